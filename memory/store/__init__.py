@@ -1,0 +1,52 @@
+"""All SQL lives in this package. It is internal: programs use `Memory`."""
+
+import os
+from pathlib import Path
+from typing import Self
+
+from ..errors import InputError, StoreError
+from ..text import clean
+from .database import Database, Owner
+from .inputs import Inputs
+from .ledger import Ledger
+from .memories import MemoryTable
+from .sqlite import SqliteDatabase
+from .transcript import Transcript
+
+
+class Store:
+    """One user's view, from one scope, of everything that camer keeps."""
+
+    def __init__(self, database: Database, user: str, scope: str | None) -> None:
+        self.database = database
+        owner = Owner(_user_id(database, clean(user)), clean(scope or ""))
+        self.memories = MemoryTable(database, owner)
+        self.transcript = Transcript(database, owner)
+        self.ledger = Ledger(database, owner)
+        self.inputs = Inputs(database, owner)
+
+    @classmethod
+    def open(cls, location: str | os.PathLike[str], user: str = "default", scope: str | None = None) -> Self:
+        if not user.strip():
+            raise InputError("The user's name is empty. Give one, or leave it out for 'default'.")
+        if "://" in str(location):
+            raise StoreError("The store must be a file's path: this version opens no database by URL.")
+        return cls(SqliteDatabase(Path(location).expanduser()), user, scope)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _user_id(database: Database, name: str) -> int:
+    with database.read() as db:
+        if row := db.execute("SELECT id FROM users WHERE name = ?", (name,)).fetchone():
+            return row[0]
+    with database.write() as db:
+        db.execute("INSERT INTO users (name) VALUES (?) ON CONFLICT DO NOTHING", (name,))
+        return _user_id(database, name)

@@ -1,0 +1,85 @@
+"""The seam between the tables and the engine that holds them.
+
+The table classes write SQL that SQLite and PostgreSQL both accept. What differs between engines stays behind
+these protocols: connections, transactions, migrations and vector search.
+"""
+
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from ..method import Ints, Vectors
+
+
+@dataclass(frozen=True)
+class Owner:
+    """Whose rows a query may touch. It reads its own scope and the unscoped rows, and writes to its own scope."""
+
+    user: int
+    scope: str
+
+    @property
+    def visible(self) -> str:
+        """A condition for the alias-free `user_id` and `scope` columns. Its parameters are `key`."""
+        return "user_id = ? AND scope IN ('', ?)"
+
+    @property
+    def key(self) -> tuple[int, str]:
+        return self.user, self.scope
+
+
+class Cursor(Protocol):
+    def fetchone(self) -> Any: ...
+    def fetchall(self) -> list[Any]: ...
+
+
+class Connection(Protocol):
+    def execute(self, sql: str, parameters: Sequence[Any] = ..., /) -> Cursor: ...
+    def executemany(self, sql: str, rows: Iterable[Sequence[Any]], /) -> Cursor: ...
+
+
+class VectorIndex(Protocol):
+    """One owner's vectors. Call it inside one of the database's transactions."""
+
+    def add(self, db: Connection, memory: int, vector: Vectors) -> None: ...
+
+    def nearest(self, db: Connection, vector: Vectors, limit: int | None) -> Ints:
+        """The ids of the nearest visible memories, in no order. None asks for all."""
+        ...
+
+    def of(self, db: Connection, memories: Ints) -> Vectors: ...
+
+
+class Database(Protocol):
+    def read(self) -> AbstractContextManager[Connection]:
+        """A consistent view. Inside another transaction of this thread, it is that one."""
+        ...
+
+    def write(self) -> AbstractContextManager[Connection]:
+        """All or nothing, one writer at a time. Inside another write of this thread, it is that one."""
+        ...
+
+    def vectors(self, owner: Owner) -> VectorIndex: ...
+
+    def faults(self) -> list[str]:
+        """What an integrity check finds wrong."""
+        ...
+
+    def close(self) -> None: ...
+
+
+def marks(values: Sequence[object]) -> str:
+    """Placeholders for `IN (...)` and `VALUES (...)`."""
+    return ", ".join("?" * len(values))
+
+
+def among(ids: Iterable[int]) -> str:
+    """Ids written out for `IN (...)`, since there can be more of them than a statement may have parameters."""
+    return ", ".join(str(int(each)) for each in ids) or "NULL"
+
+
+def insert(db: Connection, table: str, **columns: object) -> int:
+    """Add one row to a table that has an `id` column, and return that id."""
+    sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks(list(columns))}) RETURNING id"
+    return db.execute(sql, list(columns.values())).fetchall()[0][0]

@@ -1,0 +1,126 @@
+"""The SQLite schema, as numbered steps. A released step never changes: add the next one."""
+
+_V1 = """
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+CREATE TABLE users (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    clock INTEGER NOT NULL DEFAULT 0,
+    history_tokens INTEGER NOT NULL DEFAULT 0,  -- running total of exchanges.tokens
+    removals INTEGER NOT NULL DEFAULT 0         -- tells other processes that their vector cache is stale
+);
+
+CREATE TABLE sessions (
+    id INTEGER PRIMARY KEY,
+    user_id INTEGER NOT NULL REFERENCES users,
+    scope TEXT NOT NULL,
+    name TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    history_tokens INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (user_id, scope, name)
+);
+
+CREATE TABLE exchanges (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    session_id INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    status TEXT NOT NULL,
+    tokens INTEGER NOT NULL DEFAULT 0,          -- what resending it would cost
+    to_remember INTEGER NOT NULL DEFAULT 0      -- closed, but its memories are not written yet
+);
+CREATE INDEX exchanges_by_session ON exchanges (session_id);
+CREATE INDEX exchanges_to_remember ON exchanges (id) WHERE to_remember = 1;
+
+CREATE TABLE turns (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    exchange_id INTEGER NOT NULL REFERENCES exchanges ON DELETE CASCADE,
+    role TEXT NOT NULL,
+    text TEXT NOT NULL,
+    source TEXT,                                -- the file or the tool call that the text came from
+    at TEXT NOT NULL
+);
+CREATE INDEX turns_by_exchange ON turns (exchange_id);
+
+CREATE TABLE memories (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    user_id INTEGER NOT NULL REFERENCES users,
+    scope TEXT NOT NULL,
+    text TEXT NOT NULL,
+    speaker TEXT NOT NULL,
+    at TEXT NOT NULL,
+    session TEXT,
+    ref TEXT,
+    keywords TEXT NOT NULL,                     -- separated by spaces
+    fingerprint BLOB NOT NULL,
+    UNIQUE (user_id, scope, fingerprint)
+);
+
+-- Each time a memory was said. It lives for as long as one of them does.
+CREATE TABLE mentions (
+    id INTEGER PRIMARY KEY,
+    memory_id INTEGER NOT NULL REFERENCES memories ON DELETE CASCADE,
+    turn_id INTEGER REFERENCES turns ON DELETE SET NULL,
+    at TEXT NOT NULL,
+    UNIQUE (memory_id, turn_id)
+);
+CREATE INDEX mentions_by_turn ON mentions (turn_id) WHERE turn_id IS NOT NULL;
+
+-- Narrow and apart from the vectors, because every turn updates some of these rows.
+CREATE TABLE weights (
+    memory_id INTEGER PRIMARY KEY REFERENCES memories ON DELETE CASCADE,
+    weight REAL NOT NULL,
+    gamma REAL NOT NULL,
+    turn INTEGER NOT NULL,
+    activations INTEGER NOT NULL DEFAULT 0,
+    long_term INTEGER NOT NULL DEFAULT 0
+);
+
+CREATE TABLE vectors (
+    memory_id INTEGER PRIMARY KEY REFERENCES memories ON DELETE CASCADE,
+    user_id INTEGER NOT NULL,
+    scope TEXT NOT NULL,
+    vector BLOB NOT NULL                        -- little-endian float32
+);
+CREATE INDEX vectors_by_user ON vectors (user_id, memory_id, scope);
+
+-- One row for each provider call. It holds no text of a conversation, so it outlives one.
+CREATE TABLE ledger (
+    id INTEGER PRIMARY KEY,
+    user_id INTEGER NOT NULL REFERENCES users,
+    scope TEXT NOT NULL,
+    at REAL NOT NULL,
+    session TEXT NOT NULL,
+    task TEXT,
+    script TEXT,
+    model TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    estimated INTEGER NOT NULL,
+    prompt_tokens INTEGER NOT NULL,
+    cached_tokens INTEGER NOT NULL,
+    completion_tokens INTEGER NOT NULL,
+    reasoning_tokens INTEGER NOT NULL,
+    instruction_tokens INTEGER NOT NULL,
+    tool_tokens INTEGER NOT NULL,
+    memory_tokens INTEGER NOT NULL,
+    recent_tokens INTEGER NOT NULL,
+    message_tokens INTEGER NOT NULL,
+    upkeep_tokens INTEGER NOT NULL,
+    full_context_tokens INTEGER NOT NULL,
+    windowed_context_tokens INTEGER NOT NULL,
+    session_context_tokens INTEGER NOT NULL,
+    input_price REAL,                           -- dollars for a million tokens
+    cached_price REAL,
+    output_price REAL,
+    cost_nanodollars INTEGER
+);
+CREATE INDEX ledger_by_time ON ledger (user_id, at);
+
+CREATE TABLE inputs (
+    id INTEGER PRIMARY KEY,
+    user_id INTEGER NOT NULL REFERENCES users,
+    scope TEXT NOT NULL,
+    text TEXT NOT NULL
+);
+"""
+
+MIGRATIONS = (_V1,)

@@ -1,0 +1,143 @@
+"""One SQLite file in WAL mode, readable by its owner only."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Generator, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from ..errors import StoreError
+from .database import Connection, Owner, VectorIndex
+from .migrations import MIGRATIONS
+from .vector_cache import VectorCache
+
+_APPLICATION_ID = int.from_bytes(b"CAMR")
+_BUSY_SECONDS = 30
+
+_ADVICE = {
+    sqlite3.SQLITE_NOTADB: "is not a camer store. Choose another file with --store.",
+    sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Free some space; all that was stored before is safe.",
+    sqlite3.SQLITE_IOERR: "cannot be written (disk I/O error). Check for a full disk; what was stored before is safe.",
+    sqlite3.SQLITE_BUSY: f"has been locked by another program for {_BUSY_SECONDS} s. Close that one and try again.",
+    sqlite3.SQLITE_CORRUPT: "is damaged. Restore it from a backup, or choose another file with --store.",
+    sqlite3.SQLITE_READONLY: "is read-only. Check the permissions of the file and its folder.",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check that it is a file, and that you may read and write it.",
+}
+
+
+class SqliteDatabase:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = threading.RLock()
+        try:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not path.exists():
+                path.touch(mode=0o600)
+        except OSError as error:
+            raise StoreError(f"Cannot create {path}: {error.strerror}. Choose another place with --store.") from error
+        with self._explained():
+            self._db = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        try:
+            with self._explained():
+                self._set_up()
+        except BaseException:
+            self._db.close()
+            raise
+
+    def read(self) -> AbstractContextManager[Connection]:
+        return self._transaction("BEGIN")
+
+    def write(self) -> AbstractContextManager[Connection]:
+        return self._transaction("BEGIN IMMEDIATE")
+
+    def vectors(self, owner: Owner) -> VectorIndex:
+        return VectorCache(owner)
+
+    def faults(self) -> list[str]:
+        with self.read() as db:
+            faults = [line for (line,) in db.execute("PRAGMA integrity_check").fetchall() if line != "ok"]
+            orphaned = {table for table, *_ in db.execute("PRAGMA foreign_key_check").fetchall()}
+        return faults + [f"{table} has rows that point to nothing" for table in sorted(orphaned)]
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Generator[Connection]:
+        with self._lock, self._explained():
+            if self._db.in_transaction:
+                yield self._db
+                return
+            try:
+                self._db.execute(begin)
+                yield self._db
+                self._db.commit()
+            finally:
+                self._db.rollback()
+
+    @contextmanager
+    def _explained(self) -> Generator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            advice = _ADVICE.get(_primary_code(error), f"failed: {error}")
+            raise StoreError(f"{self._path} {advice}") from error
+
+    def _set_up(self) -> None:
+        version = self._version()  # first, so that a file which is not ours is refused unchanged
+        if version == 0:
+            self._path.chmod(0o600)
+            self._enter_wal_mode()
+        for pragma in ("foreign_keys = ON", "secure_delete = ON", "synchronous = NORMAL"):
+            self._db.execute(f"PRAGMA {pragma}")
+        if version < len(MIGRATIONS):
+            with self.write() as db:
+                for migration in MIGRATIONS[self._version() :]:  # another process may have got here first
+                    for statement in _statements(migration):
+                        db.execute(statement)
+                db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+    def _version(self) -> int:
+        with self.read() as db:
+            (application,) = db.execute("PRAGMA application_id").fetchone()
+            (version,) = db.execute("PRAGMA user_version").fetchone()
+            (objects,) = db.execute("SELECT count(*) FROM sqlite_schema").fetchone()
+        # SQLite takes a file of one byte for an empty database.
+        blank = not (application or version or objects) and self._path.stat().st_size != 1
+        if application != _APPLICATION_ID and not blank:
+            raise StoreError(f"{self._path} {_ADVICE[sqlite3.SQLITE_NOTADB]}")
+        if version > len(MIGRATIONS):
+            raise StoreError(
+                f"{self._path} is from a newer version of camer (format {version}, and this one reads up to "
+                f"{len(MIGRATIONS)}). Upgrade camer to open it."
+            )
+        return version
+
+    def _enter_wal_mode(self) -> None:
+        # This one statement ignores the busy timeout when two processes run it at once.
+        deadline = time.monotonic() + _BUSY_SECONDS
+        while True:
+            try:
+                self._db.execute("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if _primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)
+
+
+def _primary_code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _statements(script: str) -> Iterator[str]:
+    """`executescript` would commit first, and a migration must be all or nothing."""
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""

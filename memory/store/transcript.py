@@ -1,0 +1,163 @@
+"""What was said, word for word: sessions of exchanges, each made of turns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
+from typing import Literal
+
+from ..text import clean
+from .database import Connection, Database, Owner, insert
+
+Role = Literal["user", "assistant", "tool", "document"]
+Status = Literal["open", "answered", "interrupted", "failed"]
+
+
+@dataclass(frozen=True)
+class Turn:
+    id: int
+    role: Role
+    text: str
+    source: str | None
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A user's message and all that it led to. Unless it is `answered`, the assistant's turn is only a part."""
+
+    id: int
+    session: str
+    status: Status
+    tokens: int
+    turns: tuple[Turn, ...]
+
+    def text_of(self, role: Role) -> str:
+        return next((turn.text for turn in reversed(self.turns) if turn.role == role), "")
+
+
+@dataclass(frozen=True)
+class Session:
+    name: str
+    kind: str
+    scope: str | None
+    exchanges: int
+    started: datetime
+    last_used: datetime
+    first_message: str
+
+
+class Transcript:
+    def __init__(self, database: Database, owner: Owner) -> None:
+        self._database = database
+        self._owner = owner
+
+    def begin(self, session: str, kind: str) -> int:
+        """Open an exchange, and the session if it is new."""
+        with self._database.write() as db:
+            key = (*self._owner.key, session)
+            db.execute(
+                "INSERT INTO sessions (user_id, scope, name, kind) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                (*key, kind),
+            )
+            row = db.execute("SELECT id FROM sessions WHERE user_id = ? AND scope = ? AND name = ?", key).fetchone()
+            return insert(db, "exchanges", session_id=row[0], status="open")
+
+    def append(self, exchange: int, role: Role, text: str, source: str | None = None) -> int:
+        at = datetime.now().astimezone().isoformat()
+        with self._database.write() as db:
+            return insert(
+                db, "turns", exchange_id=exchange, role=role, text=clean(text), source=source and clean(source), at=at
+            )
+
+    def close(self, exchange: int, status: Status, tokens: int, *, to_remember: bool) -> None:
+        with self._database.write() as db:
+            self._set_tokens(db, exchange, tokens)
+            db.execute(
+                "UPDATE exchanges SET status = ?, to_remember = ? WHERE id = ?", (status, int(to_remember), exchange)
+            )
+
+    def remove(self, exchange: int) -> None:
+        with self._database.write() as db:
+            self._set_tokens(db, exchange, 0)
+            db.execute("DELETE FROM exchanges WHERE id = ?", (exchange,))
+
+    def _set_tokens(self, db: Connection, exchange: int, tokens: int) -> None:
+        """Keeps the running totals, so that no one ever recounts a history."""
+        if row := db.execute("SELECT session_id, tokens FROM exchanges WHERE id = ?", (exchange,)).fetchone():
+            session, before = row
+            db.execute("UPDATE exchanges SET tokens = ? WHERE id = ?", (tokens, exchange))
+            for table, key in (("sessions", session), ("users", self._owner.user)):
+                db.execute(f"UPDATE {table} SET history_tokens = history_tokens + ? WHERE id = ?", (tokens - before, key))
+
+    def history_tokens(self, session: str) -> tuple[int, int]:
+        """What resending would cost: the user's whole history, and this session's."""
+        with self._database.read() as db:
+            return db.execute(
+                """SELECT history_tokens, (SELECT coalesce(sum(history_tokens), 0) FROM sessions
+                                           WHERE user_id = ? AND scope = ? AND name = ?)
+                   FROM users WHERE id = ?""",
+                (*self._owner.key, session, self._owner.user),
+            ).fetchone()
+
+    def to_remember(self) -> list[Exchange]:
+        pending = "exchanges.id IN (SELECT id FROM exchanges WHERE to_remember = 1)"
+        return self._exchanges(f"{pending} AND scope = ?", (self._owner.scope,))
+
+    def mark_remembered(self, exchange: int) -> None:
+        with self._database.write() as db:
+            db.execute("UPDATE exchanges SET to_remember = 0 WHERE id = ?", (exchange,))
+
+    def last(self, session: str, limit: int) -> list[Exchange]:
+        """The latest exchanges of a session in this very scope, oldest first."""
+        latest = """SELECT exchanges.id FROM exchanges JOIN sessions ON sessions.id = session_id
+                    WHERE user_id = ? AND scope = ? AND name = ? ORDER BY exchanges.id DESC LIMIT ?"""
+        return self._exchanges(f"exchanges.id IN ({latest})", (*self._owner.key, session, limit))
+
+    def of_session(self, session: str) -> list[Exchange]:
+        return self._exchanges("name = ?", (session,))
+
+    def around(self, turn: int) -> Exchange | None:
+        found = self._exchanges("exchanges.id = (SELECT exchange_id FROM turns WHERE id = ?)", (turn,))
+        return found[0] if found else None
+
+    def _exchanges(self, condition: str, parameters: Sequence[object]) -> list[Exchange]:
+        with self._database.read() as db:
+            rows = db.execute(
+                f"""SELECT exchanges.id, name, status, tokens, turns.id, role, text, source, at
+                    FROM exchanges JOIN sessions ON sessions.id = session_id JOIN turns ON exchange_id = exchanges.id
+                    WHERE +{self._owner.visible} AND {condition} ORDER BY exchanges.id, turns.id""",
+                (*self._owner.key, *parameters),
+            ).fetchall()
+        return [
+            Exchange(*head, turns=tuple(Turn(*row[4:8], at=datetime.fromisoformat(row[8])) for row in turns))
+            for head, turns in groupby(rows, key=lambda row: row[:4])
+        ]
+
+    def sessions(self, limit: int) -> list[Session]:
+        """The most recently used first."""
+        with self._database.read() as db:
+            rows = db.execute(
+                f"""SELECT name, kind, scope, exchanges, opening.at, closing.at, substr(opening.text, 1, 200)
+                    FROM (SELECT name, kind, scope, count(DISTINCT exchange_id) AS exchanges,
+                                 min(turns.id) AS first_turn, max(turns.id) AS last_turn
+                          FROM sessions JOIN exchanges ON session_id = sessions.id
+                                        JOIN turns ON exchange_id = exchanges.id
+                          WHERE {self._owner.visible} GROUP BY sessions.id) AS spans
+                    JOIN turns AS opening ON opening.id = first_turn JOIN turns AS closing ON closing.id = last_turn
+                    ORDER BY last_turn DESC LIMIT ?""",
+                (*self._owner.key, limit),
+            ).fetchall()
+        return [
+            Session(name, kind, scope or None, count, datetime.fromisoformat(start), datetime.fromisoformat(end), text)
+            for name, kind, scope, count, start, end, text in rows
+        ]
+
+    def last_session(self, kind: str) -> str | None:
+        with self._database.read() as db:
+            row = db.execute(
+                """SELECT name FROM exchanges JOIN sessions ON sessions.id = session_id
+                   WHERE user_id = ? AND scope = ? AND kind = ? ORDER BY exchanges.id DESC LIMIT 1""",
+                (*self._owner.key, kind),
+            ).fetchone()
+        return row and row[0]

@@ -1,0 +1,66 @@
+"""Checks nested mappings against a model, and words the first fault for the person who typed it."""
+
+from collections.abc import Callable, Iterable, Mapping
+from difflib import get_close_matches
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from .errors import SettingsError
+
+Location = tuple[int | str, ...]
+M = TypeVar("M", bound=BaseModel)
+
+
+class Strict(BaseModel):
+    """A frozen model that refuses names it does not know."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+def validate(
+    model: type[M], values: Mapping[str, Any], origin: Callable[[Location], str] = lambda _: "", noun: str = "setting"
+) -> M:
+    """`origin` says where the value at a location came from, such as a file and line."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        # A misspelt name also makes the right one "missing", and the misspelling is the cause.
+        fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        name = ".".join(map(str, fault["loc"]))
+        reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        if fault["type"] == "extra_forbidden":
+            problem = f"unknown {noun} '{name}'.{suggest(str(fault['loc'][-1]), _names(model, fault['loc']))}"
+        elif fault["type"] == "missing":
+            problem = f"{noun} '{name}' is missing."
+        elif isinstance(fault["input"], Mapping) and fault["type"] == "value_error":
+            problem = f"{reason}."
+        else:
+            problem = f"{noun} '{name}' cannot be {fault['input']!r:.80}: {reason}."
+        place = origin(fault["loc"])
+        raise SettingsError(f"{place}: {problem}" if place else problem[0].upper() + problem[1:]) from None
+
+
+def suggest(word: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid name. Dotted names are compared by their last part."""
+    by_leaf = {name.rpartition(".")[2]: name for name in reversed(list(valid))}
+    nearest = get_close_matches(word.lower().replace("-", "_"), by_leaf, n=1, cutoff=0.4)
+    return f" Did you mean '{by_leaf[nearest[0]]}'?" if nearest else ""
+
+
+def _names(model: type[BaseModel], location: Location) -> list[str]:
+    """The names allowed beside the last part of `location`, and those one level down."""
+    for part in location[:-1]:
+        if part in model.model_fields:
+            model = _model_in(model.model_fields[str(part)].annotation) or model
+    names = list(model.model_fields)
+    for name, field in model.model_fields.items():
+        if section := _model_in(field.annotation):
+            names += [f"{name}.{inner}" for inner in section.model_fields]
+    return names
+
+
+def _model_in(annotation: Any) -> type[BaseModel] | None:
+    if inner := get_args(annotation):
+        return next(filter(None, map(_model_in, inner)), None)
+    return annotation if isinstance(annotation, type) and issubclass(annotation, BaseModel) else None
