@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import fields
 from datetime import datetime
 from typing import Any, Self
 
@@ -24,13 +23,12 @@ _BATCH = 256
 class Memory:
     """One user's memories, seen from one scope. It is synchronous, and threads may share it."""
 
-    def __init__(self, store: Store, settings: MemorySettings, embedder: Embedder | None = None) -> None:
+    def __init__(self, store: Store, settings: MemorySettings, embedder: Embedder) -> None:
         """Internal: programs call `open`."""
         self._store = store
         self._settings = settings
-        self._embedder = embedder or embedder_for(settings)
+        self._embedder = embedder
         self._keywords = KeywordChain(self._embedder, settings)
-        store.memories.require_embedder(self._embedder.name)
 
     @classmethod
     def open(
@@ -45,27 +43,40 @@ class Memory:
     ) -> Self:
         """Open the store at `location`, or create it. `settings` overrides single values of the preset."""
         chosen = from_preset(preset, settings)
-        store = Store.open(location, user, scope)
-        try:
-            return cls(store, chosen, embedder)
-        except BaseException:
-            store.close()
-            raise
+        embedder = embedder or embedder_for(chosen)
+        return cls(Store.open(location, user, scope, embedder.name), chosen, embedder)
 
-    def add(self, text: str, speaker: str = "user", at: datetime | None = None, session: str | None = None, ref: str | None = None) -> list[int]:
+    def add(
+        self,
+        text: str,
+        speaker: str = "user",
+        at: datetime | None = None,
+        session: str | None = None,
+        ref: str | None = None,
+    ) -> list[int]:
         return self.add_many([{"text": text, "speaker": speaker, "at": at, "session": session, "ref": ref}])
 
     def add_many(self, turns: Iterable[Mapping[str, Any]]) -> list[int]:
         drafts = [
-            Draft(text, turn.get("speaker") or "user", (turn.get("at") or datetime.now()).astimezone(), turn.get("session"), turn.get("ref"), turn.get("turn"),
-                  hashlib.blake2b(f"{turn.get('speaker')}\0{text}".encode(), digest_size=16).digest())
-            for turn in turns if (text := admit(turn["text"]).strip())
+            Draft(
+                text,
+                turn.get("speaker") or "user",
+                at if (at := turn.get("at") or datetime.now().astimezone()).tzinfo else at.astimezone(),
+                turn.get("session"),
+                turn.get("ref"),
+                turn.get("turn"),
+                hashlib.blake2b(f"{turn.get('speaker')}\0{text}".encode(), digest_size=16).digest(),
+            )
+            for turn in turns
+            if (text := admit(turn["text"]).strip())
         ]
         if not drafts:
             return []
         texts = [draft.text for draft in drafts]
         vectors = self._embedder.embed(texts)
-        return self._store.memories.add(drafts, vectors, self._keywords.extract(texts, vectors), self._embedder.name, self._settings.gamma)
+        return self._store.memories.add(
+            drafts, vectors, self._keywords.extract(texts, vectors), self._embedder.name, self._settings.gamma
+        )
 
     def recall(self, query: str, *, learn: bool = True, recent: Sequence[str] = (), goal: str | None = None) -> Recall:
         query = admit(query)
@@ -75,15 +86,22 @@ class Memory:
         with self._store.database.read():
             found = table.rows(table.nearest(vectors[0], None))
             cosine = (table.vectors(found.ids) @ vectors[0]).astype(np.float64) if found.rows else np.zeros(0)
-        gate = method.hybrid_gate(cosine, method.jaccard((row.keywords.split() for row in found.rows), keywords), settings.alpha)
+        gate = method.hybrid_gate(
+            cosine, method.jaccard((row.keywords.split() for row in found.rows), keywords), settings.alpha
+        )
         active = gate > settings.tau
         turn = found.clock + 1
         new = method.reinforce(found.strengths, turn, settings)
-        after = method.Strengths(*(np.where(active, getattr(new, f.name), getattr(found.strengths, f.name)) for f in fields(new)))
+        after = found.strengths.updated(active, new)
         weight = after.at(turn)
         if learn:
             table.advance(found.ids[active], lambda old, turn: method.reinforce(old, turn, settings))
-        hits = [Hit(found.record(i, turn, after), "weighted", float(weight[i] * cosine[i]), float(cosine[i]), float(gate[i])) for i in method.rank(weight, cosine)[: settings.top_k]]
+        hits = [
+            Hit(
+                found.record(i, turn, after), "weighted", float(weight[i] * cosine[i]), float(cosine[i]), float(gate[i])
+            )
+            for i in method.rank(weight, cosine)[: settings.top_k]
+        ]
         return Recall(hits, found.ids[active].tolist())
 
     def search(self, query: str, k: int = 10) -> list[Hit]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Set
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,11 @@ class Strengths:
 
     def at(self, turn: int) -> Floats:
         return self.weight * self.gamma ** (turn - self.turn)
+
+    def updated(self, where: Flags, new: "Strengths") -> "Strengths":
+        pairs = zip(vars(new).values(), vars(self).values(), strict=True)
+        columns: list[Any] = [np.where(where, after, before) for after, before in pairs]
+        return Strengths(*columns)
 
 
 def jaccard(keywords: Iterable[Iterable[str]], query_keywords: Set[str]) -> Floats:

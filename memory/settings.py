@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from .errors import SettingsError
-from .validation import Strict, suggest, validate
+from .validation import CommaSeparated, Strict, suggest, validate
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -19,7 +19,7 @@ class MemorySettings(Strict):
 
     embedding_model: str = MINILM
     engine: Literal["tuned", "reference"] = "tuned"
-    keyword_chain: tuple[Extractor, ...] = ("keybert",)
+    keyword_chain: Annotated[tuple[Extractor, ...], CommaSeparated] = ("keybert",)
     keywords: PositiveInt = 5
 
     alpha: Share = 0.6

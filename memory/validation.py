@@ -1,15 +1,26 @@
 """Checks nested mappings against a model, and words the first fault for the person who typed it."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from .errors import SettingsError
 
 Location = tuple[int | str, ...]
 M = TypeVar("M", bound=BaseModel)
+
+
+def _split_at_commas(value: object) -> object:
+    if isinstance(value, str):
+        return [item for part in value.strip("[] ").split(",") if (item := part.strip(" \"'"))]
+    return value
+
+
+CommaSeparated = BeforeValidator(_split_at_commas)
+"""Lets a list be given as one string, as a flag or an environment variable must."""
 
 
 class Strict(BaseModel):
@@ -36,16 +47,21 @@ def validate(
         elif isinstance(fault["input"], Mapping) and fault["type"] == "value_error":
             problem = f"{reason}."
         else:
-            problem = f"{noun} '{name}' cannot be {fault['input']!r:.80}: {reason}."
+            shown = re.sub(r"(?<=://)[^/@]*@", "***@", repr(fault["input"]))[:80]
+            problem = f"{noun} '{name}' cannot be {shown}: {reason}."
         place = origin(fault["loc"])
         raise SettingsError(f"{place}: {problem}" if place else problem[0].upper() + problem[1:]) from None
 
 
 def suggest(word: str, valid: Iterable[str]) -> str:
     """A sentence that offers the nearest valid name. Dotted names are compared by their last part."""
-    by_leaf = {name.rpartition(".")[2]: name for name in reversed(list(valid))}
-    nearest = get_close_matches(word.lower().replace("-", "_"), by_leaf, n=1, cutoff=0.4)
+    by_leaf = {_leaf(name): name for name in reversed(list(valid))}
+    nearest = get_close_matches(_leaf(word), by_leaf, n=1, cutoff=0.4)
     return f" Did you mean '{by_leaf[nearest[0]]}'?" if nearest else ""
+
+
+def _leaf(name: str) -> str:
+    return name.rpartition(".")[2].lower().replace("-", "_")
 
 
 def _names(model: type[BaseModel], location: Location) -> list[str]:

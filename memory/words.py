@@ -1,11 +1,11 @@
 """The one tokenizer behind keywords and the lexical index."""
 
 import unicodedata
-from importlib.resources import files
+from pathlib import Path
 
 import regex
 
-STOP_WORDS = frozenset(files(__package__).joinpath("stopwords.txt").read_text(encoding="utf-8").split())
+STOP_WORDS = frozenset(Path(__file__).with_name("stopwords.txt").read_text(encoding="utf-8").split())
 
 _LONGEST_WORD = 120
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"

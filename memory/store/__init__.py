@@ -9,7 +9,7 @@ from ..text import clean
 from .database import Database, Owner
 from .inputs import Inputs
 from .ledger import Ledger
-from .memories import MemoryTable
+from .memories import MemoryTable, require_embedder
 from .sqlite import SqliteDatabase
 from .transcript import Transcript
 
@@ -26,12 +26,34 @@ class Store:
         self.inputs = Inputs(database, owner)
 
     @classmethod
-    def open(cls, location: str | os.PathLike[str], user: str = "default", scope: str | None = None) -> Self:
+    def open(
+        cls,
+        location: str | os.PathLike[str],
+        user: str = "default",
+        scope: str | None = None,
+        embedder: str | None = None,
+    ) -> Self:
+        """A store whose vectors were not made by `embedder` is refused, before anything is written."""
         if not user.strip():
             raise InputError("The user's name is empty. Give one, or leave it out for 'default'.")
         if "://" in str(location):
             raise StoreError("The store must be a file's path: this version opens no database by URL.")
-        return cls(SqliteDatabase(Path(location).expanduser()), user, scope)
+        database = SqliteDatabase(Path(location).expanduser())
+        try:
+            if embedder:
+                require_embedder(database, embedder)
+            return cls(database, user, scope)
+        except BaseException:
+            database.close()
+            raise
+
+    @classmethod
+    def scratch(cls) -> Self:
+        """A store that is never written to disk. Its turn numbers stay clear of those in any real one."""
+        store = cls(SqliteDatabase(None), "default", None)
+        with store.database.write() as db:
+            db.execute("INSERT INTO sqlite_sequence VALUES ('turns', 900000000)")
+        return store
 
     def close(self) -> None:
         self.database.close()

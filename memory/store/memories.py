@@ -85,22 +85,13 @@ class MemoryTable:
         self._owner = owner
         self._vectors = database.vectors(owner)
 
-    def require_embedder(self, name: str) -> None:
-        """Vectors from two models cannot be compared, so a store keeps to the one that made its first."""
-        with self._database.read() as db:
-            if (stored := _embedding_model(db)) not in (None, name):
-                raise StoreError(
-                    f"This store was made with the embedding model {stored}, not {name}. "
-                    f"Set memory.embedding_model to {stored}, or choose another store with --store."
-                )
-
     def add(
         self, drafts: Sequence[Draft], vectors: Vectors, keywords: Sequence[Sequence[str]], embedder: str, gamma: float
     ) -> list[int]:
         """Store each draft, or renew the memory that it repeats."""
         with self._database.write() as db:
             db.execute("INSERT INTO meta VALUES ('embedding_model', ?) ON CONFLICT DO NOTHING", (embedder,))
-            self.require_embedder(embedder)
+            require_embedder(self._database, embedder)
             clock = self._clock(db)
             ids: list[int] = []
             for draft, vector, words in zip(drafts, vectors, keywords, strict=True):
@@ -183,7 +174,9 @@ class MemoryTable:
 
     def count(self) -> int:
         with self._database.read() as db:
-            return db.execute(f"SELECT count(*) FROM memories WHERE {self._owner.visible}", self._owner.key).fetchone()[0]
+            return db.execute(f"SELECT count(*) FROM memories WHERE {self._owner.visible}", self._owner.key).fetchone()[
+                0
+            ]
 
     def advance(self, activated: Iterable[int], reinforce: Callable[[Strengths, int], Strengths]) -> None:
         """One turn. Strengths are read again under the write lock, so no other process's activation is lost."""
@@ -230,6 +223,16 @@ class MemoryTable:
 
     def _clock(self, db: Connection) -> int:
         return db.execute("SELECT clock FROM users WHERE id = ?", (self._owner.user,)).fetchone()[0]
+
+
+def require_embedder(database: Database, name: str) -> None:
+    """Vectors from two models cannot be compared, so a store keeps to the one that made its first."""
+    with database.read() as db:
+        if (stored := _embedding_model(db)) not in (None, name):
+            raise StoreError(
+                f"This store was made with the embedding model {stored}, not {name}.\n"
+                f"Set memory.embedding_model to {stored}, or choose another store with --store."
+            )
 
 
 def _embedding_model(db: Connection) -> str | None:

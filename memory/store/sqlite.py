@@ -27,17 +27,16 @@ _ADVICE = {
 
 
 class SqliteDatabase:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | None) -> None:
+        """With no path, it lives in this process's memory alone."""
         self._path = path
         self._lock = threading.RLock()
-        try:
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not path.exists():
-                path.touch(mode=0o600)
-        except OSError as error:
-            raise StoreError(f"Cannot create {path}: {error.strerror}. Choose another place with --store.") from error
+        if path:
+            _create_privately(path)
         with self._explained():
-            self._db = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                path.absolute() if path else ":memory:", _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
         try:
             with self._explained():
                 self._set_up()
@@ -87,7 +86,7 @@ class SqliteDatabase:
 
     def _set_up(self) -> None:
         version = self._version()  # first, so that a file which is not ours is refused unchanged
-        if version == 0:
+        if version == 0 and self._path:
             self._path.chmod(0o600)
             self._enter_wal_mode()
         for pragma in ("foreign_keys = ON", "secure_delete = ON", "synchronous = NORMAL"):
@@ -106,7 +105,7 @@ class SqliteDatabase:
             (version,) = db.execute("PRAGMA user_version").fetchone()
             (objects,) = db.execute("SELECT count(*) FROM sqlite_schema").fetchone()
         # SQLite takes a file of one byte for an empty database.
-        blank = not (application or version or objects) and self._path.stat().st_size != 1
+        blank = not (application or version or objects) and not (self._path and self._path.stat().st_size == 1)
         if application != _APPLICATION_ID and not blank:
             raise StoreError(f"{self._path} {_ADVICE[sqlite3.SQLITE_NOTADB]}")
         if version > len(MIGRATIONS):
@@ -127,6 +126,17 @@ class SqliteDatabase:
                 if _primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
                 time.sleep(0.02)
+
+
+def _create_privately(path: Path) -> None:
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not path.exists():
+            path.touch(mode=0o600)
+    except OSError as error:
+        raise StoreError(f"Cannot create {path}: {error.strerror}. Choose another place with --store.") from error
+    if not path.is_file():
+        raise StoreError(f"{path} is not a file. Give --store a file's path, such as {path.parent / 'memory.db'}.")
 
 
 def _primary_code(error: sqlite3.Error) -> int:

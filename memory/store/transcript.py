@@ -1,6 +1,6 @@
 """What was said, word for word: sessions of exchanges, each made of turns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
@@ -52,8 +52,10 @@ class Transcript:
         self._database = database
         self._owner = owner
 
-    def begin(self, session: str, kind: str) -> int:
-        """Open an exchange, and the session if it is new."""
+    def begin(
+        self, session: str, kind: str, message: str, documents: Iterable[tuple[str, str]] = ()
+    ) -> tuple[int, int]:
+        """Open an exchange with the user's message and its (text, source) files. Returns the exchange and turn."""
         with self._database.write() as db:
             key = (*self._owner.key, session)
             db.execute(
@@ -61,7 +63,11 @@ class Transcript:
                 (*key, kind),
             )
             row = db.execute("SELECT id FROM sessions WHERE user_id = ? AND scope = ? AND name = ?", key).fetchone()
-            return insert(db, "exchanges", session_id=row[0], status="open")
+            exchange = insert(db, "exchanges", session_id=row[0], status="open")
+            turn = self.append(exchange, "user", message)
+            for text, source in documents:
+                self.append(exchange, "document", text, source)
+            return exchange, turn
 
     def append(self, exchange: int, role: Role, text: str, source: str | None = None) -> int:
         at = datetime.now().astimezone().isoformat()
@@ -70,8 +76,10 @@ class Transcript:
                 db, "turns", exchange_id=exchange, role=role, text=clean(text), source=source and clean(source), at=at
             )
 
-    def close(self, exchange: int, status: Status, tokens: int, *, to_remember: bool) -> None:
+    def close(self, exchange: int, status: Status, answer: str, tokens: int, *, to_remember: bool) -> None:
         with self._database.write() as db:
+            if answer:
+                self.append(exchange, "assistant", answer)
             self._set_tokens(db, exchange, tokens)
             db.execute(
                 "UPDATE exchanges SET status = ?, to_remember = ? WHERE id = ?", (status, int(to_remember), exchange)
@@ -88,7 +96,9 @@ class Transcript:
             session, before = row
             db.execute("UPDATE exchanges SET tokens = ? WHERE id = ?", (tokens, exchange))
             for table, key in (("sessions", session), ("users", self._owner.user)):
-                db.execute(f"UPDATE {table} SET history_tokens = history_tokens + ? WHERE id = ?", (tokens - before, key))
+                db.execute(
+                    f"UPDATE {table} SET history_tokens = history_tokens + ? WHERE id = ?", (tokens - before, key)
+                )
 
     def history_tokens(self, session: str) -> tuple[int, int]:
         """What resending would cost: the user's whole history, and this session's."""

@@ -1,0 +1,58 @@
+"""The loop's public face."""
+
+import os
+from collections.abc import AsyncGenerator
+from pathlib import Path
+from typing import Any, Self
+
+from .config import load_config
+from .cycle import Request
+from .engine import Engine
+from .events import Event, Result
+
+
+class Agent:
+    """An assistant with a memory, for one session. It takes one message at a time.
+
+    Keyword arguments are settings, such as `model=` or `store=`, and rank as the command line's flags do.
+    """
+
+    def __init__(
+        self,
+        *,
+        session: str | None = None,
+        config: str | os.PathLike[str] | None = None,
+        save: bool = True,
+        **settings: Any,
+    ) -> None:
+        if settings.get("store"):
+            settings["store"] = os.fspath(settings["store"])
+        loaded = load_config(Path(config) if config else None, settings)
+        self._engine = Engine(loaded.settings, session=session, save=save)
+
+    @property
+    def session(self) -> str:
+        return self._engine.session
+
+    def stream(self, message: str) -> AsyncGenerator[Event]:
+        """One cycle, as events that end with `Done`. Raises `ModelError` or `LimitReached` if there is no answer."""
+        return self._engine.stream(Request(message))
+
+    def ask(self, message: str) -> Result:
+        """`stream`, run to its end, for code that has no event loop of its own."""
+
+        async def finish() -> Result:
+            async for _ in self.stream(message):
+                pass
+            return self._engine.result
+
+        return self._engine.run(finish())
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

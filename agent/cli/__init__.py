@@ -1,0 +1,48 @@
+"""The `camer` command. A command parses, calls and renders, and imports what it needs only when it runs."""
+
+import io
+import os
+import signal
+import sys
+import warnings
+from typing import NoReturn
+
+_OWN_FLAGS = ("-h", "--help", "--version", "--install-completion", "--show-completion")
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    # A scheduler's SIGTERM, or a closed terminal, winds down as Ctrl-C does.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), _interrupt)
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")  # other libraries' notes to their own developers
+    arguments = sys.argv[1:]
+    if not arguments or (arguments[0].startswith("-") and arguments[0] not in _OWN_FLAGS):
+        arguments.insert(0, "chat")
+    code = 0
+    try:
+        from .app import app
+
+        app(arguments, prog_name="camer")
+    except KeyboardInterrupt:
+        code = 130
+    except SystemExit as stop:
+        code = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            code = code or 1
+    # The store is closed by now. A normal exit would wait on, or crash in, a model that is still loading.
+    os._exit(code)
+
+
+def _interrupt(*_: object) -> None:
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler):
+        raise KeyboardInterrupt
+    handler(signal.SIGINT, None)

@@ -1,0 +1,39 @@
+"""The table of commands."""
+
+from typing import Annotated
+
+import typer
+
+from . import ask, chat_command, config_commands, cost, doctor, memory_commands, session_commands
+
+app = typer.Typer(
+    help="A terminal assistant that recalls what matters instead of resending the history.",
+    epilog="With no command, camer starts a chat. Flags go after the command.",
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"camer {version('camer')}")
+        raise typer.Exit
+
+
+@app.callback()
+def root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+app.command()(chat_command.chat)
+app.command()(ask.ask)
+app.command()(cost.cost)
+app.command()(doctor.doctor)
+app.add_typer(memory_commands.app, name="memory")
+app.add_typer(session_commands.app, name="sessions")
+app.add_typer(config_commands.app, name="config")

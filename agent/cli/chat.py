@@ -1,0 +1,54 @@
+"""A chat's state, and what it does with a line of input."""
+
+from typing import TextIO
+
+from ...memory import CamerError, Hit
+from ...memory.text import MAX_CHARACTERS
+from ..cycle import Request
+from ..engine import Engine
+from ..events import Result
+from . import output, slash, views
+from .ask import printer
+from .options import Options, exit_code
+
+
+class Chat:
+    def __init__(self, engine: Engine, options: Options) -> None:
+        self.engine = engine
+        self.options = options
+        self.open = True
+
+    @property
+    def memories_used(self) -> tuple[Hit, ...]:
+        return self.engine.result.memories
+
+    def handle(self, line: str) -> int:
+        """Act on a message or a command. A fault is shown and the chat goes on; the result is its exit code."""
+        try:
+            if not slash.run(self, line):
+                self.engine.result = Result()
+                self.send(Request(line.removeprefix("/") if line.startswith("//") else line))
+        except CamerError as error:
+            output.error(str(error))
+            if self.options.json:
+                output.print_json(views.result_json(self.engine.result) | {"answer": None, "error": str(error)})
+            return exit_code(error)
+        return 0
+
+    def send(self, request: Request) -> None:
+        self.engine.run(printer(self.options).follow(self.engine.stream(request)))
+        if self.options.json:
+            output.print_json(views.result_json(self.engine.result))
+
+    def read_lines(self, lines: TextIO) -> int:
+        """The chat without a terminal: one message a line. Returns the exit code of the first fault."""
+        first_fault = 0
+        while self.open and (line := lines.readline(MAX_CHARACTERS + 2)):
+            if message := line.lstrip("\N{BYTE ORDER MARK}").strip():
+                code = self.handle(message)
+                first_fault = first_fault or code
+            if len(line) > MAX_CHARACTERS + 1:
+                break  # the rest of an overlong line is no message
+        if self.engine.budget.spent.calls and not self.options.json:
+            output.note(views.usage_line(self.engine.budget.spent))
+        return first_fault

@@ -1,0 +1,144 @@
+"""The flags that commands share, and the one place where errors become messages and exit codes."""
+
+import functools
+import inspect
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+
+from ...memory import CamerError, InputError
+from ..errors import LimitReached
+from . import output
+
+if TYPE_CHECKING:
+    from ...memory import Memory
+    from ...memory.store import Store
+    from ..config import Config
+    from ..settings import Settings
+
+_FLAGS: dict[str, Any] = {
+    "model": Annotated[str | None, Option("--model", "-m", help="As provider/model, or 'embedded'.")],
+    "system": Annotated[str | None, Option(help="More instructions for the model.")],
+    "session": Annotated[str | None, Option(help="Start or continue the session of this name.")],
+    "max_steps": Annotated[int | None, Option(help="Most model calls for one message.")],
+    "max_cost": Annotated[float | None, Option(help="Most dollars that this command may spend.")],
+    "no_save": Annotated[bool, Option("--no-save", help="Recall, but store no text.")],
+    "user": Annotated[str | None, Option(help="Whose memory to use.")],
+    "scope": Annotated[str | None, Option(help="A project with memories of its own.")],
+    "store": Annotated[str | None, Option(metavar="FILE", help="The store to use.")],
+    "config": Annotated[Path | None, Option(metavar="FILE", help="Read settings from this file.")],
+    "json": Annotated[bool, Option("--json", help="Print the result as JSON.")],
+}
+STORE_FLAGS = ("user", "scope", "store", "config", "json")
+AGENT_FLAGS = tuple(_FLAGS)
+
+
+class Failed(Exception):
+    """The command has said what went wrong, and only the exit code is left."""
+
+    def __init__(self, code: int = 1) -> None:
+        self.code = code
+
+
+@dataclass
+class Options:
+    json: bool = False
+    session: str | None = None
+    no_save: bool = False
+    config: Path | None = None
+    flags: dict[str, Any] = field(default_factory=dict[str, Any])
+    """Those that are settings."""
+    on_failure: Callable[[], dict[str, Any]] = dict
+    """What the JSON holds beside `error`."""
+
+    @functools.cached_property
+    def loaded(self) -> "Config":
+        config = self.load()
+        for warning in config.warnings:
+            output.note(warning)
+        return config
+
+    def load(self, **more: Any) -> "Config":
+        from ..config import load_config
+
+        return load_config(self.config, self.flags | more)
+
+    @property
+    def settings(self) -> "Settings":
+        return self.loaded.settings
+
+    def open_store(self) -> "Store":
+        from ...memory.store import Store
+
+        return Store.open(self.settings.store_path, self.settings.user, self.settings.scope)
+
+    def open_memory(self) -> "Memory":
+        return self.settings.open_memory()[1]
+
+    def emit(self, data: object, show: Callable[[], None]) -> None:
+        if self.json:
+            output.print_json(data)
+        else:
+            show()
+
+
+def command(*flags: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these shared flags. It receives them as its first argument, an `Options`."""
+
+    def decorate(function: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(function)
+        def run(context: typer.Context, **values: Any) -> None:
+            if context.invoked_subcommand:  # a group's default action gives way
+                return
+            inherited = context.parent.params if context.parent else {}
+            given = {name: values.pop(name) for name in flags}
+            given |= {name: inherited[name] for name in flags if inherited.get(name) and not given[name]}
+            own = {name: given.pop(name) for name in ("json", "session", "no_save", "config") if name in given}
+            options = Options(**own, flags=given)
+            options.config = options.config and Path(options.config)
+            with _reported(options):
+                function(options, **values)
+
+        own_parameters = list(inspect.signature(function).parameters.values())[1:]
+        parameters = [
+            inspect.Parameter("context", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=typer.Context),
+            *own_parameters,
+            *map(_shared_parameter, flags),
+        ]
+        run.__signature__ = inspect.Signature(parameters)  # pyright: ignore[reportAttributeAccessIssue]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+def _shared_parameter(name: str) -> inspect.Parameter:
+    default = False if _FLAGS[name].__origin__ is bool else None
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=_FLAGS[name])
+
+
+def exit_code(error: BaseException) -> int:
+    if isinstance(error, KeyboardInterrupt):
+        return 130
+    return 3 if isinstance(error, LimitReached) else 2 if isinstance(error, InputError) else 1
+
+
+@contextmanager
+def _reported(options: Options) -> Generator[None]:
+    try:
+        yield
+    except Failed as failure:
+        raise typer.Exit(failure.code) from None
+    except BrokenPipeError:
+        raise typer.Exit(1) from None
+    except (CamerError, OSError, KeyboardInterrupt) as error:
+        message = "Interrupted." if isinstance(error, KeyboardInterrupt) else str(error)
+        output.error(message)
+        if options.json:
+            output.print_json(options.on_failure() | {"error": message})
+        raise typer.Exit(exit_code(error)) from None

@@ -1,0 +1,81 @@
+"""Everything printed goes through here, where text loses the power to drive a terminal."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import date
+from decimal import Decimal
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_BIDI_OVERRIDES = (*range(0x202A, 0x202F), *range(0x2066, 0x206A))
+_VISIBLE: dict[int, str | None] = {
+    **{code: chr(0x2400 + code) for code in range(0x20) if chr(code) not in "\n\t"},  # ESC shows as ␛
+    **dict.fromkeys((*range(0x7F, 0xA0), *_BIDI_OVERRIDES), "\N{REPLACEMENT CHARACTER}"),
+    ord("\r"): None,
+}
+
+
+def inert(text: str) -> str:
+    """It works on single characters, so a sequence split between two chunks of a stream is caught too."""
+    return text.translate(_VISIBLE)
+
+
+def console(file: TextIO | None = None) -> "Console":
+    from rich.console import Console
+
+    stream = file or sys.stdout
+    return Console(file=stream, markup=False, highlight=False, emoji=False, width=None if stream.isatty() else 240)
+
+
+def say(text: str = "", end: str = "\n") -> None:
+    print(inert(text), end=end, flush=True)
+
+
+def note(text: str) -> None:
+    _to_stderr(text, "dim")
+
+
+def error(text: str) -> None:
+    _to_stderr(text, "red")
+
+
+def _to_stderr(text: str, style: str) -> None:
+    if sys.stderr.isatty():
+        console(sys.stderr).print(inert(text), style=style, soft_wrap=True)
+    else:
+        print(inert(text), file=sys.stderr, flush=True)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]], right: Sequence[str] = ()) -> None:
+    """The last column gives way when the terminal is narrow. With no headers, the rows have two columns."""
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table(box=None, pad_edge=False, header_style="bold", show_header=bool(headers))
+    headers = headers or ("", " ")
+    for header in headers:
+        last = header == headers[-1]
+        grid.add_column(header, justify="right" if header in right else "left", no_wrap=not last, overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text(inert(str(cell))) for cell in row))
+    target = console()
+    with target.capture() as captured:
+        target.print(grid)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)
+
+
+def print_json(data: object) -> None:
+    print(json.dumps(data, default=_jsonable), flush=True)
+
+
+def _jsonable(value: object) -> object:
+    if isinstance(value, Decimal):
+        return float(value)
+    return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,58 @@
+"""Shows a cycle's events as they happen."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from ...memory.text import shorten
+from ..events import Event, Notice, Text, ToolCalled, ToolReturned
+from . import output
+
+
+class PlainPrinter:
+    """The answer as plain text on stdout, and all else on stderr."""
+
+    def __init__(self, *, show_text: bool = True) -> None:
+        self._show_text = show_text
+        self._mid_line = False
+
+    async def follow(self, stream: AsyncGenerator[Event]) -> None:
+        try:
+            self.wait()
+            async with aclosing(stream) as events:
+                async for event in events:
+                    self.show(event)
+                    await asyncio.sleep(0)  # lets Ctrl-C through when chunks arrive faster than they print
+        finally:
+            self.pause()
+
+    def show(self, event: Event) -> None:
+        match event:
+            case Text(text):
+                self.write(text)
+            case ToolCalled(call):
+                self.aside(f"→ {shorten(call.name, 40)} {shorten(call.arguments, 120)}")
+            case ToolReturned(text=text, failed=True):
+                self.aside(f"  {shorten(text, 160)}")
+            case Notice(text):
+                self.aside(text)
+            case _:
+                pass
+
+    def aside(self, text: str) -> None:
+        self.pause()
+        output.note(text)
+
+    def write(self, text: str) -> None:
+        if self._show_text:
+            output.say(text, end="")
+            self._mid_line = not text.endswith("\n")
+
+    def wait(self) -> None:
+        """Nothing will arrive for a moment."""
+
+    def pause(self) -> None:
+        """Leave the cursor at the start of a line, for something else to print."""
+        if self._mid_line:
+            output.say()
+            self._mid_line = False

@@ -1,0 +1,149 @@
+"""The chat's slash commands."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ...memory import InputError
+from ...memory.store.transcript import Exchange
+from ...memory.text import shorten
+from ...memory.validation import suggest
+from ..cycle import Request
+from ..events import Result
+from ..journal import new_session_name
+from ..window import documents_of
+from . import memory_actions, output, views
+
+if TYPE_CHECKING:
+    from .chat import Chat
+
+Action = Callable[["Chat", str], None]
+
+# A path such as /etc/hosts starts a message, not a command.
+_COMMAND = re.compile(r"(/[a-z?]+)(?:\s+(.*))?", re.S | re.I)
+
+
+@dataclass(frozen=True)
+class Entry:
+    action: Action
+    argument: str
+    summary: str
+
+
+COMMANDS: dict[str, Entry] = {}
+
+
+def run(chat: "Chat", line: str) -> bool:
+    """False if the line is a message."""
+    if (match := _COMMAND.fullmatch(line.strip())) is None:
+        return False
+    name, argument = match[1].lower(), match[2] or ""
+    name = {"/exit": "/quit", "/?": "/help"}.get(name, name)
+    if (entry := COMMANDS.get(name)) is None:
+        raise InputError(f"Unknown command {name}.{suggest(name, COMMANDS)} To send it as a message, start with //.")
+    if entry.argument[:1].isalpha() and not argument:
+        raise InputError(f"Use it like this: {name} {entry.argument}")
+    if argument and not entry.argument:
+        raise InputError(f"{name} takes nothing after it. To send the line as a message, start with //.")
+    entry.action(chat, argument)
+    return True
+
+
+def _command(name: str, argument: str = "") -> Callable[[Action], Action]:
+    def register(action: Action) -> Action:
+        COMMANDS[name] = Entry(action, argument, action.__doc__ or "")
+        return action
+
+    return register
+
+
+@_command("/help")
+def show_help(chat: "Chat", _: str) -> None:
+    """List these commands"""
+    output.table((), [(f"{name} {entry.argument}", entry.summary) for name, entry in COMMANDS.items()])
+    output.say("Alt-Enter starts a new line. Ctrl-R searches what you typed before.")
+
+
+@_command("/memories", "[QUERY]")
+def memories(chat: "Chat", query: str) -> None:
+    """List the latest memories, or search them"""
+    if query:
+        memory_actions.show_search(chat.engine.memory.search(query))
+    else:
+        memory_actions.show_list(memory_actions.latest(chat.engine.store, 20))
+
+
+@_command("/why")
+def why(chat: "Chat", _: str) -> None:
+    """Show the memories behind the last answer, and why each was used"""
+    if chat.memories_used:
+        views.show_reasons(chat.memories_used)
+    else:
+        output.say("No memories were used.")
+
+
+@_command("/remember", "TEXT")
+def remember(chat: "Chat", text: str) -> None:
+    """Store something without asking the model"""
+    _require_saving(chat)
+    memory_actions.show_added(chat.engine.memory.add(text))
+
+
+@_command("/forget", "ID...")
+def forget(chat: "Chat", ids: str) -> None:
+    """Remove memories"""
+    memory_actions.show_forgotten(memory_actions.forget(chat.engine.memory, memory_actions.parse_ids(ids)))
+
+
+@_command("/model", "[NAME]")
+def model(chat: "Chat", name: str) -> None:
+    """Show the model, or change it for this chat"""
+    if name:
+        chat.engine.use_model(chat.options.load(model=name).settings)
+    output.say(f"The model is {chat.engine.model.name}.")
+
+
+@_command("/cost")
+def cost(chat: "Chat", _: str) -> None:
+    """Show this session's tokens, savings and cost"""
+    engine = chat.engine
+    views.show_usage(engine.store.ledger.total(scope=engine.settings.scope or "", session=engine.session))
+
+
+@_command("/new")
+def new(chat: "Chat", _: str) -> None:
+    """Start a new session, with the memories but not the recent exchanges"""
+    chat.engine.session, chat.engine.result = new_session_name(), Result()
+    output.say("Started a new session.")
+
+
+@_command("/retry")
+def retry(chat: "Chat", _: str) -> None:
+    """Take back the last answer and ask again"""
+    exchange = _take_back(chat)
+    chat.send(Request(exchange.text_of("user"), documents_of(exchange), is_new=False))
+
+
+@_command("/undo")
+def undo(chat: "Chat", _: str) -> None:
+    """Take back the last exchange and its memories"""
+    output.say(f"Took back: {shorten(_take_back(chat).text_of('user'), 70)}")
+
+
+@_command("/quit")
+def leave(chat: "Chat", _: str) -> None:
+    """Leave the chat"""
+    chat.open = False
+
+
+def _take_back(chat: "Chat") -> Exchange:
+    if (exchange := chat.engine.journal.take_back(chat.engine.session)) is None:
+        raise InputError("This session has no exchange to take back.")
+    chat.engine.result = Result()
+    return exchange
+
+
+def _require_saving(chat: "Chat") -> None:
+    if not chat.engine.journal.saves:
+        raise InputError("This chat stores no text. Start one without --no-save.")

@@ -1,0 +1,106 @@
+"""How memories and usage look, in a terminal and as JSON."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import datetime
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+from ...memory import Hit, Record
+from ...memory.text import shorten
+from . import output
+
+if TYPE_CHECKING:
+    from ...memory.store.ledger import Usage
+    from ..events import Result
+
+
+def when(at: datetime) -> str:
+    return f"{at.astimezone():%Y-%m-%d %H:%M}"
+
+
+def dollars(amount: Decimal | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"${amount:.2f}" if amount >= 1 or not amount else f"${amount:.{4 if amount >= Decimal('0.001') else 6}f}"
+
+
+def saving(sent: int, baseline: int) -> str:
+    return f"{1 - sent / baseline:.0%}".replace("-0%", "0%") if baseline else "0%"
+
+
+def usage_line(usage: "Usage") -> str:
+    sent, full = usage.sent_tokens, usage.full_context_tokens
+    return f"sent {sent:,} of {full:,} tokens, saved {saving(sent, full)} · cost {dollars(usage.cost_usd)}"
+
+
+def usage_json(usage: "Usage") -> dict[str, Any]:
+    return asdict(usage) | {name: getattr(usage, name) for name in ("sent_tokens", "saved_tokens", "cost_usd")}
+
+
+def hit_json(hit: Hit) -> dict[str, Any]:
+    reasons = asdict(hit)
+    return reasons.pop("record") | reasons
+
+
+def result_json(result: "Result") -> dict[str, Any]:
+    return {
+        "answer": result.answer,
+        "error": None,
+        "memories": [hit_json(hit) for hit in result.memories],
+        "usage": usage_json(result.usage),
+    }
+
+
+def show_records(records: Sequence[Record]) -> None:
+    rows = [(each.id, each.at.date(), each.speaker, f"{each.weight:.2f}", shorten(each.text, 160)) for each in records]
+    output.table(("id", "date", "speaker", "weight", "text"), rows, right=("id", "weight"))
+
+
+def show_hits(hits: Sequence[Hit]) -> None:
+    rows = [
+        (hit.record.id, f"{hit.score:.2f}", hit.record.at.date(), hit.record.speaker, shorten(hit.record.text, 160))
+        for hit in hits
+    ]
+    output.table(("id", "score", "date", "speaker", "text"), rows, right=("id", "score"))
+
+
+def show_reasons(hits: Sequence[Hit]) -> None:
+    rows = [
+        (
+            hit.record.id,
+            hit.lane,
+            *(f"{number:.2f}" for number in (hit.score, hit.cosine, hit.gate, hit.record.weight)),
+            f"{shorten(hit.record.text, 120)}\nshared keywords: {', '.join(hit.shared_keywords) or 'none'}",
+        )
+        for hit in hits
+    ]
+    numbers = ("score", "cosine", "gate", "weight")
+    output.table(("id", "lane", *numbers, "text"), rows, right=("id", *numbers))
+
+
+def show_usage(usage: "Usage") -> None:
+    if not usage.calls:
+        output.say("No model calls yet.")
+        return
+    spent = dollars(usage.cost_usd)
+    if 0 < usage.unpriced_calls < usage.calls:
+        spent = f"{dollars(usage.priced_usd)}, plus {output.count(usage.unpriced_calls, 'call')} of unknown price"
+    estimated = f" ({usage.estimated_calls:,} with estimated counts)" if usage.estimated_calls else ""
+    baselines = {
+        "Full history": usage.full_context_tokens,
+        "  cut to the window": usage.windowed_context_tokens,
+        "  session alone": usage.session_context_tokens,
+    }
+    rows = [
+        ("Cost", spent),
+        ("Calls", f"{usage.calls:,}{estimated}"),
+        ("Prompt tokens", f"{usage.prompt_tokens:,} by the provider's count, {usage.cached_tokens:,} of them cached"),
+        ("Completion tokens", f"{usage.completion_tokens:,}"),
+        ("Sent", f"{usage.sent_tokens:,} tokens by our count"),
+        *(
+            (name, f"{tokens:,} tokens, saved {saving(usage.sent_tokens, tokens)}")
+            for name, tokens in baselines.items()
+        ),
+    ]
+    output.table((), rows)

@@ -1,0 +1,116 @@
+"""Where settings come from: flags, then CAMER_* variables, then the config file, then the preset and defaults."""
+
+import io
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+from ruamel.yaml import YAML
+
+from ..memory import SettingsError
+from ..memory.settings import PRESETS, MemorySettings
+from ..memory.validation import Location, suggest, validate
+from ..tools.atomic import write_atomically
+from .settings import Settings, default_config_path
+from .yaml_file import read_yaml
+
+NAMES = [
+    *(name for name in Settings.model_fields if name != "memory"),
+    *(f"memory.{name}" for name in MemorySettings.model_fields),
+]
+_VARIABLES = {f"CAMER_{name.upper().replace('.', '_')}": name for name in NAMES}
+
+
+@dataclass(frozen=True)
+class Config:
+    settings: Settings
+    path: Path
+    sources: Mapping[str, str]
+    """Where each value that is not a default came from, by dotted name."""
+    warnings: tuple[str, ...]
+
+    def values(self) -> dict[str, Any]:
+        return _flat(self.settings.model_dump(mode="json"))
+
+
+def load_config(path: Path | None = None, flags: Mapping[str, Any] | None = None) -> Config:
+    """A missing default file is fine, and a missing `path` is an error. The current folder is never searched."""
+    found = path or default_config_path()
+    file = read_yaml(found) if path or found.exists() else None
+    in_file = _flat(file.data) if file else {}
+    values = dict(in_file)
+    sources = {name: file.place(tuple(name.split("."))) for name in in_file} if file else {}
+
+    warnings: list[str] = []
+    for variable, value in os.environ.items():
+        if (name := _VARIABLES.get(variable)) and value:
+            values[name], sources[name] = value, variable
+        elif variable.startswith("CAMER_") and not name and variable != "CAMER_HOME":
+            warnings.append(f"{variable} is not a setting.{suggest(variable, [*_VARIABLES, 'CAMER_HOME'])}")
+    for name, value in _flat(flags or {}).items():
+        values[name], sources[name] = value, f"--{name.replace('_', '-')}"
+
+    if "api_base" in in_file and values["api_base"] is in_file["api_base"] and _other_provider(in_file, values):
+        del values["api_base"], sources["api_base"]
+    if (store := in_file.get("store")) is values.get("store") and isinstance(store, str):
+        values["store"] = str(found.parent / Path(store).expanduser())  # the same file from every folder
+    preset = str(values.get("preset", "adaptive"))
+    for name, value in _flat({"memory": PRESETS.get(preset, {})}).items():
+        if name not in values:
+            values[name], sources[name] = value, f"preset {preset}"
+
+    def origin(location: Location) -> str:
+        return sources.get(".".join(map(str, location[:2])), sources.get(str(location[0]), ""))
+
+    return Config(validate(Settings, _nested(values), origin), found, sources, tuple(warnings))
+
+
+def save_settings(path: Path, values: Mapping[str, str | None]) -> None:
+    """Set values in the file, or remove those that are None. Its comments and other values stay."""
+    given = {name: value for name, value in values.items() if value is not None}
+    checked = _flat(validate(Settings, _nested(given)).model_dump(mode="json"))
+    yaml: Any = YAML()
+    document: Any = {}
+    comments = ""
+    if path.exists():
+        if read_yaml(path).data:
+            document = yaml.load(path)
+        else:
+            comments = "".join(f"{line}\n" for line in path.read_text("utf-8-sig").splitlines() if line[:1] == "#")
+    for name in values:
+        section, key = document, name
+        if name.startswith("memory."):
+            document["memory"] = document.get("memory") or {}
+            section, key = document["memory"], name.removeprefix("memory.")
+        if name in given:
+            section[key] = checked.get(name)
+        elif section.pop(key, None) is None and name not in NAMES:
+            raise SettingsError(f"Unknown setting '{name}'.{suggest(name, NAMES)}")
+    text = io.StringIO(comments)
+    text.seek(0, io.SEEK_END)
+    yaml.dump(document, text)
+    try:
+        write_atomically(path, text.getvalue().encode())
+    except OSError as error:
+        raise SettingsError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _other_provider(in_file: Mapping[str, Any], values: Mapping[str, Any]) -> bool:
+    """The file's URL serves the file's model. A model of another provider must not send its key there."""
+    saved, chosen = (str(each.get("model", "")) for each in (in_file, values))
+    return bool(saved) and "/" in chosen and chosen.split("/")[0] != (saved.split("/")[0] if "/" in saved else "openai")
+
+
+def _flat(nested: Mapping[str, Any]) -> dict[str, Any]:
+    flat = dict(nested)
+    if isinstance(memory := flat.get("memory"), dict):
+        del flat["memory"]
+        flat |= {f"memory.{name}": value for name, value in cast(dict[str, Any], memory).items()}
+    return {name: value for name, value in flat.items() if value is not None}
+
+
+def _nested(flat: Mapping[str, Any]) -> dict[str, Any]:
+    memory = {name.removeprefix("memory."): value for name, value in flat.items() if name.startswith("memory.")}
+    return {"memory": memory, **{name: value for name, value in flat.items() if not name.startswith("memory.")}}

@@ -1,0 +1,120 @@
+"""Assembles each prompt of a cycle, and counts it against the baselines."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from ..memory import Hit, Record
+from ..memory.store.ledger import Usage
+from ..memory.store.transcript import Exchange
+from ..memory.tokens import count_tokens
+from ..prompts import phrase, render
+from .messages import MESSAGE_OVERHEAD, Message, Prompt, ToolCall
+from .models.gateway import Model
+from .settings import Settings
+from .window import clip, window
+
+# What is left of recent exchanges, memories and tool results after each overflow.
+_SHARES = (1, 1 / 2, 1 / 8, 0)
+_LEAST_RESULT_CHARACTERS = 300
+
+
+@dataclass(frozen=True)
+class Observation:
+    call: ToolCall
+    text: str
+    turn: int
+
+
+@dataclass
+class Step:
+    reply: Message
+    observations: list[Observation] = field(default_factory=list[Observation])
+
+
+@dataclass
+class Context:
+    settings: Settings
+    model: Model
+    message: str
+    tools: list[dict[str, Any]]
+    exchanges: Sequence[Exchange]
+    history_tokens: tuple[int, int]
+    hits: Sequence[Hit] = ()
+    steps: list[Step] = field(default_factory=list[Step])
+    _overflows: int = 0
+
+    @cached_property
+    def message_tokens(self) -> int:
+        return MESSAGE_OVERHEAD + count_tokens(self.message)
+
+    def recent(self) -> list[Message]:
+        return window(self.exchanges, int(self.settings.recent_tokens * _SHARES[self._overflows]))
+
+    def sent_hits(self) -> list[Hit]:
+        return list(self.hits[: int(len(self.hits) * _SHARES[self._overflows] + 0.9)])
+
+    def already_answered(self) -> str:
+        """Some models answer and call `remember` in one reply, and then have nothing to add."""
+        replies = [step.reply for step in self.steps[-1:]]
+        return "".join(reply.content for reply in replies if {call.name for call in reply.tool_calls} == {"remember"})
+
+    def prompt(self) -> Prompt:
+        """The fullest prompt that leaves room for a reply in the model's window, where that is known."""
+        prompt = self._build()
+        while self.model.window and prompt.counts.sent_tokens > 0.9 * self.model.window and self.shrink():
+            prompt = self._build()
+        return prompt
+
+    def shrink(self) -> bool:
+        """Make the next prompt smaller. False if nothing is left to take out."""
+        before = self._build().counts.sent_tokens
+        while self._overflows + 1 < len(_SHARES):
+            self._overflows += 1
+            if self._build().counts.sent_tokens < before:
+                return True
+        return False
+
+    def _build(self) -> Prompt:
+        """Ordered for providers' prefix caches: what changes least comes first."""
+        small = self.model.is_embedded
+        system = Message("system", render("system", small=small, system=self.settings.system))
+        tools = self.tools if self.model.takes_tools else []
+        recent, steps = self.recent(), self._step_messages()
+        today = phrase("today", now=datetime.now().astimezone())
+        memories = render_memories([hit.record for hit in self.sent_hits()], small=small)
+        memories = memories and f"{memories}\n\n{phrase('message_follows')}"
+        request = Message("user", "\n\n".join(filter(None, (today, memories, self.message))))
+
+        instruction_tokens = system.tokens + count_tokens(today)
+        tool_tokens = count_tokens(json.dumps(tools)) if tools else 0
+        message_tokens = self.message_tokens + sum(message.tokens for message in steps)
+        fixed = instruction_tokens + tool_tokens + message_tokens
+        whole_history, session_history = self.history_tokens
+        counts = Usage(
+            instruction_tokens=instruction_tokens,
+            tool_tokens=tool_tokens,
+            memory_tokens=count_tokens(memories),
+            recent_tokens=sum(message.tokens for message in recent),
+            message_tokens=message_tokens,
+            full_context_tokens=fixed + whole_history,
+            windowed_context_tokens=min(fixed + whole_history, self.model.window or fixed + whole_history),
+            session_context_tokens=fixed + session_history,
+        )
+        return Prompt([system, *recent, request, *steps], tools, counts)
+
+    def _step_messages(self) -> list[Message]:
+        messages: list[Message] = []
+        for step in self.steps:
+            messages.append(step.reply)
+            for seen in step.observations:
+                room = max(int(len(seen.text) * _SHARES[self._overflows]), _LEAST_RESULT_CHARACTERS)
+                messages.append(Message("tool", clip(seen.text, room, seen.turn), tool_call_id=seen.call.id))
+        return messages
+
+
+def render_memories(records: Sequence[Record], *, small: bool = False) -> str:
+    return render("memories", records=sorted(records, key=lambda record: (record.at, record.id)), small=small)

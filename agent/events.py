@@ -1,0 +1,61 @@
+"""What the loop reports as it runs. The terminal, JSON output and scripts all consume these."""
+
+from dataclasses import dataclass
+
+from ..memory import Hit, Recall
+from ..memory.store.ledger import Usage
+from .messages import ToolCall
+
+
+@dataclass(frozen=True)
+class Result:
+    """A cycle's outcome. After a failure, `answer` is None and the rest says how far it got."""
+
+    answer: str | None = None
+    memories: tuple[Hit, ...] = ()
+    usage: Usage = Usage()  # noqa: RUF009 (frozen)
+
+    def __str__(self) -> str:
+        return self.answer or ""
+
+
+@dataclass(frozen=True)
+class Recalled:
+    recall: Recall
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class ToolCalled:
+    call: ToolCall
+
+
+@dataclass(frozen=True)
+class ToolReturned:
+    call: ToolCall
+    text: str
+    failed: bool
+
+
+@dataclass(frozen=True)
+class Spent:
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that the user should know and that is no part of the answer."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Done:
+    result: Result
+
+
+Event = Recalled | Text | ToolCalled | ToolReturned | Spent | Notice | Done

@@ -1,0 +1,68 @@
+"""Where a session's turns go: first to the transcript, then to memory."""
+
+import secrets
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from ..memory import Memory
+from ..memory.store import Store
+from ..memory.store.transcript import Exchange
+
+_MOST_RECENT_EXCHANGES = 200
+
+
+def new_session_name() -> str:
+    return f"{datetime.now().astimezone():%Y%m%d-%H%M}-{secrets.token_hex(3)}"
+
+
+class Journal:
+    def __init__(self, store: Store, memory: Memory, scratch: Store | None = None) -> None:
+        """Given a `scratch` store, it writes turns there, and no text reaches the real one."""
+        self.saves = scratch is None
+        self._memory = memory
+        self._stores = [store, scratch] if scratch else [store]
+        self.transcript = self._stores[-1].transcript
+
+    def recent(self, session: str) -> list[Exchange]:
+        """The session's last exchanges that led anywhere, oldest first."""
+        last = (each for store in self._stores for each in store.transcript.last(session, _MOST_RECENT_EXCHANGES))
+        return [exchange for exchange in last if exchange.status in ("answered", "interrupted")]
+
+    def around(self, turn: int) -> Exchange | None:
+        return next(filter(None, (store.transcript.around(turn) for store in self._stores)), None)
+
+    def history_tokens(self, session: str) -> tuple[int, int]:
+        whole, own = zip(*(store.transcript.history_tokens(session) for store in self._stores), strict=True)
+        return sum(whole), sum(own)
+
+    def remember_closed(self) -> None:
+        """Write the memories of closed exchanges, also of those that a killed process left behind."""
+        if self.saves:
+            for exchange in self.transcript.to_remember():
+                self._memory.add_many(_worth_remembering(exchange))
+                self.transcript.mark_remembered(exchange.id)
+
+    def take_back(self, session: str) -> Exchange | None:
+        """Remove the session's last exchange and the memories that only it gave."""
+        store = self._stores[-1]
+        with store.database.write():
+            for exchange in store.transcript.last(session, 1):
+                store.memories.take_back(turn.id for turn in exchange.turns)
+                store.transcript.remove(exchange.id)
+                return exchange
+        return None
+
+
+def _worth_remembering(exchange: Exchange) -> Iterator[dict[str, Any]]:
+    for turn in exchange.turns:
+        is_answer = exchange.status == "answered" and turn is exchange.turns[-1]
+        if turn.role in ("user", "document") or is_answer:
+            yield {
+                "text": turn.text,
+                "speaker": turn.role,
+                "at": turn.at,
+                "session": exchange.session,
+                "source": turn.source,
+                "turn": turn.id,
+            }

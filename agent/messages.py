@@ -1,0 +1,65 @@
+"""A prompt, as typed records."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from ..memory.store.ledger import Usage
+from ..memory.tokens import count_tokens
+
+# The role and the markers that a chat template puts around each message.
+MESSAGE_OVERHEAD = 4
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """As the model wrote them, which may not be JSON."""
+    extras: Mapping[str, Any] = field(default_factory=dict[str, Any])
+
+    def wire(self) -> dict[str, Any]:
+        try:
+            valid = isinstance(json.loads(self.arguments), dict)
+        except (ValueError, RecursionError):
+            valid = False
+        # Providers refuse a history that holds broken JSON, even their own.
+        function = {"name": self.name or "unnamed", "arguments": self.arguments if valid else "{}"}
+        return {"id": self.id, "type": "function", "function": function, **self.extras}
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+    extras: Mapping[str, Any] = field(default_factory=dict[str, Any])
+    """Reasoning that some providers want back with their tool calls."""
+
+    @cached_property
+    def output_tokens(self) -> int:
+        return count_tokens(self.content) + sum(count_tokens(call.name + call.arguments) for call in self.tool_calls)
+
+    @property
+    def tokens(self) -> int:
+        return MESSAGE_OVERHEAD + self.output_tokens
+
+    def wire(self) -> dict[str, Any]:
+        message: dict[str, Any] = {"role": self.role, "content": self.content, **self.extras}
+        if self.tool_calls:
+            message |= {"content": self.content or None, "tool_calls": [call.wire() for call in self.tool_calls]}
+        if self.tool_call_id:
+            message["tool_call_id"] = self.tool_call_id
+        return message
+
+
+@dataclass(frozen=True)
+class Prompt:
+    messages: list[Message]
+    tools: list[dict[str, Any]]
+    counts: Usage
+    """Our counts of its parts, and of the baselines."""

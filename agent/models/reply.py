@@ -1,0 +1,88 @@
+"""Puts a streamed reply together. litellm's own builder merges or drops calls that lack an index or id."""
+
+import secrets
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...memory.text import clean
+from ..messages import Message, ToolCall
+
+_THINK_OPEN, _THINK_CLOSE = "<think>", "</think>"
+
+
+@dataclass(frozen=True)
+class ReportedCounts:
+    prompt: int
+    cached: int
+    completion: int
+    reasoning: int
+
+
+@dataclass
+class _CallSoFar:
+    id: str | None
+    index: int | None
+    name: str = ""
+    arguments: str = ""
+    extras: dict[str, Any] = field(default_factory=dict[str, Any])
+
+
+class Reply:
+    """What has arrived so far. It is still there to be charged for when the stream breaks."""
+
+    def __init__(self) -> None:
+        self.accepted = False
+        self.text = ""
+        self.reasoning = ""
+        self.finish_reason: str | None = None
+        self.counts: ReportedCounts | None = None
+        self.extras: dict[str, Any] = {}
+        self._held = ""
+        self._calls: list[_CallSoFar] = []
+
+    @property
+    def calls_tools(self) -> bool:
+        return bool(self._calls)
+
+    def take(self, choice: Any) -> str:
+        """Add one chunk, and return the part of it that is for the user to read."""
+        self.finish_reason = choice.finish_reason or self.finish_reason
+        self.reasoning += getattr(choice.delta, "reasoning_content", None) or ""
+        for part in choice.delta.tool_calls or ():
+            self._take_call(part)
+        text = clean(choice.delta.content or "")
+        if not self.text:
+            text = self._past_thinking(text)
+        self.text += text
+        return text
+
+    def message(self) -> Message:
+        calls: dict[str, ToolCall] = {}
+        for call in self._calls:
+            # Nine letters and digits is the one form of id that every provider accepts.
+            call_id = call.id if call.id and call.id not in calls else secrets.token_hex(5)[:9]
+            calls[call_id] = ToolCall(call_id, clean(call.name), clean(call.arguments).strip() or "{}", call.extras)
+        return Message("assistant", self.text.rstrip(), tuple(calls.values()), extras=self.extras)
+
+    def _past_thinking(self, text: str) -> str:
+        """Local reasoning models open with a <think> block, which is no part of the answer."""
+        self._held = (self._held + text).lstrip()
+        if self._held.startswith(_THINK_OPEN):
+            thought, closed, self._held = self._held.partition(_THINK_CLOSE)
+            if not closed:
+                self._held = thought
+                return ""
+            self.reasoning += thought.removeprefix(_THINK_OPEN)
+            self._held = self._held.lstrip()
+        return "" if _THINK_OPEN.startswith(self._held) and not self.finish_reason else self._held
+
+    def _take_call(self, part: Any) -> None:
+        name: str = part.function.name or ""
+        call = next((call for call in reversed(self._calls) if call.index == part.index), None)
+        if call is None or (name and call.name and (part.id != call.id or call.arguments.rstrip().endswith("}"))):
+            call = _CallSoFar(part.id, part.index)
+            self._calls.append(call)
+        call.id, call.name = call.id or part.id, call.name or name
+        call.arguments += part.function.arguments or ""
+        if signature := getattr(part, "provider_specific_fields", None):
+            call.extras["provider_specific_fields"] = signature

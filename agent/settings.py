@@ -1,0 +1,85 @@
+"""Every setting and its default. The root config.yaml says what each one is for."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from platformdirs import user_config_path, user_data_path
+from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from ..memory.settings import MemorySettings
+from ..memory.validation import CommaSeparated, Strict
+
+if TYPE_CHECKING:
+    from ..memory import Memory
+    from ..memory.store import Store
+
+EMBEDDED = "embedded"
+
+
+def _http_url(url: str) -> str:
+    if not url.startswith(("http://", "https://")):
+        raise ValueError("it should start with http:// or https://")
+    if "@" in url.split("/")[2]:
+        raise ValueError("it should hold no user name or password. Put the key in the provider's variable")
+    return url
+
+
+Url = Annotated[str, AfterValidator(_http_url)]
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+class Price(Strict):
+    """Dollars for a million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached: NonNegativeFloat | None = None
+
+
+class Settings(Strict):
+    model: Name | None = None
+    api_base: Url | None = None
+    system: str | None = None
+    temperature: NonNegativeFloat | None = None
+    context_window: PositiveInt | None = None
+    max_reply_tokens: PositiveInt | None = None
+    prices: dict[str, Price] = Field(default_factory=dict[str, Price])
+
+    max_steps: PositiveInt = 50
+    max_cost: NonNegativeFloat | None = None
+    retries: NonNegativeInt = 3
+    stall_timeout: PositiveFloat = 120
+    reply_timeout: PositiveFloat = 900
+
+    tools: Annotated[tuple[str, ...], CommaSeparated] | None = None
+
+    store: str | None = None
+    user: Name = "default"
+    scope: str | None = None
+    recent_tokens: NonNegativeInt = 1_000
+    preset: Literal["adaptive", "paper"] = "adaptive"
+    memory: MemorySettings = Field(default_factory=MemorySettings)
+
+    @property
+    def store_path(self) -> Path:
+        return Path(self.store).expanduser() if self.store else _home(user_data_path) / "memory.db"
+
+    def open_memory(self) -> tuple["Store", "Memory"]:
+        from ..memory import Memory
+        from ..memory.embedding import embedder_for
+        from ..memory.store import Store
+
+        embedder = embedder_for(self.memory)
+        store = Store.open(self.store_path, self.user, self.scope, embedder.name)
+        return store, Memory(store, self.memory, embedder)
+
+
+def default_config_path() -> Path:
+    return _home(user_config_path) / "config.yaml"
+
+
+def _home(platform_folder: Callable[[str, Literal[False]], Path]) -> Path:
+    home = os.environ.get("CAMER_HOME")
+    return Path(home).expanduser() if home else platform_folder("camer", False)
