@@ -1,0 +1,81 @@
+import json
+import os
+import re
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+from provider import Provider
+from typer.testing import CliRunner
+
+from camer.agent.cli.app import app
+from camer.memory import Memory
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+_REACHES_A_PROVIDER = re.compile(r"^(CAMER|AWS|AZURE|VERTEX|OLLAMA|OPENAI|ANTHROPIC)|_(API_KEY|API_BASE|BASE_URL)$")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test gets a home and a working folder of its own, and no way to reach a real provider."""
+    for name in list(os.environ):
+        if _REACHES_A_PROVIDER.search(name):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("CAMER_HOME", str(tmp_path / "home"))
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def store(home):
+    return home / "memory.db"
+
+
+@pytest.fixture
+def memory(store):
+    with Memory.open(store) as opened:
+        yield opened
+
+
+@pytest.fixture
+def provider(home, monkeypatch):
+    server = Provider()
+    monkeypatch.setenv("CAMER_MODEL", "openai/gpt-4o-mini")
+    monkeypatch.setenv("CAMER_API_BASE", server.url)
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def configure(home):
+    def write(**values):
+        home.mkdir(exist_ok=True)
+        (home / "config.yaml").write_text(json.dumps(values))
+
+    return write
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def camer():
+    """Runs the command in this process. An exception that would be a traceback fails the test."""
+
+    def run(*arguments, stdin=None, code=0):
+        result = CliRunner().invoke(app, list(map(str, arguments)), input=stdin, catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return Run(result.exit_code, result.stdout, result.stderr)
+
+    return run
