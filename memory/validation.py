@@ -47,7 +47,7 @@ def validate(
         elif isinstance(fault["input"], Mapping) and fault["type"] == "value_error":
             problem = f"{reason}."
         else:
-            shown = re.sub(r"(?<=://)[^/@]*@", "***@", repr(fault["input"]))[:80]
+            shown = re.sub(r"(?<=://)[^/@]*@", "***@", "{input!r}".format_map(fault))[:80]
             problem = f"{noun} '{name}' cannot be {shown}: {reason}."
         place = origin(fault["loc"])
         raise SettingsError(f"{place}: {problem}" if place else problem[0].upper() + problem[1:]) from None

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -88,7 +89,7 @@ class LocalModel:
         from transformers import DynamicCache
 
         pairs = zip(prompt, self._cached, strict=False)
-        shared = next((index for index, (new, old) in enumerate(pairs) if new != old), len(prompt))
+        shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
         if shared == 0:
             self._cache = DynamicCache(config=self._model.config)
         elif shared < len(self._cached):

@@ -3,7 +3,7 @@ import pytest
 from camer.agent.cli.first_run import HOSTED
 from camer.agent.models import gateway
 from camer.agent.models.embedded import encode, tool_calls
-from camer.agent.models.local import local_model
+from camer.agent.models.local import LocalModel, local_model
 from camer.agent.settings import Settings
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"  # enough to test the plumbing
@@ -31,12 +31,13 @@ def test_an_embedded_model_that_cannot_load_is_named(camer, tmp_path):
 
 
 def test_reusing_the_attention_cache_changes_no_answer(tiny):
-    def complete(text):
-        return list(tiny.generate(tiny.tokenizer.encode(text), 3, lambda: False))
+    def complete(model, text):
+        return tiny.tokenizer.decode(list(model.generate(tiny.tokenizer.encode(text), 4, lambda: False)))
 
-    first = complete("The capital of France is")
-    assert complete("The capital of Japan is") != first
-    assert complete("The capital of France is") == first
+    fresh = LocalModel(TINY)
+    fresh.load()
+    assert "Tokyo" in complete(tiny, "The capital of Japan is")
+    assert "Paris" in complete(tiny, "The capital of France is") == complete(fresh, "The capital of France is")
 
 
 def test_a_users_text_cannot_forge_a_turn(tiny):
