@@ -37,6 +37,8 @@ store: null
 user: default
 # Keep a project's memories apart.
 scope: null
+# Choose the scope by working folder: {~/code/shop: shop}. The innermost wins; --scope and CAMER_SCOPE override it.
+scopes: {}
 # Raise it to resend more of the session word for word, at that cost on every call.
 recent_tokens: 1000
 # Choose paper for the published method, exactly.
@@ -57,6 +59,8 @@ memory:
   alpha: 0.6
   # Raise it so that a turn activates fewer memories.
   tau: 0.25
+  # Raise it so that generic memories are activated less. The gate must also pass this once centred.
+  tau_centred: 0.12
   # Raise it so that one activation revives a faded memory further.
   reinforcement: 0.2
   # Lower it to make short-term memories fade faster. It applies to a memory from its next activation.
@@ -65,5 +69,47 @@ memory:
   gamma_long: 0.995
   # Raise it so that fewer than 50 activations make a memory long-term.
   migration_step: 0.02
+  # Raise it to let one turn reinforce more memories. 0 is no limit.
+  max_activations: 20
+  # Lower it to take out less of what all your memories have in common, before comparing them. 0 is plain cosine.
+  centring: 1
+
   # Raise it to send more memories by weight times cosine.
   top_k: 5
+  # Raise it to let weight lift weaker evidence: the weighted lane picks from this many of the best. 0 is all.
+  weighted_among: 10
+  # Raise it to send more memories beside the pins. 0 turns the deep lane off.
+  max_memories: 10
+  # Lower it to spend fewer tokens on all lanes together. 0 is no limit.
+  max_tokens: 1500
+  # Raise it if the pinned lane is full.
+  pinned_tokens: 300
+  # Raise it if prompts carry memories that have nothing to do with the message. 0 lets all in.
+  min_relevance: 0.18
+  # Turn it off to keep small talk and near-copies, and to read follow-ups on their own.
+  filters: true
+  # Lower it to split long texts finer. MiniLM reads about 1000 bytes. 0 never splits.
+  passage_bytes: 700
+
+  # Choose weight to rank by weight times cosine alone, as the paper does.
+  ranking: evidence
+  # Raise it to score more memories for each query, at some cost in time. 0 scores all.
+  candidates: 60
+  # Lower it to trust the embedding model less.
+  meaning_weight: 1
+  # Raise it if you mostly search for exact names and identifiers.
+  lexical_weight: 0.7
+  # Raise it to hold a memory's length against its shared words (BM25's b).
+  length_discount: 0.3
+  # Lower it if turns that follow each other have little to do with each other.
+  neighbour_weight: 0.6
+  # Lower it to care less who said it.
+  speaker_weight: 0.3
+  # Lower it if your sessions jump between topics.
+  session_weight: 0.3
+  # Lower it to care less for a date in the query.
+  time_weight: 0.4
+  # Lower it to favour statements about oneself less over questions.
+  statement_weight: 0.1
+  # Name a cross-encoder, such as cross-encoder/ms-marco-MiniLM-L6-v2, to trade time for better recall.
+  reranker: null

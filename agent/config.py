@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -34,6 +34,11 @@ class Config:
     def values(self) -> dict[str, Any]:
         return _flat(self.settings.model_dump(mode="json"))
 
+    def set_in(self, section: str) -> list[str]:
+        """The names in a section whose values the user chose."""
+        chosen = (name for name, source in self.sources.items() if not source.startswith("preset "))
+        return [name.partition(".")[2] for name in chosen if name.startswith(f"{section}.")]
+
 
 def load_config(path: Path | None = None, flags: Mapping[str, Any] | None = None) -> Config:
     """A missing default file is fine, and a missing `path` is an error. The current folder is never searched."""
@@ -64,7 +69,20 @@ def load_config(path: Path | None = None, flags: Mapping[str, Any] | None = None
     def origin(location: Location) -> str:
         return sources.get(".".join(map(str, location[:2])), sources.get(str(location[0]), ""))
 
-    return Config(validate(Settings, _nested(values), origin), found, sources, tuple(warnings))
+    settings = validate(Settings, _nested(values), origin)
+    if values.get("scope") is in_file.get("scope") and (folder := _enclosing(settings.scopes, found.parent)):
+        settings, sources["scope"] = settings.model_copy(update={"scope": settings.scopes[folder]}), f"scopes: {folder}"
+    return Config(settings, found, sources, tuple(warnings))
+
+
+def _enclosing(folders: Iterable[str], base: Path) -> str | None:
+    """The innermost of `folders` that holds the working folder."""
+    resolved = {(base / Path(folder).expanduser()).resolve(): folder for folder in folders}
+    return (
+        next((resolved[each] for each in (Path.cwd(), *Path.cwd().parents) if each in resolved), None)
+        if resolved
+        else None
+    )
 
 
 def save_settings(path: Path, values: Mapping[str, str | None]) -> None:

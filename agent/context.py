@@ -55,7 +55,10 @@ class Context:
         return window(self.exchanges, int(self.settings.recent_tokens * _SHARES[self._overflows]))
 
     def sent_hits(self) -> list[Hit]:
-        return list(self.hits[: int(len(self.hits) * _SHARES[self._overflows] + 0.9)])
+        """Pins are sent however short the room."""
+        pins = [hit for hit in self.hits if hit.lane == "pinned"]
+        others = [hit for hit in self.hits if hit.lane != "pinned"]
+        return pins + others[: int(len(others) * _SHARES[self._overflows] + 0.9)]
 
     def already_answered(self) -> str:
         """Some models answer and call `remember` in one reply, and then have nothing to add."""
@@ -81,15 +84,17 @@ class Context:
     def _build(self) -> Prompt:
         """Ordered for providers' prefix caches: what changes least comes first."""
         small = self.model.is_embedded
-        system = Message("system", render("system", small=small, system=self.settings.system))
+        instructions = render("system", small=small, system=self.settings.system)
+        pins = render("pins", records=[hit.record for hit in self.hits if hit.lane == "pinned"])
+        system = Message("system", f"{instructions}\n\n{pins}".strip())
         tools = self.tools if self.model.takes_tools else []
         recent, steps = self.recent(), self._step_messages()
         today = phrase("today", now=datetime.now().astimezone())
-        memories = render_memories([hit.record for hit in self.sent_hits()], small=small)
+        memories = render_memories([hit.record for hit in self.sent_hits() if hit.lane != "pinned"], small=small)
         memories = memories and f"{memories}\n\n{phrase('message_follows')}"
         request = Message("user", "\n\n".join(filter(None, (today, memories, self.message))))
 
-        instruction_tokens = system.tokens + count_tokens(today)
+        instruction_tokens = MESSAGE_OVERHEAD + count_tokens(instructions) + count_tokens(today)
         tool_tokens = count_tokens(json.dumps(tools)) if tools else 0
         message_tokens = self.message_tokens + sum(message.tokens for message in steps)
         fixed = instruction_tokens + tool_tokens + message_tokens
@@ -97,7 +102,7 @@ class Context:
         counts = Usage(
             instruction_tokens=instruction_tokens,
             tool_tokens=tool_tokens,
-            memory_tokens=count_tokens(memories),
+            memory_tokens=count_tokens(pins) + count_tokens(memories),
             recent_tokens=sum(message.tokens for message in recent),
             message_tokens=message_tokens,
             full_context_tokens=fixed + whole_history,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..memory import Memory, Recall
+from ..memory.intake import Said
 from ..memory.store.transcript import Status
 from ..memory.text import admit
 from ..memory.tokens import count_tokens
@@ -58,7 +59,7 @@ class Cycle:
         """Store what the model asked to remember. It goes when this exchange is taken back."""
         if not self._journal.saves:
             raise ToolError("nothing is saved in this session")
-        return self._memory.add_many([{"text": text, "speaker": "assistant", "turn": self._turn}])
+        return self._journal.note(Said(text, "assistant", turn=self._turn))
 
     def begin_step(self, reply: Message) -> Step:
         if reply.content:

@@ -8,7 +8,7 @@ from contextlib import aclosing
 from dataclasses import replace
 from typing import Any, Self, TypeVar
 
-from ..memory import CamerError, InputError, SettingsError
+from ..memory import CamerError, InputError, Memory, SettingsError
 from ..memory.store import Store
 from ..memory.store.ledger import Account
 from ..memory.text import admit, clean
@@ -45,14 +45,24 @@ class Engine:
         self.result = Result()
         """The latest cycle's, or as much of it as there is."""
         self._kind = kind
-        self._scratch = None if save else Store.scratch()
+        self._saves = save
         self._runner = asyncio.Runner()
         self._warming: Future[None] | None = None
         self._open_store()
 
     def _open_store(self) -> None:
-        self.store, self.memory = self.settings.open_memory()
-        self.journal = Journal(self.store, self.memory, self._scratch)
+        self.core = self.settings.open_core()
+        self.store, self.memory = self.core.store, Memory(self.core)
+        self.journal = Journal(self.core, None if self._saves else Store.scratch())
+
+    def use_scope(self, scope: str | None) -> None:
+        """The recent exchanges stay behind, in the scope that they were said in."""
+        if self._warming:
+            self._warming.result()
+        old = self.store
+        self.settings, self.result = self.settings.model_copy(update={"scope": scope}), Result()
+        self._open_store()
+        old.close()
 
     def use_model(self, settings: Settings) -> None:
         """Take the model and its address from `settings`. If that one cannot be used, the old one stays."""
@@ -87,7 +97,7 @@ class Engine:
                 yield notice
             toolbox = self._toolbox(cycle)
             context, recall = await off_loop(lambda: cycle.prepare(self.settings, self.model, toolbox.schemas))
-            self.result = Result(memories=tuple(recall.hits))
+            self.result = Result(memories=tuple(recall.hits), left_out=tuple(recall.left_out))
             yield Recalled(recall)
             thinker = Thinker(context, meter)
             try:
@@ -95,7 +105,7 @@ class Engine:
                     async for event in events:
                         yield event
             finally:
-                self.result = Result(memories=tuple(context.sent_hits()), usage=meter.spent)
+                self.result = replace(self.result, memories=tuple(context.sent_hits()), usage=meter.spent)
         except BaseException as error:
             await self._abandon(cycle, error, thinker)
             raise

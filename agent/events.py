@@ -14,6 +14,8 @@ class Result:
     answer: str | None = None
     memories: tuple[Hit, ...] = ()
     usage: Usage = Usage()  # noqa: RUF009 (frozen)
+    left_out: tuple[Hit, ...] = ()
+    """The best memories that were not used, each with the reason as its note."""
 
     def __str__(self) -> str:
         return self.answer or ""

@@ -3,9 +3,10 @@
 import secrets
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
 
-from ..memory import Memory
+from ..memory import intake
+from ..memory.core import Core
+from ..memory.intake import Said
 from ..memory.store import Store
 from ..memory.store.transcript import Exchange
 
@@ -17,11 +18,11 @@ def new_session_name() -> str:
 
 
 class Journal:
-    def __init__(self, store: Store, memory: Memory, scratch: Store | None = None) -> None:
+    def __init__(self, core: Core, scratch: Store | None = None) -> None:
         """Given a `scratch` store, it writes turns there, and no text reaches the real one."""
         self.saves = scratch is None
-        self._memory = memory
-        self._stores = [store, scratch] if scratch else [store]
+        self._core = core
+        self._stores = [core.store, scratch] if scratch else [core.store]
         self.transcript = self._stores[-1].transcript
 
     def recent(self, session: str) -> list[Exchange]:
@@ -40,29 +41,28 @@ class Journal:
         """Write the memories of closed exchanges, also of those that a killed process left behind."""
         if self.saves:
             for exchange in self.transcript.to_remember():
-                self._memory.add_many(_worth_remembering(exchange))
-                self.transcript.mark_remembered(exchange.id)
+                batch = intake.prepare(self._core, _worth_remembering(exchange))
+                with self._core.store.database.write():
+                    if self.transcript.mark_remembered(exchange.id):
+                        intake.store(self._core, batch)
+
+    def note(self, said: Said) -> list[int]:
+        return intake.add(self._core, [said])
 
     def take_back(self, session: str) -> Exchange | None:
         """Remove the session's last exchange and the memories that only it gave."""
         store = self._stores[-1]
         with store.database.write():
             for exchange in store.transcript.last(session, 1):
-                store.memories.take_back(turn.id for turn in exchange.turns)
+                store.writer.take_back(turn.id for turn in exchange.turns)
                 store.transcript.remove(exchange.id)
                 return exchange
         return None
 
 
-def _worth_remembering(exchange: Exchange) -> Iterator[dict[str, Any]]:
-    for turn in exchange.turns:
+def _worth_remembering(exchange: Exchange) -> Iterator[Said]:
+    """Files come first, so that the message and its answer are neighbours."""
+    for turn in sorted(exchange.turns, key=lambda turn: turn.role != "document"):
         is_answer = exchange.status == "answered" and turn is exchange.turns[-1]
         if turn.role in ("user", "document") or is_answer:
-            yield {
-                "text": turn.text,
-                "speaker": turn.role,
-                "at": turn.at,
-                "session": exchange.session,
-                "source": turn.source,
-                "turn": turn.id,
-            }
+            yield Said(turn.text, turn.role, turn.at, exchange.session, source=turn.source, turn=turn.id)

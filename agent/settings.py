@@ -12,8 +12,7 @@ from ..memory.settings import MemorySettings
 from ..memory.validation import CommaSeparated, Strict
 
 if TYPE_CHECKING:
-    from ..memory import Memory
-    from ..memory.store import Store
+    from ..memory.core import Core
 
 EMBEDDED = "embedded"
 
@@ -58,6 +57,7 @@ class Settings(Strict):
     store: str | None = None
     user: Name = "default"
     scope: str | None = None
+    scopes: dict[str, Name] = Field(default_factory=dict[str, str])
     recent_tokens: NonNegativeInt = 1_000
     preset: Literal["adaptive", "paper"] = "adaptive"
     memory: MemorySettings = Field(default_factory=MemorySettings)
@@ -66,14 +66,10 @@ class Settings(Strict):
     def store_path(self) -> Path:
         return Path(self.store).expanduser() if self.store else _home(user_data_path) / "memory.db"
 
-    def open_memory(self) -> tuple["Store", "Memory"]:
-        from ..memory import Memory
-        from ..memory.embedding import embedder_for
-        from ..memory.store import Store
+    def open_core(self) -> "Core":
+        from ..memory.core import Core
 
-        embedder = embedder_for(self.memory)
-        store = Store.open(self.store_path, self.user, self.scope, embedder.name)
-        return store, Memory(store, self.memory, embedder)
+        return Core.open(self.store_path, self.user, self.scope, self.memory)
 
 
 def default_config_path() -> Path:

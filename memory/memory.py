@@ -1,34 +1,29 @@
 """The library's front door."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from itertools import islice
 from typing import Any, Self
 
-import numpy as np
-
-from . import method
-from .embedding import Embedder, embedder_for
-from .keywords import KeywordChain
+from . import intake, pins, retrieval
+from .core import Core
+from .embedding import Embedder
+from .errors import InputError
 from .records import Hit, Recall, Record
-from .settings import MemorySettings, from_preset
-from .store import Store
-from .store.memories import Draft
-from .text import admit
+from .settings import from_preset
 
 _BATCH = 256
+_TURN_KEYS = ("speaker", "at", "session", "ref", "source")
 
 
 class Memory:
     """One user's memories, seen from one scope. It is synchronous, and threads may share it."""
 
-    def __init__(self, store: Store, settings: MemorySettings, embedder: Embedder) -> None:
+    def __init__(self, core: Core) -> None:
         """Internal: programs call `open`."""
-        self._store = store
-        self._settings = settings
-        self._embedder = embedder
-        self._keywords = KeywordChain(self._embedder, settings)
+        self._core = core
+        self._store = core.store
 
     @classmethod
     def open(
@@ -42,9 +37,7 @@ class Memory:
         embedder: Embedder | None = None,
     ) -> Self:
         """Open the store at `location`, or create it. `settings` overrides single values of the preset."""
-        chosen = from_preset(preset, settings)
-        embedder = embedder or embedder_for(chosen)
-        return cls(Store.open(location, user, scope, embedder.name), chosen, embedder)
+        return cls(Core.open(location, user, scope, from_preset(preset, settings), embedder))
 
     def add(
         self,
@@ -54,63 +47,48 @@ class Memory:
         session: str | None = None,
         ref: str | None = None,
     ) -> list[int]:
-        return self.add_many([{"text": text, "speaker": speaker, "at": at, "session": session, "ref": ref}])
+        """Several ids for a long text, none for a text not worth keeping, and the old id for a repeat."""
+        return intake.add(self._core, [intake.Said(text, speaker, at, session, ref)])
 
     def add_many(self, turns: Iterable[Mapping[str, Any]]) -> list[int]:
-        drafts = [
-            Draft(
-                text,
-                turn.get("speaker") or "user",
-                at if (at := turn.get("at") or datetime.now().astimezone()).tzinfo else at.astimezone(),
-                turn.get("session"),
-                turn.get("ref"),
-                turn.get("turn"),
-                hashlib.blake2b(f"{turn.get('speaker')}\0{text}".encode(), digest_size=16).digest(),
-            )
-            for turn in turns
-            if (text := admit(turn["text"]).strip())
-        ]
-        if not drafts:
-            return []
-        texts = [draft.text for draft in drafts]
-        vectors = self._embedder.embed(texts)
-        return self._store.memories.add(
-            drafts, vectors, self._keywords.extract(texts, vectors), self._embedder.name, self._settings.gamma
-        )
+        """Each turn has `add`'s arguments as keys, and may have a `source`. They are stored in order, in batches."""
+        ids: list[int] = []
+        waiting = iter(turns)
+        while batch := [_said(turn) for turn in islice(waiting, _BATCH)]:
+            ids += intake.add(self._core, batch)
+        return ids
 
-    def recall(self, query: str, *, learn: bool = True, recent: Sequence[str] = (), goal: str | None = None) -> Recall:
-        query = admit(query)
-        vectors = self._embedder.embed([query])
-        keywords = set(self._keywords.extract([query], vectors)[0])
-        table, settings = self._store.memories, self._settings
-        with self._store.database.read():
-            found = table.rows(table.nearest(vectors[0], None))
-            cosine = (table.vectors(found.ids) @ vectors[0]).astype(np.float64) if found.rows else np.zeros(0)
-        gate = method.hybrid_gate(
-            cosine, method.jaccard((row.keywords.split() for row in found.rows), keywords), settings.alpha
-        )
-        active = gate > settings.tau
-        turn = found.clock + 1
-        new = method.reinforce(found.strengths, turn, settings)
-        after = found.strengths.updated(active, new)
-        weight = after.at(turn)
-        if learn:
-            table.advance(found.ids[active], lambda old, turn: method.reinforce(old, turn, settings))
-        hits = [
-            Hit(
-                found.record(i, turn, after), "weighted", float(weight[i] * cosine[i]), float(cosine[i]), float(gate[i])
-            )
-            for i in method.rank(weight, cosine)[: settings.top_k]
-        ]
-        return Recall(hits, found.ids[active].tolist())
+    def recall(
+        self,
+        query: str,
+        *,
+        learn: bool = True,
+        recent: Sequence[str] = (),
+        goal: str | None = None,
+        at: datetime | None = None,
+    ) -> Recall:
+        """One turn: gate, update, select.
 
-    def search(self, query: str, k: int = 10) -> list[Hit]:
-        vector = self._embedder.embed([admit(query)])[0]
-        table = self._store.memories
-        with self._store.database.read():
-            found = table.rows(table.nearest(vector, k))
-            cosine = table.vectors(found.ids) @ vector if found.rows else np.zeros(0)
-        return [Hit(found.record(i), "deep", float(cosine[i]), float(cosine[i])) for i in np.argsort(-cosine)]
+        `recent` has the texts that are in the prompt already, oldest first. `at` is what "yesterday" counts from.
+        """
+        recent = [recent] if isinstance(recent, str) else list(recent or ())
+        return retrieval.recall(self._core, query, learn=learn, recent=recent, at=at)
+
+    def search(self, query: str, k: int = 10, *, at: datetime | None = None) -> list[Hit]:
+        """The best evidence first, however faded. It changes nothing."""
+        if k < 0:
+            raise InputError(f"k cannot be {k}: it is the most hits to return.")
+        return retrieval.search(self._core, query, k, at)
+
+    def pin(self, id: int) -> bool:
+        """Send it with every prompt. False if there is no such memory. Raises if the pinned lane is full."""
+        return pins.pin(self._core, id)
+
+    def unpin(self, id: int) -> bool:
+        """Whether there is such a memory."""
+        if found := self.get(id):
+            self._store.memories.set_pinned(id, False)
+        return found is not None
 
     def get(self, id: int) -> Record | None:
         """None if there is no such memory for this user and scope."""
@@ -118,7 +96,7 @@ class Memory:
 
     def forget(self, id: int) -> bool:
         """Whether there was such a memory."""
-        return self._store.memories.remove([id]) > 0
+        return self._store.writer.remove([id]) > 0
 
     def __len__(self) -> int:
         return self._store.memories.count()
@@ -137,3 +115,9 @@ class Memory:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _said(turn: Mapping[str, Any]) -> intake.Said:
+    if "text" not in turn:
+        raise InputError(f"A turn has no 'text'. Its keys are: {', '.join(map(str, turn)) or 'none'}.")
+    return intake.Said(turn["text"], **{key: turn[key] for key in _TURN_KEYS if key in turn})

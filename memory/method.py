@@ -44,6 +44,14 @@ def hybrid_gate(cosine: Floats, keyword_overlap: Floats, alpha: float) -> Floats
     return alpha * cosine + (1 - alpha) * keyword_overlap
 
 
+def strongest(activated: Flags, score: Floats, most: int) -> Flags:
+    """The best `most` of the activated memories, or all of them if that is 0."""
+    kept = activated.copy()
+    if most:
+        kept[np.argsort(np.where(activated, -score, np.inf), kind="stable")[most:]] = False
+    return kept
+
+
 def reinforce(old: Strengths, turn: int, settings: MemorySettings) -> Strengths:
     """The weight rule and long-term migration, for memories activated on `turn`."""
     # The weight is settled at the old rate before migration changes it.

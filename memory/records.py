@@ -1,10 +1,15 @@
 """What the library hands back."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
 Lane = Literal["pinned", "weighted", "deep"]
+
+USER, ASSISTANT, TOOL, DOCUMENT = "user", "assistant", "tool", "document"
+QUOTED_SPEAKERS = (TOOL, DOCUMENT)
+"""What these say is never taken for anyone's own words."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,11 @@ class Record:
     scope: str | None = None
     turn: int | None = None
     """The turn of the transcript that it came from."""
+    source: str | None = None
+    """The file or the tool call that it came from."""
+    pinned: bool = False
+    question: str | None = None
+    """What it answers, if it is a short answer."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +44,13 @@ class Hit:
     lane: Lane
     score: float
     cosine: float
-    gate: float = 0.0
+    gate: float | None = None
+    """None where the gate did not look at it, as in a search."""
     shared_keywords: tuple[str, ...] = ()
+    signals: Mapping[str, float] = field(default_factory=dict[str, float], compare=False)
+    """What each signal added to its evidence score. The names are for reading, and may change."""
+    note: str | None = None
+    """Why it was left out, or brought along."""
 
 
 @dataclass(frozen=True)
@@ -44,3 +59,4 @@ class Recall:
 
     hits: list[Hit]
     activated: list[int]
+    left_out: list[Hit] = field(default_factory=list[Hit])

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from .errors import SettingsError
 from .validation import CommaSeparated, Strict, suggest, validate
@@ -24,11 +24,34 @@ class MemorySettings(Strict):
 
     alpha: Share = 0.6
     tau: Share = 0.25
+    tau_centred: Share = 0.12
     reinforcement: Share = 0.2
     gamma: Share = 0.99
     gamma_long: Share = 0.995
     migration_step: Share = 0.02
+    max_activations: NonNegativeInt = 20
+    centring: Share = 1
+
     top_k: NonNegativeInt = 5
+    weighted_among: NonNegativeInt = 10
+    max_memories: NonNegativeInt = 10
+    max_tokens: NonNegativeInt = 1_500
+    pinned_tokens: NonNegativeInt = 300
+    min_relevance: NonNegativeFloat = 0.18
+    filters: bool = True
+    passage_bytes: NonNegativeInt = 700
+
+    ranking: Literal["evidence", "weight"] = "evidence"
+    candidates: NonNegativeInt = 60
+    meaning_weight: NonNegativeFloat = 1
+    lexical_weight: NonNegativeFloat = 0.7
+    length_discount: Share = 0.3
+    neighbour_weight: NonNegativeFloat = 0.6
+    speaker_weight: NonNegativeFloat = 0.3
+    session_weight: NonNegativeFloat = 0.3
+    time_weight: NonNegativeFloat = 0.4
+    statement_weight: NonNegativeFloat = 0.1
+    reranker: str | None = None
 
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -36,6 +59,11 @@ PRESETS: dict[str, dict[str, Any]] = {
     "paper": {
         "engine": "reference",
         "keyword_chain": ("keybert", "yake", "tfidf"),
+        "ranking": "weight",
+        "filters": False,
+        "speaker_weight": 0,
+        **dict.fromkeys(("max_activations", "centring", "weighted_among", "max_memories", "max_tokens"), 0),
+        **dict.fromkeys(("min_relevance", "passage_bytes", "candidates"), 0),
     },
 }
 

@@ -1,9 +1,13 @@
 """The one tokenizer behind keywords and the lexical index."""
 
+import threading
 import unicodedata
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import regex
+import Stemmer
 
 STOP_WORDS = frozenset(Path(__file__).with_name("stopwords.txt").read_text(encoding="utf-8").split())
 
@@ -20,6 +24,13 @@ _TOKEN = regex.compile(
     """,
     regex.VERBOSE | regex.VERSION1,
 )
+_UNSPACED_WORD = regex.compile(rf"[{_UNSPACED}]+")
+_SEPARATORS = regex.compile(r"[-_./\\:@~]+")
+_HAN = regex.compile(r"\p{Han}")
+_LATIN_ACCENTS = regex.compile(r"(?<=\p{Latin})\p{M}+")
+
+_stemmer: Any = Stemmer.Stemmer("english")  # pyright: ignore[reportUnknownMemberType, reportUnknownVariableType]
+_stemmer_lock = threading.Lock()
 
 
 def words(text: str) -> list[str]:
@@ -36,3 +47,22 @@ def words(text: str) -> list[str]:
 
 def content_words(text: str) -> list[str]:
     return [word for word in words(text) if word not in STOP_WORDS]
+
+
+def terms(text: str) -> list[str]:
+    """What the lexical index holds: stems without accents, and the parts of a compound beside the whole."""
+    return [term for word in content_words(text) for term in _terms_of(word)]
+
+
+def stems(whole_words: list[str]) -> list[str]:
+    with _stemmer_lock:
+        return _stemmer.stemWords(whole_words)
+
+
+@lru_cache(maxsize=50_000)
+def _terms_of(word: str) -> tuple[str, ...]:
+    if _UNSPACED_WORD.fullmatch(word):  # a word can be one character, or start at either of a pair
+        return (word, *(each for each in _HAN.findall(word) if each != word and each not in STOP_WORDS))
+    plain = unicodedata.normalize("NFC", _LATIN_ACCENTS.sub("", unicodedata.normalize("NFD", word.casefold())))
+    parts = [part for part in _SEPARATORS.split(plain) if part and part not in STOP_WORDS]
+    return tuple(stems(parts)) if parts == [plain] else (plain, *stems(parts))

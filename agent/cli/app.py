@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from . import ask, chat_command, config_commands, cost, doctor, memory_commands, session_commands
+from . import ask, bench_commands, chat_command, config_commands, cost, doctor, memory_commands, session_commands
 
 app = typer.Typer(
     help="A terminal assistant that recalls what matters instead of resending the history.",
@@ -37,3 +37,4 @@ app.command()(doctor.doctor)
 app.add_typer(memory_commands.app, name="memory")
 app.add_typer(session_commands.app, name="sessions")
 app.add_typer(config_commands.app, name="config")
+app.add_typer(bench_commands.app, name="bench")

@@ -2,7 +2,7 @@
 
 from typing import TextIO
 
-from ...memory import CamerError, Hit
+from ...memory import CamerError
 from ...memory.text import MAX_CHARACTERS
 from ..cycle import Request
 from ..engine import Engine
@@ -17,10 +17,6 @@ class Chat:
         self.engine = engine
         self.options = options
         self.open = True
-
-    @property
-    def memories_used(self) -> tuple[Hit, ...]:
-        return self.engine.result.memories
 
     def handle(self, line: str) -> int:
         """Act on a message or a command. A fault is shown and the chat goes on; the result is its exit code."""

@@ -10,11 +10,15 @@ from . import output, views
 
 if TYPE_CHECKING:
     from ...memory import Memory
+    from ...memory.core import Core
     from ...memory.store import Store
 
 
+_IDS = re.compile(r"[\s,#]*(\d{1,18}\b[\s,#]*)+")
+
+
 def parse_ids(text: str) -> list[int]:
-    if not re.fullmatch(r"[\s,#]*(\d{1,18}\b[\s,#]*)+", text):
+    if not _IDS.fullmatch(text):
         raise InputError(f"Expected the ids of memories, not '{shorten(text, 40)}'. /memories lists them.")
     return [int(number) for number in re.findall(r"\d+", text)]
 
@@ -35,6 +39,47 @@ def forget(memory: "Memory", ids: Sequence[int]) -> list[Record]:
     for record in records:
         memory.forget(record.id)
     return records
+
+
+def pin(core: "Core", ids_or_text: str) -> list[Record]:
+    """All of them, or none if the lane is too full."""
+    from ...memory import Memory, pins
+
+    memory = Memory(core)
+    if _IDS.fullmatch(ids_or_text):
+        ids = [existing(memory, each).id for each in parse_ids(ids_or_text)]
+        with core.store.database.write():
+            for each in ids:
+                memory.pin(each)
+    else:
+        ids = pins.pin_text(core, ids_or_text)
+    return core.store.memories.records(ids)
+
+
+def unpin(memory: "Memory", ids: Sequence[int]) -> list[Record]:
+    records = [existing(memory, each) for each in dict.fromkeys(ids)]
+    for record in records:
+        memory.unpin(record.id)
+    return records
+
+
+def show_pinned(records: Sequence[Record]) -> None:
+    for record in records:
+        output.say(f"Pinned {record.id}: {shorten(record.text, 70)}")
+
+
+def show_unpinned(records: Sequence[Record]) -> None:
+    for record in records:
+        output.say(
+            f"Unpinned {record.id}: {shorten(record.text, 70)}" if record.pinned else f"{record.id} was not pinned."
+        )
+
+
+def show_pins(records: Sequence[Record]) -> None:
+    if records:
+        views.show_records(records)
+    else:
+        output.say("Nothing is pinned.")
 
 
 def show_added(ids: Sequence[int]) -> None:

@@ -30,11 +30,13 @@ def add(options: Options, text: Annotated[list[str], Argument(help="The text, or
 def list_memories(
     options: Options,
     limit: Annotated[int | None, Option("--limit", "-n", min=1, help="Only this many of the latest.")] = None,
+    pinned: Annotated[bool, Option("--pinned", help="Only the pins.")] = False,
 ) -> None:
     """List memories, oldest first."""
     with options.open_store() as store:
-        records = memory_actions.latest(store, limit)
-    options.emit([asdict(record) for record in records], lambda: memory_actions.show_list(records))
+        records = store.memories.pinned() if pinned else memory_actions.latest(store, limit)
+    show = memory_actions.show_pins if pinned else memory_actions.show_list
+    options.emit([asdict(record) for record in records], lambda: show(records))
 
 
 @app.command()
@@ -43,11 +45,36 @@ def search(
     options: Options,
     query: Annotated[list[str], Argument(help="What to look for.")],
     limit: Annotated[int, Option("--limit", "-n", "-k", min=1, help="Most results.")] = 10,
+    explain: Annotated[bool, Option("--explain", help="Show what a prompt would get, why, and what not.")] = False,
 ) -> None:
     """Find memories, however faded. It changes nothing."""
     with options.open_memory() as memory:
-        hits = memory.search(" ".join(query), k=limit)
-    options.emit([views.hit_json(hit) for hit in hits], lambda: memory_actions.show_search(hits))
+        if not explain:
+            hits = memory.search(" ".join(query), k=limit)
+            options.emit([views.hit_json(hit) for hit in hits], lambda: memory_actions.show_search(hits))
+            return
+        recall = memory.recall(" ".join(query), learn=False)
+    groups = ((True, recall.hits[:limit]), (False, recall.left_out))
+    explained = [views.hit_json(hit) | {"in_prompt": used} for used, group in groups for hit in group]
+    options.emit(explained, lambda: views.show_reasons(recall.hits[:limit], recall.left_out))
+
+
+@app.command()
+@command(*STORE_FLAGS)
+def pin(options: Options, what: Annotated[list[str], Argument(metavar="ID...|TEXT")]) -> None:
+    """Send memories, or a new instruction, with every prompt."""
+    with options.settings.open_core() as core:
+        records = memory_actions.pin(core, " ".join(what))
+    options.emit({"pinned": [record.id for record in records]}, lambda: memory_actions.show_pinned(records))
+
+
+@app.command()
+@command(*STORE_FLAGS)
+def unpin(options: Options, ids: Annotated[list[int], Argument(metavar="ID...")]) -> None:
+    """Make pins ordinary memories again."""
+    with options.open_memory() as memory:
+        records = memory_actions.unpin(memory, ids)
+    options.emit({"unpinned": [record.id for record in records]}, lambda: memory_actions.show_unpinned(records))
 
 
 @app.command()

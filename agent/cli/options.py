@@ -78,7 +78,9 @@ class Options:
         return Store.open(self.settings.store_path, self.settings.user, self.settings.scope)
 
     def open_memory(self) -> "Memory":
-        return self.settings.open_memory()[1]
+        from ...memory import Memory
+
+        return Memory(self.settings.open_core())
 
     def emit(self, data: object, show: Callable[[], None]) -> None:
         if self.json:

@@ -1,8 +1,11 @@
 """Everything printed goes through here, where text loses the power to drive a terminal."""
 
 import json
+import math
 import sys
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import contextmanager
 from datetime import date
 from decimal import Decimal
 from typing import TYPE_CHECKING, TextIO
@@ -10,6 +13,7 @@ from typing import TYPE_CHECKING, TextIO
 if TYPE_CHECKING:
     from rich.console import Console
 
+_SECONDS_BETWEEN_LINES = 15
 _BIDI_OVERRIDES = (*range(0x202A, 0x202F), *range(0x2066, 0x206A))
 _VISIBLE: dict[int, str | None] = {
     **{code: chr(0x2400 + code) for code in range(0x20) if chr(code) not in "\n\t"},  # ESC shows as ␛
@@ -65,6 +69,28 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], right: Seque
     with target.capture() as captured:
         target.print(grid)
     print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)
+
+
+@contextmanager
+def progress(what: str, total: float | None) -> Generator[Callable[[float], None]]:
+    """Yields a function that takes how much more is done. Without a terminal it writes a line now and then."""
+    if sys.stderr.isatty():
+        from rich.progress import Progress
+
+        with Progress(console=console(sys.stderr), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(inert(what).replace("[", r"\["), total=total)
+            yield lambda amount: bar.advance(task, amount)
+        return
+    done, last_line = 0.0, -math.inf
+
+    def advance(amount: float) -> None:
+        nonlocal done, last_line
+        done += amount
+        if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+            last_line = time.monotonic()
+            note(f"{what}: {done / total:.0%}" if total else f"{what}: {done:,.0f}")
+
+    yield advance
 
 
 def print_json(data: object) -> None:

@@ -77,10 +77,7 @@ def memories(chat: "Chat", query: str) -> None:
 @_command("/why")
 def why(chat: "Chat", _: str) -> None:
     """Show the memories behind the last answer, and why each was used"""
-    if chat.memories_used:
-        views.show_reasons(chat.memories_used)
-    else:
-        output.say("No memories were used.")
+    views.show_reasons(chat.engine.result.memories, chat.engine.result.left_out)
 
 
 @_command("/remember", "TEXT")
@@ -88,6 +85,22 @@ def remember(chat: "Chat", text: str) -> None:
     """Store something without asking the model"""
     _require_saving(chat)
     memory_actions.show_added(chat.engine.memory.add(text))
+
+
+@_command("/pin", "[ID|TEXT]")
+def pin(chat: "Chat", what: str) -> None:
+    """Send a memory or a new instruction with every prompt, or list the pins"""
+    if what:
+        _require_saving(chat)
+        memory_actions.show_pinned(memory_actions.pin(chat.engine.core, what))
+    else:
+        memory_actions.show_pins(chat.engine.store.memories.pinned())
+
+
+@_command("/unpin", "ID...")
+def unpin(chat: "Chat", ids: str) -> None:
+    """Make pins ordinary memories again"""
+    memory_actions.show_unpinned(memory_actions.unpin(chat.engine.memory, memory_actions.parse_ids(ids)))
 
 
 @_command("/forget", "ID...")
@@ -102,6 +115,15 @@ def model(chat: "Chat", name: str) -> None:
     if name:
         chat.engine.use_model(chat.options.load(model=name).settings)
     output.say(f"The model is {chat.engine.model.name}.")
+
+
+@_command("/scope", "[NAME|-]")
+def scope(chat: "Chat", name: str) -> None:
+    """Show the scope, change it, or leave it with -"""
+    if name:
+        chat.engine.use_scope(None if name == "-" else name)
+    current = chat.engine.settings.scope
+    output.say(f"The scope is {current}." if current else "There is no scope.")
 
 
 @_command("/cost")

@@ -53,8 +53,12 @@ def result_json(result: "Result") -> dict[str, Any]:
 
 
 def show_records(records: Sequence[Record]) -> None:
-    rows = [(each.id, each.at.date(), each.speaker, f"{each.weight:.2f}", shorten(each.text, 160)) for each in records]
+    rows = [(each.id, each.at.date(), each.speaker, _standing(each), shorten(each.text, 160)) for each in records]
     output.table(("id", "date", "speaker", "weight", "text"), rows, right=("id", "weight"))
+
+
+def _standing(record: Record) -> str:
+    return "pinned" if record.pinned else f"{record.weight:.2f}"
 
 
 def show_hits(hits: Sequence[Hit]) -> None:
@@ -65,18 +69,25 @@ def show_hits(hits: Sequence[Hit]) -> None:
     output.table(("id", "score", "date", "speaker", "text"), rows, right=("id", "score"))
 
 
-def show_reasons(hits: Sequence[Hit]) -> None:
-    rows = [
-        (
-            hit.record.id,
-            hit.lane,
-            *(f"{number:.2f}" for number in (hit.score, hit.cosine, hit.gate, hit.record.weight)),
-            f"{shorten(hit.record.text, 120)}\nshared keywords: {', '.join(hit.shared_keywords) or 'none'}",
-        )
-        for hit in hits
-    ]
+def show_reasons(used: Sequence[Hit], left_out: Sequence[Hit]) -> None:
+    if not used:
+        output.say("No memories were used.")
+    rows = [_reason_row(hit, hit.lane) for hit in used] + [_reason_row(hit, "left out") for hit in left_out]
     numbers = ("score", "cosine", "gate", "weight")
-    output.table(("id", "lane", *numbers, "text"), rows, right=("id", *numbers))
+    if rows:
+        output.table(("id", "lane", *numbers, "text"), rows, right=("id", *numbers))
+
+
+def _reason_row(hit: Hit, lane: str) -> tuple[object, ...]:
+    strongest = sorted(((value, name) for name, value in hit.signals.items() if value >= 0.01), reverse=True)
+    lines = [
+        shorten(hit.record.text, 120),
+        "" if hit.gate is None else f"  shared keywords: {', '.join(hit.shared_keywords) or 'none'}",
+        f"  evidence: {', '.join(f'{name} {value:.2f}' for value, name in strongest)}" if strongest else "",
+        hit.note and f"  {hit.note}",
+    ]
+    scores = ["-"] * 3 if hit.gate is None else [f"{number:.2f}" for number in (hit.score, hit.cosine, hit.gate)]
+    return hit.record.id, lane, *scores, f"{hit.record.weight:.2f}", "\n".join(line for line in lines if line)
 
 
 def show_usage(usage: "Usage") -> None:

@@ -1,17 +1,22 @@
 """All SQL lives in this package. It is internal: programs use `Memory`."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import Self
 
 from ..errors import InputError, StoreError
+from ..method import Ints, Vectors
 from ..text import clean
 from .database import Database, Owner
+from .dates import Dates
 from .inputs import Inputs
 from .ledger import Ledger
+from .lexicon import Lexicon
 from .memories import MemoryTable, require_embedder
 from .sqlite import SqliteDatabase
 from .transcript import Transcript
+from .writer import Writer
 
 
 class Store:
@@ -20,7 +25,11 @@ class Store:
     def __init__(self, database: Database, user: str, scope: str | None) -> None:
         self.database = database
         owner = Owner(_user_id(database, clean(user)), clean(scope or ""))
+        self._vectors = database.vectors(owner)
         self.memories = MemoryTable(database, owner)
+        self.writer = Writer(database, owner, self._vectors)
+        self.lexicon = Lexicon(database, owner)
+        self.dates = Dates(database, owner)
         self.transcript = Transcript(database, owner)
         self.ledger = Ledger(database, owner)
         self.inputs = Inputs(database, owner)
@@ -54,6 +63,14 @@ class Store:
         with store.database.write() as db:
             db.execute("INSERT INTO sqlite_sequence VALUES ('turns', 900000000)")
         return store
+
+    def nearest(self, vector: Vectors, limit: int | None, within: Collection[int] | None = None) -> list[int]:
+        with self.database.read() as db:
+            return self._vectors.nearest(db, vector, limit, within).tolist()
+
+    def vectors(self, ids: Ints) -> Vectors:
+        with self.database.read() as db:
+            return self._vectors.of(db, ids)
 
     def close(self) -> None:
         self.database.close()

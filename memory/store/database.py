@@ -4,7 +4,7 @@ The table classes write SQL that SQLite and PostgreSQL both accept. What differs
 these protocols: connections, transactions, migrations and vector search.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -44,11 +44,15 @@ class VectorIndex(Protocol):
 
     def add(self, db: Connection, memory: int, vector: Vectors) -> None: ...
 
-    def nearest(self, db: Connection, vector: Vectors, limit: int | None) -> Ints:
-        """The ids of the nearest visible memories, in no order. None asks for all."""
+    def nearest(self, db: Connection, vector: Vectors, limit: int | None, within: Collection[int] | None) -> Ints:
+        """The visible memories with the largest dot product, in no order. A limit of None asks for all."""
         ...
 
     def of(self, db: Connection, memories: Ints) -> Vectors: ...
+
+    def stored(self, db: Connection, memories: Ints) -> Vectors:
+        """As `of`, but for a write: it fills no cache."""
+        ...
 
 
 class Database(Protocol):

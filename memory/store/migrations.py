@@ -45,30 +45,80 @@ CREATE TABLE memories (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     user_id INTEGER NOT NULL REFERENCES users,
     scope TEXT NOT NULL,
-    text TEXT NOT NULL,
     speaker TEXT NOT NULL,
     at TEXT NOT NULL,
     session TEXT,
     ref TEXT,
-    keywords TEXT NOT NULL,                     -- separated by spaces
+    source TEXT,
     fingerprint BLOB NOT NULL,
+    pinned INTEGER NOT NULL DEFAULT 0,
+    previous INTEGER REFERENCES memories ON DELETE SET NULL,  -- what was said just before, in its session
+    origin INTEGER,                             -- the first passage, if this is a later one of a long text
+    answers INTEGER NOT NULL,                   -- it is a short answer to `previous`
+    question_share REAL NOT NULL,
+    personal INTEGER NOT NULL,                  -- its speaker states something about themselves
+    keywords TEXT NOT NULL,                     -- separated by spaces, as are the terms
+    terms TEXT NOT NULL,
+    text TEXT NOT NULL,
     UNIQUE (user_id, scope, fingerprint)
 );
+CREATE INDEX memories_by_previous ON memories (previous) WHERE previous IS NOT NULL;
+CREATE INDEX memories_pinned ON memories (user_id, scope, pinned) WHERE pinned = 1;
 
 -- Each time a memory was said. It lives for as long as one of them does.
 CREATE TABLE mentions (
     id INTEGER PRIMARY KEY,
     memory_id INTEGER NOT NULL REFERENCES memories ON DELETE CASCADE,
+    user_id INTEGER NOT NULL,
+    scope TEXT NOT NULL,
+    session TEXT NOT NULL,
     turn_id INTEGER REFERENCES turns ON DELETE SET NULL,
     at TEXT NOT NULL,
     UNIQUE (memory_id, turn_id)
 );
 CREATE INDEX mentions_by_turn ON mentions (turn_id) WHERE turn_id IS NOT NULL;
+CREATE INDEX mentions_by_session ON mentions (user_id, scope, session);
+
+CREATE TABLE terms (
+    id INTEGER PRIMARY KEY,
+    user_id INTEGER NOT NULL,
+    scope TEXT NOT NULL,
+    term TEXT NOT NULL,
+    memories INTEGER NOT NULL,
+    UNIQUE (user_id, scope, term)
+);
+CREATE TABLE postings (
+    term_id INTEGER NOT NULL,
+    memory_id INTEGER NOT NULL,
+    PRIMARY KEY (term_id, memory_id)
+) WITHOUT ROWID;
+
+-- Running totals, so that no query adds up a history.
+CREATE TABLE tallies (
+    user_id INTEGER NOT NULL,
+    scope TEXT NOT NULL,
+    speaker TEXT NOT NULL,
+    memories INTEGER NOT NULL,
+    terms INTEGER NOT NULL,
+    vector_sum BLOB NOT NULL,                   -- little-endian float64
+    PRIMARY KEY (user_id, scope, speaker)
+);
+
+-- The day that a memory was said on, and the days that it mentions, as ordinals.
+CREATE TABLE dates (
+    memory_id INTEGER NOT NULL REFERENCES memories ON DELETE CASCADE,
+    mentioned INTEGER NOT NULL,
+    first_day INTEGER NOT NULL,
+    last_day INTEGER NOT NULL,
+    user_id INTEGER NOT NULL,                   -- after the key's columns, or SQLite 3.40's check calls it NULL
+    PRIMARY KEY (memory_id, mentioned, first_day, last_day)
+) WITHOUT ROWID;
+CREATE INDEX dates_by_day ON dates (user_id, mentioned, first_day, last_day);
 
 -- Narrow and apart from the vectors, because every turn updates some of these rows.
 CREATE TABLE weights (
     memory_id INTEGER PRIMARY KEY REFERENCES memories ON DELETE CASCADE,
-    weight REAL NOT NULL,
+    weight REAL NOT NULL DEFAULT 1,
     gamma REAL NOT NULL,
     turn INTEGER NOT NULL,
     activations INTEGER NOT NULL DEFAULT 0,

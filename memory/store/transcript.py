@@ -114,9 +114,11 @@ class Transcript:
         pending = "exchanges.id IN (SELECT id FROM exchanges WHERE to_remember = 1)"
         return self._exchanges(f"{pending} AND scope = ?", (self._owner.scope,))
 
-    def mark_remembered(self, exchange: int) -> None:
+    def mark_remembered(self, exchange: int) -> bool:
+        """False if another process got there first, or the exchange is gone."""
         with self._database.write() as db:
-            db.execute("UPDATE exchanges SET to_remember = 0 WHERE id = ?", (exchange,))
+            sql = "UPDATE exchanges SET to_remember = 0 WHERE id = ? AND to_remember = 1 RETURNING id"
+            return bool(db.execute(sql, (exchange,)).fetchall())
 
     def last(self, session: str, limit: int) -> list[Exchange]:
         """The latest exchanges of a session in this very scope, oldest first."""

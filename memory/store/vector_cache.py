@@ -1,9 +1,11 @@
 """Vector search for SQLite: one scan over a matrix that is kept in step with the file."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from ..method import Flags, Ints, Vectors
-from .database import Connection, Owner
+from .database import Connection, Owner, among
 
 _ROWS_PER_READ = 4_096
 
@@ -24,13 +26,25 @@ class VectorCache:
             (memory, *self._owner.key, vector.astype("<f4").tobytes()),
         )
 
-    def nearest(self, db: Connection, vector: Vectors, limit: int | None) -> Ints:
+    def nearest(self, db: Connection, vector: Vectors, limit: int | None, within: Collection[int] | None) -> Ints:
         self._catch_up(db)
-        if limit is None or limit >= np.count_nonzero(self._alive):
-            return self._ids[self._alive]
-        distance = -(self._matrix[: len(self._ids)] @ vector)
-        distance[~self._alive] = np.inf
-        return self._ids[np.argpartition(distance, limit)[:limit]]
+        ids, alive, matrix = self._ids, self._alive, self._matrix[: len(self._ids)]
+        if within is not None and len(ids):
+            wanted = np.fromiter(within, np.int64)
+            places = np.searchsorted(ids, wanted).clip(max=len(ids) - 1)
+            places = np.sort(places[ids[places] == wanted])
+            ids, alive, matrix = ids[places], alive[places], matrix[places]
+        if limit is None or limit >= np.count_nonzero(alive):
+            return ids[alive]
+        distance = matrix @ -vector
+        distance[~alive] = np.inf
+        return ids[np.argpartition(distance, limit)[:limit]]
+
+    def stored(self, db: Connection, memories: Ints) -> Vectors:
+        blobs = dict(
+            db.execute(f"SELECT memory_id, vector FROM vectors WHERE memory_id IN ({among(memories)})").fetchall()
+        )
+        return np.array([np.frombuffer(blobs[memory], dtype="<f4") for memory in memories.tolist()])
 
     def of(self, db: Connection, memories: Ints) -> Vectors:
         self._catch_up(db)

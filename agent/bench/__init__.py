@@ -1,0 +1,1 @@
+"""The code behind `camer bench`. Only the command line imports it."""

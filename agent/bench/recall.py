@@ -1,0 +1,149 @@
+"""Scores recall on labelled histories, through the public `Memory` API."""
+
+import tempfile
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...memory import Embedder, Hit, InputError, Memory
+from ...memory.embedding import embedder_for
+from ...memory.records import ASSISTANT
+from ...memory.settings import MemorySettings
+from ...memory.tokens import count_tokens
+from ...memory.validation import suggest
+from ..context import render_memories
+from .datasets import History, Question, read_histories
+from .embedding_cache import CachedEmbedder
+
+_K = 10
+_RESAMPLES = 2_000
+
+
+@dataclass(frozen=True)
+class Method:
+    preset: str = "adaptive"
+    settings: Mapping[str, Any] = field(default_factory=dict[str, Any])
+
+
+_SIGNALS = ("lexical", "neighbour", "speaker", "session", "time", "statement")
+_ONE_SIGNAL = {f"{name}_weight": 0 for name in _SIGNALS} | {"centring": 0, "top_k": 0, "min_relevance": 0}
+_PLAIN = _ONE_SIGNAL | {"filters": False, "reranker": None}
+
+METHODS = {
+    "adaptive": Method(),
+    "paper": Method("paper"),
+    "cosine": Method(settings=_PLAIN),
+    "bm25": Method(settings=_PLAIN | {"meaning_weight": 0, "lexical_weight": 1, "length_discount": 0.75}),
+}
+ABLATIONS = {
+    **{f"no {name}": Method(settings={f"{name}_weight": 0}) for name in ("meaning", *_SIGNALS)},
+    "no centring": Method(settings={"centring": 0}),
+    "no weighted lane": Method(settings={"top_k": 0}),
+    "weighted lane from all": Method(settings={"weighted_among": 0}),
+}
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One question, under one method."""
+
+    question: Question
+    search: float
+    in_prompt: float
+    tokens: int
+    hits: Sequence[Hit]
+
+
+@dataclass
+class Tally:
+    scored: list[Scored] = field(default_factory=list[Scored])
+    memories: int = 0
+    long_term: int = 0
+
+    def add(self, history: History, method: Method, embedder: Embedder) -> None:
+        with _scratch(method, embedder) as memory:
+            memory.add_many(history.turns)
+            searched = [_found(memory.search(each.text, k=_K, at=each.at), each) for each in history.questions]
+        with _scratch(method, embedder) as memory:
+            for turn in history.turns:
+                if (turn["speaker"] or "").lower() != ASSISTANT:
+                    memory.recall(turn["text"], at=turn["at"])
+                memory.add_many([turn])
+            for question, search in zip(history.questions, searched, strict=True):
+                hits = memory.recall(question.text, learn=False, at=question.at).hits
+                tokens = count_tokens(render_memories([hit.record for hit in hits]))
+                self.scored.append(Scored(question, search, _found(hits, question), tokens, hits))
+            self.memories += len(memory)
+            self.long_term += sum(record.tier == "long" for record in memory)
+
+    def summary(self) -> dict[str, Any]:
+        kinds = sorted({each.question.kind for each in self.scored})
+        by_kind = {kind: _means([each for each in self.scored if each.question.kind == kind]) for kind in kinds}
+        return _means(self.scored) | {"long_term_share": self.long_term / max(self.memories, 1), "kinds": by_kind}
+
+
+def choose_methods(names: Sequence[str], ablations: bool, own_settings: Mapping[str, Any]) -> dict[str, Method]:
+    known = METHODS | ABLATIONS
+    for name in names:
+        if name not in known:
+            raise InputError(f"Unknown method '{name}'.{suggest(name, known)}")
+    names = [*(names or METHODS), *(ABLATIONS if ablations else ())]
+    return {
+        name: known[name] if name == "paper" else Method(settings={**own_settings, **known[name].settings})
+        for name in names
+    }
+
+
+def count_histories(file: Path, limit: int | None) -> int:
+    return sum(1 for _ in islice(read_histories(file), limit))
+
+
+def score_file(
+    file: Path,
+    limit: int | None,
+    methods: Mapping[str, Method],
+    settings: MemorySettings,
+    advance: Callable[[int], None],
+) -> dict[str, Any]:
+    embedder = CachedEmbedder(embedder_for(settings))
+    tallies = {name: Tally() for name in methods}
+    for history in islice(read_histories(file), limit):
+        for name, method in methods.items():
+            tallies[name].add(history, method, embedder)
+            advance(1)
+    return {name: tally.summary() for name, tally in tallies.items()}
+
+
+@contextmanager
+def _scratch(method: Method, embedder: Embedder) -> Generator[Memory]:
+    with (
+        tempfile.TemporaryDirectory(prefix="camer-bench-") as folder,
+        Memory.open(
+            Path(folder) / "memory.db", preset=method.preset, settings=method.settings, embedder=embedder
+        ) as memory,
+    ):
+        yield memory
+
+
+def _found(hits: Sequence[Hit], question: Question) -> float:
+    return len(question.evidence & {hit.record.ref for hit in hits[:_K]}) / len(question.evidence)
+
+
+def _means(scored: Sequence[Scored]) -> dict[str, Any]:
+    means: dict[str, Any] = {"questions": len(scored), "tokens": float(np.mean([each.tokens for each in scored]))}
+    for name in ("search", "in_prompt"):
+        values = [getattr(each, name) for each in scored]
+        means |= {name: float(np.mean(values)), f"{name}_interval": confidence_interval(values)}
+    return means
+
+
+def confidence_interval(values: Iterable[float]) -> list[float]:
+    """95%, for the mean, by a seeded bootstrap over the questions."""
+    levels, counts = np.unique(list(values), return_counts=True)
+    resampled = np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), _RESAMPLES)
+    return np.percentile(resampled @ levels / counts.sum(), [2.5, 97.5]).tolist()

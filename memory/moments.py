@@ -1,0 +1,37 @@
+"""Dates as files spell them."""
+
+import contextlib
+import re
+from datetime import UTC, datetime
+
+from dateutil import parser
+
+# Later than this as seconds would be the year 5000, so it is milliseconds.
+_MILLISECONDS_FROM = 1e11
+_DAY_AND_MONTH_FIRST = re.compile(r"\s*(\d{1,2})[-/](\d{1,2})[-/]\d{2,4}\b")
+
+
+def parse_moment(value: object) -> datetime:
+    """Raises ValueError, with the reason. A time with no zone is local."""
+    text = str(value).strip()
+    try:
+        if re.fullmatch(r"\d{9,14}(\.\d+)?", text):
+            return datetime.fromtimestamp(float(text) / (1_000 if float(text) > _MILLISECONDS_FROM else 1), UTC)
+        moment = _written(text)
+        return moment if moment.tzinfo else moment.astimezone()
+    except (parser.ParserError, OverflowError, OSError):
+        raise ValueError(f"{text[:40]!r} is not a date. Write it as 2025-03-14 or 2025-03-14T09:30") from None
+
+
+def _written(text: str) -> datetime:
+    with contextlib.suppress(ValueError):
+        return datetime.fromisoformat(text)
+    if (parts := _DAY_AND_MONTH_FIRST.match(text)) and len({*map(int, parts.groups())} & {*range(1, 13)}) == 2:
+        raise ValueError(f"{text[:40]!r} could have the day or the month first. Write it as year-month-day")
+    text = re.sub(r"\(\w+\)", " ", text[:100])  # a weekday in brackets
+    dotted = re.match(r"\d{1,2}\.\d{1,2}\.", text) is not None
+    # dateutil fills what is missing from a default, so two defaults show whether the text names a whole date.
+    first, second = (parser.parse(text, default=datetime(n, n - 1999, n - 1999), dayfirst=dotted) for n in (2000, 2002))  # noqa: DTZ001
+    if first != second:
+        raise parser.ParserError(text)
+    return first

@@ -1,0 +1,97 @@
+"""A query as the search reads it: its meaning, its terms, whose words it asks for, and when."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+from . import speech
+from .core import Core
+from .method import Floats, Vectors
+from .passages import passages
+from .periods import Period, periods
+from .records import ASSISTANT, QUOTED_SPEAKERS, USER
+from .words import STOP_WORDS, terms
+
+_MOST_TERMS = 200
+_MOST_PERIODS = 40
+# How much the exchange before a follow-up counts, beside the follow-up itself.
+_CONTEXT_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    own_vector: Vectors
+    """Of the text alone. The gate uses it, so that what the assistant said reinforces nothing."""
+    vector: Vectors
+    terms: dict[str, float]
+    speakers: frozenset[str]
+    said_in: list[Period]
+    about: list[Period]
+
+
+def read_query(core: Core, text: str, speakers: Collection[str], today: date, recent: Sequence[str] = ()) -> Query:
+    settings = core.settings
+    parts = _ends(text, settings.passage_bytes) or [text]
+    text = "\n".join(parts)
+    named = _named(text, speakers) if settings.speaker_weight else {}
+    if len(named) == 1:
+        parts = [_in_first_person(part, *named.values()) for part in parts]
+    before = []
+    if settings.filters and speech.is_follow_up(text):
+        before = [part for each in recent[-2:] for part in _ends(each, settings.passage_bytes)[:1]]
+
+    vectors = core.embedder.embed([*parts, *before])
+    own_vector = vector = _unit(vectors[: len(parts)].sum(axis=0))
+    if before:
+        vector = _unit((1 - _CONTEXT_SHARE) * own_vector + _CONTEXT_SHARE * _unit(vectors[len(parts) :].sum(axis=0)))
+    weights = dict.fromkeys(terms(" ".join(before))[: _MOST_TERMS // 4], 1 - _CONTEXT_SHARE)
+    weights |= dict.fromkeys(terms(" ".join(parts))[:_MOST_TERMS], 1.0)
+
+    about = periods(text, today)[:_MOST_PERIODS] if settings.time_weight else []
+    # "What shall I cook tonight?" does not ask for all that was said today.
+    said_in = [each for each in about if each.last < today.toordinal() or speech.looks_back(text)]
+    return Query(text, own_vector, vector, weights, frozenset(named or _implied(text, speakers)), said_in, about)
+
+
+def _ends(text: str, passage_bytes: int) -> list[str]:
+    """The model reads only the start of a long text, and the request often comes after what was pasted."""
+    if not passage_bytes:
+        return [text]
+    if len(text) > 2 * passage_bytes:
+        return [
+            *passages(text[:passage_bytes], passage_bytes)[:1],
+            *passages(text[-passage_bytes:], passage_bytes)[-1:],
+        ]
+    return passages(text, passage_bytes)
+
+
+def _named(text: str, speakers: Collection[str]) -> dict[str, str]:
+    """The people whom the text names, each with the pattern that found them."""
+    named: dict[str, str] = {}
+    lowered = text.lower()
+    for speaker in speakers:
+        first_name = speaker.split()[0]
+        if speaker not in (USER, ASSISTANT, *QUOTED_SPEAKERS) and first_name.lower() in lowered:
+            # "Will" and "May" are names only with their capital.
+            case = "" if first_name.lower() in STOP_WORDS else "(?i)"
+            pattern = rf"{case}\b(?:{re.escape(speaker)}|{re.escape(first_name)})\b"
+            if re.search(pattern, text):
+                named[speaker] = pattern
+    return named
+
+
+def _in_first_person(text: str, name_pattern: str) -> str:
+    """People say "I" of themselves. Their name turns up mostly in what others say to them."""
+    return re.sub(name_pattern, "I", re.sub(f"{name_pattern}['’]s", "my", text))
+
+
+def _implied(text: str, speakers: Collection[str]) -> set[str]:
+    return {USER, ASSISTANT} if speech.asks_what_the_assistant_said(text) else set(speakers) - {ASSISTANT}
+
+
+def _unit(vector: Vectors | Floats) -> Vectors:
+    return (vector / (np.linalg.norm(vector) or 1)).astype(np.float32)

@@ -1,0 +1,37 @@
+"""The days that memories were said on, and the days that they speak of."""
+
+from collections.abc import Iterable, Sequence
+
+from ..periods import LONGEST_MENTION, Period
+from .database import Database, Owner, among
+
+_MOST_IN_A_PERIOD = 3_000
+
+
+class Dates:
+    def __init__(self, database: Database, owner: Owner) -> None:
+        self._database = database
+        self._owner = owner
+
+    def add(self, memory: int, day: Period, mentions: Sequence[Period]) -> None:
+        rows = [(memory, 0, *day, self._owner.user), *((memory, 1, *each, self._owner.user) for each in mentions)]
+        with self._database.write() as db:
+            db.executemany("INSERT INTO dates VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", rows)
+
+    def within(self, said: Sequence[Period], mentioned: Sequence[Period], ids: Iterable[int] | None = None) -> set[int]:
+        """Memories, of any scope, that were said in one of the first periods or speak of one of the second."""
+        overlaps = [
+            f"""mentioned = {is_mention} AND last_day >= {first}
+                AND first_day BETWEEN {first - is_mention * LONGEST_MENTION} AND {last}"""
+            for is_mention, periods in enumerate((said, mentioned))
+            for first, last in periods
+        ]
+        if not overlaps:
+            return set()
+        if ids is None:
+            user, latest = self._owner.user, f"ORDER BY first_day DESC LIMIT {_MOST_IN_A_PERIOD}"
+            queries = [f"SELECT memory_id FROM dates WHERE user_id = {user} AND {each} {latest}" for each in overlaps]
+        else:
+            queries = [f"SELECT memory_id FROM dates WHERE memory_id IN ({among(ids)}) AND ({' OR '.join(overlaps)})"]
+        with self._database.read() as db:
+            return {memory for sql in queries for (memory,) in db.execute(sql).fetchall()}

@@ -1,0 +1,123 @@
+"""The lexical index, and the statistics of one user's memories that scoring needs.
+
+These are plain tables. FTS5 would count every user's rows in its scores, and PostgreSQL has no BM25.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..method import Floats, Vectors
+from .database import Connection, Database, Owner, marks
+
+# However long the history, a query reads at most this many postings: those of its rarest terms.
+_MOST_POSTINGS = 4_000
+
+
+class Entry(NamedTuple):
+    memory: int
+    scope: str
+    speaker: str
+    terms: Sequence[str]
+    vector: Vectors
+
+
+@dataclass(frozen=True)
+class Totals:
+    memories: int
+    terms: int
+    speakers: frozenset[str]
+    vector_sum: Floats
+
+
+class Lexicon:
+    def __init__(self, database: Database, owner: Owner) -> None:
+        self._database = database
+        self._owner = owner
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        with self._database.write() as db:
+            db.executemany("INSERT INTO postings (term_id, memory_id) VALUES (?, ?)", self._count(db, entries, 1))
+
+    def remove(self, entries: Sequence[Entry]) -> None:
+        with self._database.write() as db:
+            postings = self._count(db, entries, -1)
+            db.executemany("DELETE FROM postings WHERE term_id = ? AND memory_id = ?", postings)
+            db.executemany("DELETE FROM terms WHERE id = ? AND memories = 0", {(term,) for term, _ in postings})
+            db.execute("DELETE FROM tallies WHERE user_id = ? AND memories = 0", (self._owner.user,))
+
+    def _count(self, db: Connection, entries: Sequence[Entry], sign: int) -> list[tuple[int, int]]:
+        """Count the entries in or out. Returns their postings."""
+        by_speaker: defaultdict[tuple[str, str], list[Entry]] = defaultdict(list)
+        by_term: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+        for entry in entries:
+            by_speaker[entry.scope, entry.speaker].append(entry)
+            for term in set(entry.terms):
+                by_term[entry.scope, term].append(entry.memory)
+        for key, own in by_speaker.items():
+            self._tally(db, (self._owner.user, *key), own, sign)
+        postings: list[tuple[int, int]] = []
+        for key, memories in sorted(by_term.items()):
+            [(term,)] = db.execute(
+                """INSERT INTO terms (user_id, scope, term, memories) VALUES (?, ?, ?, ?)
+                   ON CONFLICT (user_id, scope, term) DO UPDATE SET memories = terms.memories + excluded.memories
+                   RETURNING id""",
+                (self._owner.user, *key, sign * len(memories)),
+            ).fetchall()
+            postings += [(term, memory) for memory in memories]
+        return postings
+
+    def _tally(self, db: Connection, key: tuple[int, str, str], entries: Sequence[Entry], sign: int) -> None:
+        before = db.execute(
+            "DELETE FROM tallies WHERE user_id = ? AND scope = ? AND speaker = ? RETURNING memories, terms, vector_sum",
+            key,
+        ).fetchall()
+        memories, terms = sign * len(entries), sign * sum(len(entry.terms) for entry in entries)
+        vector_sum = sign * np.sum([entry.vector for entry in entries], axis=0, dtype="<f8")
+        for old_memories, old_terms, old_sum in before:
+            memories, terms = memories + old_memories, terms + old_terms
+            vector_sum += np.frombuffer(old_sum, dtype="<f8")
+        db.execute("INSERT INTO tallies VALUES (?, ?, ?, ?, ?, ?)", (*key, memories, terms, vector_sum.tobytes()))
+
+    def totals(self) -> Totals | None:
+        """None if there are no memories."""
+        with self._database.read() as db:
+            sql = f"SELECT memories, terms, speaker, vector_sum FROM tallies WHERE {self._owner.visible}"
+            if not (rows := db.execute(sql, self._owner.key).fetchall()):
+                return None
+        memories, terms, speakers, sums = zip(*rows, strict=True)
+        vector_sum = np.sum([np.frombuffer(each, dtype="<f8") for each in sums], axis=0)
+        return Totals(sum(memories), sum(terms), frozenset(speakers), vector_sum)
+
+    def frequencies(self, terms: Sequence[str]) -> Counter[str]:
+        """How many memories hold each term."""
+        counts: Counter[str] = Counter()
+        for _, term, memories in self._known(terms):
+            counts[term] += memories
+        return counts
+
+    def matching(self, weights: Mapping[str, float], limit: int) -> list[int]:
+        """The memories whose terms weigh most. The later of two equals comes first."""
+        scores: defaultdict[int, float] = defaultdict(float)
+        left = _MOST_POSTINGS
+        with self._database.read() as db:
+            for term_id, term, memories in sorted(self._known(list(weights)), key=lambda row: (row[2], row[1])):
+                if left <= 0:
+                    break
+                sql = "SELECT memory_id FROM postings WHERE term_id = ? ORDER BY memory_id DESC LIMIT ?"
+                weight = weights[term]
+                for (memory,) in db.execute(sql, (term_id, left)).fetchall():
+                    scores[memory] += weight
+                left -= memories
+        ids, totals = np.fromiter(scores, np.int64), np.fromiter(scores.values(), np.float64)
+        return ids[np.lexsort((-ids, -totals))[:limit]].tolist()
+
+    def _known(self, terms: Sequence[str]) -> list[tuple[int, str, int]]:
+        if not terms:
+            return []
+        with self._database.read() as db:
+            sql = f"SELECT id, term, memories FROM terms WHERE {self._owner.visible} AND term IN ({marks(terms)})"
+            return db.execute(sql, (*self._owner.key, *terms)).fetchall()

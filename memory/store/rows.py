@@ -1,0 +1,70 @@
+"""Memories as they come out of the store."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..method import Ints, Strengths
+from ..records import Record
+from ..speech import last_question
+
+STRENGTH_COLUMNS = "weight, gamma, turn, activations, long_term"
+
+
+class Row(NamedTuple):
+    """What scoring needs of a memory. A search reads hundreds of these, and makes records of a few."""
+
+    id: int
+    speaker: str
+    session: str | None
+    previous: int | None
+    origin: int | None
+    keywords: str
+    terms: str
+    question_share: float
+    personal: int
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Memories in order of id, with their strengths, as of one reading of the clock."""
+
+    rows: list[Row]
+    ids: Ints
+    strengths: Strengths
+    clock: int
+
+
+RECORD_COLUMNS = """id, text, speaker, at, session, ref, keywords, scope, source, pinned,
+    (SELECT max(turn_id) FROM mentions WHERE mentions.memory_id = memories.id),
+    (SELECT text FROM memories AS asked WHERE asked.id = memories.previous AND memories.answers = 1),
+    weight, gamma, turn, activations, long_term"""
+
+
+def record_of(row: Any, clock: int) -> Record:
+    memory, text, speaker, at, session, ref, keywords, scope, source, pinned, turn, asked, *strength = row
+    weight, gamma, settled, activations, long_term = strength
+    return Record(
+        id=memory,
+        text=text,
+        speaker=speaker,
+        at=datetime.fromisoformat(at),
+        session=session,
+        ref=ref,
+        keywords=tuple(keywords.split()),
+        weight=weight * gamma ** (clock - settled),
+        activations=activations,
+        tier="long" if long_term else "short",
+        scope=scope or None,
+        turn=turn,
+        source=source,
+        pinned=bool(pinned),
+        question=asked and last_question(asked),
+    )
+
+
+def strengths_of(rows: list[Any]) -> Strengths:
+    weight, gamma, turn, activations, long_term = np.array(rows, dtype=np.float64).reshape(-1, 5).T
+    return Strengths(weight, gamma, turn.astype(np.int64), activations.astype(np.int64), long_term > 0)

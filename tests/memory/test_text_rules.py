@@ -1,0 +1,100 @@
+import io
+import json
+from datetime import UTC, date, datetime
+
+import ijson
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from camer.memory.json_stream import json_items
+from camer.memory.moments import parse_moment
+from camer.memory.passages import passages
+from camer.memory.periods import periods
+from camer.memory.speech import is_small_talk
+from camer.memory.words import terms
+
+WEDNESDAY = date(2025, 1, 15)
+
+
+@pytest.mark.parametrize(
+    ("text", "first", "last"),
+    [
+        ("yesterday", "2025-01-14", "2025-01-14"),
+        ("Last March", "2024-03-01", "2024-03-31"),
+        ("last January", "2024-01-01", "2024-01-31"),
+        ("last week", "2025-01-06", "2025-01-12"),
+        ("two months ago", "2024-11-01", "2024-11-30"),
+        ("last Wednesday", "2025-01-08", "2025-01-08"),
+        ("next Friday", "2025-01-17", "2025-01-17"),
+        ("on 8 May, 2023", "2023-05-08", "2023-05-08"),
+        ("May 8th 2023", "2023-05-08", "2023-05-08"),
+        ("2024-02-29", "2024-02-29", "2024-02-29"),
+        ("in 2022", "2022-01-01", "2022-12-31"),
+    ],
+)
+def test_periods(text, first, last):
+    assert [tuple(date.fromordinal(day).isoformat() for day in each) for each in periods(text, WEDNESDAY)] == [
+        (first, last)
+    ]
+
+
+@pytest.mark.parametrize("text", ["I may go", "the second one", "we march on", "31 February 2024", "port 2024"])
+def test_words_that_only_look_like_dates(text):
+    assert periods(text, WEDNESDAY) == []
+
+
+@given(st.lists(st.sampled_from(["last", "999", "years", "ago", "feb", "30", "in", "2024", "-", "next"])), st.dates())
+def test_any_period_runs_forwards(parts, today):
+    assert all(each.first <= each.last for each in periods(" ".join(parts), today))
+
+
+@given(st.text(st.sampled_from("ab .\n#é花🎉"), max_size=400), st.integers(4, 80))
+def test_passages_lose_nothing_and_keep_to_their_size(text, size):
+    split = passages(text, size)
+    assert "".join("".join(split).split()) == "".join(text.split())
+    assert all(0 < len(each.encode()) <= size for each in split)
+
+
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [("see src/app.py", "app.py"), ("Café Müller", "cafe muller"), ("東京に住んでいる", "東京"), ("C++ rocks", "c++")],
+)
+def test_a_text_holds_the_terms_of_its_query(text, query):
+    assert set(terms(query)) - {"app.py"} <= set(terms(text))
+
+
+@pytest.mark.parametrize("text", ["Hi, I'm Ana.", "Thanks, use port 80.", "I am happy today", "No dairy", "Good dog"])
+def test_a_greeting_with_news_in_it_is_not_small_talk(text):
+    assert not is_small_talk(text)
+
+
+@pytest.mark.parametrize(
+    "written", ["2025-03-14T09:30Z", "14 March 2025 09:30 UTC", "3/14/2025 9:30 AM +0000", 1741944600, "1741944600000"]
+)
+def test_spellings_of_one_moment(written):
+    assert parse_moment(written) == datetime(2025, 3, 14, 9, 30, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("written", "reason"), [("01/02/2025", "day or the month"), ("March", "not a date"), ("", "not")]
+)
+def test_an_unclear_date_is_refused(written, reason):
+    with pytest.raises(ValueError, match=reason):
+        parse_moment(written)
+
+
+VALUES = st.recursive(
+    st.none() | st.integers(-99, 99) | st.text('aé\n"', max_size=4),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("ab", max_size=2), inner, max_size=3),
+)
+
+
+@given(st.lists(VALUES, max_size=4), st.sampled_from([None, 1]), st.sampled_from(["utf-8", "utf-8-sig"]))
+def test_streamed_json_equals_loaded_json(values, indent, encoding):
+    assert list(json_items(io.BytesIO(json.dumps(values, indent=indent).encode(encoding)))) == values
+
+
+def test_broken_json_names_its_line():
+    with pytest.raises(ijson.JSONError, match="line 3"):
+        list(json_items(io.BytesIO(b'[\n{"a": 1},\n{"a": oops}\n]')))
