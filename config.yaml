@@ -18,7 +18,7 @@ max_reply_tokens: null
 prices: {}
 
 # Raise it for long tasks. A step is one reply of the model.
-max_steps: 50
+max_steps: 100
 # Stop a command, or a whole chat, before it spends more dollars than this.
 max_cost: null
 # Raise it for a flaky provider. Only rate limits, server errors and empty replies are tried again.
@@ -28,8 +28,20 @@ stall_timeout: 120
 # Raise it if one whole reply can take more seconds than this.
 reply_timeout: 900
 
-# Name fewer tools to save the tokens of their schemas. Unset offers all, or none to the embedded model.
+# Name fewer tools to save the tokens of their schemas: [remember, "*_file"]. Unset offers all, or few to the embedded model.
 tools: null
+# Let tools run without asking: [shell, write_file, "fetch_url:example.org"]. See docs/tools.md.
+allow: []
+# Offer the public functions of your own Python files or modules as tools.
+tool_modules: []
+# Offer the tools of MCP servers: {name: {command: ..., args: [...], env: {...}}} or {name: {url: ..., headers: {...}}}
+mcp_servers: {}
+# Pass variables to commands although their names look like secrets, such as GITHUB_TOKEN.
+shell_env: []
+# Raise it for commands that take more seconds than this.
+tool_timeout: 120
+# Raise it to keep more of a long task's latest steps in the prompt.
+step_tokens: 8000
 
 # Keep the store elsewhere. A relative path starts from the config file's folder.
 store: null
@@ -111,5 +123,7 @@ memory:
   time_weight: 0.4
   # Lower it to favour statements about oneself less over questions.
   statement_weight: 0.1
+  # Raise it to recall more for a task's whole goal, and less for its current subtask.
+  goal_weight: 0.5
   # Name a cross-encoder, such as cross-encoder/ms-marco-MiniLM-L6-v2, to trade time for better recall.
   reranker: null

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from .errors import LimitReached, ModelError
+from .errors import GaveUp, LimitReached, ModelError
 
 if TYPE_CHECKING:
     from .agent import Agent
 
-__all__ = ["Agent", "LimitReached", "ModelError"]
+__all__ = ["Agent", "GaveUp", "LimitReached", "ModelError"]
 
 if not TYPE_CHECKING:
 

@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator
 from pathlib import Path
 from typing import Any, Self
 
+from ..tools.approval import Approver
 from .config import load_config
 from .cycle import Request
 from .engine import Engine
@@ -15,6 +16,7 @@ class Agent:
     """An assistant with a memory, for one session. It takes one message at a time.
 
     Keyword arguments are settings, such as `model=` or `store=`, and rank as the command line's flags do.
+    `approve` is awaited with a `Proposal` for what `allow=` does not cover, and returns "once", "session" or "no".
     """
 
     def __init__(
@@ -23,12 +25,13 @@ class Agent:
         session: str | None = None,
         config: str | os.PathLike[str] | None = None,
         save: bool = True,
+        approve: Approver | None = None,
         **settings: Any,
     ) -> None:
         if settings.get("store"):
             settings["store"] = os.fspath(settings["store"])
         loaded = load_config(Path(config) if config else None, settings)
-        self._engine = Engine(loaded.settings, session=session, save=save)
+        self._engine = Engine(loaded.settings, session=session, save=save, approver=approve)
 
     @property
     def session(self) -> str:
@@ -40,9 +43,15 @@ class Agent:
 
     def ask(self, message: str) -> Result:
         """`stream`, run to its end, for code that has no event loop of its own."""
+        return self._finish(Request(message))
 
+    def task(self, goal: str) -> Result:
+        """Work until the goal is met. Raises `GaveUp` or `LimitReached` if it is not."""
+        return self._finish(Request(goal, is_task=True))
+
+    def _finish(self, request: Request) -> Result:
         async def finish() -> Result:
-            async for _ in self.stream(message):
+            async for _ in self._engine.stream(request):
                 pass
             return self._engine.result
 

@@ -70,6 +70,12 @@ def load_config(path: Path | None = None, flags: Mapping[str, Any] | None = None
         return sources.get(".".join(map(str, location[:2])), sources.get(str(location[0]), ""))
 
     settings = validate(Settings, _nested(values), origin)
+    if "tool_modules" in in_file and values["tool_modules"] is in_file["tool_modules"]:
+        modules = (
+            str(found.parent / Path(each).expanduser()) if each.endswith(".py") else each
+            for each in settings.tool_modules
+        )
+        settings = settings.model_copy(update={"tool_modules": tuple(modules)})
     if values.get("scope") is in_file.get("scope") and (folder := _enclosing(settings.scopes, found.parent)):
         settings, sources["scope"] = settings.model_copy(update={"scope": settings.scopes[folder]}), f"scopes: {folder}"
     return Config(settings, found, sources, tuple(warnings))

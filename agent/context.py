@@ -12,27 +12,14 @@ from ..memory.store.ledger import Usage
 from ..memory.store.transcript import Exchange
 from ..memory.tokens import count_tokens
 from ..prompts import phrase, render
-from .messages import MESSAGE_OVERHEAD, Message, Prompt, ToolCall
+from .messages import MESSAGE_OVERHEAD, Message, Prompt
 from .models.gateway import Model
 from .settings import Settings
-from .window import clip, window
+from .steps import Steps
+from .window import window
 
 # What is left of recent exchanges, memories and tool results after each overflow.
 _SHARES = (1, 1 / 2, 1 / 8, 0)
-_LEAST_RESULT_CHARACTERS = 300
-
-
-@dataclass(frozen=True)
-class Observation:
-    call: ToolCall
-    text: str
-    turn: int
-
-
-@dataclass
-class Step:
-    reply: Message
-    observations: list[Observation] = field(default_factory=list[Observation])
 
 
 @dataclass
@@ -44,8 +31,13 @@ class Context:
     exchanges: Sequence[Exchange]
     history_tokens: tuple[int, int]
     hits: Sequence[Hit] = ()
-    steps: list[Step] = field(default_factory=list[Step])
+    plan: str = ""
+    """In a task: how to go about it, and how far it is."""
+    steps: Steps = field(init=False)
     _overflows: int = 0
+
+    def __post_init__(self) -> None:
+        self.steps = Steps(min(self.settings.step_tokens, (self.model.window or 2**40) // 2))
 
     @cached_property
     def message_tokens(self) -> int:
@@ -62,7 +54,7 @@ class Context:
 
     def already_answered(self) -> str:
         """Some models answer and call `remember` in one reply, and then have nothing to add."""
-        replies = [step.reply for step in self.steps[-1:]]
+        replies = [step.reply for step in self.steps.shown[-1:]]
         return "".join(reply.content for reply in replies if {call.name for call in reply.tool_calls} == {"remember"})
 
     def prompt(self) -> Prompt:
@@ -75,6 +67,8 @@ class Context:
     def shrink(self) -> bool:
         """Make the next prompt smaller. False if nothing is left to take out."""
         before = self._build().counts.sent_tokens
+        if self.steps.retire(all_but_last=True):
+            return True
         while self._overflows + 1 < len(_SHARES):
             self._overflows += 1
             if self._build().counts.sent_tokens < before:
@@ -88,21 +82,23 @@ class Context:
         pins = render("pins", records=[hit.record for hit in self.hits if hit.lane == "pinned"])
         system = Message("system", f"{instructions}\n\n{pins}".strip())
         tools = self.tools if self.model.takes_tools else []
-        recent, steps = self.recent(), self._step_messages()
+        recent = self.recent()
+        steps = [message for step in self.steps.shown for message in step.messages(_SHARES[self._overflows])]
+        earlier = render("earlier_steps", observations=list(self.steps.earlier))
         today = phrase("today", now=datetime.now().astimezone())
         memories = render_memories([hit.record for hit in self.sent_hits() if hit.lane != "pinned"], small=small)
         memories = memories and f"{memories}\n\n{phrase('message_follows')}"
-        request = Message("user", "\n\n".join(filter(None, (today, memories, self.message))))
+        request = Message("user", "\n\n".join(filter(None, (today, memories, self.message, self.plan, earlier))))
 
         instruction_tokens = MESSAGE_OVERHEAD + count_tokens(instructions) + count_tokens(today)
         tool_tokens = count_tokens(json.dumps(tools)) if tools else 0
-        message_tokens = self.message_tokens + sum(message.tokens for message in steps)
-        fixed = instruction_tokens + tool_tokens + message_tokens
+        message_tokens = self.message_tokens + count_tokens(self.plan) + sum(message.tokens for message in steps)
+        fixed = instruction_tokens + tool_tokens + message_tokens + self.steps.retired_tokens
         whole_history, session_history = self.history_tokens
         counts = Usage(
             instruction_tokens=instruction_tokens,
             tool_tokens=tool_tokens,
-            memory_tokens=count_tokens(pins) + count_tokens(memories),
+            memory_tokens=sum(map(count_tokens, (pins, memories, earlier))),
             recent_tokens=sum(message.tokens for message in recent),
             message_tokens=message_tokens,
             full_context_tokens=fixed + whole_history,
@@ -110,15 +106,6 @@ class Context:
             session_context_tokens=fixed + session_history,
         )
         return Prompt([system, *recent, request, *steps], tools, counts)
-
-    def _step_messages(self) -> list[Message]:
-        messages: list[Message] = []
-        for step in self.steps:
-            messages.append(step.reply)
-            for seen in step.observations:
-                room = max(int(len(seen.text) * _SHARES[self._overflows]), _LEAST_RESULT_CHARACTERS)
-                messages.append(Message("tool", clip(seen.text, room, seen.turn), tool_call_id=seen.call.id))
-        return messages
 
 
 def render_memories(records: Sequence[Record], *, small: bool = False) -> str:

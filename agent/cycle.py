@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ..memory import Memory, Recall
@@ -9,13 +10,16 @@ from ..memory.intake import Said
 from ..memory.store.transcript import Status
 from ..memory.text import admit
 from ..memory.tokens import count_tokens
+from ..prompts import phrase
 from ..tools import ToolError
-from .context import Context, Observation, Step
-from .events import ToolReturned
+from ..tools.tool import Tool
+from .context import Context
+from .events import Event, ToolReturned
 from .journal import Journal
-from .messages import MESSAGE_OVERHEAD, Message
+from .messages import MESSAGE_OVERHEAD, Message, ToolCall
 from .models.gateway import Model
 from .settings import Settings
+from .steps import Observation, Step
 from .thinking import too_long
 from .window import Document, user_text
 
@@ -26,52 +30,84 @@ class Request:
     documents: Sequence[Document] = ()
     is_new: bool = True
     """Only a new message advances the clock. A retry does not."""
+    is_task: bool = False
 
 
 class Cycle:
-    def __init__(self, request: Request, session: str, kind: str, journal: Journal, memory: Memory) -> None:
-        """Saves the message at once, so that no later fault can lose it."""
+    context: Context
+    """There from `prepare` on."""
+
+    def __init__(self, request: Request, session: str, journal: Journal, memory: Memory, ids: tuple[int, int]) -> None:
+        """`ids` are those of the exchange and of its first turn, which `Journal.begin` has saved."""
+        self.answer: str | None = None
+        self.folder = Path()
+        self.task_id: int | None = None
         self._request = request
         self._session = session
         self._journal = journal
         self._memory = memory
         self._message = admit(user_text(request.text, request.documents))
-        files = [(document.text, document.source) for document in request.documents]
-        self._exchange, self._turn = journal.transcript.begin(session, kind, request.text, files)
+        self._exchange, self._turn = ids
+        self._answered_already = ""
 
-    def prepare(self, settings: Settings, model: Model, tools: list[dict[str, Any]]) -> tuple[Context, Recall]:
+    def own_tools(self) -> list[Tool]:
+        return []
+
+    def prepare(self, settings: Settings, model: Model, tools: list[dict[str, Any]]) -> Recall:
         journal = self._journal
-        context = Context(
-            settings, model, self._message, tools, journal.recent(self._session), journal.history_tokens(self._session)
-        )
+        exchanges = [each for each in journal.recent(self._session) if each.id != self._exchange]
+        context = Context(settings, model, self._message, tools, exchanges, journal.history_tokens(self._session))
+        self.context = context
         if model.window and context.message_tokens > model.window:
             raise too_long(model.name, f"{context.message_tokens:,} tokens, and it takes {model.window:,}")
         journal.remember_closed()
-        recall = self._memory.recall(
-            self._request.text,
-            learn=self._request.is_new and journal.saves,
-            recent=[message.content for message in context.recent()],
-        )
-        context.hits = recall.hits
-        return context, recall
+        return self._recall(self._request.text, learn=self._request.is_new and journal.saves)
+
+    def _recall(self, query: str, *, learn: bool) -> Recall:
+        in_prompt = [text for step in self.context.steps.shown for text in step.remembered]
+        in_prompt += [message.content for message in self.context.recent()]
+        goal = self._request.text if self._request.is_task else None
+        recall = self._memory.recall(query, learn=learn, recent=in_prompt, goal=goal)
+        self.context.hits = recall.hits
+        return recall
 
     def note(self, text: str) -> list[int]:
         """Store what the model asked to remember. It goes when this exchange is taken back."""
         if not self._journal.saves:
             raise ToolError("nothing is saved in this session")
-        return self._journal.note(Said(text, "assistant", turn=self._turn))
+        return self._journal.note([Said(text, "assistant", turn=self._turn)])
 
     def begin_step(self, reply: Message) -> Step:
-        if reply.content:
+        if reply.content and reply.tool_calls:
             self._journal.transcript.append(self._exchange, "assistant", reply.content)
-        return Step(reply)
+        self._answered_already = self.context.already_answered()
+        self.context.steps.shown.append(step := Step(reply))
+        return step
 
-    def observe(self, step: Step, result: ToolReturned) -> None:
-        call = result.call
-        turn = self._journal.transcript.append(self._exchange, "tool", result.text, f"{call.name} {call.arguments}")
-        step.observations.append(Observation(call, result.text, turn))
+    def begin_call(self, call: ToolCall) -> int:
+        """The call is on record before it runs, so that after a crash it is known to have been started."""
+        return self._journal.transcript.append(self._exchange, "tool", phrase("unfinished"), str(call))
+
+    def objection(self, call: ToolCall, has_effects: bool) -> ToolReturned | None:
+        """A result that stands in for a call which must not run."""
+        return None
+
+    def observe(self, step: Step, turn: int, result: ToolReturned) -> None:
+        self._journal.transcript.rewrite(turn, result.text)
+        step.observations.append(Observation(result.call, result.text, turn))
+
+    def review(self) -> list[Event]:
+        """After each step. It sets `answer` if that was the last."""
+        reply = self.context.steps.shown[-1].reply
+        if not reply.tool_calls:
+            self.answer = reply.content or self._answered_already
+        self.context.steps.retire()
+        return []
 
     def commit(self, status: Status, answer: str, *, to_remember: bool = True) -> None:
         """Close the exchange in the transcript. `Journal.remember_closed` then writes its memories."""
         resent = 2 * MESSAGE_OVERHEAD + count_tokens(self._message) + count_tokens(answer) if status != "failed" else 0
         self._journal.transcript.close(self._exchange, status, answer, resent, to_remember=to_remember)
+
+    def close(self) -> None:
+        pass

@@ -2,30 +2,37 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator, Coroutine
+from collections.abc import AsyncGenerator, Coroutine, Sequence
 from concurrent.futures import Future
 from contextlib import aclosing
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from ..memory import CamerError, InputError, Memory, SettingsError
+from ..memory import CamerError, InputError, Memory
 from ..memory.store import Store
 from ..memory.store.ledger import Account
+from ..memory.store.tasks import SavedTask
 from ..memory.text import admit, clean
-from ..memory.validation import suggest
 from ..tools import memory_tools
+from ..tools.approval import Approvals, Approver
 from ..tools.threads import off_loop, start
 from .cycle import Cycle, Request
 from .errors import LimitReached, TooLong
-from .events import Done, Event, Notice, Recalled, Result
+from .events import Done, Event, Notice, Recalled, Result, Text
 from .journal import Journal, new_session_name
+from .locks import Lock
 from .loop import run_steps
 from .meter import Budget, Meter
 from .models.gateway import Model
 from .models.local import is_on_disk, local_model
 from .settings import Settings
+from .tasks.goals import Goal
+from .tasks.task_cycle import TaskCycle
 from .thinking import Thinker
 from .toolbox import Toolbox
+from .toolkit import Toolkit
+from .window import documents_of, user_text
 from .wording import TemplateWording
 
 T = TypeVar("T")
@@ -34,14 +41,22 @@ T = TypeVar("T")
 class Engine:
     """All that the terminal commands need. Programs get the small, stable part of it through `Agent`."""
 
-    def __init__(self, settings: Settings, *, session: str | None = None, kind: str = "ask", save: bool = True) -> None:
-        for name in settings.tools or ():
-            if name not in memory_tools.NAMES:
-                raise SettingsError(f"Unknown tool '{name}' in 'tools'.{suggest(name, memory_tools.NAMES)}")
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        session: str | None = None,
+        kind: str = "ask",
+        save: bool = True,
+        approver: Approver | None = None,
+    ) -> None:
         self.settings = settings
         self.session = clean(session) if session else new_session_name()
+        self.script: str | None = None
         self.model = Model(settings)
         self.budget = Budget(settings.max_cost)
+        self.approvals = Approvals(settings.allow, approver)
+        self.toolkit = Toolkit(settings, self.approvals)
         self.result = Result()
         """The latest cycle's, or as much of it as there is."""
         self._kind = kind
@@ -49,6 +64,10 @@ class Engine:
         self._runner = asyncio.Runner()
         self._warming: Future[None] | None = None
         self._open_store()
+
+    def new_session(self, name: str | None = None) -> None:
+        self.session, self.result = name or new_session_name(), Result()
+        self.approvals.end_session()
 
     def _open_store(self) -> None:
         self.core = self.settings.open_core()
@@ -89,29 +108,68 @@ class Engine:
         self.result = Result()
         if not admit(request.text).strip():
             raise InputError("The message is empty. Say what you want to ask.")
-        cycle = Cycle(request, self.session, self._kind, self.journal, self.memory)
-        meter = Meter(self.store.ledger, Account(self.session), self.budget)
+        admit(user_text(request.text, request.documents))
+        # The message is saved at once, so that no later fault can lose it.
+        files = [(document.text, document.source) for document in request.documents]
+        ids = self.journal.transcript.begin(self.session, self._kind, request.text, files)
+        if request.is_task:
+            goals = Goal(text=clean(request.text)).model_dump_json()
+            cycle = self._task_cycle(self.journal.tasks.begin(ids[1], str(Path.cwd()), goals), is_new=request.is_new)
+        else:
+            cycle = Cycle(request, self.session, self.journal, self.memory, ids)
+        async with aclosing(self._work(cycle)) as events:
+            async for event in events:
+                yield event
+
+    async def resume(self, session: str | None) -> AsyncGenerator[Event]:
+        """Go on with the latest unfinished task, of that session if one is named."""
+        self.result = Result()
+        if (saved := self.journal.tasks.latest_open(session)) is None:
+            raise CamerError("There is no unfinished task for this user and scope.")
+        cycle = self._task_cycle(saved, is_new=False)
+        async with aclosing(self._work(cycle, cycle.resume_notices())) as events:
+            async for event in events:
+                yield event
+
+    def _task_cycle(self, saved: SavedTask, *, is_new: bool) -> TaskCycle:
+        exchange = self.journal.around(saved.turn)
+        assert exchange
+        self.session = exchange.session
+        request = Request(exchange.text_of("user"), documents_of(exchange), is_new, is_task=True)
+        lock = Lock(self.settings, f"Task {saved.id}") if self._saves else None
+        return TaskCycle(request, saved, exchange, self.journal, self.memory, lock)
+
+    async def _work(self, cycle: Cycle, notices: Sequence[str] = ()) -> AsyncGenerator[Event]:
+        task = None if cycle.task_id is None else str(cycle.task_id)
+        meter = Meter(self.store.ledger, Account(self.session, task, self.script), self.budget)
+        self.approvals.refusals.clear()
         thinker = None
         try:
             async for notice in self._load_model():
                 yield notice
+            for text in (*notices, *await self.toolkit.connect()):
+                yield Notice(text)
             toolbox = self._toolbox(cycle)
-            context, recall = await off_loop(lambda: cycle.prepare(self.settings, self.model, toolbox.schemas))
+            recall = await off_loop(lambda: cycle.prepare(self.settings, self.model, toolbox.schemas))
             self.result = Result(memories=tuple(recall.hits), left_out=tuple(recall.left_out))
             yield Recalled(recall)
-            thinker = Thinker(context, meter)
+            thinker = Thinker(cycle.context, meter)
             try:
-                async with aclosing(run_steps(cycle, context, thinker, toolbox)) as events:
+                async with aclosing(run_steps(cycle, thinker, toolbox, self.settings.max_steps)) as events:
                     async for event in events:
                         yield event
             finally:
-                self.result = replace(self.result, memories=tuple(context.sent_hits()), usage=meter.spent)
+                used, refusals = tuple(cycle.context.sent_hits()), tuple(self.approvals.refusals)
+                self.result = replace(self.result, memories=used, usage=meter.spent, refusals=refusals)
+            cycle.commit("answered", cycle.answer or "")
         except BaseException as error:
             await self._abandon(cycle, error, thinker)
             raise
-        answer = thinker.reply.message().content or context.already_answered()
-        cycle.commit("answered", answer)
-        self.result = replace(self.result, answer=answer)
+        finally:
+            cycle.close()
+        self.result = replace(self.result, answer=cycle.answer)
+        if thinker.reply.calls_tools and cycle.answer:  # a task's result came as an argument, which nobody has seen
+            yield Text(cycle.answer)
         await off_loop(self.journal.remember_closed)
         yield Done(self.result)
 
@@ -125,11 +183,10 @@ class Engine:
             await off_loop(local_model(self.model.repository).load)
 
     def _toolbox(self, cycle: Cycle) -> Toolbox:
-        tools = memory_tools.memory_tools(self.memory, cycle.note, self.journal.around, TemplateWording())
-        names = self.settings.tools
-        if names is None:
-            names = () if self.model.is_embedded else memory_tools.NAMES
-        return Toolbox(tool for tool in tools if tool.name in names)
+        remembering = memory_tools.memory_tools(self.memory, cycle.note, self.journal.around, TemplateWording())
+        small = self.model.is_embedded
+        tools = self.toolkit.offered(remembering, cycle.folder, small=small, task=cycle.task_id is not None)
+        return Toolbox([*tools, *(() if small else cycle.own_tools())], self.approvals, self.settings.tool_timeout)
 
     async def _abandon(self, cycle: Cycle, error: BaseException, thinker: Thinker | None) -> None:
         """Keep what the user said, and a part of an answer as a part. Only the fault that led here is reported."""

@@ -1,9 +1,11 @@
 """What the loop reports as it runs. The terminal, JSON output and scripts all consume these."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from ..memory import Hit, Recall
 from ..memory.store.ledger import Usage
+from ..tools.approval import Proposal
 from .messages import ToolCall
 
 
@@ -16,6 +18,7 @@ class Result:
     usage: Usage = Usage()  # noqa: RUF009 (frozen)
     left_out: tuple[Hit, ...] = ()
     """The best memories that were not used, each with the reason as its note."""
+    refusals: tuple[Proposal, ...] = ()
 
     def __str__(self) -> str:
         return self.answer or ""
@@ -44,6 +47,14 @@ class ToolReturned:
 
 
 @dataclass(frozen=True)
+class Progress:
+    """A subtask was begun or finished."""
+
+    subtask: str
+    status: Literal["open", "done", "failed"]
+
+
+@dataclass(frozen=True)
 class Spent:
     usage: Usage
 
@@ -60,4 +71,4 @@ class Done:
     result: Result
 
 
-Event = Recalled | Text | ToolCalled | ToolReturned | Spent | Notice | Done
+Event = Recalled | Text | ToolCalled | ToolReturned | Progress | Spent | Notice | Done

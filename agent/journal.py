@@ -1,7 +1,7 @@
 """Where a session's turns go: first to the transcript, then to memory."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from ..memory import intake
@@ -24,6 +24,7 @@ class Journal:
         self._core = core
         self._stores = [core.store, scratch] if scratch else [core.store]
         self.transcript = self._stores[-1].transcript
+        self.tasks = self._stores[-1].tasks
 
     def recent(self, session: str) -> list[Exchange]:
         """The session's last exchanges that led anywhere, oldest first."""
@@ -46,8 +47,8 @@ class Journal:
                     if self.transcript.mark_remembered(exchange.id):
                         intake.store(self._core, batch)
 
-    def note(self, said: Said) -> list[int]:
-        return intake.add(self._core, [said])
+    def note(self, said: Sequence[Said]) -> list[int]:
+        return intake.add(self._core, said)
 
     def take_back(self, session: str) -> Exchange | None:
         """Remove the session's last exchange and the memories that only it gave."""

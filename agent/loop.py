@@ -1,9 +1,9 @@
-"""Think, act, observe, until the model answers."""
+"""Think, act, observe, until there is an answer."""
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
-from .context import Context
+from ..tools.threads import off_loop
 from .cycle import Cycle
 from .errors import LimitReached
 from .events import Event, ToolCalled
@@ -11,19 +11,21 @@ from .thinking import Thinker
 from .toolbox import Toolbox
 
 
-async def run_steps(cycle: Cycle, context: Context, thinker: Thinker, toolbox: Toolbox) -> AsyncGenerator[Event]:
-    """When this ends without an error, `thinker.reply` is the answer."""
-    for _ in range(context.settings.max_steps):
+async def run_steps(cycle: Cycle, thinker: Thinker, toolbox: Toolbox, max_steps: int) -> AsyncGenerator[Event]:
+    """When this ends without an error, `cycle.answer` is set."""
+    for _ in range(max_steps):
         async with aclosing(thinker.think()) as events:
             async for event in events:
                 yield event
-        if not thinker.reply.calls_tools:
-            return
         step = cycle.begin_step(thinker.reply.message())
-        context.steps.append(step)
         for call in step.reply.tool_calls:
             yield ToolCalled(call)
-            result = await toolbox.run(call)
-            cycle.observe(step, result)
+            turn = cycle.begin_call(call)
+            result = cycle.objection(call, toolbox.has_effects(call.name)) or await toolbox.run(call)
+            cycle.observe(step, turn, result)
             yield result
-    raise LimitReached(f"Stopped at the limit of {context.settings.max_steps} steps.\nRaise --max-steps to allow more.")
+        for event in await off_loop(cycle.review):
+            yield event
+        if cycle.answer is not None:
+            return
+    raise LimitReached(f"Stopped at the limit of {max_steps} steps.\nRaise --max-steps to allow more.")

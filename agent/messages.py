@@ -21,6 +21,14 @@ class ToolCall:
     """As the model wrote them, which may not be JSON."""
     extras: Mapping[str, Any] = field(default_factory=dict[str, Any])
 
+    def __str__(self) -> str:
+        return f"{self.name} {self.arguments}"
+
+    @classmethod
+    def from_text(cls, text: str) -> "ToolCall":
+        name, _, arguments = text.partition(" ")
+        return cls("", name, arguments)
+
     def wire(self) -> dict[str, Any]:
         try:
             valid = isinstance(json.loads(self.arguments), dict)

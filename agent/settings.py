@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, Po
 
 from ..memory.settings import MemorySettings
 from ..memory.validation import CommaSeparated, Strict
+from ..tools.mcp_servers import McpServer
 
 if TYPE_CHECKING:
     from ..memory.core import Core
@@ -27,6 +28,7 @@ def _http_url(url: str) -> str:
 
 Url = Annotated[str, AfterValidator(_http_url)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
+Names = Annotated[tuple[str, ...], CommaSeparated]
 
 
 class Price(Strict):
@@ -46,13 +48,19 @@ class Settings(Strict):
     max_reply_tokens: PositiveInt | None = None
     prices: dict[str, Price] = Field(default_factory=dict[str, Price])
 
-    max_steps: PositiveInt = 50
+    max_steps: PositiveInt = 100
     max_cost: NonNegativeFloat | None = None
     retries: NonNegativeInt = 3
     stall_timeout: PositiveFloat = 120
     reply_timeout: PositiveFloat = 900
 
-    tools: Annotated[tuple[str, ...], CommaSeparated] | None = None
+    tools: Names | None = None
+    allow: Names = ()
+    tool_modules: Names = ()
+    mcp_servers: dict[str, McpServer] = Field(default_factory=dict[str, McpServer])
+    shell_env: Names = ()
+    tool_timeout: PositiveFloat = 120
+    step_tokens: PositiveInt = 8_000
 
     store: str | None = None
     user: Name = "default"
@@ -65,6 +73,10 @@ class Settings(Strict):
     @property
     def store_path(self) -> Path:
         return Path(self.store).expanduser() if self.store else _home(user_data_path) / "memory.db"
+
+    @property
+    def locks_path(self) -> Path:
+        return self.store_path.with_name(f"{self.store_path.name}-locks")
 
     def open_core(self) -> "Core":
         from ..memory.core import Core

@@ -43,7 +43,7 @@ class Thinker:
                     raise too_long(model.name, f"it said: {error}") from error
                 yield Notice(f"The prompt was too long for {model.name}. Trying a shorter one.")
             except ToolsRejected:
-                if not prompt.tools or context.steps:
+                if not prompt.tools or context.steps.shown:
                     raise
                 model.takes_tools = False
                 yield Notice(f"{model.name} takes no tools, so it goes on without them.")

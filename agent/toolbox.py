@@ -1,4 +1,4 @@
-"""Runs a model's tool calls. Whatever goes wrong becomes an observation, and the loop goes on."""
+"""Runs a model's tool calls. Whatever goes wrong becomes a bounded observation, and the loop goes on."""
 
 import inspect
 import json
@@ -10,19 +10,30 @@ from pydantic import ValidationError
 from ..memory.text import clean, shorten
 from ..prompts import phrase
 from ..tools import ToolError
+from ..tools.approval import Approvals, Proposal, Refused
 from ..tools.threads import off_loop
 from ..tools.tool import Arguments, Tool
 from .events import ToolReturned
 from .messages import ToolCall
+from .window import clip
+
+_STORED_CHARACTERS = 110_000
+# Lets a tool with a limit of its own report what it had by then.
+_GRACE_SECONDS = 1
 
 
 class Toolbox:
-    def __init__(self, tools: Iterable[Tool]) -> None:
+    def __init__(self, tools: Iterable[Tool], approvals: Approvals, timeout: float) -> None:
         self._tools = {tool.name: tool for tool in tools}
+        self._approvals = approvals
+        self._timeout = timeout
 
     @property
     def schemas(self) -> list[dict[str, Any]]:
         return [tool.schema for tool in self._tools.values()]
+
+    def has_effects(self, name: str) -> bool:
+        return name in self._tools and self._tools[name].has_effects
 
     async def run(self, call: ToolCall) -> ToolReturned:
         if (tool := self._tools.get(call.name)) is None:
@@ -33,10 +44,20 @@ class Toolbox:
             faults = (": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
             return _failure(call, "bad_arguments", faults=shorten("; ".join(faults), 500))
         try:
-            return ToolReturned(call, clean(await _invoke(tool, arguments)) or phrase("no_output"), failed=False)
-        except Exception as error:
+            if tool.asks_first:
+                await self._approvals.require(
+                    Proposal(tool.name, json.dumps(arguments, ensure_ascii=False, default=str))
+                )
+            async with self._approvals.time_limit(self._timeout + _GRACE_SECONDS):
+                text = await _invoke(tool, arguments)
+            return ToolReturned(call, _bounded(text) or phrase("no_output"), failed=False)
+        except Refused:
+            return _failure(call, "refused")
+        except TimeoutError:
+            return _failure(call, "timed_out", seconds=self._timeout)
+        except (Exception, SystemExit) as error:
             reason = str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
-            return _failure(call, "tool_failed", reason=clean(reason))
+            return _failure(call, "tool_failed", reason=_bounded(reason))
 
 
 async def _invoke(tool: Tool, arguments: Arguments) -> str:
@@ -47,6 +68,10 @@ async def _invoke(tool: Tool, arguments: Arguments) -> str:
     if isinstance(result, str):
         return result
     return "" if result is None else json.dumps(result, ensure_ascii=False, default=str)
+
+
+def _bounded(text: str) -> str:
+    return clean(clip(text, _STORED_CHARACTERS, None))
 
 
 def _failure(call: ToolCall, wording: str, **values: object) -> ToolReturned:

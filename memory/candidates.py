@@ -35,6 +35,8 @@ def gather(core: Core, query: Query, totals: Totals, least: int = 0) -> Pool:
     idf = _idf(query, store.lexicon.frequencies(list(query.terms)), totals.memories)
     limit = max(settings.candidates, least) if settings.candidates else None
     direction = query.vector - mean
+    if query.goal is not None:
+        direction += np.float32(settings.goal_weight) * (query.goal - mean)
 
     ids = set(store.nearest(direction, limit))
     if limit:

@@ -46,12 +46,15 @@ def weigh(pool: Pool, query: Query, settings: MemorySettings) -> Evidence:
         "speaker": settings.speaker_weight * np.array([row.speaker in query.speakers for row in rows]),
         "statement": settings.statement_weight * informativeness(rows),
     }
+    if query.goal is not None:
+        signals["goal"] = settings.goal_weight * centred_cosine(pool.vectors, query.goal, pool.mean)
     score = np.sum(list(signals.values()), axis=0)
     if settings.filters and ASSISTANT not in query.speakers:
         signals["restated"] = lift_above_restatements(pool, score)
         score = score + signals["restated"]
     cosine = (pool.vectors @ query.vector).astype(np.float64)
-    support = np.maximum(meaning, settings.meaning_weight * cosine) + words + signals["neighbours"] + signals["time"]
+    support = np.maximum(meaning, settings.meaning_weight * cosine) + words
+    support += signals["neighbours"] + signals["time"] + np.maximum(signals.get("goal", 0), 0)
     return Evidence(cosine, signals, score, support)
 
 

@@ -69,10 +69,11 @@ class Memory:
     ) -> Recall:
         """One turn: gate, update, select.
 
-        `recent` has the texts that are in the prompt already, oldest first. `at` is what "yesterday" counts from.
+        `recent` has the texts that are in the prompt already, oldest first. `goal` is the task that the query is
+        part of. `at` is what "yesterday" counts from.
         """
         recent = [recent] if isinstance(recent, str) else list(recent or ())
-        return retrieval.recall(self._core, query, learn=learn, recent=recent, at=at)
+        return retrieval.recall(self._core, query, learn=learn, recent=recent, goal=goal, at=at)
 
     def search(self, query: str, k: int = 10, *, at: datetime | None = None) -> list[Hit]:
         """The best evidence first, however faded. It changes nothing."""

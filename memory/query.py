@@ -12,7 +12,7 @@ from .core import Core
 from .method import Floats, Vectors
 from .passages import passages
 from .periods import Period, periods
-from .records import ASSISTANT, QUOTED_SPEAKERS, USER
+from .records import ASSISTANT, QUOTED_SPEAKERS, TOOL, USER
 from .words import STOP_WORDS, terms
 
 _MOST_TERMS = 200
@@ -31,9 +31,12 @@ class Query:
     speakers: frozenset[str]
     said_in: list[Period]
     about: list[Period]
+    goal: Vectors | None
 
 
-def read_query(core: Core, text: str, speakers: Collection[str], today: date, recent: Sequence[str] = ()) -> Query:
+def read_query(
+    core: Core, text: str, speakers: Collection[str], today: date, recent: Sequence[str], goal: str | None
+) -> Query:
     settings = core.settings
     parts = _ends(text, settings.passage_bytes) or [text]
     text = "\n".join(parts)
@@ -54,7 +57,11 @@ def read_query(core: Core, text: str, speakers: Collection[str], today: date, re
     about = periods(text, today)[:_MOST_PERIODS] if settings.time_weight else []
     # "What shall I cook tonight?" does not ask for all that was said today.
     said_in = [each for each in about if each.last < today.toordinal() or speech.looks_back(text)]
-    return Query(text, own_vector, vector, weights, frozenset(named or _implied(text, speakers)), said_in, about)
+    aim = None
+    if goal and goal.strip() and settings.goal_weight:
+        aim = _unit(core.embedder.embed(_ends(goal.strip(), settings.passage_bytes)).sum(axis=0))
+    wanted = frozenset(named or _implied(text, speakers, in_task=bool(goal)))
+    return Query(text, own_vector, vector, weights, wanted, said_in, about, aim)
 
 
 def _ends(text: str, passage_bytes: int) -> list[str]:
@@ -89,8 +96,11 @@ def _in_first_person(text: str, name_pattern: str) -> str:
     return re.sub(name_pattern, "I", re.sub(f"{name_pattern}['’]s", "my", text))
 
 
-def _implied(text: str, speakers: Collection[str]) -> set[str]:
-    return {USER, ASSISTANT} if speech.asks_what_the_assistant_said(text) else set(speakers) - {ASSISTANT}
+def _implied(text: str, speakers: Collection[str], *, in_task: bool) -> set[str]:
+    """People and their documents come before what the agent said or saw, unless that is what is wanted."""
+    if speech.asks_what_the_assistant_said(text):
+        return set(speakers)
+    return set(speakers) - ({ASSISTANT} if in_task else {ASSISTANT, TOOL})
 
 
 def _unit(vector: Vectors | Floats) -> Vectors:

@@ -15,7 +15,7 @@ from .query import Query, read_query
 from .records import Hit, Recall, Record
 from .reranker import rerank
 from .store.lexicon import Totals
-from .text import admit
+from .text import admit, clean
 
 # The lanes choose among this many times as many memories as they take.
 _CONTENDERS = 4
@@ -36,11 +36,13 @@ def search(core: Core, text: str, k: int, at: datetime | None = None) -> list[Hi
     return list(_hits(core, found, _best_first(found, score)[:k], score).values())
 
 
-def recall(core: Core, text: str, *, learn: bool, recent: Sequence[str] = (), at: datetime | None = None) -> Recall:
+def recall(
+    core: Core, text: str, *, learn: bool, recent: Sequence[str], goal: str | None, at: datetime | None
+) -> Recall:
     settings, memories = core.settings, core.store.memories
     text = admit(text).strip()
     idle = settings.filters and speech.is_small_talk(text) and not (recent and speech.could_be_an_answer(text))
-    found = None if idle else _search(core, text, at, recent)
+    found = None if idle else _search(core, text, at, recent, goal and admit(goal))
     turn = memories.clock() + 1 if found is None else found.pool.found.clock + 1
     pins = [Hit(record, "pinned", 1.0, 0.0) for record in memories.pinned()]
     result = Recall(pins, []) if found is None else _select(core, found, pins, turn, recent)
@@ -49,12 +51,14 @@ def recall(core: Core, text: str, *, learn: bool, recent: Sequence[str] = (), at
     return result
 
 
-def _search(core: Core, text: str, at: datetime | None, recent: Sequence[str] = (), least: int = 0) -> _Search | None:
+def _search(
+    core: Core, text: str, at: datetime | None, recent: Sequence[str] = (), goal: str | None = None, least: int = 0
+) -> _Search | None:
     lexicon = core.store.lexicon
     if not text or (totals := lexicon.totals()) is None:
         return None
     today: date = (at or datetime.now().astimezone()).date()
-    query = read_query(core, text, totals.speakers, today, recent)
+    query = read_query(core, text, totals.speakers, today, [clean(each) for each in recent[-2:]], goal)
     with core.store.database.read():
         current: Totals | None = lexicon.totals()  # another process may have written while the model ran
         pool = current and gather(core, query, current, least)

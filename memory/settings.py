@@ -51,6 +51,7 @@ class MemorySettings(Strict):
     session_weight: NonNegativeFloat = 0.3
     time_weight: NonNegativeFloat = 0.4
     statement_weight: NonNegativeFloat = 0.1
+    goal_weight: NonNegativeFloat = 0.5
     reranker: str | None = None
 
 

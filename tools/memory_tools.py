@@ -52,4 +52,4 @@ def memory_tools(
                 pages.append(Page(each, each.text[:_GLANCE], _GLANCE))
         return wording.pages(pages)
 
-    return [tool(remember), tool(search_memory), tool(read_turn)]
+    return [tool(each, has_effects=False) for each in (remember, search_memory, read_turn)]

@@ -22,6 +22,10 @@ class Tool:
     parse: Callable[[str], Arguments]
     """From the model's JSON to keyword arguments. Raises pydantic's ValidationError."""
     function: Callable[..., Any]
+    has_effects: bool = True
+    """Running it twice is not the same as running it once."""
+    asks_first: bool = False
+    """Every call needs approval. A built-in tool asks by itself instead, as it knows what the call would do."""
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -29,7 +33,7 @@ class Tool:
         return {"type": "function", "function": function}
 
 
-def tool(function: Callable[..., Any]) -> Tool:
+def tool(function: Callable[..., Any], *, has_effects: bool = True) -> Tool:
     """The docstring is the description. It is sent with every call, so keep it short."""
     hints = get_type_hints(function, include_extras=True)
     fields: dict[str, Any] = {
@@ -44,6 +48,7 @@ def tool(function: Callable[..., Any]) -> Tool:
         parameters=compact(model.model_json_schema()),
         parse=lambda arguments: dict(model.model_validate_json(arguments)),
         function=function,
+        has_effects=has_effects,
     )
 
 

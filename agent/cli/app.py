@@ -4,7 +4,18 @@ from typing import Annotated
 
 import typer
 
-from . import ask, bench_commands, chat_command, config_commands, cost, doctor, memory_commands, session_commands
+from . import (
+    ask,
+    bench_commands,
+    chat_command,
+    config_commands,
+    cost,
+    doctor,
+    memory_commands,
+    run,
+    session_commands,
+    task,
+)
 
 app = typer.Typer(
     help="A terminal assistant that recalls what matters instead of resending the history.",
@@ -32,6 +43,8 @@ def root(
 
 app.command()(chat_command.chat)
 app.command()(ask.ask)
+app.command()(task.task)
+app.command()(run.run)
 app.command()(cost.cost)
 app.command()(doctor.doctor)
 app.add_typer(memory_commands.app, name="memory")

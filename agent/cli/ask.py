@@ -1,6 +1,7 @@
 """camer ask"""
 
 import sys
+from collections.abc import AsyncGenerator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,34 +14,52 @@ from .options import AGENT_FLAGS, Options, command
 
 if TYPE_CHECKING:
     from ..engine import Engine
+    from ..events import Event
+    from ..window import Document
     from .printers import PlainPrinter
+
+
+Files = Annotated[list[str] | None, Option("--file", "-f", metavar="FILE", help="Attach a text file, or stdin with -.")]
 
 
 @command(*AGENT_FLAGS)
 def ask(
     options: Options,
     prompt: Annotated[list[str], Argument(help="The message, or - to read it from stdin.")],
-    files: Annotated[
-        list[str] | None, Option("--file", "-f", metavar="FILE", help="Attach a text file, or stdin with -.")
-    ] = None,
+    files: Files = None,
 ) -> None:
     """Send one message and print the answer."""
     from ..cycle import Request
     from ..events import Result
-    from ..window import Document
 
     options.on_failure = lambda: views.result_json(Result())
-    files = files or []
+    documents = attachments(prompt, files or [])
+    request = Request(argument_or_stdin(prompt), documents)
+    with open_engine(options, "ask") as engine:
+        show_cycle(options, engine, engine.stream(request))
+
+
+def attachments(prompt: list[str], files: list[str]) -> list["Document"]:
+    from ..window import Document
+
     if (prompt == [STDIN]) + files.count(STDIN) > 1:
         raise InputError("Stdin can be read only once. Use - for the prompt or for one file.")
-    documents = [
+    return [
         Document("stdin" if name == STDIN else str(Path(name).expanduser().absolute()), read_attachment(name))
         for name in files
     ]
-    request = Request(argument_or_stdin(prompt), documents)
-    with open_engine(options, "ask") as engine:
-        options.on_failure = lambda: views.result_json(engine.result) | {"session": engine.session}
-        engine.run(printer(options).follow(engine.stream(request)))
+
+
+def show_cycle(
+    options: Options, engine: "Engine", events: AsyncGenerator["Event"], timeout: float | None = None
+) -> None:
+    from ..deadline import Deadline
+
+    options.on_failure = lambda: views.result_json(engine.result) | {"session": engine.session}
+    try:
+        engine.run(Deadline(timeout).keep(printer(options).follow(events)))
+    finally:
+        views.show_refusals(engine.result.refusals)
     if options.json:
         output.print_json(options.on_failure())
     else:
@@ -49,8 +68,17 @@ def ask(
 
 def open_engine(options: Options, kind: str) -> "Engine":
     from ..engine import Engine
+    from .approver import ask_in_terminal, has_terminal
 
-    engine = Engine(options.settings, session=options.session, kind=kind, save=not options.no_save)
+    granted = [name.strip() for names in options.allow or () for name in names.split(",") if name.strip()]
+    allow = (*options.settings.allow, *granted, *["*:anywhere"] * options.yes)
+    engine = Engine(
+        options.settings.model_copy(update={"allow": allow}),
+        session=options.session,
+        kind=kind,
+        save=not options.no_save,
+        approver=ask_in_terminal if has_terminal() else None,
+    )
     if options.settings.model is None:
         output.note(
             "No model is set, so the small embedded one answers. For better answers, use -m or: "

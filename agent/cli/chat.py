@@ -1,12 +1,13 @@
 """A chat's state, and what it does with a line of input."""
 
+from collections.abc import AsyncGenerator
 from typing import TextIO
 
 from ...memory import CamerError
 from ...memory.text import MAX_CHARACTERS
 from ..cycle import Request
 from ..engine import Engine
-from ..events import Result
+from ..events import Event, Result
 from . import output, slash, views
 from .ask import printer
 from .options import Options, exit_code
@@ -32,7 +33,13 @@ class Chat:
         return 0
 
     def send(self, request: Request) -> None:
-        self.engine.run(printer(self.options).follow(self.engine.stream(request)))
+        self.follow(self.engine.stream(request))
+
+    def follow(self, events: AsyncGenerator[Event]) -> None:
+        try:
+            self.engine.run(printer(self.options).follow(events))
+        finally:
+            views.show_refusals(self.engine.result.refusals)
         if self.options.json:
             output.print_json(views.result_json(self.engine.result))
 

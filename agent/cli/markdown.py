@@ -9,7 +9,7 @@ from rich.markdown import Markdown
 from rich.segment import Segment
 from rich.spinner import Spinner
 
-from ..events import Event, Recalled, ToolReturned
+from ..events import Event, Progress, Recalled, ToolReturned
 from . import output
 from .printers import PlainPrinter
 
@@ -31,7 +31,7 @@ class MarkdownPrinter(PlainPrinter):
 
     def show(self, event: Event) -> None:
         super().show(event)
-        if isinstance(event, Recalled | ToolReturned):
+        if isinstance(event, Recalled | ToolReturned | Progress):
             self.wait()
 
     def wait(self) -> None:

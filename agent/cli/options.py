@@ -27,6 +27,8 @@ _FLAGS: dict[str, Any] = {
     "session": Annotated[str | None, Option(help="Start or continue the session of this name.")],
     "max_steps": Annotated[int | None, Option(help="Most model calls for one message.")],
     "max_cost": Annotated[float | None, Option(help="Most dollars that this command may spend.")],
+    "allow": Annotated[list[str] | None, Option(metavar="TOOL", help="Let it run without asking. Can be repeated.")],
+    "yes": Annotated[bool, Option("--yes", "-y", help="Ask for no approval.")],
     "no_save": Annotated[bool, Option("--no-save", help="Recall, but store no text.")],
     "user": Annotated[str | None, Option(help="Whose memory to use.")],
     "scope": Annotated[str | None, Option(help="A project with memories of its own.")],
@@ -50,6 +52,8 @@ class Options:
     json: bool = False
     session: str | None = None
     no_save: bool = False
+    yes: bool = False
+    allow: list[str] | None = None
     config: Path | None = None
     flags: dict[str, Any] = field(default_factory=dict[str, Any])
     """Those that are settings."""
@@ -100,7 +104,11 @@ def command(*flags: str) -> Callable[[Callable[..., None]], Callable[..., None]]
             inherited = context.parent.params if context.parent else {}
             given = {name: values.pop(name) for name in flags}
             given |= {name: inherited[name] for name in flags if inherited.get(name) and not given[name]}
-            own = {name: given.pop(name) for name in ("json", "session", "no_save", "config") if name in given}
+            own = {
+                name: given.pop(name)
+                for name in ("json", "session", "no_save", "config", "yes", "allow")
+                if name in given
+            }
             options = Options(**own, flags=given)
             options.config = options.config and Path(options.config)
             with _reported(options):

@@ -5,8 +5,10 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
 from ...memory.text import shorten
-from ..events import Event, Notice, Text, ToolCalled, ToolReturned
+from ..events import Event, Notice, Progress, Text, ToolCalled, ToolReturned
 from . import output
+
+_MARKS = {"open": "▸", "done": "✓", "failed": "✗"}
 
 
 class PlainPrinter:
@@ -34,6 +36,8 @@ class PlainPrinter:
                 self.aside(f"→ {shorten(call.name, 40)} {shorten(call.arguments, 120)}")
             case ToolReturned(text=text, failed=True):
                 self.aside(f"  {shorten(text, 160)}")
+            case Progress(subtask, status):
+                self.aside(f"{_MARKS[status]} {shorten(subtask, 160)}")
             case Notice(text):
                 self.aside(text)
             case _:

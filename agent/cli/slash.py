@@ -11,7 +11,6 @@ from ...memory.text import shorten
 from ...memory.validation import suggest
 from ..cycle import Request
 from ..events import Result
-from ..journal import new_session_name
 from ..window import documents_of
 from . import memory_actions, output, views
 
@@ -63,6 +62,15 @@ def show_help(chat: "Chat", _: str) -> None:
     """List these commands"""
     output.table((), [(f"{name} {entry.argument}", entry.summary) for name, entry in COMMANDS.items()])
     output.say("Alt-Enter starts a new line. Ctrl-R searches what you typed before.")
+
+
+@_command("/task", "[GOAL]")
+def task(chat: "Chat", goal: str) -> None:
+    """Work on a goal until it is met, or go on with this session's unfinished one"""
+    if goal:
+        chat.send(Request(goal, is_task=True))
+    else:
+        chat.follow(chat.engine.resume(chat.engine.session))
 
 
 @_command("/memories", "[QUERY]")
@@ -136,7 +144,7 @@ def cost(chat: "Chat", _: str) -> None:
 @_command("/new")
 def new(chat: "Chat", _: str) -> None:
     """Start a new session, with the memories but not the recent exchanges"""
-    chat.engine.session, chat.engine.result = new_session_name(), Result()
+    chat.engine.new_session()
     output.say("Started a new session.")
 
 

@@ -12,6 +12,7 @@ from . import output
 
 if TYPE_CHECKING:
     from ...memory.store.ledger import Usage
+    from ...tools import Proposal
     from ..events import Result
 
 
@@ -49,7 +50,13 @@ def result_json(result: "Result") -> dict[str, Any]:
         "error": None,
         "memories": [hit_json(hit) for hit in result.memories],
         "usage": usage_json(result.usage),
+        "refusals": [{"tool": each.tool, "detail": each.detail, "allow": each.grant} for each in result.refusals],
     }
+
+
+def show_refusals(refusals: Sequence["Proposal"]) -> None:
+    for each in refusals:
+        output.note(f"Refused {each.tool}: {shorten(each.detail, 120)} (--allow {each.grant} would let it run)")
 
 
 def show_records(records: Sequence[Record]) -> None:

@@ -15,6 +15,7 @@ from .ledger import Ledger
 from .lexicon import Lexicon
 from .memories import MemoryTable, require_embedder
 from .sqlite import SqliteDatabase
+from .tasks import Tasks, Variables
 from .transcript import Transcript
 from .writer import Writer
 
@@ -32,6 +33,8 @@ class Store:
         self.dates = Dates(database, owner)
         self.transcript = Transcript(database, owner)
         self.ledger = Ledger(database, owner)
+        self.tasks = Tasks(database, owner)
+        self.variables = Variables(database, owner)
         self.inputs = Inputs(database, owner)
 
     @classmethod
@@ -58,10 +61,11 @@ class Store:
 
     @classmethod
     def scratch(cls) -> Self:
-        """A store that is never written to disk. Its turn numbers stay clear of those in any real one."""
+        """A store that is never written to disk. Its ids stay clear of those in any real one."""
         store = cls(SqliteDatabase(None), "default", None)
         with store.database.write() as db:
-            db.execute("INSERT INTO sqlite_sequence VALUES ('turns', 900000000)")
+            for table in ("turns", "exchanges", "tasks"):
+                db.execute("INSERT INTO sqlite_sequence VALUES (?, 900000000)", (table,))
         return store
 
     def nearest(self, vector: Vectors, limit: int | None, within: Collection[int] | None = None) -> list[int]:

@@ -165,6 +165,25 @@ CREATE TABLE ledger (
 );
 CREATE INDEX ledger_by_time ON ledger (user_id, at);
 
+CREATE TABLE tasks (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    user_id INTEGER NOT NULL REFERENCES users,
+    scope TEXT NOT NULL,
+    turn_id INTEGER NOT NULL UNIQUE REFERENCES turns ON DELETE CASCADE,
+    status TEXT NOT NULL DEFAULT 'open',
+    folder TEXT NOT NULL,
+    goals TEXT NOT NULL
+);
+
+CREATE TABLE variables (
+    user_id INTEGER NOT NULL REFERENCES users,
+    scope TEXT NOT NULL,
+    script TEXT NOT NULL,
+    name TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (user_id, scope, script, name)
+);
+
 CREATE TABLE inputs (
     id INTEGER PRIMARY KEY,
     user_id INTEGER NOT NULL REFERENCES users,

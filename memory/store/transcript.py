@@ -76,6 +76,10 @@ class Transcript:
                 db, "turns", exchange_id=exchange, role=role, text=clean(text), source=source and clean(source), at=at
             )
 
+    def rewrite(self, turn: int, text: str) -> None:
+        with self._database.write() as db:
+            db.execute("UPDATE turns SET text = ? WHERE id = ?", (clean(text), turn))
+
     def close(self, exchange: int, status: Status, answer: str, tokens: int, *, to_remember: bool) -> None:
         with self._database.write() as db:
             if answer:

@@ -120,15 +120,15 @@ def test_a_turn_activates_only_the_best_twenty(memory):
     assert len(memory.recall("Which invoice for the roof repair is overdue?").activated) == 20
 
 
-def test_what_every_turn_has_in_common_activates_little(tmp_path):
-    lines = [f"Dear help desk, I am writing about my homework for school. {line}" for line in filler(300)]
-    activated = []
-    for centring in (1, 0):
-        settings = {"centring": centring, "max_activations": 0, "candidates": 0}
-        with Memory.open(tmp_path / f"{centring}.db", settings=settings, embedder=EMBEDDER) as memory:
-            memory.add_many({"text": line} for line in lines[1:])
-            activated.append(len(memory.recall(lines[0]).activated))
-    assert 0 < activated[0] < activated[1] / 2
+@pytest.mark.parametrize(("centring", "reinforced"), [(1, False), (0, True)])
+def test_a_memory_is_not_reinforced_for_being_generic(store, centring, reinforced):
+    generic = "I have a question about my school homework."
+    lines = [f"{generic} {line}" for line in filler(330)]
+    with Memory.open(store, settings={"centring": centring, "candidates": 0}, embedder=EMBEDDER) as memory:
+        (watched,) = memory.add(generic)
+        memory.add_many({"text": line} for line in lines[30:])
+        chat(memory, lines[:30])
+        assert (memory.get(watched).activations > 10) == reinforced
 
 
 def test_the_assistant_repeating_something_reinforces_nothing(memory):

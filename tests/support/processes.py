@@ -1,6 +1,7 @@
 """camer as a real process."""
 
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -33,6 +34,16 @@ def wait_until(condition):
         time.sleep(0.05)
 
 
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid).strip()], capture_output=True, text=True).stdout
+    return state.strip()[:1] not in ("", "Z")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
 class Terminal:
     """A pseudo-terminal, with a screen to read."""
 
@@ -48,8 +59,8 @@ class Terminal:
     def text(self):
         return "\n".join(line.rstrip() for line in self.screen.display).rstrip()
 
-    def see(self, wanted):
-        self._read_until(lambda: wanted in self.text)
+    def see(self, wanted, times=1):
+        self._read_until(lambda: self.text.count(wanted) >= times)
 
     def send(self, line):
         """Type at the chat's next prompt."""

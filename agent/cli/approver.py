@@ -1,0 +1,54 @@
+"""Questions to the user. They go to stderr, and need a terminal."""
+
+import contextlib
+import sys
+from typing import TYPE_CHECKING
+
+from . import output
+
+if TYPE_CHECKING:
+    from ...tools.approval import Decision, Proposal
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+async def ask_in_terminal(proposal: "Proposal") -> "Decision":
+    from prompt_toolkit import PromptSession
+    from prompt_toolkit.output import create_output
+
+    console = output.console(sys.stderr)
+    caution = f" ({proposal.caution})" if proposal.caution else ""
+    console.print(output.inert(f"{proposal.tool}{caution}:"), style="bold yellow")
+    is_diff = proposal.detail.startswith("--- ")
+    for line in output.inert(proposal.detail.replace("\r", "\N{SYMBOL FOR CARRIAGE RETURN}")).split("\n"):
+        console.print(f"  {line}", style=_DIFF_COLOURS.get(line[:1]) if is_diff else None, soft_wrap=True)
+    _discard_typeahead()
+    session: PromptSession[str] = PromptSession(output=create_output(sys.stderr))
+    place = output.inert(f" for {proposal.place}") if proposal.place else ""
+    try:
+        answer = await session.prompt_async(f"Allow? [y] once, [s] this session{place}, [N] no: ", handle_sigint=False)
+    except EOFError:
+        return "no"
+    decisions: dict[str, Decision] = {"y": "once", "yes": "once", "s": "session"}
+    return decisions.get(answer.strip().lower(), "no")
+
+
+def confirm(question: str) -> bool:
+    """False where there is no terminal to ask on."""
+    if not has_terminal():
+        return False
+    _discard_typeahead()
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _discard_typeahead() -> None:
+    """What was typed before the question was on screen is no answer to it."""
+    with contextlib.suppress(ImportError):
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)

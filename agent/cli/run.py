@@ -1,0 +1,123 @@
+"""camer run"""
+
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from ...memory import InputError
+from ...memory.text import shorten
+from . import output, views
+from .approver import confirm
+from .ask import open_engine
+from .options import AGENT_FLAGS, Failed, Options, command, exit_code
+from .task import Timeout
+
+if TYPE_CHECKING:
+    from ...memory.store.ledger import Usage
+    from ..scripts.runner import Outcome, ScriptRun
+    from ..scripts.script import PlacedStep
+
+
+@command(*(flag for flag in AGENT_FLAGS if flag not in ("session", "yes")))
+def run(
+    options: Options,
+    path: Annotated[Path, Argument(metavar="SCRIPT.yaml")],
+    assignments: Annotated[list[str] | None, Option("--var", metavar="NAME=VALUE", help="Set a variable.")] = None,
+    only: Annotated[str | None, Option("--session", help="Run only this session. It needs --store.")] = None,
+    agreed: Annotated[bool, Option("--yes", "-y", help="Agree to what the script's steps allow.")] = False,
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Also write the result as JUnit XML.")] = None,
+    timeout: Timeout = None,
+) -> None:
+    """Run a scripted job of several sessions."""
+    from ...tools.atomic import write_atomically
+    from ..deadline import Deadline
+    from ..locks import Lock
+    from ..scripts.junit import junit_xml
+    from ..scripts.runner import ScriptRun
+    from ..scripts.script import read_script
+    from .printers import PlainPrinter
+
+    script = read_script(path)
+    steps, given = script.only(only), dict(map(_assignment, assignments or ()))
+    with ExitStack() as stack:
+        if not options.flags["store"]:
+            if only:
+                raise InputError("--session needs --store, or nothing would carry over between the runs.")
+            options.flags["store"] = f"{stack.enter_context(tempfile.TemporaryDirectory(prefix='camer-'))}/memory.db"
+            output.note("Using a throwaway store. To keep what this run learns, give --store FILE.")
+        stack.callback(Lock(options.settings, f"The script '{script.name}'").release)
+        engine = stack.enter_context(open_engine(options, "script"))
+        variables = script.variables(engine.store.variables.of(script.name), given)
+        script.check(steps, variables, engine.toolkit.check)
+        _require_consent(steps, engine.approvals.allowed, agreed)
+        job = ScriptRun(script, steps, variables, engine)
+        for outcome in job.steps(PlainPrinter(show_text=False).follow, Deadline(timeout)):
+            _show_progress(outcome)
+    options.emit(_as_json(script.name, job, engine.budget.spent), lambda: _show_table(job, engine.budget.spent))
+    if junit:
+        write_atomically(junit, junit_xml(script.name, job.outcomes))
+    if any(outcome.status != "passed" for outcome in job.outcomes):
+        raise Failed(exit_code(job.stopped_by) if job.stopped_by else 1)
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--var takes NAME=VALUE, not '{shorten(text, 40)}'.")
+    return name.strip(), value
+
+
+def _require_consent(steps: Sequence["PlacedStep"], allowed: Sequence[str], agreed: bool) -> None:
+    for each in steps:
+        if each.step.allow:
+            output.note(
+                f"{each.session}, step {each.number} allows {', '.join(each.step.allow)}: {shorten(each.step.text, 80)}"
+            )
+    wanted = {grant for each in steps for grant in each.step.allow}
+    if wanted - set(allowed) and not agreed and not confirm("Run it with these allowed?"):
+        raise InputError("The script was not run: what it allows needs your consent. Give --yes to agree.")
+
+
+def _show_progress(outcome: "Outcome") -> None:
+    if outcome.status == "skipped":
+        output.note(f"{outcome.placed.session} {outcome.placed.number}: {shorten(outcome.text, 120)}")
+        return
+    if outcome.result.answer:
+        output.note(f"  {shorten(outcome.result.answer, 300)}")
+    views.show_refusals(outcome.result.refusals)
+    for problem in outcome.problems:
+        output.error(f"  {problem}")
+
+
+def _show_table(job: "ScriptRun", total: "Usage") -> None:
+    def figures(usage: "Usage") -> tuple[str, ...]:
+        sent, full = usage.sent_tokens, usage.full_context_tokens
+        return (
+            (f"{sent:,}", f"{full:,}", views.saving(sent, full), views.dollars(usage.cost_usd))
+            if usage.calls
+            else ("",) * 4
+        )
+
+    rows: list[Sequence[object]] = [
+        (each.placed.session, each.placed.number, each.status, *figures(each.result.usage), shorten(each.text, 50))
+        for each in job.outcomes
+    ]
+    passed = sum(each.status == "passed" for each in job.outcomes)
+    rows.append(("total", "", f"{passed} of {len(job.outcomes)}", *figures(total), ""))
+    numbers = ("sent", "full", "saved", "cost")
+    output.table(("session", "step", "result", *numbers, "text"), rows, right=("step", *numbers))
+
+
+def _as_json(name: str, job: "ScriptRun", total: "Usage") -> dict[str, Any]:
+    steps = [
+        {"session": each.placed.session, "step": each.placed.number, "text": each.text, "status": each.status}
+        | views.result_json(each.result)
+        | {"error": "\n".join(each.problems) or None, "seconds": round(each.seconds, 3)}
+        for each in job.outcomes
+    ]
+    error = next((step["error"] for step in steps if step["error"]), None)
+    return {"name": name, "error": error, "steps": steps, "variables": job.variables, "usage": views.usage_json(total)}

@@ -1,0 +1,1 @@
+"""Scripted jobs of several sessions."""

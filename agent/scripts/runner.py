@@ -1,0 +1,69 @@
+"""Runs a checked script's steps, one session after another."""
+
+import time
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ...memory import CamerError
+from ..cycle import Request
+from ..deadline import Deadline
+from ..engine import Engine
+from ..errors import GaveUp
+from ..events import Event, Result
+from ..journal import new_session_name
+from .expectations import unmet
+from .script import PlacedStep, Script, fill
+
+Follow = Callable[[AsyncGenerator[Event]], Awaitable[None]]
+
+
+@dataclass
+class Outcome:
+    placed: PlacedStep
+    text: str
+    status: Literal["passed", "failed", "error", "skipped"] = "skipped"
+    problems: list[str] = field(default_factory=list[str])
+    result: Result = field(default_factory=Result)
+    seconds: float = 0
+
+
+class ScriptRun:
+    def __init__(self, script: Script, steps: Sequence[PlacedStep], variables: dict[str, str], engine: Engine) -> None:
+        self.outcomes = [Outcome(each, each.step.text) for each in steps]
+        self.variables = variables
+        self.stopped_by: BaseException | None = None
+        self._script = script
+        self._engine = engine
+
+    def steps(self, follow: Follow, deadline: Deadline) -> Iterator[Outcome]:
+        """Yields each step before it runs and after. An unmet expectation lets the rest run; an error does not."""
+        engine = self._engine
+        engine.script = self._script.name
+        always_allowed = engine.approvals.allowed
+        for outcome in self.outcomes:
+            placed = outcome.placed
+            if placed.number == 1:  # a new name for each run, so that the window starts empty
+                engine.new_session(f"{placed.session}-{new_session_name()}")
+            engine.approvals.allowed = (*always_allowed, *placed.step.allow)
+            outcome.text = fill(placed.step.text, self.variables)
+            yield outcome
+            self._run(outcome, follow, deadline)
+            yield outcome
+            if self.stopped_by:
+                return
+
+    def _run(self, outcome: Outcome, follow: Follow, deadline: Deadline) -> None:
+        engine, step, start = self._engine, outcome.placed.step, time.monotonic()
+        try:
+            engine.run(deadline.keep(follow(engine.stream(Request(outcome.text, is_task=bool(step.task))))))
+            outcome.problems = list(unmet(step.expect, engine.result, self.variables))
+            outcome.status = "failed" if outcome.problems else "passed"
+            if step.save_as:
+                self.variables[step.save_as] = answer = engine.result.answer or ""
+                if engine.journal.saves and not outcome.problems:  # later runs keep the last good value
+                    engine.store.variables.save(self._script.name, step.save_as, answer)
+        except (CamerError, KeyboardInterrupt) as error:
+            outcome.status = "failed" if isinstance(error, GaveUp) else "error"
+            outcome.problems, self.stopped_by = [str(error) or "Interrupted."], error
+        outcome.result, outcome.seconds = engine.result, time.monotonic() - start

@@ -1,0 +1,1 @@
+"""Long tasks: a stack of goals, worked through step by step."""

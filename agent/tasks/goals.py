@@ -1,0 +1,39 @@
+"""A task's goals. They form a tree, and the current one is the first open leaf."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from ...tools import ToolError
+
+_DEEPEST = 5
+_MOST_SUBTASKS = 30
+
+
+class Goal(BaseModel):
+    text: str
+    status: Literal["open", "done", "failed"] = "open"
+    result: str = ""
+    subtasks: list["Goal"] = Field(default_factory=list["Goal"])
+
+    def stack(self) -> list["Goal"]:
+        """The open goals, from this one down to the current one."""
+        following = next((each for each in self.subtasks if each.status == "open"), None)
+        return [self, *(following.stack() if following else ())]
+
+    def split(self, subtasks: list[str]) -> None:
+        """Give the current goal these subtasks."""
+        stack = self.stack()
+        if len(stack) > _DEEPEST:
+            raise ToolError("this subtask is too deep to split. Do it")
+        if not 0 < len(texts := [text.strip() for text in subtasks if text.strip()]) <= _MOST_SUBTASKS:
+            raise ToolError(f"give 1 to {_MOST_SUBTASKS} subtasks")
+        stack[-1].subtasks += [Goal(text=text) for text in texts]
+
+    def outline(self, depth: int = 0) -> Iterator[tuple[int, "Goal"]]:
+        """The subtasks with their depths. A finished one stands for all of its own."""
+        for each in self.subtasks:
+            yield depth, each
+            if each.status == "open":
+                yield from each.outline(depth + 1)

@@ -1,0 +1,62 @@
+"""The state of long tasks, and the variables that scripts keep between runs."""
+
+from dataclasses import dataclass
+
+from ..text import clean
+from .database import Database, Owner, insert
+
+
+@dataclass(frozen=True)
+class SavedTask:
+    id: int
+    turn: int
+    """The one that set its goal."""
+    folder: str
+    goals: str
+    """As the agent wrote them. The store does not look inside."""
+
+
+class Tasks:
+    def __init__(self, database: Database, owner: Owner) -> None:
+        self._database = database
+        self._owner = owner
+
+    def begin(self, turn: int, folder: str, goals: str) -> SavedTask:
+        with self._database.write() as db:
+            user, scope = self._owner.key
+            task = insert(db, "tasks", user_id=user, scope=scope, turn_id=turn, folder=clean(folder), goals=goals)
+        return SavedTask(task, turn, folder, goals)
+
+    def save(self, task: int, goals: str, status: str) -> None:
+        with self._database.write() as db:
+            db.execute("UPDATE tasks SET goals = ?, status = ? WHERE id = ?", (goals, status, task))
+
+    def latest_open(self, session: str | None) -> SavedTask | None:
+        with self._database.read() as db:
+            row = db.execute(
+                """SELECT tasks.id, turn_id, folder, goals FROM tasks JOIN turns ON turns.id = turn_id
+                   JOIN exchanges ON exchanges.id = exchange_id JOIN sessions ON sessions.id = session_id
+                   WHERE tasks.user_id = ? AND tasks.scope = ? AND tasks.status = 'open' AND name = coalesce(?, name)
+                   ORDER BY tasks.id DESC LIMIT 1""",
+                (*self._owner.key, session),
+            ).fetchone()
+        return row and SavedTask(*row)
+
+
+class Variables:
+    def __init__(self, database: Database, owner: Owner) -> None:
+        self._database = database
+        self._owner = owner
+
+    def of(self, script: str) -> dict[str, str]:
+        with self._database.read() as db:
+            sql = "SELECT name, value FROM variables WHERE user_id = ? AND scope = ? AND script = ?"
+            return dict(db.execute(sql, (*self._owner.key, script)).fetchall())
+
+    def save(self, script: str, name: str, value: str) -> None:
+        with self._database.write() as db:
+            db.execute(
+                """INSERT INTO variables VALUES (?, ?, ?, ?, ?)
+                   ON CONFLICT (user_id, scope, script, name) DO UPDATE SET value = excluded.value""",
+                (*self._owner.key, script, name, clean(value)),
+            )

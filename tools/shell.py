@@ -1,0 +1,93 @@
+"""The shell tool. It is no sandbox: an approved command can do all that the user can."""
+
+import asyncio
+import contextlib
+import os
+import re
+import shutil
+import signal
+from collections.abc import Collection
+from pathlib import Path
+
+from .approval import Approvals, Proposal
+from .reading import is_binary
+from .tool import Tool, ToolError, tool
+
+_KEPT_BYTES = 50_000
+_SECRET_NAME = re.compile(
+    r"API_?KEY|SECRET|PASSWORD|CREDENTIALS|ACCESS_KEY|(?:^|_)(?:KEY|TOKEN|PAT|JWT)$|^CAMER_(?!HOME)"
+)
+
+
+def shell_tool(folder: Path, approvals: Approvals, timeout: float, passed: Collection[str]) -> Tool:
+    async def shell(command: str) -> str:
+        """Run a shell command in the working folder. It gets no input."""
+        await approvals.require(Proposal("shell", command))
+        environment = {
+            name: value for name, value in os.environ.items() if name in passed or not _SECRET_NAME.search(name.upper())
+        }
+        return await _run(command, folder, environment, timeout)
+
+    return tool(shell)
+
+
+class _Output:
+    """The start and the end of what a command prints, however much that is."""
+
+    def __init__(self, pipe: int) -> None:
+        self._pipe = pipe
+        self._head = self._tail = b""
+        self._length = 0
+
+    def read(self) -> bool:
+        try:
+            data = os.read(self._pipe, 1 << 20)
+        except BlockingIOError:
+            return False
+        if not data:
+            asyncio.get_running_loop().remove_reader(self._pipe)
+        room = _KEPT_BYTES - len(self._head)
+        self._head += data[:room]
+        self._tail = (self._tail + data[room:])[-_KEPT_BYTES:]
+        self._length += len(data)
+        return bool(data)
+
+    def __str__(self) -> str:
+        if is_binary(self._head):
+            return f"[{self._length:,} bytes of binary output]"
+        left_out = self._length - len(self._head) - len(self._tail)
+        gap = f"\n[{left_out:,} bytes left out]\n".encode() if left_out else b""
+        return (self._head + gap + self._tail).decode(errors="replace").rstrip()
+
+
+async def _run(command: str, folder: Path, environment: dict[str, str], timeout: float) -> str:
+    # A pipe of our own: with asyncio's, waiting would last until every background child had closed it.
+    reader, writer = os.pipe()
+    os.set_blocking(reader, False)
+    loop, output = asyncio.get_running_loop(), _Output(reader)
+    loop.add_reader(reader, output.read)
+    try:
+        process = await asyncio.create_subprocess_shell(
+            command,
+            executable=shutil.which("bash"),
+            cwd=folder,
+            env=environment,
+            stdin=asyncio.subprocess.DEVNULL,
+            stdout=writer,
+            stderr=writer,
+            start_new_session=True,  # a group to end as one, and no terminal to ask for a password on
+        )
+        try:
+            code = await asyncio.wait_for(process.wait(), timeout)
+        except BaseException as error:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            if isinstance(error, TimeoutError):
+                raise ToolError(f"timed out after {timeout:g} s, and was ended\n{output}") from None
+            raise
+        output.read()  # one read takes all that a pipe holds
+        return f"{output}\n[exit code {code}]".lstrip() if code else str(output)
+    finally:
+        loop.remove_reader(reader)
+        os.close(reader)
+        os.close(writer)
