@@ -53,6 +53,10 @@ scope: null
 scopes: {}
 # Raise it to resend more of the session word for word, at that cost on every call.
 recent_tokens: 1000
+# Let the chat model do these in upkeep, one call for each batch: [keywords, importance, summaries, supersession]
+model_upkeep: []
+# Stop all calls once this calendar month has cost this many dollars. It warns from 80%.
+monthly_budget: null
 # Choose paper for the published method, exactly.
 preset: adaptive
 
@@ -103,7 +107,7 @@ memory:
   # Lower it to split long texts finer. MiniLM reads about 1000 bytes. 0 never splits.
   passage_bytes: 700
 
-  # Choose weight to rank by weight times cosine alone, as the paper does.
+  # Choose weight to rank by weight times cosine alone, as the paper does, or retention for the retention score.
   ranking: evidence
   # Raise it to score more memories for each query, at some cost in time. 0 scores all.
   candidates: 60
@@ -125,5 +129,22 @@ memory:
   statement_weight: 0.1
   # Raise it to recall more for a task's whole goal, and less for its current subtask.
   goal_weight: 0.5
+  # Raise it to favour standing rules, often used memories and registry keywords more.
+  importance_weight: 0.1
   # Name a cross-encoder, such as cross-encoder/ms-marco-MiniLM-L6-v2, to trade time for better recall.
   reranker: null
+
+  # Lower it to bring more later statements along with an old one. 0 brings only those that superseded it.
+  same_matter: 0.55
+  # Raise it to fill more of a prompt's spare room with memories that share keywords or a task with the best one.
+  max_linked: 2
+  # Name words that always matter to you, such as a project's or a child's name. Memories with them count as important.
+  core_keywords: []
+  # Raise it to run upkeep after more new memories. 0 leaves it to `camer memory tidy`.
+  upkeep_every: 20
+  # Raise it to keep more memories of each scope out of the archive. 0 never archives.
+  active_limit: 2000
+  # Raise it to archive more at once, and so less often.
+  archive_share: 0.2
+  # Lower it to let the gate restore archived memories more easily. It is added to tau for them.
+  archive_margin: 0.1

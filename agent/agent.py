@@ -31,7 +31,7 @@ class Agent:
         if settings.get("store"):
             settings["store"] = os.fspath(settings["store"])
         loaded = load_config(Path(config) if config else None, settings)
-        self._engine = Engine(loaded.settings, session=session, save=save, approver=approve)
+        self._engine = Engine(loaded.settings, session=session, mode="save" if save else "no-save", approver=approve)
 
     @property
     def session(self) -> str:

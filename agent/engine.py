@@ -9,25 +9,29 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from ..memory import CamerError, InputError, Memory
-from ..memory.store import Store
+from ..memory import CamerError, InputError, Memory, Record, retrieval
+from ..memory.core import Core
+from ..memory.lifecycle.upkeep import tidy_if_due
+from ..memory.masking import MASKED, has_secret
 from ..memory.store.ledger import Account
 from ..memory.store.tasks import SavedTask
-from ..memory.text import admit, clean
+from ..memory.text import admit, clean, storable
 from ..tools import memory_tools
 from ..tools.approval import Approvals, Approver
 from ..tools.threads import off_loop, start
 from .cycle import Cycle, Request
-from .errors import LimitReached, TooLong
-from .events import Done, Event, Notice, Recalled, Result, Text
-from .journal import Journal, new_session_name
+from .errors import LimitReached, ModelError, TooLong
+from .events import Done, Event, Notice, Recalled, Result, Text, ToolReturned
+from .journal import Journal, Mode, new_session_name
 from .locks import Lock
 from .loop import run_steps
 from .meter import Budget, Meter
+from .model_upkeep import review_batch
 from .models.gateway import Model
 from .models.local import is_on_disk, local_model
 from .settings import Settings
 from .tasks.goals import Goal
+from .tasks.remarks import with_remarks_aside
 from .tasks.task_cycle import TaskCycle
 from .thinking import Thinker
 from .toolbox import Toolbox
@@ -47,41 +51,43 @@ class Engine:
         *,
         session: str | None = None,
         kind: str = "ask",
-        save: bool = True,
+        mode: Mode = "save",
         approver: Approver | None = None,
     ) -> None:
         self.settings = settings
-        self.session = clean(session) if session else new_session_name()
+        self.session = storable(session) if session else new_session_name()
         self.script: str | None = None
         self.model = Model(settings)
-        self.budget = Budget(settings.max_cost)
+        self.budget = Budget(settings.max_cost, settings.monthly_budget)
         self.approvals = Approvals(settings.allow, approver)
         self.toolkit = Toolkit(settings, self.approvals)
         self.result = Result()
         """The latest cycle's, or as much of it as there is."""
         self._kind = kind
-        self._saves = save
+        self.mode: Mode = mode
+        self._told_of_masking = False
         self._runner = asyncio.Runner()
         self._warming: Future[None] | None = None
-        self._open_store()
+        self._use(settings.open_core())
 
     def new_session(self, name: str | None = None) -> None:
         self.session, self.result = name or new_session_name(), Result()
         self.approvals.end_session()
 
-    def _open_store(self) -> None:
-        self.core = self.settings.open_core()
-        self.store, self.memory = self.core.store, Memory(self.core)
-        self.journal = Journal(self.core, None if self._saves else Store.scratch())
+    def _use(self, core: Core) -> None:
+        self.core, self.store, self.memory = core, core.store, Memory(core)
+        self.journal = Journal(core, self.mode)
 
     def use_scope(self, scope: str | None) -> None:
         """The recent exchanges stay behind, in the scope that they were said in."""
-        if self._warming:
-            self._warming.result()
-        old = self.store
         self.settings, self.result = self.settings.model_copy(update={"scope": scope}), Result()
-        self._open_store()
-        old.close()
+        self._use(self.core.view(scope))
+
+    def use_mode(self, mode: Mode) -> None:
+        """In a new session, so that nothing crosses over either way."""
+        self.mode = mode
+        self._use(self.core)
+        self.new_session()
 
     def use_model(self, settings: Settings) -> None:
         """Take the model and its address from `settings`. If that one cannot be used, the old one stays."""
@@ -97,7 +103,8 @@ class Engine:
 
         def load() -> None:
             with contextlib.suppress(CamerError):
-                self.memory.search("warm up", k=1)
+                if self.journal.reads:
+                    self.memory.search("warm up", k=1)
                 self.model.load()
                 if self.model.is_embedded and is_on_disk(self.model.repository):
                     local_model(self.model.repository).load()
@@ -108,16 +115,16 @@ class Engine:
         self.result = Result()
         if not admit(request.text).strip():
             raise InputError("The message is empty. Say what you want to ask.")
-        admit(user_text(request.text, request.documents))
+        message = admit(user_text(request.text, request.documents))
         # The message is saved at once, so that no later fault can lose it.
         files = [(document.text, document.source) for document in request.documents]
         ids = self.journal.transcript.begin(self.session, self._kind, request.text, files)
         if request.is_task:
             goals = Goal(text=clean(request.text)).model_dump_json()
-            cycle = self._task_cycle(self.journal.tasks.begin(ids[1], str(Path.cwd()), goals), is_new=request.is_new)
+            cycle = self._task_cycle(self.journal.tasks.begin(ids[1], str(Path.cwd()), goals), request)
         else:
-            cycle = Cycle(request, self.session, self.journal, self.memory, ids)
-        async with aclosing(self._work(cycle)) as events:
+            cycle = Cycle(request, self.session, self.journal, ids)
+        async with aclosing(self._work(cycle, self.masking_notice(message))) as events:
             async for event in events:
                 yield event
 
@@ -126,18 +133,26 @@ class Engine:
         self.result = Result()
         if (saved := self.journal.tasks.latest_open(session)) is None:
             raise CamerError("There is no unfinished task for this user and scope.")
-        cycle = self._task_cycle(saved, is_new=False)
+        cycle = self._task_cycle(saved, None)
         async with aclosing(self._work(cycle, cycle.resume_notices())) as events:
             async for event in events:
                 yield event
 
-    def _task_cycle(self, saved: SavedTask, *, is_new: bool) -> TaskCycle:
+    def _task_cycle(self, saved: SavedTask, request: Request | None) -> TaskCycle:
+        """A new task has its request as it was typed. A resumed one has only what was stored."""
         exchange = self.journal.around(saved.turn)
         assert exchange
         self.session = exchange.session
-        request = Request(exchange.text_of("user"), documents_of(exchange), is_new, is_task=True)
-        lock = Lock(self.settings, f"Task {saved.id}") if self._saves else None
-        return TaskCycle(request, saved, exchange, self.journal, self.memory, lock)
+        request = request or Request(exchange.text_of("user"), documents_of(exchange), is_new=False, is_task=True)
+        lock = Lock(self.settings, f"Task {saved.id}") if self.journal.saves else None
+        return TaskCycle(request, saved, exchange, self.journal, lock)
+
+    def masking_notice(self, text: str) -> list[str]:
+        """Once, for the first text with a secret in it."""
+        if self._told_of_masking or not self.journal.saves or not has_secret(text):
+            return []
+        self._told_of_masking = True
+        return [MASKED]
 
     async def _work(self, cycle: Cycle, notices: Sequence[str] = ()) -> AsyncGenerator[Event]:
         task = None if cycle.task_id is None else str(cycle.task_id)
@@ -154,10 +169,14 @@ class Engine:
             self.result = Result(memories=tuple(recall.hits), left_out=tuple(recall.left_out))
             yield Recalled(recall)
             thinker = Thinker(cycle.context, meter)
+            steps = run_steps(cycle, thinker, toolbox, self.settings.max_steps)
             try:
-                async with aclosing(run_steps(cycle, thinker, toolbox, self.settings.max_steps)) as events:
+                async with aclosing(with_remarks_aside(steps) if task else steps) as events:
                     async for event in events:
                         yield event
+                        if isinstance(event, ToolReturned):
+                            for text in self.masking_notice(f"{event.call}\n{event.text}"):
+                                yield Notice(text)
             finally:
                 used, refusals = tuple(cycle.context.sent_hits()), tuple(self.approvals.refusals)
                 self.result = replace(self.result, memories=used, usage=meter.spent, refusals=refusals)
@@ -168,10 +187,25 @@ class Engine:
         finally:
             cycle.close()
         self.result = replace(self.result, answer=cycle.answer)
-        if thinker.reply.calls_tools and cycle.answer:  # a task's result came as an argument, which nobody has seen
+        if task and cycle.answer:
             yield Text(cycle.answer)
-        await off_loop(self.journal.remember_closed)
+        for text in (*self.masking_notice(cycle.answer or ""), *await self._write(meter)):
+            yield Notice(text)
+        self.result = replace(self.result, usage=meter.spent)
         yield Done(self.result)
+
+    async def _write(self, meter: Meter) -> list[str]:
+        """Memories and upkeep, once the answer is on screen. A review that fails takes nothing from the answer."""
+        if not self.journal.saves:
+            return []
+        await off_loop(self.journal.remember_closed)
+        await off_loop(lambda: tidy_if_due(self.core))
+        if self.settings.model_upkeep and (batch := self.settings.memory.upkeep_every):
+            try:
+                await review_batch(self.core, self.settings, self.model, meter, least=batch)
+            except (ModelError, LimitReached) as error:
+                return [f"Upkeep was left undone. {error}"]
+        return []
 
     async def _load_model(self) -> AsyncGenerator[Notice]:
         if self._warming:
@@ -183,7 +217,12 @@ class Engine:
             await off_loop(local_model(self.model.repository).load)
 
     def _toolbox(self, cycle: Cycle) -> Toolbox:
-        remembering = memory_tools.memory_tools(self.memory, cycle.note, self.journal.around, TemplateWording())
+        def search(query: str, k: int) -> list[Record]:
+            cycle.saw(found := [hit.record for hit in retrieval.search(self.core, query, k, with_later=True)])
+            return found
+
+        remembering = memory_tools.memory_tools(search, cycle.note, self.journal.around, TemplateWording())
+        remembering = [each for each in remembering if self.journal.reads or each.name == "read_turn"]
         small = self.model.is_embedded
         tools = self.toolkit.offered(remembering, cycle.folder, small=small, task=cycle.task_id is not None)
         return Toolbox([*tools, *(() if small else cycle.own_tools())], self.approvals, self.settings.tool_timeout)

@@ -3,12 +3,16 @@
 import secrets
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import Literal
 
-from ..memory import intake
+from ..memory import Recall, intake, retrieval
 from ..memory.core import Core
 from ..memory.intake import Said
+from ..memory.query import Situation
 from ..memory.store import Store
 from ..memory.store.transcript import Exchange
+
+Mode = Literal["save", "no-save", "no-memory"]
 
 _MOST_RECENT_EXCHANGES = 200
 
@@ -18,13 +22,18 @@ def new_session_name() -> str:
 
 
 class Journal:
-    def __init__(self, core: Core, scratch: Store | None = None) -> None:
-        """Given a `scratch` store, it writes turns there, and no text reaches the real one."""
-        self.saves = scratch is None
-        self._core = core
-        self._stores = [core.store, scratch] if scratch else [core.store]
+    def __init__(self, core: Core, mode: Mode = "save") -> None:
+        """Unless it saves, turns go to a store that lives in this process alone."""
+        self.saves, self.reads = mode == "save", mode != "no-memory"
+        self.core = core
+        self._stores = [*[core.store] * self.reads, *([] if self.saves else [Store.scratch()])]
         self.transcript = self._stores[-1].transcript
         self.tasks = self._stores[-1].tasks
+
+    def recall(self, query: str, situation: Situation, *, learn: bool) -> Recall:
+        if not self.reads:
+            return Recall([], [])
+        return retrieval.recall(self.core, query, situation, learn=learn and self.saves)
 
     def recent(self, session: str) -> list[Exchange]:
         """The session's last exchanges that led anywhere, oldest first."""
@@ -42,13 +51,13 @@ class Journal:
         """Write the memories of closed exchanges, also of those that a killed process left behind."""
         if self.saves:
             for exchange in self.transcript.to_remember():
-                batch = intake.prepare(self._core, _worth_remembering(exchange))
-                with self._core.store.database.write():
+                batch = intake.prepare(self.core, _worth_remembering(exchange))
+                with self.core.store.database.write():
                     if self.transcript.mark_remembered(exchange.id):
-                        intake.store(self._core, batch)
+                        intake.store(self.core, batch)
 
     def note(self, said: Sequence[Said]) -> list[int]:
-        return intake.add(self._core, said)
+        return intake.add(self.core, said)
 
     def take_back(self, session: str) -> Exchange | None:
         """Remove the session's last exchange and the memories that only it gave."""

@@ -29,6 +29,7 @@ def _http_url(url: str) -> str:
 Url = Annotated[str, AfterValidator(_http_url)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Names = Annotated[tuple[str, ...], CommaSeparated]
+Chore = Literal["keywords", "importance", "summaries", "supersession"]
 
 
 class Price(Strict):
@@ -67,6 +68,8 @@ class Settings(Strict):
     scope: str | None = None
     scopes: dict[str, Name] = Field(default_factory=dict[str, str])
     recent_tokens: NonNegativeInt = 1_000
+    model_upkeep: Annotated[tuple[Chore, ...], CommaSeparated] = ()
+    monthly_budget: NonNegativeFloat | None = None
     preset: Literal["adaptive", "paper"] = "adaptive"
     memory: MemorySettings = Field(default_factory=MemorySettings)
 

@@ -5,11 +5,10 @@ import random
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
-from ..memory.store.ledger import Outcome
 from .context import Context
 from .errors import LimitReached, ModelError, TooLong
 from .events import Event, Notice, Spent, Text
-from .messages import Message, Prompt
+from .messages import Message
 from .meter import Meter
 from .models.faults import ToolsRejected, Transient
 from .models.reply import Reply
@@ -30,12 +29,14 @@ class Thinker:
         failures = 0
         while True:
             prompt = context.prompt()
-            if warning := self._meter.budget.check(prompt, model):
+            for warning in self._meter.check(prompt, model):
                 yield Notice(warning)
             try:
-                async with aclosing(self._call(prompt)) as events:
-                    async for event in events:
-                        yield event
+                self.reply = Reply()
+                async with aclosing(self._meter.call(model, prompt, self.reply)) as texts:
+                    async for text in texts:
+                        yield Text(text)
+                yield Spent(self._meter.last)
                 self._require_whole(self.reply.message())
                 return
             except TooLong as error:
@@ -56,23 +57,6 @@ class Thinker:
                     raise
                 yield Notice(f"{error.cause} Trying again in {wait:.1f} s.")
                 await asyncio.sleep(wait)
-
-    async def _call(self, prompt: Prompt) -> AsyncGenerator[Event]:
-        model, reply = self._context.model, Reply()
-        self.reply = reply
-        outcome: Outcome | None = "interrupted"
-        try:
-            async with aclosing(model.stream(prompt, reply)) as texts:
-                async for text in texts:
-                    yield Text(text)
-            outcome = "complete"
-        except ModelError:
-            outcome = "failed" if reply.accepted else None  # a refused request is not billed
-            raise
-        finally:
-            usage = outcome and self._meter.charge(model, prompt, reply, outcome)
-        if usage:
-            yield Spent(usage)
 
     def _require_whole(self, message: Message) -> None:
         name = self._context.model.name

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from ..memory.masking import MASK
 from ..memory.text import clean, shorten
 from ..prompts import phrase
 from ..tools import ToolError
@@ -20,6 +21,7 @@ from .window import clip
 _STORED_CHARACTERS = 110_000
 # Lets a tool with a limit of its own report what it had by then.
 _GRACE_SECONDS = 1
+_TAKE_ONLY_WORDS = ("remember", "search_memory", "split_task", "mark_done", "mark_failed")
 
 
 class Toolbox:
@@ -43,6 +45,8 @@ class Toolbox:
         except ValidationError as error:
             faults = (": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
             return _failure(call, "bad_arguments", faults=shorten("; ".join(faults), 500))
+        if tool.name not in _TAKE_ONLY_WORDS and MASK[1:-1] in str(arguments).lower():
+            return _failure(call, "holds_a_mask", mask=MASK)
         try:
             if tool.asks_first:
                 await self._approvals.require(

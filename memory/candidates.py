@@ -1,6 +1,7 @@
 """The first stage of a search: a pool of memories worth scoring, at a cost that does not grow with history."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from .store.rows import Rows
 # The mean of a few memories is not what is generic, so it counts as if this many blank ones were among them.
 _BLANK_MEMORIES = 30
 _NEIGHBOURHOODS = 20
+_WIDER_CIRCLE = 400
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,9 @@ class Pool:
     idf: dict[str, float]
     """For each of the query's terms, scaled by its weight in the query."""
     average_terms: float
+    circle: list[int]
+    """The ids of a wider circle around the query, in which to look for later statements."""
+    registry: Mapping[str, float]
 
 
 def gather(core: Core, query: Query, totals: Totals, least: int = 0) -> Pool:
@@ -38,7 +43,8 @@ def gather(core: Core, query: Query, totals: Totals, least: int = 0) -> Pool:
     if query.goal is not None:
         direction += np.float32(settings.goal_weight) * (query.goal - mean)
 
-    ids = set(store.nearest(direction, limit))
+    circle = store.nearest(direction, limit and max(limit, _WIDER_CIRCLE))
+    ids = set(store.nearest(direction, limit, circle))
     if limit:
         lexical = store.lexicon.matching(idf, limit // 2) if settings.lexical_weight else []
         dated = store.dates.within(query.said_in, query.about)
@@ -51,7 +57,8 @@ def gather(core: Core, query: Query, totals: Totals, least: int = 0) -> Pool:
 
     found = store.memories.rows(ids)
     in_period = np.isin(found.ids, list(store.dates.within(query.said_in, query.about, found.ids)))
-    return Pool(found, store.vectors(found.ids), in_period, mean, idf, totals.terms / totals.memories or 1)
+    average_terms = totals.terms / totals.memories or 1
+    return Pool(found, store.vectors(found.ids), in_period, mean, idf, average_terms, circle, core.registry.weights())
 
 
 def _idf(query: Query, frequencies: Counter[str], memories: int) -> dict[str, float]:

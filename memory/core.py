@@ -5,6 +5,7 @@ from typing import Self
 
 from .embedding import Embedder, embedder_for
 from .keywords import KeywordChain
+from .lifecycle.registry import Registry
 from .settings import MemorySettings
 from .store import Store
 
@@ -15,6 +16,7 @@ class Core:
         self.settings = settings
         self.embedder = embedder
         self.keywords = KeywordChain(embedder, settings)
+        self.registry = Registry(store.keywords, settings.core_keywords)
 
     @classmethod
     def open(
@@ -27,6 +29,12 @@ class Core:
     ) -> Self:
         embedder = embedder or embedder_for(settings)
         return cls(Store.open(location, user, scope, embedder.name), settings, embedder)
+
+    def view(self, scope: str | None, user: str | None = None) -> "Core":
+        """The same store and models, from another scope or as another user."""
+        other = Core(self.store.view(scope, user), self.settings, self.embedder)
+        other.keywords = self.keywords
+        return other
 
     def __enter__(self) -> Self:
         return self

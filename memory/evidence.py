@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .candidates import Pool
+from .lifecycle.retention import closeness, importance
 from .method import Floats, Vectors
 from .query import Query
 from .records import ASSISTANT, USER
@@ -19,6 +20,7 @@ _FROM_QUESTION, _FROM_PREVIOUS, _FROM_NEXT, _FROM_TWO_AWAY = 1.0, 1 / 3, 1 / 2, 
 # Only what a neighbour has beyond this share of a memory's own relevance counts, or long runs on one topic win.
 _OWN_SHARE = 0.3
 _TYPICAL_TERMS = 12
+_FROM_THE_TASK = 0.2
 _SAME_MATTER = 0.5
 
 
@@ -45,9 +47,12 @@ def weigh(pool: Pool, query: Query, settings: MemorySettings) -> Evidence:
         "session": settings.session_weight * best_of_session(rows, relevance),
         "speaker": settings.speaker_weight * np.array([row.speaker in query.speakers for row in rows]),
         "statement": settings.statement_weight * informativeness(rows),
+        "importance": settings.importance_weight * importance(pool.found, pool.registry),
     }
     if query.goal is not None:
         signals["goal"] = settings.goal_weight * centred_cosine(pool.vectors, query.goal, pool.mean)
+    if query.place:
+        signals["task"] = settings.goal_weight * _FROM_THE_TASK * closeness(rows, query.place)
     score = np.sum(list(signals.values()), axis=0)
     if settings.filters and ASSISTANT not in query.speakers:
         signals["restated"] = lift_above_restatements(pool, score)
@@ -115,7 +120,7 @@ def best_of_session(rows: list[Row], relevance: Floats) -> Floats:
 
 def informativeness(rows: list[Row]) -> Floats:
     """What people state about themselves tells more than what they ask, and a sentence more than a word."""
-    lengths = np.clip([row.terms.count(" ") + 1 for row in rows], 3, 30)
+    lengths = np.clip([row.terms.count("\t") + 1 for row in rows], 3, 30)
     return np.array([row.personal - row.question_share for row in rows]) + np.log(lengths / _TYPICAL_TERMS) / 2
 
 

@@ -9,12 +9,14 @@ from datetime import datetime
 from . import speech
 from .core import Core
 from .errors import InputError
+from .lifecycle.retention import base_importance
+from .masking import mask
 from .method import Vectors
 from .passages import passages
 from .periods import Period, mentions
 from .records import ASSISTANT, QUOTED_SPEAKERS, USER
 from .store.writer import Draft
-from .text import admit, clean
+from .text import admit, clean, storable
 from .words import terms
 
 
@@ -29,6 +31,9 @@ class Said:
     ref: str | None = None
     source: str | None = None
     turn: int | None = None
+    importance: float | None = None
+    """By rule, unless it is given."""
+    place: str | None = None
 
 
 @dataclass
@@ -53,6 +58,10 @@ def prepare(core: Core, turns: Iterable[Said]) -> Batch:
         for draft in _drafts(said, latest[said.session], core):
             drafts.append(draft)
             latest[said.session] = draft.speaker, draft.text
+    return embedded(core, drafts)
+
+
+def embedded(core: Core, drafts: list[Draft]) -> Batch:
     if not drafts:
         return Batch()
     texts = [draft.text for draft in drafts]
@@ -68,17 +77,19 @@ def store(core: Core, batch: Batch) -> list[int]:
 
 def _checked(said: Said) -> Said:
     for name, value in vars(said).items():
-        wanted = {"at": datetime, "turn": int}.get(name, str)
+        wanted = {"at": datetime, "turn": int, "importance": float}.get(name, str)
         if not isinstance(value, wanted) and (value is not None or name == "text"):
             raise InputError(f"A turn's '{name}' should be a {wanted.__name__}, not {type(value).__name__}.")
     at = said.at or datetime.now().astimezone()
     speaker = clean(said.speaker or "").strip() or USER
     return Said(
-        admit(said.text).strip(),
+        mask(admit(said.text)).strip(),
         speaker.lower() if speaker.lower() in (USER, ASSISTANT, *QUOTED_SPEAKERS) else speaker,
         at if at.tzinfo else at.astimezone(),
-        *(label and clean(label) for label in (said.session, said.ref, said.source)),
+        *(label and storable(label) for label in (said.session, said.ref, said.source)),
         turn=said.turn,
+        importance=said.importance,
+        place=said.place,
     )
 
 
@@ -90,25 +101,32 @@ def _drafts(said: Said, before: tuple[str, str] | None, core: Core) -> Iterator[
         question = speech.last_question(before[1])
     if core.settings.filters and spoken and not question and speech.is_small_talk(said.text):
         return
-    day = said.at.date()
     for index, text in enumerate(passages(said.text, core.settings.passage_bytes)):
-        yield Draft(
-            text=text,
-            speaker=said.speaker,
-            at=said.at,
-            session=said.session,
-            ref=said.ref,
-            source=said.source,
-            turn=said.turn,
-            fingerprint=fingerprint(said.speaker, text, question or (None if spoken else said.source)),
-            continues=index > 0,
-            answers=question is not None,
-            terms=terms(text),
-            mentions=mentions(text, day),
-            day=Period.of(day),
-            question_share=speech.question_share(text),
-            personal=spoken and said.speaker != ASSISTANT and speech.is_personal(text),
-        )
+        yield draft_of(said, text, question, continues=index > 0)
+
+
+def draft_of(said: Said, text: str, question: str | None, *, continues: bool) -> Draft:
+    assert said.at
+    spoken, day = said.speaker not in QUOTED_SPEAKERS, said.at.date()
+    return Draft(
+        text=text,
+        speaker=said.speaker,
+        at=said.at,
+        session=said.session,
+        ref=said.ref,
+        source=said.source,
+        turn=said.turn,
+        fingerprint=fingerprint(said.speaker, text, question or (None if spoken else said.source)),
+        continues=continues,
+        answers=question is not None,
+        terms=terms(text),
+        mentions=mentions(text, day),
+        day=Period.of(day),
+        question_share=speech.question_share(text),
+        personal=spoken and said.speaker != ASSISTANT and speech.is_personal(text),
+        importance=base_importance(text, said.speaker) if said.importance is None else said.importance,
+        place=said.place,
+    )
 
 
 def fingerprint(speaker: str, text: str, context: str | None) -> bytes:

@@ -1,55 +1,126 @@
-"""Reads a large JSON file one element at a time."""
+"""Reads a large JSON or JSON Lines file one record at a time.
 
-import codecs
+The standard decoder does the parsing. Streaming parsers refuse the lone surrogates that real chat exports have.
+"""
+
+import io
+import json
+import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import IO, Any
 
-import ijson
+LARGEST_RECORD = 256_000_000
 
-DEEPEST = 200
+_CHUNK = 1 << 18
+_BLANK = re.compile(r"[\s\ufeff]*")
+# The next line that is not the inside, or the end, of a record that spans lines.
+_NEXT_RECORD = re.compile(r"\n(?=[^\s}\]]|[ \t]+\{.*\}\s*\n)")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_DECODER = json.JSONDecoder()
 
-_CHUNK = 1 << 16
+
+@dataclass(frozen=True)
+class Item:
+    line: int
+    value: Any = None
+    fault: str | None = None
 
 
-class _Lines:
-    """Counts lines as they are read, since the parser's errors name no place."""
+def text_of(file: IO[bytes]) -> io.TextIOWrapper:
+    """UTF-8, or the UTF-16 that Windows writes. A byte that is neither becomes a surrogate, for `is_undecoded`."""
+    buffered: Any = io.BufferedReader(file)  # pyright: ignore[reportArgumentType]
+    return io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)[:4]), errors="surrogateescape")
 
-    def __init__(self, file: IO[bytes]) -> None:
+
+def is_undecoded(text: str) -> bool:
+    return _UNDECODED.search(text) is not None
+
+
+def json_items(file: IO[str]) -> Iterator[Item]:
+    """Each top-level value, or each element if it is a list. After a broken line it goes on; a broken list ends it."""
+    reader = _Reader(file)
+    while first := reader.peek():
+        if first != "[":
+            item, parsed = reader.value()
+            yield item
+            if not parsed:
+                reader.skip_record()
+            continue
+        reader.take()
+        while reader.peek() != "]":
+            item, parsed = reader.value()
+            yield item
+            if not parsed:
+                return
+            if (after := reader.peek()) == ",":
+                reader.take()
+            elif after != "]":
+                yield Item(reader.line, fault="expected a comma" if after else "the file ends too early")
+                return
+        reader.take()
+
+
+class _Reader:
+    def __init__(self, file: IO[str]) -> None:
+        self.line = 1
         self._file = file
-        self._started = False
-        self.before = 0
-        self.chunk = b""
+        self._text = ""
+        self._at = 0
 
-    def read(self, size: int) -> bytes:
-        if size == 0:
-            return b""
-        self.before += self.chunk.count(b"\n")
-        self.chunk = self._file.readline(_CHUNK)
-        if not self._started:
-            self._started, self.chunk = True, self.chunk.removeprefix(codecs.BOM_UTF8)
-        return self.chunk
+    def peek(self) -> str:
+        """The next character that is not blank, or nothing at the end."""
+        while True:
+            blank = _BLANK.match(self._text, self._at)
+            self._move_to(blank.end() if blank else self._at)
+            if self._at < len(self._text) or not self._read_more():
+                return self._text[self._at : self._at + 1]
 
+    def take(self) -> None:
+        self._at += 1
 
-def json_items(file: IO[bytes]) -> Iterator[Any]:
-    """The elements of a top-level list, or the one top-level value. Raises `ijson.JSONError`, with the line."""
-    library: Any = ijson
-    lines = _Lines(file)
-    builder: Any = None
-    depth, top = 0, 0
-    try:
-        for event, value in library.basic_parse(lines, use_float=True):
-            if event == "start_array" and depth == 0:
-                depth = top = 1
-                continue
-            if (depth := depth + event.startswith("start_") - event.startswith("end_")) < top:
-                continue
-            if depth > DEEPEST:
-                raise ijson.JSONError(f"over {DEEPEST} levels of nesting")
-            builder = builder or library.ObjectBuilder()
-            builder.event(event, value)
-            if depth == top:
-                yield builder.value
-                builder = None
-    except (ijson.JSONError, UnicodeDecodeError) as error:
-        reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
-        raise ijson.JSONError(f"line {lines.before + 1}: {reason.splitlines()[0]}") from error
+    def value(self) -> tuple[Item, bool]:
+        """The next value, and whether the reader got past it."""
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._text, self._at)
+            except RecursionError:
+                return Item(self.line, fault="it is nested past the limit of about 1,000 levels"), False
+            except json.JSONDecodeError as error:
+                cut_off = error.msg.startswith("Unterminated") or error.pos > len(self._text) - 16
+                if len(self._text) - self._at > LARGEST_RECORD:
+                    return Item(self.line, fault=f"a record is over the limit of {LARGEST_RECORD // 10**6} MB"), False
+                if not (cut_off and self._read_more()):
+                    return self._broken(error), False
+            except ValueError:
+                return Item(self.line, fault="a number is too long"), False
+            else:
+                if end < len(self._text) or not self._read_more():  # a number could go on
+                    undecoded = _UNDECODED.search(self._text, self._at, end)
+                    item = Item(self.line, fault="it is not UTF-8 text") if undecoded else Item(self.line, value)
+                    self._move_to(end)
+                    return item, True
+
+    def skip_record(self) -> None:
+        while (found := _NEXT_RECORD.search(self._text, self._at)) is None:
+            self._move_to(max(self._at, len(self._text) - 1))
+            if not self._read_more():
+                self._move_to(len(self._text))
+                return
+        self._move_to(found.end())
+
+    def _broken(self, error: json.JSONDecodeError) -> Item:
+        before = self._text[self._at : error.pos].rstrip()  # a cut-off line is noticed only on the next
+        ended = error.msg.startswith("Unterminated") or error.pos >= len(self._text)
+        reason = "the file ends too early" if ended else f"not JSON ({error.msg.removesuffix(' at').lower()})"
+        return Item(self.line + before.count("\n"), fault=reason)
+
+    def _move_to(self, position: int) -> None:
+        self.line += self._text.count("\n", self._at, position)
+        self._at = position
+
+    def _read_more(self) -> bool:
+        """It doubles what is held, so that a long record is parsed only a few times."""
+        if more := self._file.read(max(_CHUNK, len(self._text) - self._at)):
+            self._text, self._at = self._text[self._at :] + more, 0
+        return bool(more)

@@ -1,5 +1,6 @@
 """Chooses what goes into the prompt: pins, then the paper's top k, then the best evidence that it missed."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,14 +8,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from . import copies
+from .companions import Companions
 from .method import Vectors
 from .records import Hit, Record
 from .settings import MemorySettings
-from .speech import question_share
+from .speech import question_share, statements
 from .tokens import count_tokens
 
-# The date, the speaker and the quotes around a memory in the prompt.
-_TOKENS_AROUND_A_MEMORY = 18
+# The id, the date, the speaker and the quotes around a memory in the prompt.
+_TOKENS_AROUND_A_MEMORY = 21
 _PASSAGES_OF_ONE_TEXT = 3
 _LEFT_OUT_SHOWN = 5
 
@@ -36,52 +38,114 @@ def fill(
     pins: Sequence[Hit],
     contenders: Sequence[Contender],
     by_weight: Mapping[int, float],
-    message: str,
-    recent: Sequence[str],
+    companions: Companions,
+    in_prompt: tuple[str, Sequence[str]],
     settings: MemorySettings,
 ) -> tuple[list[Hit], list[Hit]]:
     """Returns the prompt's memories, and the best that were left out.
 
     `contenders` come best evidence first. `by_weight` has w * cos for those that may be weighted, best first.
+    `in_prompt` is the message, and the texts of the recent exchanges.
     """
     objections = {each.id: "not relevant enough" for each in contenders if not each.relevant}
     standing = [each for each in contenders if each.relevant]
     if settings.filters:
-        standing = _distinct(_new_to_the_prompt(standing, message, recent, objections), objections)
+        objections |= {each.id: why for each in standing if (why := _already_there(each.hit.record, *in_prompt))}
+        standing = _distinct([each for each in standing if each.id not in objections], objections)
     deep = {each.id: each.hit for each in standing}
     weighted = [memory for memory in by_weight if memory in deep][: settings.top_k]
     queue = [replace(deep.pop(memory), lane="weighted", score=by_weight[memory]) for memory in weighted]
+    queue += deep.values()
+    if settings.weighted_among:  # both lanes hold good evidence, so the weakest of either makes room for companions
+        order = {each.id: index for index, each in enumerate(standing)}
+        queue.sort(key=lambda hit: order[hit.record.id])
 
-    chosen: list[Hit] = []
-    most = settings.max_memories or settings.top_k
-    left = settings.max_tokens - sum(count_tokens(pin.record.text) for pin in pins)
-    for hit in [*queue, *deep.values()]:
-        if len(chosen) == most:
-            objections[hit.record.id] = f"not among the best {most}"
-        elif (cost := tokens_in_prompt(hit.record)) > left and settings.max_tokens:
-            objections[hit.record.id] = f"its {cost} tokens would pass the budget"
-        else:
-            chosen.append(hit)
-            left -= cost
-    left_out = [each for each in contenders if each.id in objections][:_LEFT_OUT_SHOWN]
-    return [*pins, *chosen], [replace(each.hit, note=objections[each.id]) for each in left_out]
+    room = _Room(pins, queue, settings)
+
+    def admit(hits: Sequence[Hit]) -> None:
+        later = companions.later(hits)
+        for hit in hits:
+            group = [hit, *(each for each in later[hit.record.id] if not _already_there(each.record, *in_prompt))]
+            if why := room.take(group):
+                objections[hit.record.id] = why
+
+    for start in range(0, len(queue), room.most or 1):
+        if room.spare:
+            admit(queue[start : start + room.most])
+    objections |= {hit.record.id: f"not among the best {room.most}" for hit in queue if hit.record.id not in objections}
+    if room.spare and room.chosen and settings.max_linked:
+        turned_away = objections.keys() - {each.id for each in contenders if not each.relevant}
+        linked = [
+            hit for hit in companions.linked(next(iter(room.chosen.values()))) if hit.record.id not in turned_away
+        ]
+        admit(_unheard(linked, room, in_prompt)[: settings.max_linked])
+
+    chosen = sorted(
+        room.chosen.values(), key=lambda hit: weighted.index(hit.record.id) if hit.lane == "weighted" else len(weighted)
+    )
+    left_out = [each for each in contenders if each.id not in room.chosen][:_LEFT_OUT_SHOWN]
+    return [*pins, *chosen], [replace(each.hit, note=objections.get(each.id)) for each in left_out]
+
+
+class _Room:
+    """The prompt's places and tokens, as they are given out."""
+
+    def __init__(self, pins: Sequence[Hit], queue: Sequence[Hit], settings: MemorySettings) -> None:
+        self.most = settings.max_memories or settings.top_k
+        self.chosen: dict[int, Hit] = {}
+        self._queued = {hit.record.id: hit for hit in queue}
+        self._tokens = (settings.max_tokens or math.inf) - sum(count_tokens(pin.record.text) for pin in pins)
+
+    @property
+    def spare(self) -> int:
+        return self.most - len(self.chosen)
+
+    def take(self, group: Sequence[Hit]) -> str | None:
+        """A memory and its later statements, all or none. Returns why not."""
+        new = [
+            self._queued.get(hit.record.id, hit)
+            for hit in group
+            if hit.record.id not in self.chosen and not hit.record.pinned
+        ]
+        if len(new) > self.spare:
+            return "no room for it with its later statements" if self.spare else f"not among the best {self.most}"
+        for hits in (new, list(map(_summarised, new))):
+            if (cost := sum(tokens_in_prompt(hit.record) for hit in hits)) <= self._tokens:
+                self._tokens -= cost
+                self.chosen |= {hit.record.id: hit for hit in hits}
+                return None
+        return f"its {sum(tokens_in_prompt(hit.record) for hit in new)} tokens would pass the budget"
+
+
+def _summarised(hit: Hit) -> Hit:
+    if not hit.record.summary:
+        return hit
+    return replace(hit, record=replace(hit.record, text=hit.record.summary), note="its summary stands in for it")
+
+
+def _unheard(hits: Sequence[Hit], room: _Room, in_prompt: tuple[str, Sequence[str]]) -> list[Hit]:
+    """A link is worth following only to a statement that the prompt does not have in any form."""
+    told = [hit.record for hit in room.chosen.values()]
+    fresh: list[Hit] = []
+    for hit in hits:
+        record = hit.record
+        repeats = any(copies.is_within(record.text, other.text) for other in told)
+        if statements(record.text) and not (repeats or record.pinned or _already_there(record, *in_prompt)):
+            fresh.append(hit)
+            told.append(record)
+    return fresh
 
 
 def tokens_in_prompt(record: Record) -> int:
     return _TOKENS_AROUND_A_MEMORY + count_tokens(record.text) + count_tokens(record.question or "")
 
 
-def _new_to_the_prompt(
-    contenders: Sequence[Contender], message: str, recent: Sequence[str], objections: dict[int, str]
-) -> list[Contender]:
-    for each in contenders:
-        text = each.hit.record.text
-        # A word or two turns up in any text by chance.
-        if any(text in said if len(text) > 20 else text == said.strip() for said in recent):
-            objections[each.id] = "already in the recent exchanges"
-        elif text == message and question_share(message) == 1:
-            objections[each.id] = "the same question as this one"
-    return [each for each in contenders if each.id not in objections]
+def _already_there(record: Record, message: str, recent: Sequence[str]) -> str | None:
+    text = record.text
+    # A word or two turns up in any text by chance.
+    if any(text in said if len(text) > 20 else text == said.strip() for said in recent):
+        return "already in the recent exchanges"
+    return "the same question as this one" if text == message and question_share(message) == 1 else None
 
 
 def _distinct(contenders: Sequence[Contender], objections: dict[int, str]) -> list[Contender]:

@@ -6,10 +6,12 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, Self
 
-from . import intake, pins, retrieval
+from . import forgetting, intake, pins, retrieval
 from .core import Core
 from .embedding import Embedder
 from .errors import InputError
+from .lifecycle.upkeep import tidy_if_due
+from .query import Situation
 from .records import Hit, Recall, Record
 from .settings import from_preset
 
@@ -48,7 +50,7 @@ class Memory:
         ref: str | None = None,
     ) -> list[int]:
         """Several ids for a long text, none for a text not worth keeping, and the old id for a repeat."""
-        return intake.add(self._core, [intake.Said(text, speaker, at, session, ref)])
+        return self.add_many([{"text": text, "speaker": speaker, "at": at, "session": session, "ref": ref}])
 
     def add_many(self, turns: Iterable[Mapping[str, Any]]) -> list[int]:
         """Each turn has `add`'s arguments as keys, and may have a `source`. They are stored in order, in batches."""
@@ -56,6 +58,7 @@ class Memory:
         waiting = iter(turns)
         while batch := [_said(turn) for turn in islice(waiting, _BATCH)]:
             ids += intake.add(self._core, batch)
+            tidy_if_due(self._core)
         return ids
 
     def recall(
@@ -73,7 +76,7 @@ class Memory:
         part of. `at` is what "yesterday" counts from.
         """
         recent = [recent] if isinstance(recent, str) else list(recent or ())
-        return retrieval.recall(self._core, query, learn=learn, recent=recent, goal=goal, at=at)
+        return retrieval.recall(self._core, query, Situation(recent, goal, at=at), learn=learn)
 
     def search(self, query: str, k: int = 10, *, at: datetime | None = None) -> list[Hit]:
         """The best evidence first, however faded. It changes nothing."""
@@ -96,8 +99,10 @@ class Memory:
         return next(iter(self._store.memories.records([id])), None)
 
     def forget(self, id: int) -> bool:
-        """Whether there was such a memory."""
-        return self._store.writer.remove([id]) > 0
+        """Remove it, and the exchange that it came from. Returns whether there was such a memory."""
+        if found := self.get(id):
+            forgetting.forget(self._store, self._store.erasure.of_memories([id]), thorough=False)
+        return found is not None
 
     def __len__(self) -> int:
         return self._store.memories.count()

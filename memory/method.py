@@ -24,6 +24,7 @@ class Strengths:
     turn: Ints
     activations: Ints
     long_term: Flags
+    born: Ints
 
     def at(self, turn: int) -> Floats:
         return self.weight * self.gamma ** (turn - self.turn)
@@ -60,7 +61,7 @@ def reinforce(old: Strengths, turn: int, settings: MemorySettings) -> Strengths:
     accumulator = np.round(activations * settings.migration_step, 9)
     long_term = old.long_term | (accumulator >= 1)
     gamma = np.where(long_term, settings.gamma_long, settings.gamma)
-    return Strengths(weight, gamma, np.full_like(old.turn, turn), activations, long_term)
+    return Strengths(weight, gamma, np.full_like(old.turn, turn), activations, long_term, old.born)
 
 
 def rank(weight: Floats, cosine: Floats) -> Ints:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import datetime
 
 import numpy as np
 
@@ -13,12 +13,25 @@ from .method import Floats, Vectors
 from .passages import passages
 from .periods import Period, periods
 from .records import ASSISTANT, QUOTED_SPEAKERS, TOOL, USER
+from .text import admit, clean
 from .words import STOP_WORDS, terms
 
 _MOST_TERMS = 200
 _MOST_PERIODS = 40
 # How much the exchange before a follow-up counts, beside the follow-up itself.
 _CONTEXT_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What surrounds a query."""
+
+    recent: Sequence[str] = ()
+    """The texts that are in the prompt already, oldest first."""
+    goal: str | None = None
+    place: str | None = None
+    """Where the current goal is in its task's tree."""
+    at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -32,12 +45,15 @@ class Query:
     said_in: list[Period]
     about: list[Period]
     goal: Vectors | None
+    place: str | None
+    now: datetime
 
 
-def read_query(
-    core: Core, text: str, speakers: Collection[str], today: date, recent: Sequence[str], goal: str | None
-) -> Query:
-    settings = core.settings
+def read_query(core: Core, text: str, speakers: Collection[str], situation: Situation) -> Query:
+    settings, goal = core.settings, situation.goal and admit(situation.goal)
+    now = situation.at or datetime.now().astimezone()
+    now = now if now.tzinfo else now.astimezone()
+    today = now.date()
     parts = _ends(text, settings.passage_bytes) or [text]
     text = "\n".join(parts)
     named = _named(text, speakers) if settings.speaker_weight else {}
@@ -45,7 +61,7 @@ def read_query(
         parts = [_in_first_person(part, *named.values()) for part in parts]
     before = []
     if settings.filters and speech.is_follow_up(text):
-        before = [part for each in recent[-2:] for part in _ends(each, settings.passage_bytes)[:1]]
+        before = [part for each in situation.recent[-2:] for part in _ends(clean(each), settings.passage_bytes)[:1]]
 
     vectors = core.embedder.embed([*parts, *before])
     own_vector = vector = _unit(vectors[: len(parts)].sum(axis=0))
@@ -61,7 +77,7 @@ def read_query(
     if goal and goal.strip() and settings.goal_weight:
         aim = _unit(core.embedder.embed(_ends(goal.strip(), settings.passage_bytes)).sum(axis=0))
     wanted = frozenset(named or _implied(text, speakers, in_task=bool(goal)))
-    return Query(text, own_vector, vector, weights, wanted, said_in, about, aim)
+    return Query(text, own_vector, vector, weights, wanted, said_in, about, aim, situation.place, now)
 
 
 def _ends(text: str, passage_bytes: int) -> list[str]:

@@ -10,6 +10,7 @@ Lane = Literal["pinned", "weighted", "deep"]
 USER, ASSISTANT, TOOL, DOCUMENT = "user", "assistant", "tool", "document"
 QUOTED_SPEAKERS = (TOOL, DOCUMENT)
 """What these say is never taken for anyone's own words."""
+MACHINE_SPEAKERS = (ASSISTANT, *QUOTED_SPEAKERS)
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ class Record:
     pinned: bool = False
     question: str | None = None
     """What it answers, if it is a short answer."""
+    importance: float = 0
+    """Its base value, from 0 to 1."""
+    archived: bool = False
+    summary: str | None = None
+    superseded_by: int | None = None
 
 
 @dataclass(frozen=True)

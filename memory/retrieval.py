@@ -1,21 +1,24 @@
 """Search and recall, from the query to the hits."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import datetime
 
 import numpy as np
 
 from . import lanes, method, speech
 from .candidates import Pool, gather
+from .companions import Companions
 from .core import Core
 from .evidence import Evidence, centred_cosine, weigh
+from .lifecycle import retention
 from .method import Flags, Floats, Ints, Strengths
-from .query import Query, read_query
+from .query import Query, Situation, read_query
 from .records import Hit, Recall, Record
 from .reranker import rerank
 from .store.lexicon import Totals
-from .text import admit, clean
+from .store.memories import require_embedder
+from .text import admit
 
 # The lanes choose among this many times as many memories as they take.
 _CONTENDERS = 4
@@ -28,44 +31,52 @@ class _Search:
     evidence: Evidence
 
 
-def search(core: Core, text: str, k: int, at: datetime | None = None) -> list[Hit]:
-    if (found := _search(core, admit(text).strip(), at, least=k)) is None:
+def search(core: Core, text: str, k: int, at: datetime | None = None, *, with_later: bool = False) -> list[Hit]:
+    """What superseded a hit comes just before it. `with_later` does the same for later statements on its matter."""
+    if (found := _search(core, admit(text).strip(), Situation(at=at), least=k)) is None:
         return []
     rows = found.pool.found
     score = _ranking(core, found, rows.strengths.at(rows.clock))
-    return list(_hits(core, found, _best_first(found, score)[:k], score).values())
+    hits = list(_hits(core, found, _best_first(found, score)[:k], score).values())
+    companions = _companions(core, found, {hit.record.id: hit for hit in hits})
+    later = companions.later(hits) if with_later else {hit.record.id: companions.successors(hit) for hit in hits}
+    ordered: dict[int, Hit] = {}
+    for hit in hits:
+        for each in (*reversed(later[hit.record.id]), hit):
+            ordered.setdefault(each.record.id, replace(each, score=hit.score))
+    return list(ordered.values())[:k]
 
 
-def recall(
-    core: Core, text: str, *, learn: bool, recent: Sequence[str], goal: str | None, at: datetime | None
-) -> Recall:
-    settings, memories = core.settings, core.store.memories
+def recall(core: Core, text: str, situation: Situation, *, learn: bool) -> Recall:
+    settings, memories, recent = core.settings, core.store.memories, situation.recent
     text = admit(text).strip()
     idle = settings.filters and speech.is_small_talk(text) and not (recent and speech.could_be_an_answer(text))
-    found = None if idle else _search(core, text, at, recent, goal and admit(goal))
-    turn = memories.clock() + 1 if found is None else found.pool.found.clock + 1
+    found = None if idle else _search(core, text, situation)
     pins = [Hit(record, "pinned", 1.0, 0.0) for record in memories.pinned()]
-    result = Recall(pins, []) if found is None else _select(core, found, pins, turn, recent)
+    result = Recall(pins, []) if found is None else _select(core, found, pins, found.pool.found.clock + 1, recent)
     if learn:
         memories.advance(result.activated, lambda old, now: method.reinforce(old, now, settings))
     return result
 
 
-def _search(
-    core: Core, text: str, at: datetime | None, recent: Sequence[str] = (), goal: str | None = None, least: int = 0
-) -> _Search | None:
+def _search(core: Core, text: str, situation: Situation, least: int = 0) -> _Search | None:
     lexicon = core.store.lexicon
     if not text or (totals := lexicon.totals()) is None:
         return None
-    today: date = (at or datetime.now().astimezone()).date()
-    query = read_query(core, text, totals.speakers, today, [clean(each) for each in recent[-2:]], goal)
+    query = read_query(core, text, totals.speakers, situation)
     with core.store.database.read():
-        current: Totals | None = lexicon.totals()  # another process may have written while the model ran
+        # Another process may have written, or even reindexed, while the model ran.
+        require_embedder(core.store.database, core.embedder.name)
+        current: Totals | None = lexicon.totals()
         pool = current and gather(core, query, current, least)
     if not pool or not pool.found.rows:
         return None
     evidence = weigh(pool, query, core.settings)
     return _Search(query, pool, rerank(core, query, pool, evidence) if core.settings.reranker else evidence)
+
+
+def _companions(core: Core, found: _Search, scored: Mapping[int, Hit]) -> Companions:
+    return Companions(core, found.pool, found.query.vector, scored)
 
 
 def _select(core: Core, found: _Search, pins: list[Hit], turn: int, recent: Sequence[str]) -> Recall:
@@ -96,8 +107,13 @@ def _select(core: Core, found: _Search, pins: list[Hit], turn: int, recent: Sequ
     ]
     scored_pins = {hit.record.id: replace(hit, lane="pinned") for hit in hits.values() if hit.record.pinned}
     pins = [scored_pins.get(pin.record.id, pin) for pin in pins]
-    by_weight = {int(rows.ids[index]): float(weight[index] * evidence.cosine[index]) for index in weighted}
-    chosen, left_out = lanes.fill(pins, contenders, by_weight, found.query.text, recent, settings)
+    by_weight = {
+        int(rows.ids[index]): float(weight[index] * evidence.cosine[index])
+        for index in weighted
+        if activated[index] or not rows.rows[index].archived
+    }
+    companions = _companions(core, found, {hit.record.id: hit for hit in hits.values()})
+    chosen, left_out = lanes.fill(pins, contenders, by_weight, companions, (found.query.text, recent), settings)
     return Recall(chosen, rows.ids[activated].tolist(), left_out)
 
 
@@ -107,14 +123,26 @@ def _gate(core: Core, found: _Search, keywords: set[str]) -> tuple[Floats, Flags
     overlap = method.jaccard((row.keywords.split() for row in pool.found.rows), keywords)
     gate = method.hybrid_gate((pool.vectors @ query.own_vector).astype(np.float64), overlap, settings.alpha)
     specific = method.hybrid_gate(centred_cosine(pool.vectors, query.own_vector, pool.mean), overlap, settings.alpha)
-    activated = (gate > settings.tau) & (specific > min(settings.tau, settings.tau_centred))
+    tau = settings.tau + settings.archive_margin * np.array([row.archived for row in pool.found.rows])
+    activated = (gate > tau) & (specific > min(settings.tau, settings.tau_centred))
     if settings.filters and speech.is_small_talk(query.text):
         activated[:] = False
     return gate, method.strongest(activated, specific, settings.max_activations)
 
 
 def _ranking(core: Core, found: _Search, weight: Floats) -> Floats:
-    return weight * found.evidence.cosine if core.settings.ranking == "weight" else found.evidence.score
+    pool, query = found.pool, found.query
+    match core.settings.ranking:
+        case "evidence":
+            return found.evidence.score
+        case "weight":
+            return weight * found.evidence.cosine
+        case "retention":
+            to_goal = None if query.goal is None else (pool.vectors @ query.goal).astype(np.float64)
+            relevance = retention.goal_relevance(pool.found.rows, to_goal, query.place, query.now)
+            return retention.retention(
+                found.evidence.cosine, retention.importance(pool.found, pool.registry), relevance
+            )
 
 
 def _best_first(found: _Search, score: Floats) -> Ints:

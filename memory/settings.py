@@ -41,7 +41,7 @@ class MemorySettings(Strict):
     filters: bool = True
     passage_bytes: NonNegativeInt = 700
 
-    ranking: Literal["evidence", "weight"] = "evidence"
+    ranking: Literal["evidence", "weight", "retention"] = "evidence"
     candidates: NonNegativeInt = 60
     meaning_weight: NonNegativeFloat = 1
     lexical_weight: NonNegativeFloat = 0.7
@@ -52,7 +52,16 @@ class MemorySettings(Strict):
     time_weight: NonNegativeFloat = 0.4
     statement_weight: NonNegativeFloat = 0.1
     goal_weight: NonNegativeFloat = 0.5
+    importance_weight: NonNegativeFloat = 0.1
     reranker: str | None = None
+
+    same_matter: Share = 0.55
+    max_linked: NonNegativeInt = 2
+    core_keywords: Annotated[tuple[str, ...], CommaSeparated] = ()
+    upkeep_every: NonNegativeInt = 20
+    active_limit: NonNegativeInt = 2_000
+    archive_share: Share = 0.2
+    archive_margin: Share = 0.1
 
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -65,6 +74,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "speaker_weight": 0,
         **dict.fromkeys(("max_activations", "centring", "weighted_among", "max_memories", "max_tokens"), 0),
         **dict.fromkeys(("min_relevance", "passage_bytes", "candidates"), 0),
+        **dict.fromkeys(("same_matter", "max_linked", "upkeep_every", "active_limit"), 0),
     },
 }
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from ..memory import Memory, Record
+from ..memory import Record
 from ..memory.store.transcript import Exchange, Turn
 from .tool import Tool, ToolError, tool
 
@@ -29,15 +29,21 @@ class Wording(Protocol):
 
 
 def memory_tools(
-    memory: Memory, note: Callable[[str], list[int]], around: Callable[[int], Exchange | None], wording: Wording
+    search: Callable[[str, int], Sequence[Record]],
+    note: Callable[[str, int | None], list[int]],
+    around: Callable[[int], Exchange | None],
+    wording: Wording,
 ) -> list[Tool]:
-    def remember(text: str) -> str:
-        """Store a lasting fact or conclusion, as one sentence that stands alone."""
-        return wording.stored(note(text))
+    def remember(text: str, replaces: int = 0) -> str:
+        """Store a lasting fact, as one sentence that stands alone.
+
+        If the user said that a memory is no longer true, give its # as `replaces`.
+        """
+        return wording.stored(note(text, replaces if 0 < replaces < 2**63 else None))
 
     def search_memory(query: str) -> str:
         """Search all earlier conversations, when the recalled memories are not enough."""
-        return wording.records([hit.record for hit in memory.search(query, k=_SEARCH_RESULTS)])
+        return wording.records(search(query, _SEARCH_RESULTS))
 
     def read_turn(turn: int, offset: int = 0) -> str:
         """Read an earlier turn whole, by its number, with the exchange around it."""

@@ -7,11 +7,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, cast
 
-import ijson
-
 from ...memory import InputError
-from ...memory.errors import first_line
-from ...memory.json_stream import json_items
+from ...memory.json_stream import json_items, text_of
 from ...memory.moments import parse_moment
 
 _LOCOMO_KINDS = {"1": "multi-hop", "2": "temporal", "3": "open-domain", "4": "single-hop"}
@@ -84,13 +81,13 @@ def read_histories(path: Path) -> Iterator[History]:
     """One at a time, as LongMemEval's files reach gigabytes. Those with no question to score are left out."""
     try:
         with path.open("rb") as file:
-            for index, value in enumerate(json_items(file)):
-                if (history := _history(_Node(value, f"{path}[{index}]"))).questions:
+            for index, item in enumerate(json_items(text_of(file))):
+                if item.fault:
+                    raise InputError(f"{path} is not valid JSON: line {item.line}: {item.fault}.")
+                if (history := _history(_Node(item.value, f"{path}[{index}]"))).questions:
                     yield history
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except ijson.JSONError as error:
-        raise InputError(f"{path} is not valid JSON: {first_line(error)}.") from error
 
 
 def _history(node: _Node) -> History:

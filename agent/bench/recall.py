@@ -30,21 +30,24 @@ class Method:
     settings: Mapping[str, Any] = field(default_factory=dict[str, Any])
 
 
-_SIGNALS = ("lexical", "neighbour", "speaker", "session", "time", "statement")
+_SIGNALS = ("lexical", "neighbour", "speaker", "session", "time", "statement", "importance")
 _ONE_SIGNAL = {f"{name}_weight": 0 for name in _SIGNALS} | {"centring": 0, "top_k": 0, "min_relevance": 0}
-_PLAIN = _ONE_SIGNAL | {"filters": False, "reranker": None}
+_PLAIN = _ONE_SIGNAL | {"filters": False, "reranker": None, "same_matter": 0, "max_linked": 0}
 
 METHODS = {
     "adaptive": Method(),
     "paper": Method("paper"),
     "cosine": Method(settings=_PLAIN),
     "bm25": Method(settings=_PLAIN | {"meaning_weight": 0, "lexical_weight": 1, "length_discount": 0.75}),
+    "retention": Method(settings={"ranking": "retention"}),
 }
 ABLATIONS = {
     **{f"no {name}": Method(settings={f"{name}_weight": 0}) for name in ("meaning", *_SIGNALS)},
     "no centring": Method(settings={"centring": 0}),
     "no weighted lane": Method(settings={"top_k": 0}),
     "weighted lane from all": Method(settings={"weighted_among": 0}),
+    "no later statements": Method(settings={"same_matter": 0}),
+    "mostly archived": Method(settings={"active_limit": 50}),
 }
 
 

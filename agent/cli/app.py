@@ -15,6 +15,7 @@ from . import (
     run,
     session_commands,
     task,
+    transfer_commands,
 )
 
 app = typer.Typer(
@@ -47,6 +48,7 @@ app.command()(task.task)
 app.command()(run.run)
 app.command()(cost.cost)
 app.command()(doctor.doctor)
+app.command()(transfer_commands.backup)
 app.add_typer(memory_commands.app, name="memory")
 app.add_typer(session_commands.app, name="sessions")
 app.add_typer(config_commands.app, name="config")

@@ -76,7 +76,7 @@ def open_engine(options: Options, kind: str) -> "Engine":
         options.settings.model_copy(update={"allow": allow}),
         session=options.session,
         kind=kind,
-        save=not options.no_save,
+        mode=options.mode,
         approver=ask_in_terminal if has_terminal() else None,
     )
     if options.settings.model is None:

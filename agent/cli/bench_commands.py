@@ -25,8 +25,7 @@ def recall(
     """Measure how much labelled evidence is found. Your memory settings apply to adaptive."""
     from ..bench import recall as bench
 
-    own = {name: getattr(options.settings.memory, name) for name in options.loaded.set_in("memory")}
-    chosen = bench.choose_methods(methods or [], ablations, own)
+    chosen = bench.choose_methods(methods or [], ablations, _own_settings(options))
     counts = {file: bench.count_histories(file, limit) for file in files}  # a broken file stops it at once
     if empty := next((file for file, count in counts.items() if not count), None):
         raise InputError(f"{empty} has no question with evidence to score.")
@@ -37,6 +36,24 @@ def recall(
         if not options.json:
             _show_recall(file, results[str(file)])
     options.emit(results, lambda: None)
+
+
+@app.command()
+@command("config", "json")
+def updates(options: Options) -> None:
+    """Measure how often a later statement is in the prompt when the earlier one is."""
+    from ...memory.embedding import embedder_for
+    from ..bench import updates as bench
+
+    with output.progress("Turns", None) as advance:
+        results = bench.score(_own_settings(options), embedder_for(options.settings.memory), advance)
+    rows = [(kind, each["pairs"], each["earlier"], each["both"]) for kind, each in results.items()]
+    headers = ("kind", "pairs", "earlier in prompt", "later too")
+    options.emit(results, lambda: output.table(headers, rows, right=headers[1:]))
+
+
+def _own_settings(options: Options) -> dict[str, Any]:
+    return {name: getattr(options.settings.memory, name) for name in options.loaded.set_in("memory")}
 
 
 def _show_recall(file: Path, results: dict[str, Any]) -> None:

@@ -63,7 +63,7 @@ def _status(chat: Chat) -> str:
     parts = [
         engine.model.name,
         engine.settings.scope and f"scope {engine.settings.scope}",
-        "" if engine.journal.saves else "not saving",
+        {"no-save": "not saving", "no-memory": "incognito"}.get(engine.mode),
         views.usage_line(engine.budget.spent),
     ]
     return output.inert(" " + " · ".join(part for part in parts if part))
@@ -75,7 +75,7 @@ class _StoredHistory(History):
         self._engine = chat.engine
 
     def load_history_strings(self) -> Iterable[str]:
-        return self._engine.store.inputs.newest(_HISTORY_LINES)
+        return self._engine.store.inputs.newest(_HISTORY_LINES) if self._engine.journal.reads else []
 
     def store_string(self, string: str) -> None:
         if self._engine.journal.saves and len(string) <= MAX_CHARACTERS:

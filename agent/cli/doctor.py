@@ -43,10 +43,14 @@ def _settings(options: Options) -> str:
 
 
 def _store(options: Options) -> str:
+    from ...memory.store.indexes import index_faults
+
     path = options.settings.store_path
     with options.open_store() as store:
         if faults := store.database.faults():
             raise StoreError(f"{path} is damaged: {faults[0]}. Restore it from a backup.")
+        if faults := index_faults(store.database):
+            raise StoreError(f"{path} has a faulty index: {faults[0]}. Rebuild it with: camer memory reindex")
         return f"{path}, {output.count(store.memories.count(), 'memory', 'memories')}"
 
 
@@ -77,6 +81,6 @@ def _answer(options: Options) -> str:
     from ..engine import Engine
     from .printers import PlainPrinter
 
-    with Engine(options.settings.model_copy(update={"tools": ()}), save=False) as engine:
+    with Engine(options.settings.model_copy(update={"tools": ()}), mode="no-memory") as engine:
         engine.run(PlainPrinter(show_text=False).follow(engine.stream(Request(phrase("ping")))))
         return f"{engine.model.name} answered"

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ...memory import CamerError, Hit, InputError, Record
+from ...memory.masking import MASKED, has_secret
 from ...memory.text import shorten
 from . import output, views
 
 if TYPE_CHECKING:
-    from ...memory import Memory
     from ...memory.core import Core
     from ...memory.store import Store
 
@@ -23,8 +23,8 @@ def parse_ids(text: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", text)]
 
 
-def existing(memory: "Memory", memory_id: int) -> Record:
-    if (record := memory.get(memory_id)) is None:
+def existing(store: "Store", memory_id: int) -> Record:
+    if (record := next(iter(store.memories.records([memory_id])), None)) is None:
         raise CamerError(f"There is no memory {memory_id} for this user and scope. See: camer memory list")
     return record
 
@@ -33,12 +33,21 @@ def latest(store: "Store", limit: int | None) -> list[Record]:
     return store.memories.records(store.memories.ids()[-(limit or 0) :])
 
 
-def forget(memory: "Memory", ids: Sequence[int]) -> list[Record]:
-    """All of them, or none if one id is wrong."""
-    records = [existing(memory, each) for each in dict.fromkeys(ids)]
-    for record in records:
-        memory.forget(record.id)
-    return records
+def add(core: "Core", text: str) -> list[int]:
+    """What the user stores on purpose is important."""
+    from ...memory import intake
+    from ...memory.lifecycle.retention import HIGH
+    from ...memory.lifecycle.upkeep import tidy_if_due
+
+    ids = intake.add(core, [intake.Said(text, importance=HIGH)])
+    tell_of_masking(text)
+    tidy_if_due(core)
+    return ids
+
+
+def tell_of_masking(text: str) -> None:
+    if has_secret(text):
+        output.note(MASKED)
 
 
 def pin(core: "Core", ids_or_text: str) -> list[Record]:
@@ -47,19 +56,20 @@ def pin(core: "Core", ids_or_text: str) -> list[Record]:
 
     memory = Memory(core)
     if _IDS.fullmatch(ids_or_text):
-        ids = [existing(memory, each).id for each in parse_ids(ids_or_text)]
+        ids = [existing(core.store, each).id for each in parse_ids(ids_or_text)]
         with core.store.database.write():
             for each in ids:
                 memory.pin(each)
     else:
         ids = pins.pin_text(core, ids_or_text)
+        tell_of_masking(ids_or_text)
     return core.store.memories.records(ids)
 
 
-def unpin(memory: "Memory", ids: Sequence[int]) -> list[Record]:
-    records = [existing(memory, each) for each in dict.fromkeys(ids)]
+def unpin(store: "Store", ids: Sequence[int]) -> list[Record]:
+    records = [existing(store, each) for each in dict.fromkeys(ids)]
     for record in records:
-        memory.unpin(record.id)
+        store.memories.set_pinned(record.id, False)
     return records
 
 
@@ -101,8 +111,3 @@ def show_search(hits: Sequence[Hit]) -> None:
         views.show_hits(hits)
     else:
         output.say("Nothing found.")
-
-
-def show_forgotten(records: Sequence[Record]) -> None:
-    for record in records:
-        output.say(f"Forgot {record.id}: {shorten(record.text, 70)}")

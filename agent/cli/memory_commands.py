@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from ...memory import InputError
-from . import memory_actions, output, views
+from . import forget_command, memory_actions, output, transfer_commands, upkeep_commands, views
 from .inputs import argument_or_stdin
 from .options import STORE_FLAGS, Options, command
 
@@ -20,8 +20,8 @@ def add(options: Options, text: Annotated[list[str], Argument(help="The text, or
     """Store something without asking a model."""
     if not (content := argument_or_stdin(text)).strip():
         raise InputError("The text is empty. Say what to remember.")
-    with options.open_memory() as memory:
-        ids = memory.add(content)
+    with options.settings.open_core() as core:
+        ids = memory_actions.add(core, content)
     options.emit({"ids": ids}, lambda: memory_actions.show_added(ids))
 
 
@@ -72,29 +72,55 @@ def pin(options: Options, what: Annotated[list[str], Argument(metavar="ID...|TEX
 @command(*STORE_FLAGS)
 def unpin(options: Options, ids: Annotated[list[int], Argument(metavar="ID...")]) -> None:
     """Make pins ordinary memories again."""
-    with options.open_memory() as memory:
-        records = memory_actions.unpin(memory, ids)
+    with options.open_store() as store:
+        records = memory_actions.unpin(store, ids)
     options.emit({"unpinned": [record.id for record in records]}, lambda: memory_actions.show_unpinned(records))
 
 
 @app.command()
 @command(*STORE_FLAGS)
 def show(options: Options, memory_id: Annotated[int, Argument(metavar="ID")]) -> None:
-    """Show one memory in full."""
-    with options.open_memory() as memory:
-        record = memory_actions.existing(memory, memory_id)
-    shown = {"at": views.when(record.at), "keywords": ", ".join(record.keywords), "weight": f"{record.weight:.3f}"}
-    rows = [(name, value) for name, value in (asdict(record) | shown).items() if value is not None]
-    options.emit(asdict(record), lambda: output.table((), rows))
+    """Show one memory in full, with its history, source and links."""
+    from ...memory.lifecycle import links, supersession
+
+    with options.settings.open_core() as core:
+        record = memory_actions.existing(core.store, memory_id)
+        history = supersession.history(core, record)
+        beside = core.store.memories.records(core.store.memories.neighbours([record.id]))
+        linked = [(each, "said before it" if each.id < record.id else "said after it") for each in beside]
+        linked += links.linked(core, record)
+    details = {
+        "history": [asdict(each) for each in history],
+        "links": [{"id": each.id, "by": reason, "text": each.text} for each, reason in linked],
+    }
+    options.emit(asdict(record) | details, lambda: views.show_record(record, history, linked))
 
 
 @app.command()
 @command(*STORE_FLAGS)
-def forget(options: Options, ids: Annotated[list[int], Argument(metavar="ID...")]) -> None:
-    """Remove memories. The transcript stays."""
-    with options.open_memory() as memory:
-        records = memory_actions.forget(memory, ids)
-    options.emit({"forgotten": [record.id for record in records]}, lambda: memory_actions.show_forgotten(records))
+def edit(
+    options: Options,
+    memory_id: Annotated[int, Argument(metavar="ID")],
+    text: Annotated[list[str] | None, Argument(help="What is true now, or - to read it from stdin.")] = None,
+    undo: Annotated[bool, Option("--undo", help="Make this superseded memory current again.")] = False,
+) -> None:
+    """Supersede a memory with a new text. The old one stays, as history."""
+    from ...memory.lifecycle import supersession
+
+    if bool(text) == undo:
+        raise InputError("Give the new text, or --undo alone.")
+    with options.settings.open_core() as core:
+        old = memory_actions.existing(core.store, memory_id)
+        if undo:
+            supersession.undo(core, old)
+            options.emit(
+                {"ids": [old.id], "superseded": None}, lambda: output.say(f"Memory {old.id} is current again.")
+            )
+            return
+        ids = supersession.edit(core, old, content := argument_or_stdin(text or []))
+    memory_actions.tell_of_masking(content)
+    done = f"Memory {ids[0]} supersedes {old.id}. To undo that: camer memory edit {old.id} --undo"
+    options.emit({"ids": ids, "superseded": old.id}, lambda: output.say(done))
 
 
 @app.command()
@@ -102,8 +128,16 @@ def forget(options: Options, ids: Annotated[list[int], Argument(metavar="ID...")
 def stats(options: Options) -> None:
     """Count what is stored."""
     with options.open_store() as store:
-        counted = asdict(store.memories.stats())
-    path = options.settings.store_path
-    counted |= {"store": str(path), "bytes": path.stat().st_size}
+        counted = asdict(store.memories.stats()) | {
+            "store": str(options.settings.store_path),
+            "bytes": store.database.size(),
+        }
     rows = [(name.replace("_", " "), "none yet" if value is None else value) for name, value in counted.items()]
     options.emit(counted, lambda: output.table((), rows))
+
+
+app.command()(forget_command.forget)
+app.command("import")(transfer_commands.import_files)
+app.command()(transfer_commands.export)
+app.command()(upkeep_commands.tidy)
+app.command()(upkeep_commands.reindex)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ...memory import Memory
     from ...memory.store import Store
     from ..config import Config
+    from ..journal import Mode
     from ..settings import Settings
 
 _FLAGS: dict[str, Any] = {
@@ -30,6 +31,7 @@ _FLAGS: dict[str, Any] = {
     "allow": Annotated[list[str] | None, Option(metavar="TOOL", help="Let it run without asking. Can be repeated.")],
     "yes": Annotated[bool, Option("--yes", "-y", help="Ask for no approval.")],
     "no_save": Annotated[bool, Option("--no-save", help="Recall, but store no text.")],
+    "no_memory": Annotated[bool, Option("--no-memory", help="Read no memories, and store no text.")],
     "user": Annotated[str | None, Option(help="Whose memory to use.")],
     "scope": Annotated[str | None, Option(help="A project with memories of its own.")],
     "store": Annotated[str | None, Option(metavar="FILE", help="The store to use.")],
@@ -52,6 +54,7 @@ class Options:
     json: bool = False
     session: str | None = None
     no_save: bool = False
+    no_memory: bool = False
     yes: bool = False
     allow: list[str] | None = None
     config: Path | None = None
@@ -75,6 +78,10 @@ class Options:
     @property
     def settings(self) -> "Settings":
         return self.loaded.settings
+
+    @property
+    def mode(self) -> "Mode":
+        return "no-memory" if self.no_memory else "no-save" if self.no_save else "save"
 
     def open_store(self) -> "Store":
         from ...memory.store import Store
@@ -106,7 +113,7 @@ def command(*flags: str) -> Callable[[Callable[..., None]], Callable[..., None]]
             given |= {name: inherited[name] for name in flags if inherited.get(name) and not given[name]}
             own = {
                 name: given.pop(name)
-                for name in ("json", "session", "no_save", "config", "yes", "allow")
+                for name in ("json", "session", "no_save", "no_memory", "config", "yes", "allow")
                 if name in given
             }
             options = Options(**own, flags=given)

@@ -54,5 +54,5 @@ def _show_transcript(exchanges: list["Exchange"]) -> None:
         for turn in exchange.turns:
             source = f" {shorten(turn.source, 120)}" if turn.source else ""
             output.say(f"{views.when(turn.at)} {turn.role}{source}\n{turn.text}\n")
-        if exchange.status != "answered":
+        if exchange.status not in ("answered", "imported"):
             output.say(f"(no whole answer: {exchange.status})\n")

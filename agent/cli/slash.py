@@ -12,7 +12,7 @@ from ...memory.validation import suggest
 from ..cycle import Request
 from ..events import Result
 from ..window import documents_of
-from . import memory_actions, output, views
+from . import forget_command, memory_actions, output, views
 
 if TYPE_CHECKING:
     from .chat import Chat
@@ -92,7 +92,7 @@ def why(chat: "Chat", _: str) -> None:
 def remember(chat: "Chat", text: str) -> None:
     """Store something without asking the model"""
     _require_saving(chat)
-    memory_actions.show_added(chat.engine.memory.add(text))
+    memory_actions.show_added(memory_actions.add(chat.engine.core, text))
 
 
 @_command("/pin", "[ID|TEXT]")
@@ -108,13 +108,28 @@ def pin(chat: "Chat", what: str) -> None:
 @_command("/unpin", "ID...")
 def unpin(chat: "Chat", ids: str) -> None:
     """Make pins ordinary memories again"""
-    memory_actions.show_unpinned(memory_actions.unpin(chat.engine.memory, memory_actions.parse_ids(ids)))
+    memory_actions.show_unpinned(memory_actions.unpin(chat.engine.store, memory_actions.parse_ids(ids)))
 
 
 @_command("/forget", "ID...")
 def forget(chat: "Chat", ids: str) -> None:
-    """Remove memories"""
-    memory_actions.show_forgotten(memory_actions.forget(chat.engine.memory, memory_actions.parse_ids(ids)))
+    """Remove memories, and the exchanges that they came from"""
+    plan = forget_command.by_id(chat.engine.store, memory_actions.parse_ids(ids))
+    forget_command.show(plan, "Forgot")
+    forget_command.carry_out(plan)
+    chat.engine.result = Result()
+
+
+@_command("/incognito")
+def incognito(chat: "Chat", _: str) -> None:
+    """Read no memories and store no text, or go back"""
+    if chat.options.no_memory:
+        raise InputError("This chat was started with --no-memory, and stays so.")
+    leaving = chat.engine.mode == "no-memory"
+    chat.engine.use_mode(chat.options.mode if leaving else "no-memory")
+    output.say(
+        "Left incognito." if leaving else "Incognito: no memory is read and no text is stored. /incognito ends it."
+    )
 
 
 @_command("/model", "[NAME]")
@@ -151,8 +166,10 @@ def new(chat: "Chat", _: str) -> None:
 @_command("/retry")
 def retry(chat: "Chat", _: str) -> None:
     """Take back the last answer and ask again"""
+    journal = chat.engine.journal
+    was_task = any(journal.tasks.began_at(each.turns[0].id) for each in journal.transcript.last(chat.engine.session, 1))
     exchange = _take_back(chat)
-    chat.send(Request(exchange.text_of("user"), documents_of(exchange), is_new=False))
+    chat.send(Request(exchange.text_of("user"), documents_of(exchange), is_new=False, is_task=was_task))
 
 
 @_command("/undo")
@@ -176,4 +193,4 @@ def _take_back(chat: "Chat") -> Exchange:
 
 def _require_saving(chat: "Chat") -> None:
     if not chat.engine.journal.saves:
-        raise InputError("This chat stores no text. Start one without --no-save.")
+        raise InputError("This chat stores no text. Leave /incognito, or start one without --no-save or --no-memory.")

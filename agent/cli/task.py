@@ -26,7 +26,7 @@ def task(
     from ..events import Result
 
     options.on_failure = lambda: views.result_json(Result())
-    if bool(goal) == resume or (resume and (files or options.no_save)):
+    if bool(goal) == resume or (resume and (files or options.mode != "save")):
         raise InputError("Give a goal, or --resume alone to go on with an unfinished task.")
     documents = attachments(goal or [], files or [])
     request = Request(argument_or_stdin(goal or []), documents, is_task=True)

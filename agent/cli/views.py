@@ -60,18 +60,36 @@ def show_refusals(refusals: Sequence["Proposal"]) -> None:
 
 
 def show_records(records: Sequence[Record]) -> None:
-    rows = [(each.id, each.at.date(), each.speaker, _standing(each), shorten(each.text, 160)) for each in records]
+    rows = [(each.id, each.at.date(), each.speaker, _standing(each), _gist(each)) for each in records]
     output.table(("id", "date", "speaker", "weight", "text"), rows, right=("id", "weight"))
 
 
 def _standing(record: Record) -> str:
-    return "pinned" if record.pinned else f"{record.weight:.2f}"
+    return "pinned" if record.pinned else f"{'archived ' * record.archived}{record.weight:.2f}"
+
+
+def _gist(record: Record, limit: int = 160) -> str:
+    return shorten(record.text, limit) + (f" (superseded by {record.superseded_by})" if record.superseded_by else "")
+
+
+def show_record(record: Record, history: Sequence[Record], links: Sequence[tuple[Record, str]]) -> None:
+    shown = {
+        "at": when(record.at),
+        "keywords": ", ".join(record.keywords),
+        "weight": f"{record.weight:.3f}",
+        "history": "\n".join(f"{each.id}, {each.at.date()}: {_gist(each, 80)}" for each in history)
+        if history[1:]
+        else None,
+        "links": "\n".join(f"{each.id}, {reason}: {_gist(each, 80)}" for each, reason in links) or None,
+    }
+    output.table(
+        (), [(name.replace("_", " "), value) for name, value in (asdict(record) | shown).items() if value is not None]
+    )
 
 
 def show_hits(hits: Sequence[Hit]) -> None:
     rows = [
-        (hit.record.id, f"{hit.score:.2f}", hit.record.at.date(), hit.record.speaker, shorten(hit.record.text, 160))
-        for hit in hits
+        (hit.record.id, f"{hit.score:.2f}", hit.record.at.date(), hit.record.speaker, _gist(hit.record)) for hit in hits
     ]
     output.table(("id", "score", "date", "speaker", "text"), rows, right=("id", "score"))
 
@@ -88,7 +106,7 @@ def show_reasons(used: Sequence[Hit], left_out: Sequence[Hit]) -> None:
 def _reason_row(hit: Hit, lane: str) -> tuple[object, ...]:
     strongest = sorted(((value, name) for name, value in hit.signals.items() if value >= 0.01), reverse=True)
     lines = [
-        shorten(hit.record.text, 120),
+        _gist(hit.record, 120),
         "" if hit.gate is None else f"  shared keywords: {', '.join(hit.shared_keywords) or 'none'}",
         f"  evidence: {', '.join(f'{name} {value:.2f}' for value, name in strongest)}" if strongest else "",
         hit.note and f"  {hit.note}",

@@ -1,5 +1,6 @@
 """What of a step goes into memory: the action, and the parts of its result most likely to be needed."""
 
+from ...memory.masking import mask
 from ...memory.passages import passages
 from ...memory.text import shorten
 from ...memory.words import terms
@@ -12,10 +13,10 @@ _RELEVANT_PASSAGES = 2
 
 def findings(seen: Observation, goals: str) -> list[str]:
     """The result's start and end, and the passages between that share most words with the goals."""
-    parts = passages(seen.text, _PASSAGE_BYTES) or [""]
+    parts = passages(mask(seen.text), _PASSAGE_BYTES) or [""]
     wanted = set(terms(goals))
     shared = {index: len(wanted.intersection(terms(parts[index]))) for index in range(1, len(parts) - 1)}
     relevant = sorted((index for index in shared if shared[index]), key=lambda index: -shared[index])
     kept = sorted({0, *relevant[:_RELEVANT_PASSAGES], len(parts) - 1})
-    action = shorten(str(seen.call), _ACTION_CHARACTERS)
+    action = shorten(mask(str(seen.call)), _ACTION_CHARACTERS)
     return [f"{action} → {parts[index]}" for index in kept]

@@ -1,26 +1,34 @@
 """A task's goals. They form a tree, and the current one is the first open leaf."""
 
 from collections.abc import Iterator
-from typing import Literal
+from itertools import pairwise
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PlainSerializer
 
+from ...memory.masking import mask
 from ...tools import ToolError
 
 _DEEPEST = 5
 _MOST_SUBTASKS = 30
 
+Stored = Annotated[str, PlainSerializer(mask)]
+
 
 class Goal(BaseModel):
-    text: str
+    text: Stored
     status: Literal["open", "done", "failed"] = "open"
-    result: str = ""
+    result: Stored = ""
     subtasks: list["Goal"] = Field(default_factory=list["Goal"])
 
     def stack(self) -> list["Goal"]:
         """The open goals, from this one down to the current one."""
         following = next((each for each in self.subtasks if each.status == "open"), None)
         return [self, *(following.stack() if following else ())]
+
+    def path(self) -> list[int]:
+        """The positions of the open subtasks, down to the current one."""
+        return [[each is child for each in parent.subtasks].index(True) for parent, child in pairwise(self.stack())]
 
     def split(self, subtasks: list[str]) -> None:
         """Give the current goal these subtasks."""

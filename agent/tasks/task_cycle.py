@@ -4,8 +4,10 @@ import json
 from pathlib import Path
 from typing import Any, Literal
 
-from ...memory import CamerError, Memory, Recall
+from ...memory import CamerError, Recall
 from ...memory.intake import Said
+from ...memory.lifecycle.retention import MIDDLE
+from ...memory.masking import mask
 from ...memory.store.tasks import SavedTask
 from ...memory.store.transcript import Exchange
 from ...memory.text import shorten
@@ -36,12 +38,11 @@ class TaskCycle(Cycle):
         saved: SavedTask,
         exchange: Exchange,
         journal: Journal,
-        memory: Memory,
         lock: Lock | None,
     ) -> None:
         if not Path(saved.folder).is_dir():
             raise CamerError(f"The task worked in {saved.folder}, which is gone. Restore it, or start a new task.")
-        super().__init__(request, exchange.session, journal, memory, (exchange.id, exchange.turns[0].id))
+        super().__init__(request, exchange.session, journal, (exchange.id, exchange.turns[0].id))
         self.task_id, self.folder = saved.id, Path(saved.folder)
         self._lock = lock
         self._root = Goal.model_validate_json(saved.goals)
@@ -53,8 +54,13 @@ class TaskCycle(Cycle):
         self._cut_off = [seen.call for seen in self._before if seen.text == phrase("unfinished")]
         self._seen: set[int] = set()
         self._stale_steps = 0
-        self._finished: list[Goal] = []
+        self._finished: list[tuple[Goal, str]] = []
         self._plan_changed = False
+        self._step_place = self.place
+
+    @property
+    def place(self) -> str:
+        return "/".join(map(str, [self.task_id, *self._root.path()]))
 
     def resume_notices(self) -> list[str]:
         return [
@@ -98,8 +104,9 @@ class TaskCycle(Cycle):
         if not step.reply.tool_calls:
             step.afterword = self._finish("done", step.reply.content or self._answered_already)
         self._remember(step, goals)
-        events: list[Event] = [Progress(goal.text, goal.status) for goal in self._finished if goal is not self._root]
+        events: list[Event] = [Progress(goal.text, goal.status) for goal, _ in self._finished if goal is not self._root]
         self._finished.clear()
+        self._step_place = self.place
         if self._root.status == "failed":
             raise GaveUp(f"The task gave up: {self._root.result}")
         if self._root.status == "done":
@@ -122,8 +129,8 @@ class TaskCycle(Cycle):
 
     def _finish(self, status: Literal["done", "failed"], result: str) -> str:
         current = self._root.stack()[-1]
+        self._finished.append((current, self.place))
         current.status, current.result = status, result
-        self._finished.append(current)
         return self._plan_moved()
 
     def _plan_moved(self) -> str:
@@ -142,16 +149,26 @@ class TaskCycle(Cycle):
 
     def _remember(self, step: Step, goals: str) -> None:
         said = [
-            Said(text, "tool", session=self._session, source=seen.call.name, turn=seen.turn)
+            Said(text, "tool", session=self._session, source=seen.call.name, turn=seen.turn, place=self._step_place)
             for seen in step.observations
             if seen.call.name not in (*_OWN_TOOLS, "remember", "search_memory", "read_turn")
             for text in findings(seen, goals)
         ]
         step.remembered = [each.text for each in said]
-        for goal in self._finished:
+        for goal, place in self._finished:
             if goal is not self._root:
-                text = shorten(phrase("subtask_outcome", goal=goal), _OUTCOME_CHARACTERS)
-                said.append(Said(text, "tool", session=self._session, source="subtask", turn=self._turn))
+                text = shorten(mask(phrase("subtask_outcome", goal=goal)), _OUTCOME_CHARACTERS)
+                said.append(
+                    Said(
+                        text,
+                        "tool",
+                        session=self._session,
+                        source="subtask",
+                        turn=self._turn,
+                        importance=MIDDLE,
+                        place=place,
+                    )
+                )
         if self._journal.saves:
             self._journal.note(said)
 
@@ -173,4 +190,4 @@ def _canonical(call: ToolCall) -> str:
 
 
 def _alike(first: ToolCall, second: ToolCall) -> bool:
-    return _canonical(first) == _canonical(second)
+    return mask(_canonical(first)) == mask(_canonical(second))

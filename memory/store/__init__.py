@@ -1,6 +1,7 @@
 """All SQL lives in this package. It is internal: programs use `Memory`."""
 
 import os
+import secrets
 from collections.abc import Collection
 from pathlib import Path
 from typing import Self
@@ -10,11 +11,14 @@ from ..method import Ints, Vectors
 from ..text import clean
 from .database import Database, Owner
 from .dates import Dates
+from .erasure import Erasure
 from .inputs import Inputs
+from .keywords import KeywordTable
 from .ledger import Ledger
 from .lexicon import Lexicon
 from .memories import MemoryTable, require_embedder
 from .sqlite import SqliteDatabase
+from .standing import Standing
 from .tasks import Tasks, Variables
 from .transcript import Transcript
 from .writer import Writer
@@ -25,7 +29,8 @@ class Store:
 
     def __init__(self, database: Database, user: str, scope: str | None) -> None:
         self.database = database
-        owner = Owner(_user_id(database, clean(user)), clean(scope or ""))
+        self.user = user
+        self.owner = owner = _owner(database, clean(user), clean(scope or ""))
         self._vectors = database.vectors(owner)
         self.memories = MemoryTable(database, owner)
         self.writer = Writer(database, owner, self._vectors)
@@ -36,6 +41,9 @@ class Store:
         self.tasks = Tasks(database, owner)
         self.variables = Variables(database, owner)
         self.inputs = Inputs(database, owner)
+        self.keywords = KeywordTable(database, owner)
+        self.standing = Standing(database, owner)
+        self.erasure = Erasure(database, owner, self.writer)
 
     @classmethod
     def open(
@@ -68,6 +76,16 @@ class Store:
                 db.execute("INSERT INTO sqlite_sequence VALUES (?, 900000000)", (table,))
         return store
 
+    def view(self, scope: str | None, user: str | None = None) -> "Store":
+        """The same open database, from another scope or as another user."""
+        return Store(self.database, user or self.user, scope)
+
+    def scopes(self) -> list[str]:
+        """Those in which this user has memories. The empty one stands for none."""
+        with self.database.read() as db:
+            found = db.execute("SELECT DISTINCT scope FROM tallies WHERE user_id = ?", (self.owner.user,))
+            return sorted(scope for (scope,) in found.fetchall())
+
     def nearest(self, vector: Vectors, limit: int | None, within: Collection[int] | None = None) -> list[int]:
         with self.database.read() as db:
             return self._vectors.nearest(db, vector, limit, within).tolist()
@@ -75,6 +93,11 @@ class Store:
     def vectors(self, ids: Ints) -> Vectors:
         with self.database.read() as db:
             return self._vectors.of(db, ids)
+
+    def stored_vectors(self, ids: Ints) -> Vectors:
+        """As `vectors`, for work that searches nothing and so should not wait for a cache to fill."""
+        with self.database.read() as db:
+            return self._vectors.stored(db, ids)
 
     def close(self) -> None:
         self.database.close()
@@ -86,10 +109,12 @@ class Store:
         self.close()
 
 
-def _user_id(database: Database, name: str) -> int:
+def _owner(database: Database, name: str, scope: str) -> Owner:
     with database.read() as db:
-        if row := db.execute("SELECT id FROM users WHERE name = ?", (name,)).fetchone():
-            return row[0]
+        if row := db.execute("SELECT id, salt FROM users WHERE name = ?", (name,)).fetchone():
+            return Owner(row[0], scope, row[1])
     with database.write() as db:
-        db.execute("INSERT INTO users (name) VALUES (?) ON CONFLICT DO NOTHING", (name,))
-        return _user_id(database, name)
+        db.execute(
+            "INSERT INTO users (name, salt) VALUES (?, ?) ON CONFLICT DO NOTHING", (name, secrets.token_bytes(16))
+        )
+        return _owner(database, name, scope)

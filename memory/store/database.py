@@ -4,12 +4,17 @@ The table classes write SQL that SQLite and PostgreSQL both accept. What differs
 these protocols: connections, transactions, migrations and vector search.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+import hashlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
 
 from ..method import Ints, Vectors
+from ..text import folded
+
+_PAGE = 500
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,7 @@ class Owner:
 
     user: int
     scope: str
+    salt: bytes
 
     @property
     def visible(self) -> str:
@@ -27,6 +33,10 @@ class Owner:
     @property
     def key(self) -> tuple[int, str]:
         return self.user, self.scope
+
+    def digest(self, role: str, text: str) -> bytes:
+        """Tells a turn that was seen, or forgotten, without holding its text."""
+        return hashlib.blake2b(f"{role}\0{folded(text)}".encode(), digest_size=16, key=self.salt).digest()
 
 
 class Cursor(Protocol):
@@ -70,6 +80,16 @@ class Database(Protocol):
         """What an integrity check finds wrong."""
         ...
 
+    def scrub(self, *, thorough: bool) -> bool:
+        """Remove what deleted rows left in the files. False if a reader was in the way. Thorough is slower."""
+        ...
+
+    def back_up(self, target: Path) -> None: ...
+
+    def size(self) -> int:
+        """In bytes."""
+        ...
+
     def close(self) -> None: ...
 
 
@@ -87,3 +107,15 @@ def insert(db: Connection, table: str, **columns: object) -> int:
     """Add one row to a table that has an `id` column, and return that id."""
     sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks(list(columns))}) RETURNING id"
     return db.execute(sql, list(columns.values())).fetchall()[0][0]
+
+
+def scan(database: Database, select: str, key: str, parameters: Sequence[object] = ()) -> Iterator[list[Any]]:
+    """Pages of a long result. `select` ends in a WHERE condition, and its first column is `key`."""
+    last = 0
+    while True:
+        with database.read() as db:
+            page = db.execute(f"{select} AND {key} > ? ORDER BY {key} LIMIT {_PAGE}", (*parameters, last)).fetchall()
+        if not page:
+            return
+        yield page
+        last = page[-1][0]

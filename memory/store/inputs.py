@@ -1,6 +1,6 @@
 """The chat's input history. It is a table, not a side file, so that forgetting can reach it."""
 
-from ..text import clean
+from ..text import storable
 from .database import Database, Owner, insert
 
 
@@ -11,7 +11,7 @@ class Inputs:
 
     def append(self, text: str) -> None:
         with self._database.write() as db:
-            insert(db, "inputs", user_id=self._owner.user, scope=self._owner.scope, text=clean(text))
+            insert(db, "inputs", user_id=self._owner.user, scope=self._owner.scope, text=storable(text))
 
     def newest(self, limit: int) -> list[str]:
         with self._database.read() as db:

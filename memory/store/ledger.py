@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import asdict, dataclass, fields
+from datetime import datetime
 from decimal import Decimal
 from typing import Literal
 
@@ -106,6 +107,11 @@ class Ledger:
                 **{name: getattr(usage, name) for name in _COUNTS},
                 **(asdict(rates) if rates else {}),
             )
+
+    def cost_since(self, start: datetime) -> Decimal:
+        with self._database.read() as db:
+            sql = "SELECT coalesce(sum(cost_nanodollars), 0) FROM ledger WHERE user_id = ? AND at >= ?"
+            return db.execute(sql, (self._owner.user, start.timestamp())).fetchone()[0] * _NANO
 
     def total(self, *, scope: str | None = None, session: str | None = None) -> Usage:
         """All of the user's spending, in every scope unless one is named."""

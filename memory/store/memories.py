@@ -1,7 +1,9 @@
 """Reading memories, and the changes that leave their text alone: weights, the clock and pins."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 
@@ -20,6 +22,7 @@ class MemoryStats:
     memories: int
     long_term: int
     pinned: int
+    archived: int
     activations: int
     clock: int
     embedding_model: str | None
@@ -65,6 +68,28 @@ class MemoryTable:
             )
             return [memory for (memory,) in found.fetchall()]
 
+    def at_place(self, place: str, limit: int) -> list[int]:
+        """The latest memories of one goal of a task."""
+        return self._ids("place = ?", place)[-limit:]
+
+    def superseded_by(self, memory: int) -> list[int]:
+        return self._ids("superseded_by = ?", memory)
+
+    def said(self, ids: Iterable[int]) -> defaultdict[int, list[tuple[str | None, datetime]]]:
+        """The session and time of each time that these were said."""
+        found: defaultdict[int, list[tuple[str | None, datetime]]] = defaultdict(list)
+        with self._database.read() as db:
+            sql = f"SELECT memory_id, session, at FROM mentions WHERE memory_id IN ({among(ids)}) ORDER BY id"
+            for memory, session, at in db.execute(sql).fetchall():
+                found[memory].append((session or None, datetime.fromisoformat(at)))
+        return found
+
+    def with_fingerprint(self, fingerprint: bytes) -> int | None:
+        with self._database.read() as db:
+            sql = "SELECT id FROM memories WHERE user_id = ? AND scope = ? AND fingerprint = ?"
+            row = db.execute(sql, (*self._owner.key, fingerprint)).fetchone()
+            return row and row[0]
+
     def last_said(self, session: str | None) -> tuple[str, str] | None:
         """The speaker and text of the session's latest memory."""
         with self._database.read() as db:
@@ -85,13 +110,14 @@ class MemoryTable:
 
     def set_pinned(self, memory: int, pinned: bool) -> None:
         with self._database.write() as db:
-            sql = f"UPDATE memories SET pinned = ? WHERE id = ? AND {self._owner.visible}"
+            sql = f"UPDATE memories SET pinned = ?, archived = 0 WHERE id = ? AND {self._owner.visible}"
             db.execute(sql, (int(pinned), memory, *self._owner.key))
 
-    def _ids(self, condition: str) -> list[int]:
+    def _ids(self, condition: str, *parameters: object) -> list[int]:
+        # With a parameter, the condition's own index is the narrower one.
+        sql = f"SELECT id FROM memories WHERE {'+' * bool(parameters)}{self._owner.visible} AND {condition}"
         with self._database.read() as db:
-            rows = db.execute(f"SELECT id FROM memories WHERE {self._owner.visible} AND {condition}", self._owner.key)
-            return sorted(memory for (memory,) in rows.fetchall())
+            return sorted(memory for (memory,) in db.execute(sql, (*self._owner.key, *parameters)).fetchall())
 
     def count(self) -> int:
         with self._database.read() as db:
@@ -106,18 +132,20 @@ class MemoryTable:
         """One turn. Strengths are read again under the write lock, so no other process's activation is lost."""
         with self._database.write() as db:
             db.execute("UPDATE users SET clock = clock + 1 WHERE id = ?", (self._owner.user,))
+            listed = among(activated)
+            db.execute(f"UPDATE memories SET archived = 0 WHERE id IN ({listed}) AND archived = 1")
             found = db.execute(
-                f"SELECT memory_id, {STRENGTH_COLUMNS} FROM weights WHERE memory_id IN ({among(activated)})"
+                f"SELECT memory_id, {STRENGTH_COLUMNS} FROM weights WHERE memory_id IN ({listed})"
             ).fetchall()
             new = reinforce(strengths_of([row[1:] for row in found]), self.clock())
-            columns = (new.weight, new.gamma, new.turn, new.activations, new.long_term.astype(np.int64))
+            columns = (new.weight, new.gamma, new.turn, new.activations, new.long_term.astype(np.int64), new.born)
             db.executemany(
-                f"UPDATE weights SET ({STRENGTH_COLUMNS}) = (?, ?, ?, ?, ?) WHERE memory_id = ?",
+                f"UPDATE weights SET ({STRENGTH_COLUMNS}) = (?, ?, ?, ?, ?, ?) WHERE memory_id = ?",
                 zip(*(column.tolist() for column in columns), (row[0] for row in found), strict=True),
             )
 
     def stats(self) -> MemoryStats:
-        sums = ", ".join(f"coalesce(sum({name}), 0)" for name in ("long_term", "pinned", "activations"))
+        sums = ", ".join(f"coalesce(sum({name}), 0)" for name in ("long_term", "pinned", "archived", "activations"))
         with self._database.read() as db:
             counts = db.execute(
                 f"SELECT count(*), {sums} FROM memories JOIN weights ON memory_id = id WHERE {self._owner.visible}",
@@ -140,7 +168,7 @@ def require_embedder(database: Database, name: str) -> None:
         if (stored := _embedding_model(db)) not in (None, name):
             raise StoreError(
                 f"This store was made with the embedding model {stored}, not {name}.\n"
-                f"Set memory.embedding_model to {stored}, or choose another store with --store."
+                f"Set memory.embedding_model to {stored}, or move the store to {name} with: camer memory reindex"
             )
 
 

@@ -8,6 +8,7 @@ CREATE TABLE users (
     name TEXT NOT NULL UNIQUE,
     clock INTEGER NOT NULL DEFAULT 0,
     history_tokens INTEGER NOT NULL DEFAULT 0,  -- running total of exchanges.tokens
+    salt BLOB NOT NULL,                         -- for the digests of turns
     removals INTEGER NOT NULL DEFAULT 0         -- tells other processes that their vector cache is stale
 );
 
@@ -37,9 +38,14 @@ CREATE TABLE turns (
     role TEXT NOT NULL,
     text TEXT NOT NULL,
     source TEXT,                                -- the file or the tool call that the text came from
-    at TEXT NOT NULL
+    at TEXT NOT NULL,
+    digest BLOB NOT NULL                        -- of the role and the text
 );
 CREATE INDEX turns_by_exchange ON turns (exchange_id);
+CREATE INDEX turns_by_digest ON turns (digest, at);
+
+-- What an import must not bring back.
+CREATE TABLE forgotten (digest BLOB PRIMARY KEY) WITHOUT ROWID;
 
 CREATE TABLE memories (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -57,17 +63,25 @@ CREATE TABLE memories (
     answers INTEGER NOT NULL,                   -- it is a short answer to `previous`
     question_share REAL NOT NULL,
     personal INTEGER NOT NULL,                  -- its speaker states something about themselves
-    keywords TEXT NOT NULL,                     -- separated by spaces, as are the terms
-    terms TEXT NOT NULL,
+    importance REAL NOT NULL,                   -- its base value
+    archived INTEGER NOT NULL DEFAULT 0,
+    superseded_by INTEGER REFERENCES memories ON DELETE SET NULL,
+    place TEXT,                                 -- in a task's tree: 7/0/2 is a subtask of a subtask of task 7
+    keywords TEXT NOT NULL,                     -- keywords and terms are separated by tabs: with spaces, two
+    terms TEXT NOT NULL,                        -- of them could spell a forgotten phrase
+    summary TEXT,
     text TEXT NOT NULL,
     UNIQUE (user_id, scope, fingerprint)
 );
 CREATE INDEX memories_by_previous ON memories (previous) WHERE previous IS NOT NULL;
 CREATE INDEX memories_pinned ON memories (user_id, scope, pinned) WHERE pinned = 1;
+CREATE INDEX memories_active ON memories (user_id, scope, archived) WHERE archived = 0;
+CREATE INDEX memories_by_successor ON memories (superseded_by) WHERE superseded_by IS NOT NULL;
+CREATE INDEX memories_by_place ON memories (place) WHERE place IS NOT NULL;
 
 -- Each time a memory was said. It lives for as long as one of them does.
 CREATE TABLE mentions (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     memory_id INTEGER NOT NULL REFERENCES memories ON DELETE CASCADE,
     user_id INTEGER NOT NULL,
     scope TEXT NOT NULL,
@@ -77,7 +91,30 @@ CREATE TABLE mentions (
     UNIQUE (memory_id, turn_id)
 );
 CREATE INDEX mentions_by_turn ON mentions (turn_id) WHERE turn_id IS NOT NULL;
-CREATE INDEX mentions_by_session ON mentions (user_id, scope, session);
+CREATE INDEX mentions_by_session ON mentions (user_id, scope, session, id);
+CREATE INDEX mentions_in_order ON mentions (user_id, scope, id);
+
+-- The keyword registry. Like a memory's, a weight is as of `turn`, and fades on read.
+CREATE TABLE keywords (
+    user_id INTEGER NOT NULL,
+    scope TEXT NOT NULL,
+    keyword TEXT NOT NULL,
+    weight REAL NOT NULL,
+    uses INTEGER NOT NULL,
+    turn INTEGER NOT NULL,
+    PRIMARY KEY (user_id, scope, keyword)
+) WITHOUT ROWID;
+
+-- How far upkeep has got.
+CREATE TABLE upkeep (
+    user_id INTEGER NOT NULL,
+    scope TEXT NOT NULL,
+    counted INTEGER NOT NULL DEFAULT 0,         -- the last mention that the registry has taken in
+    reviewed INTEGER NOT NULL DEFAULT 0,        -- the last memory that the chat model has seen
+    turn INTEGER NOT NULL DEFAULT 0,
+    version INTEGER NOT NULL DEFAULT 0,         -- of the registry
+    PRIMARY KEY (user_id, scope)
+);
 
 CREATE TABLE terms (
     id INTEGER PRIMARY KEY,
@@ -122,7 +159,8 @@ CREATE TABLE weights (
     gamma REAL NOT NULL,
     turn INTEGER NOT NULL,
     activations INTEGER NOT NULL DEFAULT 0,
-    long_term INTEGER NOT NULL DEFAULT 0
+    long_term INTEGER NOT NULL DEFAULT 0,
+    born INTEGER NOT NULL                       -- the turn that it was first stored on
 );
 
 CREATE TABLE vectors (
@@ -132,6 +170,13 @@ CREATE TABLE vectors (
     vector BLOB NOT NULL                        -- little-endian float32
 );
 CREATE INDEX vectors_by_user ON vectors (user_id, memory_id, scope);
+
+-- The vectors of another model, until there is one for every memory.
+CREATE TABLE staged_vectors (
+    memory_id INTEGER PRIMARY KEY REFERENCES memories ON DELETE CASCADE,
+    model TEXT NOT NULL,
+    vector BLOB NOT NULL
+);
 
 -- One row for each provider call. It holds no text of a conversation, so it outlives one.
 CREATE TABLE ledger (
@@ -163,7 +208,7 @@ CREATE TABLE ledger (
     output_price REAL,
     cost_nanodollars INTEGER
 );
-CREATE INDEX ledger_by_time ON ledger (user_id, at);
+CREATE INDEX ledger_by_time ON ledger (user_id, at, cost_nanodollars);
 
 CREATE TABLE tasks (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -10,7 +10,7 @@ from ..method import Ints, Strengths
 from ..records import Record
 from ..speech import last_question
 
-STRENGTH_COLUMNS = "weight, gamma, turn, activations, long_term"
+STRENGTH_COLUMNS = "weight, gamma, turn, activations, long_term, born"
 
 
 class Row(NamedTuple):
@@ -25,6 +25,10 @@ class Row(NamedTuple):
     terms: str
     question_share: float
     personal: int
+    importance: float
+    archived: int
+    place: str | None
+    at: str
 
 
 @dataclass(frozen=True)
@@ -38,14 +42,15 @@ class Rows:
 
 
 RECORD_COLUMNS = """id, text, speaker, at, session, ref, keywords, scope, source, pinned,
+    importance, archived, summary, superseded_by,
     (SELECT max(turn_id) FROM mentions WHERE mentions.memory_id = memories.id),
     (SELECT text FROM memories AS asked WHERE asked.id = memories.previous AND memories.answers = 1),
     weight, gamma, turn, activations, long_term"""
 
 
 def record_of(row: Any, clock: int) -> Record:
-    memory, text, speaker, at, session, ref, keywords, scope, source, pinned, turn, asked, *strength = row
-    weight, gamma, settled, activations, long_term = strength
+    memory, text, speaker, at, session, ref, keywords, scope, source, pinned, *rest = row
+    importance, archived, summary, superseded_by, turn, asked, weight, gamma, settled, activations, long_term = rest
     return Record(
         id=memory,
         text=text,
@@ -62,9 +67,14 @@ def record_of(row: Any, clock: int) -> Record:
         source=source,
         pinned=bool(pinned),
         question=asked and last_question(asked),
+        importance=importance,
+        archived=bool(archived),
+        summary=summary,
+        superseded_by=superseded_by,
     )
 
 
 def strengths_of(rows: list[Any]) -> Strengths:
-    weight, gamma, turn, activations, long_term = np.array(rows, dtype=np.float64).reshape(-1, 5).T
-    return Strengths(weight, gamma, turn.astype(np.int64), activations.astype(np.int64), long_term > 0)
+    weight, gamma, turn, activations, long_term, born = np.array(rows, dtype=np.float64).reshape(-1, 6).T
+    turn, activations, born = (column.astype(np.int64) for column in (turn, activations, born))
+    return Strengths(weight, gamma, turn, activations, long_term > 0, born)

@@ -1,10 +1,11 @@
 """One SQLite file in WAL mode, readable by its owner only."""
 
+import secrets
 import sqlite3
 import threading
 import time
 from collections.abc import Generator, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from ..errors import StoreError
@@ -31,6 +32,7 @@ class SqliteDatabase:
         """With no path, it lives in this process's memory alone."""
         self._path = path
         self._lock = threading.RLock()
+        self._caches: dict[Owner, VectorCache] = {}
         if path:
             _create_privately(path)
         with self._explained():
@@ -51,13 +53,44 @@ class SqliteDatabase:
         return self._transaction("BEGIN IMMEDIATE")
 
     def vectors(self, owner: Owner) -> VectorIndex:
-        return VectorCache(owner)
+        return self._caches.setdefault(owner, VectorCache(owner))
 
     def faults(self) -> list[str]:
         with self.read() as db:
             faults = [line for (line,) in db.execute("PRAGMA integrity_check").fetchall() if line != "ok"]
             orphaned = {table for table, *_ in db.execute("PRAGMA foreign_key_check").fetchall()}
         return faults + [f"{table} has rows that point to nothing" for table in sorted(orphaned)]
+
+    def scrub(self, *, thorough: bool) -> bool:
+        with self._lock, self._explained():
+            # secure_delete clears what is deleted, but not the copies that moving rows between pages left behind.
+            if thorough:
+                self._db.execute("VACUUM")
+            else:
+                self._db.execute("PRAGMA busy_timeout = 200")
+            busy = self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+            self._db.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1_000}")
+            return not busy
+
+    def back_up(self, target: Path) -> None:
+        if self._path and target.resolve() == self._path.resolve():
+            raise StoreError(f"{target} is the store itself. Name another file for the copy.")
+        if target.exists() and not _is_replaceable(target):
+            raise StoreError(f"{target} exists and is no earlier backup, so it is left alone. Name another file.")
+        draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
+        try:
+            _create_privately(draft)
+            with self._lock, closing(sqlite3.connect(draft)) as copy:
+                self._db.backup(copy)
+            draft.replace(target)
+        except sqlite3.Error as error:
+            raise StoreError(f"Cannot write {target}: {error}. The store is unchanged.") from error
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def size(self) -> int:
+        with self.read() as db:
+            return db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0]
 
     def close(self) -> None:
         with self._lock:
@@ -92,12 +125,22 @@ class SqliteDatabase:
         for pragma in ("foreign_keys = ON", "secure_delete = ON", "synchronous = NORMAL"):
             self._db.execute(f"PRAGMA {pragma}")
         if version < len(MIGRATIONS):
-            with self.write() as db:
-                for migration in MIGRATIONS[self._version() :]:  # another process may have got here first
-                    for statement in _statements(migration):
-                        db.execute(statement)
-                db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-                db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+            backup = self._path.with_name(f"{self._path.name}.format-{version}") if version and self._path else None
+            if backup:
+                self.back_up(backup)
+            self._migrate(backup)
+            if backup:
+                backup.unlink(missing_ok=True)
+
+    def _migrate(self, backup: Path | None) -> None:
+        with self.write() as db:
+            for migration in MIGRATIONS[self._version() :]:  # another process may have got here first
+                for statement in _statements(migration):
+                    db.execute(statement)
+            if backup and (faults := self.faults()):
+                raise StoreError(f"{self._path} could not be upgraded: {faults[0]}. It is unchanged, as is {backup}.")
+            db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
     def _version(self) -> int:
         with self.read() as db:
@@ -137,6 +180,15 @@ def _create_privately(path: Path) -> None:
         raise StoreError(f"Cannot create {path}: {error.strerror}. Choose another place with --store.") from error
     if not path.is_file():
         raise StoreError(f"{path} is not a file. Give --store a file's path, such as {path.parent / 'memory.db'}.")
+
+
+def _is_replaceable(path: Path) -> bool:
+    """An empty file, or a camer store that no one has open."""
+    if not path.is_file() or path.with_name(f"{path.name}-wal").exists():
+        return False
+    with path.open("rb") as file:
+        header = file.read(72)
+    return not header or int.from_bytes(header[68:]) == _APPLICATION_ID
 
 
 def _primary_code(error: sqlite3.Error) -> int:

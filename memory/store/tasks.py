@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..text import clean
+from ..text import clean, storable
 from .database import Database, Owner, insert
 
 
@@ -31,6 +31,10 @@ class Tasks:
         with self._database.write() as db:
             db.execute("UPDATE tasks SET goals = ?, status = ? WHERE id = ?", (goals, status, task))
 
+    def began_at(self, turn: int) -> bool:
+        with self._database.read() as db:
+            return db.execute("SELECT 1 FROM tasks WHERE turn_id = ?", (turn,)).fetchone() is not None
+
     def latest_open(self, session: str | None) -> SavedTask | None:
         with self._database.read() as db:
             row = db.execute(
@@ -58,5 +62,5 @@ class Variables:
             db.execute(
                 """INSERT INTO variables VALUES (?, ?, ?, ?, ?)
                    ON CONFLICT (user_id, scope, script, name) DO UPDATE SET value = excluded.value""",
-                (*self._owner.key, script, name, clean(value)),
+                (*self._owner.key, script, name, storable(value)),
             )

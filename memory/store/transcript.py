@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import groupby
 from typing import Literal
 
-from ..text import clean
+from ..text import storable
 from .database import Connection, Database, Owner, insert
 
 Role = Literal["user", "assistant", "tool", "document"]
-Status = Literal["open", "answered", "interrupted", "failed"]
+Status = Literal["open", "answered", "interrupted", "failed", "imported"]
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,14 @@ class Transcript:
         self, session: str, kind: str, message: str, documents: Iterable[tuple[str, str]] = ()
     ) -> tuple[int, int]:
         """Open an exchange with the user's message and its (text, source) files. Returns the exchange and turn."""
+        with self._database.write():
+            exchange = self.open(session, kind, "open")
+            turn = self.append(exchange, "user", message)
+            for text, source in documents:
+                self.append(exchange, "document", text, source)
+            return exchange, turn
+
+    def open(self, session: str, kind: str, status: Status) -> int:
         with self._database.write() as db:
             key = (*self._owner.key, session)
             db.execute(
@@ -63,22 +71,42 @@ class Transcript:
                 (*key, kind),
             )
             row = db.execute("SELECT id FROM sessions WHERE user_id = ? AND scope = ? AND name = ?", key).fetchone()
-            exchange = insert(db, "exchanges", session_id=row[0], status="open")
-            turn = self.append(exchange, "user", message)
-            for text, source in documents:
-                self.append(exchange, "document", text, source)
-            return exchange, turn
+            return insert(db, "exchanges", session_id=row[0], status=status)
 
-    def append(self, exchange: int, role: Role, text: str, source: str | None = None) -> int:
-        at = datetime.now().astimezone().isoformat()
+    def append(
+        self, exchange: int, role: Role, text: str, source: str | None = None, at: datetime | None = None
+    ) -> int:
+        text = storable(text)
         with self._database.write() as db:
             return insert(
-                db, "turns", exchange_id=exchange, role=role, text=clean(text), source=source and clean(source), at=at
+                db,
+                "turns",
+                exchange_id=exchange,
+                role=role,
+                text=text,
+                source=source and storable(source),
+                at=_written(at or datetime.now(UTC)),
+                digest=self._owner.digest(role, text),
             )
 
-    def rewrite(self, turn: int, text: str) -> None:
+    def rewrite(self, turn: int, role: Role, text: str) -> None:
+        text = storable(text)
         with self._database.write() as db:
-            db.execute("UPDATE turns SET text = ? WHERE id = ?", (clean(text), turn))
+            db.execute(
+                "UPDATE turns SET text = ?, digest = ? WHERE id = ?", (text, self._owner.digest(role, text), turn)
+            )
+
+    def times_seen(self, digest: bytes, *, at: datetime | None = None, session: str | None = None) -> int:
+        """How many turns of this scope have the digest, and the time or the session if one is given."""
+        given = {"digest": digest, "at": at and _written(at), "name": session}
+        wanted = {f"{column} = ?": value for column, value in given.items() if value is not None}
+        with self._database.read() as db:
+            return db.execute(
+                f"""SELECT count(*) FROM turns JOIN exchanges ON exchanges.id = exchange_id
+                    JOIN sessions ON sessions.id = session_id
+                    WHERE +user_id = ? AND scope = ? AND {" AND ".join(wanted)}""",
+                (*self._owner.key, *wanted.values()),
+            ).fetchone()[0]
 
     def close(self, exchange: int, status: Status, answer: str, tokens: int, *, to_remember: bool) -> None:
         with self._database.write() as db:
@@ -92,7 +120,12 @@ class Transcript:
     def remove(self, exchange: int) -> None:
         with self._database.write() as db:
             self._set_tokens(db, exchange, 0)
-            db.execute("DELETE FROM exchanges WHERE id = ?", (exchange,))
+            gone = db.execute("DELETE FROM exchanges WHERE id = ? RETURNING session_id", (exchange,)).fetchall()
+            db.executemany(
+                """DELETE FROM sessions
+                   WHERE id = ? AND NOT EXISTS (SELECT 1 FROM exchanges WHERE session_id = sessions.id)""",
+                gone,
+            )
 
     def _set_tokens(self, db: Connection, exchange: int, tokens: int) -> None:
         """Keeps the running totals, so that no one ever recounts a history."""
@@ -146,7 +179,7 @@ class Transcript:
                 (*self._owner.key, *parameters),
             ).fetchall()
         return [
-            Exchange(*head, turns=tuple(Turn(*row[4:8], at=datetime.fromisoformat(row[8])) for row in turns))
+            Exchange(*head, turns=tuple(Turn(*row[4:8], at=_local(row[8])) for row in turns))
             for head, turns in groupby(rows, key=lambda row: row[:4])
         ]
 
@@ -161,11 +194,11 @@ class Transcript:
                                         JOIN turns ON exchange_id = exchanges.id
                           WHERE {self._owner.visible} GROUP BY sessions.id) AS spans
                     JOIN turns AS opening ON opening.id = first_turn JOIN turns AS closing ON closing.id = last_turn
-                    ORDER BY last_turn DESC LIMIT ?""",
+                    ORDER BY closing.at DESC, last_turn DESC LIMIT ?""",
                 (*self._owner.key, limit),
             ).fetchall()
         return [
-            Session(name, kind, scope or None, count, datetime.fromisoformat(start), datetime.fromisoformat(end), text)
+            Session(name, kind, scope or None, count, _local(start), _local(end), text)
             for name, kind, scope, count, start, end, text in rows
         ]
 
@@ -177,3 +210,12 @@ class Transcript:
                 (*self._owner.key, kind),
             ).fetchone()
         return row and row[0]
+
+
+def _written(at: datetime) -> str:
+    """In UTC, so that equal moments are equal text, and sort as they should."""
+    return at.astimezone(UTC).isoformat()
+
+
+def _local(written: str) -> datetime:
+    return datetime.fromisoformat(written).astimezone()

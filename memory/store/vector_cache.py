@@ -41,9 +41,8 @@ class VectorCache:
         return ids[np.argpartition(distance, limit)[:limit]]
 
     def stored(self, db: Connection, memories: Ints) -> Vectors:
-        blobs = dict(
-            db.execute(f"SELECT memory_id, vector FROM vectors WHERE memory_id IN ({among(memories)})").fetchall()
-        )
+        sql = f"SELECT memory_id, vector FROM vectors WHERE memory_id IN ({among(memories)})"
+        blobs = dict(db.execute(sql).fetchall())
         return np.array([np.frombuffer(blobs[memory], dtype="<f4") for memory in memories.tolist()])
 
     def of(self, db: Connection, memories: Ints) -> Vectors:

@@ -3,16 +3,21 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 
 import numpy as np
 
 from ..method import Vectors
 from ..periods import Period
-from ..records import ASSISTANT
+from ..records import ASSISTANT, QUOTED_SPEAKERS
+from ..words import content_words
 from .database import Connection, Database, Owner, VectorIndex, among, insert
 from .dates import Dates
+from .keywords import KeywordTable
 from .lexicon import Entry, Lexicon
 from .memories import MemoryTable, last_in_session, require_embedder
+
+_REMOVED_AT_ONCE = 2_000
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,8 @@ class Draft:
     mentions: Sequence[Period]
     question_share: float
     personal: bool
+    importance: float
+    place: str | None
 
 
 class Writer:
@@ -46,6 +53,7 @@ class Writer:
         self._memories = MemoryTable(database, owner)
         self._lexicon = Lexicon(database, owner)
         self._dates = Dates(database, owner)
+        self._keywords = KeywordTable(database, owner)
 
     def add(
         self,
@@ -66,7 +74,10 @@ class Writer:
             for draft, vector, words in zip(drafts, vectors, keywords, strict=True):
                 if (memory := self._renew(db, draft, clock)) is None:
                     memory = self._insert(db, draft, words, origin if draft.continues else None)
-                    db.execute("INSERT INTO weights (memory_id, gamma, turn) VALUES (?, ?, ?)", (memory, gamma, clock))
+                    db.execute(
+                        "INSERT INTO weights (memory_id, gamma, turn, born) VALUES (?, ?, ?, ?)",
+                        (memory, gamma, clock, clock),
+                    )
                     self._vectors.add(db, memory, vector)
                     new.append(Entry(memory, self._owner.scope, draft.speaker, draft.terms, vector))
                 origin = origin if draft.continues else memory
@@ -97,41 +108,59 @@ class Writer:
             answers=int(draft.answers),
             question_share=draft.question_share,
             personal=int(draft.personal),
-            keywords=" ".join(keywords),
-            terms=" ".join(draft.terms),
+            importance=draft.importance,
+            place=draft.place,
+            keywords="\t".join(keywords),
+            terms="\t".join(draft.terms),
             text=draft.text,
         )
 
     def _renew(self, db: Connection, draft: Draft, clock: int) -> int | None:
         found = db.execute(
-            "SELECT id, at FROM memories WHERE user_id = ? AND scope = ? AND fingerprint = ?",
+            """SELECT id, at, importance, (SELECT at FROM memories AS next WHERE next.id = memories.superseded_by)
+               FROM memories WHERE user_id = ? AND scope = ? AND fingerprint = ?""",
             (*self._owner.key, draft.fingerprint),
         ).fetchone()
         if found is None:
             return None
-        memory, at = found
+        memory, at, importance, superseded_at = found
         if draft.at > datetime.fromisoformat(at):
             db.execute("UPDATE memories SET at = ? WHERE id = ?", (draft.at.isoformat(), memory))
         if draft.speaker != ASSISTANT:  # a model that repeats itself shows nothing about what matters
             db.execute("UPDATE weights SET weight = 1, turn = ? WHERE memory_id = ?", (clock, memory))
+            sql = "UPDATE memories SET archived = 0, importance = ? WHERE id = ?"
+            db.execute(sql, (max(importance, draft.importance), memory))
+        if superseded_at and draft.speaker not in QUOTED_SPEAKERS and draft.at > datetime.fromisoformat(superseded_at):
+            db.execute("UPDATE memories SET superseded_by = NULL WHERE id = ?", (memory,))
         return memory
 
-    def remove(self, ids: Iterable[int]) -> int:
+    def remove(self, ids: Iterable[int]) -> None:
+        """This user's memories, of any scope, with every trace of them in the indexes."""
         with self._database.write() as db:
-            listed = among(self._memories.rows(ids).ids)
-            rows = db.execute(f"SELECT id, scope, speaker, terms FROM memories WHERE id IN ({listed})").fetchall()
-            vectors = self._vectors.stored(db, np.array([row[0] for row in rows], dtype=np.int64))
-            self._lexicon.remove(
-                [
-                    Entry(*row[:3], terms=row[3].split(), vector=vector)
-                    for row, vector in zip(rows, vectors, strict=True)
-                ]
-            )
-            db.execute(f"DELETE FROM memories WHERE id IN ({listed})")
+            waiting = iter(ids)
+            while batch := list(islice(waiting, _REMOVED_AT_ONCE)):
+                self._remove(db, batch)
             db.execute("UPDATE users SET removals = removals + 1 WHERE id = ?", (self._owner.user,))
-            return len(rows)
 
-    def take_back(self, turns: Iterable[int]) -> int:
+    def _remove(self, db: Connection, ids: Sequence[int]) -> None:
+        rows = db.execute(
+            f"""SELECT id, scope, speaker, terms, keywords, text FROM memories
+                WHERE id IN ({among(ids)}) AND +user_id = ?""",
+            (self._owner.user,),
+        ).fetchall()
+        vectors = self._vectors.stored(db, np.array([row[0] for row in rows], dtype=np.int64))
+        self._lexicon.remove(
+            [Entry(*row[:3], terms=row[3].split(), vector=each) for row, each in zip(rows, vectors, strict=True)]
+        )
+        self._keywords.drop({word for *_, keywords, text in rows for word in (*keywords.split(), *content_words(text))})
+        db.executemany(  # with its middle gone, a history of three statements is one of two
+            """UPDATE memories SET superseded_by = (SELECT superseded_by FROM memories AS gone WHERE gone.id = ?)
+               WHERE superseded_by = ?""",
+            [(row[0], row[0]) for row in rows],
+        )
+        db.execute(f"DELETE FROM memories WHERE id IN ({among(row[0] for row in rows)})")
+
+    def take_back(self, turns: Iterable[int]) -> None:
         """Unsay these turns. A memory that was also said at another time stays, with the date it had."""
         with self._database.write() as db:
             unsaid = db.execute(f"DELETE FROM mentions WHERE turn_id IN ({among(turns)}) RETURNING memory_id")
@@ -142,4 +171,4 @@ class Writer:
                     db.execute("UPDATE memories SET at = ? WHERE id = ?", (latest, memory))
                 else:
                     orphans.append(memory)
-            return self.remove(orphans)
+            self.remove(orphans)

@@ -1,0 +1,114 @@
+"""camer memory forget, and /forget"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from ...memory import CamerError, InputError, Record
+from ...memory.text import clean, folded, shorten
+from . import output
+from .approver import confirm, has_terminal
+from .memory_actions import existing
+from .options import STORE_FLAGS, Options, command
+
+if TYPE_CHECKING:
+    from ...memory.store import Store
+    from ...memory.store.erasure import Selection
+
+_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Plan:
+    store: "Store"
+    selection: "Selection"
+    quoting: Sequence[Record] = ()
+
+
+@command(*STORE_FLAGS)
+def forget(
+    options: Options,
+    ids: Annotated[
+        list[int] | None, Argument(metavar="[ID]...", help="With the exchanges that they came from.")
+    ] = None,
+    containing: Annotated[str | None, Option(metavar="TEXT", help="All that holds this text, in every scope.")] = None,
+    session: Annotated[str | None, Option(metavar="NAME", help="All that was said in this session.")] = None,
+    everything: Annotated[bool, Option("--all", help="All of this user's, or of the scope if one is set.")] = False,
+    agreed: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Erase memories, and every copy that camer has of them."""
+    if [bool(ids), containing is not None, session is not None, everything].count(True) != 1:
+        raise InputError("Say what to forget, in one way: ids, --containing TEXT, --session NAME or --all.")
+    if not (ids or everything or folded(clean(containing or session or ""))):
+        raise InputError("The text or name to forget is empty. To forget everything, use --all.")
+    with options.open_store() as store:
+        if ids:
+            plan = by_id(store, ids)
+        elif containing:
+            plan = Plan(store, store.erasure.containing(clean(containing)))
+        else:
+            plan = Plan(store, store.erasure.of_session(clean(session)) if session else store.erasure.of_everything())
+        if session and not plan.selection:
+            raise CamerError(f"There is no session '{session}' for this user and scope. See: camer sessions")
+        if not plan.selection:
+            output.note("Nothing matches.")
+        else:
+            show(plan, "Forgetting" if agreed else "This will erase")
+            if not agreed and not has_terminal():
+                raise InputError("Nothing was erased: there is no terminal to ask on. Give --yes to agree.")
+            if not agreed and not confirm("It cannot be undone. Go on?"):
+                raise CamerError("Nothing was erased.")
+        carry_out(plan)  # also with no match, as an earlier run may have been kept from clearing the log
+    gone = plan.selection
+    result = {
+        "forgotten": sorted(gone.memories),
+        "exchanges": len(gone.exchanges),
+        "quoted_by": [each.id for each in plan.quoting],
+    }
+    options.emit(result, lambda: output.say(f"Forgot {_amount(gone)}."))
+
+
+def by_id(store: "Store", ids: Sequence[int]) -> Plan:
+    from ...memory.forgetting import quoting
+
+    records = [existing(store, each) for each in dict.fromkeys(ids)]
+    selection = store.erasure.of_memories(ids)
+    return Plan(store, selection, quoting(store, records, selection))
+
+
+def show(plan: Plan, verb: str) -> None:
+    output.note(f"{verb} {_amount(plan.selection)}:")
+    for memory, text in plan.store.erasure.texts(plan.selection, _SHOWN):
+        output.note(f"  {memory}: {shorten(text, 100)}")
+    if (more := len(plan.selection.memories) - _SHOWN) > 0:
+        output.note(f"  and {more:,} more")
+    if plan.quoting:
+        output.note("These quote it, and stay unless you forget them too:")
+    for record in plan.quoting:
+        output.note(f"  {record.id}: {shorten(record.text, 100)}")
+
+
+def carry_out(plan: Plan) -> None:
+    from ...memory import forgetting
+
+    if not forgetting.forget(plan.store, plan.selection, thorough=True):
+        raise CamerError(
+            "It is forgotten, but another program is reading the store, so old pages are still in its files.\n"
+            "Close that program, and run: camer memory tidy"
+        )
+
+
+def _amount(selection: "Selection") -> str:
+    counts = {
+        "memory": selection.memories,
+        "exchange": selection.exchanges,
+        "typed line": selection.inputs,
+        "variable": selection.variables,
+        "name": selection.labels,
+    }
+    plurals = {"memory": "memories"}
+    return ", ".join(
+        output.count(len(ids), noun, plurals.get(noun)) for noun, ids in counts.items() if ids or noun == "memory"
+    )

@@ -1,0 +1,102 @@
+"""camer memory import, camer memory export and camer backup"""
+
+import sys
+from contextlib import ExitStack
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from ...memory import CamerError, InputError
+from . import output
+from .options import STORE_FLAGS, Failed, Options, command
+
+if TYPE_CHECKING:
+    from ...memory.transfer.report import Report
+
+
+class Format(StrEnum):
+    jsonl = "jsonl"
+    md = "md"
+
+
+@command(*STORE_FLAGS)
+def import_files(
+    options: Options,
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files, folders of notes, or - for JSON on stdin.")],
+    forgotten: Annotated[bool, Option("--include-forgotten", help="Also bring back what you had forgotten.")] = False,
+) -> None:
+    """Bring in a ChatGPT or Claude export, JSON messages, notes, or camer's own export."""
+    from ...memory.transfer.importer import import_source
+    from ...memory.transfer.report import Report
+    from ...memory.transfer.sources import sources
+
+    report = Report()
+    options.on_failure = lambda: _as_json(report)
+    with ExitStack() as stack:
+        found = [source for path in paths for source in sources(path, stack)]
+        core = stack.enter_context(options.settings.open_core())
+        try:
+            with output.progress("Importing", sum(source.size for source in found) or None) as advance:
+                for source in found:
+                    import_source(core, source, report, advance, even_forgotten=forgotten)
+        except BaseException:
+            output.note(f"Stopped early. {_stored(report)} Run it again to go on.")
+            raise
+    for fault in report.faults:
+        output.error(fault)
+    options.emit(_as_json(report), lambda: _show(report))
+    if report.broken:
+        raise Failed
+
+
+def _stored(report: "Report") -> str:
+    source = f" from {output.count(report.messages, 'message')}" if report.messages else ""
+    return f"Stored {output.count(report.memories, 'memory', 'memories')}{source}."
+
+
+def _show(report: "Report") -> None:
+    output.say(_stored(report))
+    for reason, count in report.skipped.most_common():
+        output.say(f"Skipped {count:,}: {reason}")
+    if report.masked:
+        output.say(f"Masked secrets in {output.count(report.masked, 'text')}.")
+    if report.broken:
+        output.say(f"Left out {output.count(report.broken, 'broken record')}.")
+
+
+def _as_json(report: "Report") -> dict[str, Any]:
+    return vars(report) | {"error": next(iter(report.faults), None)}
+
+
+@command(*STORE_FLAGS)
+def export(
+    options: Options,
+    file: Annotated[Path | None, Argument(help="Stdout, if left out.")] = None,
+    form: Annotated[Format, Option("--format", help="jsonl can be imported. md is for reading.")] = Format.jsonl,
+) -> None:
+    """Write out this user's memories: all of them, or those that the scope sees."""
+    from ...memory.transfer.export import json_lines, markdown_lines
+    from ...tools.atomic import replacing
+
+    with options.open_store() as store, store.database.read():
+        lines = json_lines(store) if form is Format.jsonl else map(output.inert, markdown_lines(store))
+        if file is None or str(file) == "-":
+            sys.stdout.writelines(f"{line}\n" for line in lines)
+            return
+        if file.exists() and file.samefile(options.settings.store_path):
+            raise InputError(f"{file} is the store itself. Name another file.")
+        with replacing(file, mode=0o600) as target:
+            target.writelines(f"{line}\n".encode() for line in lines)
+    options.emit({"file": file}, lambda: output.note(f"Wrote {file}."))
+
+
+@command("store", "config", "json")
+def backup(options: Options, file: Annotated[Path, Argument(help="To restore it, give it as --store.")]) -> None:
+    """Copy the whole store, also while it is in use."""
+    if not options.settings.store_path.exists():
+        raise CamerError(f"There is no store at {options.settings.store_path} yet.")
+    with options.open_store() as store:
+        store.database.back_up(file)
+    options.emit({"file": file, "bytes": file.stat().st_size}, lambda: output.say(f"Copied the store to {file}."))

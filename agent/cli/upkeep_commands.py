@@ -1,0 +1,87 @@
+"""camer memory tidy, and camer memory reindex"""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from . import output
+from .options import STORE_FLAGS, Options, command
+
+if TYPE_CHECKING:
+    from ...memory.core import Core
+
+
+@command("model", "max_cost", *STORE_FLAGS)
+def tidy(
+    options: Options, dry_run: Annotated[bool, Option("--dry-run", help="Only say what it would do.")] = False
+) -> None:
+    """Run upkeep now: update the keyword registry, and archive past the limit. It deletes no memory."""
+    from ...memory.lifecycle import upkeep
+
+    with options.settings.open_core() as core:
+        reviewed = _review(core, options) if options.settings.model_upkeep and not dry_run else 0
+        tidied = upkeep.tidy(core, dry_run=dry_run)
+        if not dry_run:
+            core.store.database.scrub(thorough=False)
+    rows = [
+        ("archived", len(tidied.archived)),
+        ("summarised", tidied.summarised),
+        ("keywords added", tidied.keywords_added),
+        ("keywords pruned", tidied.keywords_pruned),
+        *[("reviewed by the model", reviewed)] * bool(reviewed),
+    ]
+    options.emit(vars(tidied) | {"reviewed": reviewed, "dry_run": dry_run}, lambda: output.table((), rows))
+    if dry_run:
+        output.note("That was a dry run: nothing was changed.")
+
+
+def _review(core: "Core", options: Options) -> int:
+    import asyncio
+
+    from ...memory.store.ledger import Account
+    from ..meter import Budget, Meter
+    from ..model_upkeep import review_batch
+    from ..models.gateway import Model
+
+    settings = options.settings
+    model = Model(settings)
+    model.load()
+    meter = Meter(core.store.ledger, Account("upkeep"), Budget(settings.max_cost, settings.monthly_budget))
+
+    async def review_all() -> int:
+        total = 0
+        with output.progress(f"Reviewing with {model.name}", None) as advance:
+            while count := await review_batch(core, settings, model, meter, least=1):
+                total += count
+                advance(count)
+        return total
+
+    return asyncio.run(review_all())
+
+
+@command("store", "config", "json")
+def reindex(
+    options: Options,
+    model: Annotated[str | None, Argument(help="An embedding model. The configured one, if left out.")] = None,
+) -> None:
+    """Embed every user's memories again, and rebuild the indexes. It is safe to interrupt."""
+    from ...memory import reindex as reindexing
+    from ...memory.embedding import embedder_for
+    from ...memory.store.indexes import count_unstaged
+    from ..config import save_settings
+
+    configured = options.settings.memory
+    embedder = embedder_for(configured.model_copy(update={"embedding_model": model or configured.embedding_model}))
+    with (
+        options.open_store() as store,
+        output.progress("Embedding", count_unstaged(store.database, embedder.name)) as advance,
+    ):
+        reindexing.reindex(store.database, embedder, advance)
+    if embedder.name != embedder_for(configured).name:
+        overridden = (options.loaded.sources.get(name, "") for name in ("store", "memory.embedding_model"))
+        if any(source.startswith(("--", "CAMER_")) for source in overridden):
+            output.note(f"To use this store, set memory.embedding_model to {embedder.name}.")
+        else:
+            save_settings(options.loaded.path, {"memory.embedding_model": embedder.name})
+            output.note(f"Saved memory.embedding_model in {options.loaded.path}.")
+    options.emit({"embedding_model": embedder.name}, lambda: output.say(f"The store now uses {embedder.name}."))

@@ -1,0 +1,76 @@
+"""The keyword registry's rows, and how far upkeep has got."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from .database import Database, Owner
+
+
+class Dynamic(NamedTuple):
+    weight: float
+    uses: int
+    turn: int
+
+
+class Progress(NamedTuple):
+    counted: int = 0
+    reviewed: int = 0
+
+
+class KeywordTable:
+    def __init__(self, database: Database, owner: Owner) -> None:
+        self._database = database
+        self._owner = owner
+
+    def of_scope(self, scope: str) -> dict[str, Dynamic]:
+        with self._database.read() as db:
+            sql = "SELECT keyword, weight, uses, turn FROM keywords WHERE user_id = ? AND scope = ?"
+            return {row[0]: Dynamic(*row[1:]) for row in db.execute(sql, (self._owner.user, scope)).fetchall()}
+
+    def versions(self) -> list[tuple[str, int, int]]:
+        """The scope, the turn of the last upkeep and the version of each registry that is visible."""
+        with self._database.read() as db:
+            sql = f"SELECT scope, turn, version FROM upkeep WHERE {self._owner.visible} ORDER BY scope"
+            return db.execute(sql, self._owner.key).fetchall()
+
+    def progress(self) -> Progress:
+        with self._database.read() as db:
+            sql = "SELECT counted, reviewed FROM upkeep WHERE user_id = ? AND scope = ?"
+            return Progress(*db.execute(sql, self._owner.key).fetchone() or ())
+
+    def used_since(self, mention: int, limit: int) -> list[tuple[int, str, str]]:
+        """The id of each later mention, with its memory's speaker and keywords."""
+        with self._database.read() as db:
+            return db.execute(
+                """SELECT mentions.id, speaker, keywords FROM mentions JOIN memories ON memories.id = memory_id
+                   WHERE mentions.user_id = ? AND mentions.scope = ? AND mentions.id > ?
+                   ORDER BY mentions.id LIMIT ?""",
+                (*self._owner.key, mention, limit),
+            ).fetchall()
+
+    def save(self, changed: Mapping[str, Dynamic], pruned: Iterable[str], counted: int, turn: int) -> None:
+        key = self._owner.key
+        with self._database.write() as db:
+            gone = [(*key, keyword) for keyword in (*changed, *pruned)]
+            db.executemany("DELETE FROM keywords WHERE user_id = ? AND scope = ? AND keyword = ?", gone)
+            rows = [(*key, keyword, *entry) for keyword, entry in changed.items()]
+            db.executemany("INSERT INTO keywords VALUES (?, ?, ?, ?, ?, ?)", rows)
+            self._note("counted = ?, turn = ?, version = version + 1", counted, turn)
+
+    def mark_reviewed(self, memory: int) -> None:
+        self._note("reviewed = ?", memory)
+
+    def drop(self, keywords: Iterable[str]) -> None:
+        """From the user's registries of every scope."""
+        user = self._owner.user
+        with self._database.write() as db:
+            scopes = db.execute(
+                "UPDATE upkeep SET version = version + 1 WHERE user_id = ? RETURNING scope", (user,)
+            ).fetchall()
+            gone = [(user, scope, keyword) for keyword in keywords for (scope,) in scopes]
+            db.executemany("DELETE FROM keywords WHERE user_id = ? AND scope = ? AND keyword = ?", gone)
+
+    def _note(self, assignments: str, *values: int) -> None:
+        with self._database.write() as db:
+            db.execute("INSERT INTO upkeep (user_id, scope) VALUES (?, ?) ON CONFLICT DO NOTHING", self._owner.key)
+            db.execute(f"UPDATE upkeep SET {assignments} WHERE user_id = ? AND scope = ?", (*values, *self._owner.key))

@@ -1,0 +1,150 @@
+"""One record of a chat export as messages: ChatGPT's, Claude's, or plain `role` and `content`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, cast
+
+from ..moments import parse_moment
+from ..store.transcript import Role
+from ..text import shorten
+
+_ROLES: dict[str, Role] = {
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "ai", "model", "bot", "gpt"), "assistant"),
+}
+_ROLE_KEYS = ("role", "sender", "speaker")
+_DATE_KEYS = ("at", "timestamp", "createdat", "createtime", "created", "datetime", "date", "time")
+_SESSION_KEYS = ("session", "sessionid", "conversation", "conversationid", "chatid", "threadid")
+_TEXT_KINDS = ("text", "multimodal_text", "audio_transcription", "input_text", "output_text")
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Role
+    text: str
+    session: str
+    at: datetime | None = None
+    source: str | None = None
+
+
+@dataclass(frozen=True)
+class Skipped:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Broken:
+    reason: str
+
+
+Entry = Message | Skipped | Broken
+
+
+class Fields:
+    """An object's values, whatever the letter case and the separators in its keys. Faults are ValueErrors."""
+
+    def __init__(self, value: object, what: str = "the record") -> None:
+        if not isinstance(value, dict):
+            raise ValueError(f"{what} should be an object")
+        pairs = cast(dict[str, Any], value).items()
+        self._values = {"".join(filter(str.isalnum, key.lower())): each for key, each in pairs}
+
+    def has(self, *keys: str) -> bool:
+        return any(key in self._values for key in keys)
+
+    def get(self, *keys: str) -> Any:
+        return next((self._values[key] for key in keys if self._values.get(key) not in (None, "")), None)
+
+    def label(self, *keys: str) -> str:
+        return shorten(str(self.get(*keys) or ""), 80)
+
+    def moment(self) -> datetime | None:
+        return parse_moment(value).astimezone() if (value := self.get(*_DATE_KEYS)) else None
+
+    def listed(self, key: str) -> list[Any]:
+        if not isinstance(value := self.get(key) or [], list):
+            raise ValueError(f"'{key}' should be a list")
+        return cast(list[Any], value)
+
+
+def entries(record: object, file: str, number: int) -> Iterator[Entry]:
+    """`file` and the record's `number` name the session where nothing else does."""
+    try:
+        fields = Fields(record)
+        if fields.has("mapping"):
+            messages = _current_branch(fields)
+        elif fields.has("chatmessages", "messages"):
+            messages = fields.listed("chatmessages") or fields.listed("messages")
+        else:
+            yield from _message(fields, fields.label(*_SESSION_KEYS) or file, None)
+            return
+        # Titles repeat, so a part of the id goes with each.
+        title, key = fields.label("title", "name"), fields.label("id", "uuid", *_SESSION_KEYS)
+        session, at = f"{title} ({key[:8]})" if title and key else title or key or f"{file} {number}", fields.moment()
+    except ValueError as error:
+        yield Broken(str(error))
+        return
+    for index, message in enumerate(messages, 1):
+        try:
+            fields = Fields(message, "it")
+            yield from _message(fields, session, at)
+            at = fields.moment() or at
+        except ValueError as error:
+            yield Broken(f"message {index} of '{session}': {error}")
+
+
+def _current_branch(conversation: Fields) -> list[Any]:
+    """ChatGPT keeps edited and regenerated messages as branches, which were abandoned."""
+    Fields(nodes := conversation.get("mapping") or {}, "'mapping'")
+    path: dict[str, Any] = {}
+    node = conversation.get("currentnode") or next(reversed(nodes), None)
+    while node is not None:
+        if not isinstance(node, str) or node not in nodes or node in path:
+            raise ValueError(f"the conversation '{conversation.label('title')}' has a broken chain of messages")
+        fields = Fields(nodes[node], "a node")
+        path[node], node = fields.get("message"), fields.get("parent")
+    return [message for message in reversed(path.values()) if message]
+
+
+def _message(fields: Fields, session: str, at: datetime | None) -> Iterator[Entry]:
+    author = fields.get("author")
+    role = (Fields(author) if isinstance(author, dict) else fields).label(*_ROLE_KEYS, "author").lower()  # pyright: ignore[reportUnknownArgumentType]
+    if not role:
+        raise ValueError("it has no 'role'")
+    if not fields.has("content", "text", "parts", "toolcalls"):
+        raise ValueError("it has no 'content'")
+    metadata = fields.get("metadata")
+    if role not in _ROLES or fields.get("recipient") not in (None, "all", *_ROLES):
+        yield Skipped(f"role '{shorten(role, 30)}'" if role not in _ROLES else "tool call")
+    elif isinstance(metadata, dict) and Fields(metadata).get("isvisuallyhiddenfromconversation"):  # pyright: ignore[reportUnknownArgumentType]
+        yield Skipped("hidden message")
+    else:
+        at = fields.moment() or at
+        parts = list(_parts(fields.get("content", "parts")))
+        others = [part for part in parts if not isinstance(part, str)]
+        yield from others
+        # Claude's export has the words in either place, or in both.
+        texts = [part for part in parts if isinstance(part, str) and part.strip()] or _parts(fields.get("text"))
+        if text := "\n\n".join(part for part in texts if isinstance(part, str)).strip():
+            yield Message(_ROLES[role], text.replace("\r\n", "\n"), session, at)
+        elif not others:
+            yield Skipped("empty message")
+
+
+def _parts(content: object, depth: int = 0) -> Iterator[str | Skipped]:
+    if depth > 4:
+        raise ValueError("its 'content' is nested too deeply to be text")
+    if isinstance(content, list):
+        for part in cast(list[object], content):
+            yield from _parts(part, depth + 1)
+    elif isinstance(content, dict):
+        block = Fields(cast(object, content))
+        kind = block.label("type", "contenttype").lower() or "text"
+        yield from (
+            _parts(block.get("parts", "text"), depth + 1)
+            if kind in _TEXT_KINDS
+            else [Skipped(f"content of type '{kind}'")]
+        )
+    elif content is not None:
+        yield str(content)

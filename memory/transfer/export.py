@@ -1,0 +1,76 @@
+"""A user's memories as JSON Lines, or as Markdown to read."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+
+from ..store import Store
+from .own_format import Header, KeywordLine, MemoryLine
+
+_PAGE = 500
+_MARKUP = re.compile(r"[\\`*_\[\]<>&#!|~]")
+
+
+def json_lines(store: Store) -> Iterator[str]:
+    """Call it inside one read of the store."""
+    views, clock = _views(store), store.memories.clock()
+    yield _written(Header(clock=clock, memories=sum(len(ids) for _, ids in views)))
+    yield from map(_written, _memories(views))
+    for view, _ in views:
+        for word, entry in view.keywords.of_scope(view.owner.scope).items():
+            idle = clock - entry.turn
+            yield _written(
+                KeywordLine(
+                    keyword=word, scope=view.owner.scope or None, weight=entry.weight, uses=entry.uses, idle=idle
+                )
+            )
+
+
+def markdown_lines(store: Store) -> Iterator[str]:
+    yield "# Memories"
+    section = None
+    for line in _memories(_views(store)):
+        if section != (section := f"{line.at:%Y-%m-%d}" + (f", scope {_plain(line.scope)}" if line.scope else "")):
+            yield from ("", f"## {section}")
+        marks = {
+            "pinned": line.pinned,
+            "archived": line.archived,
+            "long-term": line.tier == "long",
+            f"superseded by {line.superseded_by}": line.superseded_by,
+        }
+        facts = [f"memory {line.id}", f"weight {line.weight:.2f}", *(mark for mark, holds in marks.items() if holds)]
+        yield from (
+            "",
+            f"**{_plain(line.speaker)}** ({', '.join(facts)})"
+            + (f", from {_plain(line.source)}" if line.source else ""),
+            "",
+        )
+        yield from (f"> {_plain(each)}".rstrip() for each in line.text.splitlines())
+
+
+def _views(store: Store) -> list[tuple[Store, list[int]]]:
+    """Each scope with its own ids. From inside a scope, only what it sees."""
+    scopes = [scope for scope in store.scopes() if not store.owner.scope or scope in ("", store.owner.scope)]
+    return [(view, view.standing.added_since(0, 2**62)) for view in map(store.view, scopes)]
+
+
+def _memories(views: list[tuple[Store, list[int]]]) -> Iterator[MemoryLine]:
+    for view, ids in views:
+        for start in range(0, len(ids), _PAGE):
+            page = ids[start : start + _PAGE]
+            found, said = view.memories.rows(page), view.memories.said(page)
+            strengths = zip(found.strengths.gamma.tolist(), found.strengths.born.tolist(), strict=True)
+            for record, row, (gamma, born) in zip(view.memories.records(page), found.rows, strengths, strict=True):
+                mentions = [{"session": session, "at": at} for session, at in said[record.id]]
+                more = {"gamma": gamma, "age": found.clock - born, "said": mentions if len(mentions) > 1 else ()}
+                yield MemoryLine.model_validate(row._asdict() | vars(record) | more)
+
+
+def _written(line: BaseModel) -> str:
+    return json.dumps(line.model_dump(mode="json", exclude_none=True))
+
+
+def _plain(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)

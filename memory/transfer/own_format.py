@@ -1,0 +1,80 @@
+"""The lines of camer's own export. A released field never changes its meaning."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, cast
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from ..moments import parse_moment
+from ..settings import Share
+from ..text import MAX_CHARACTERS
+
+VERSION = 1
+
+Moment = Annotated[datetime, BeforeValidator(parse_moment)]
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class _Line(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class Header(_Line):
+    camer_export: int = VERSION
+    clock: Count
+    memories: Count
+
+
+class Mention(_Line):
+    session: str | None = None
+    at: Moment
+
+
+class MemoryLine(_Line):
+    id: int
+    text: Annotated[str, Field(pattern=r"\S", max_length=MAX_CHARACTERS)]
+    speaker: Annotated[str, Field(pattern=r"\S")]
+    at: Moment
+    scope: str | None = None
+    session: str | None = None
+    ref: str | None = None
+    source: str | None = None
+    keywords: tuple[str, ...] = ()
+    weight: Share = 1
+    gamma: Share | None = None
+    activations: Count = 0
+    age: Count = 0
+    """In turns."""
+    tier: Literal["short", "long"] = "short"
+    pinned: bool = False
+    importance: Share | None = None
+    archived: bool = False
+    summary: str | None = None
+    question: str | None = None
+    previous: int | None = None
+    origin: int | None = None
+    superseded_by: int | None = None
+    place: str | None = None
+    said: tuple[Mention, ...] = ()
+    """Each time, if there was more than one."""
+
+
+class KeywordLine(_Line):
+    keyword: str
+    scope: str | None = None
+    weight: Annotated[float, Field(ge=0)]
+    uses: Count
+    idle: Count
+    """Turns since its last use."""
+
+
+def is_header(value: object) -> bool:
+    return isinstance(value, dict) and "camer_export" in lowered(cast(object, value))
+
+
+def lowered(value: object) -> Any:
+    return (
+        {key.strip().lower(): each for key, each in cast(dict[str, Any], value).items()}
+        if isinstance(value, dict)
+        else value
+    )

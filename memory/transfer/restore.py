@@ -1,0 +1,161 @@
+"""Reads camer's own export back. A memory that the store already has is left as it is."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from .. import intake, pins
+from ..core import Core
+from ..errors import CamerError, InputError, StoreError
+from ..json_stream import Item
+from ..method import Vectors
+from ..periods import Period
+from ..store.keywords import Dynamic
+from ..store.writer import Draft
+from ..text import storable
+from ..validation import validate
+from .own_format import VERSION, Header, KeywordLine, MemoryLine, lowered
+from .report import ALREADY_THERE, FORGOTTEN, Report
+
+_BATCH = 256
+
+
+def restore(core: Core, first: Item, items: Iterator[Item], name: str, report: Report, *, even_forgotten: bool) -> None:
+    header = validate(
+        Header, {"clock": 0, "memories": 0} | lowered(first.value), lambda _: f"{name}, line {first.line}", "field"
+    )
+    if header.camer_export > VERSION:
+        raise InputError(
+            f"{name} is from a newer version of camer (format {header.camer_export}). Upgrade to import it."
+        )
+    with core.store.database.write():
+        if not core.store.scopes():
+            core.store.standing.set_clock(max(header.clock, core.store.memories.clock()))
+    restorer = _Restorer(core, report, even_forgotten)
+    memories: list[MemoryLine] = []
+    keywords: list[KeywordLine] = []
+    read, broken = 0, report.broken
+    for item in items:
+        try:
+            if item.fault or not isinstance(values := lowered(item.value), dict):
+                raise InputError(item.fault or "the record should be an object")
+            if "keyword" in values:
+                keywords.append(validate(KeywordLine, lowered(item.value), noun="field"))
+            else:
+                memories.append(validate(MemoryLine, lowered(item.value), noun="field"))
+                read += 1
+        except InputError as error:
+            report.fault(f"{name}, line {item.line}", str(error))
+        if len(memories) == _BATCH:
+            restorer.add(memories)
+            memories = []
+    restorer.add(memories)
+    restorer.add_keywords(keywords)
+    if read < header.memories and report.broken == broken:
+        report.fault(name, f"the file ends too early, after {read:,} of its {header.memories:,} memories")
+
+
+class _Restorer:
+    def __init__(self, core: Core, report: Report, even_forgotten: bool) -> None:
+        self._core = core
+        self._report = report
+        self._even_forgotten = even_forgotten
+        self._views: dict[str | None, Core] = {}
+        self._ids: dict[int | None, int] = {}
+        """From the file's ids to the store's."""
+        self._awaiting: defaultdict[int, list[int]] = defaultdict(list)
+        """Memories whose successor comes later in the file."""
+
+    def add(self, lines: Sequence[MemoryLine]) -> None:
+        store = self._core.store
+        digests = [store.owner.digest(line.speaker, line.text) for line in lines]
+        forgotten = set[bytes]() if self._even_forgotten else store.erasure.forgotten(digests)
+        wanted = [(line, _draft(line)) for line, digest in zip(lines, digests, strict=True) if digest not in forgotten]
+        new = [(line, draft) for line, draft in wanted if not self._known(line, draft)]
+        vectors: Iterable[Vectors] = self._core.embedder.embed([draft.text for _, draft in new]) if new else ()
+        embedded = {id(line): vector for (line, _), vector in zip(new, vectors, strict=True)}
+        added = 0
+        with store.database.write():
+            for line, draft in wanted:
+                known = self._known(line, draft)
+                if known is None and id(line) not in embedded:
+                    continue  # it was forgotten meanwhile
+                memory = self._ids[line.id] = known or self._insert(line, draft, embedded[id(line)])
+                added += known is None
+                if line.superseded_by and line.superseded_by not in self._ids:
+                    self._awaiting[line.superseded_by].append(memory)
+                for earlier in self._awaiting.pop(line.id, ()):
+                    if known is None:
+                        store.standing.update(earlier, superseded_by=memory)
+        self._report.memories += added
+        self._report.skipped += Counter({FORGOTTEN: len(lines) - len(wanted), ALREADY_THERE: len(wanted) - added})
+
+    def add_keywords(self, lines: Sequence[KeywordLine]) -> None:
+        """Only words that a memory still has, so that none which was forgotten comes back."""
+        for scope in {line.scope for line in lines}:
+            store = self._view(scope).store
+            with store.database.write():
+                clock, known, used = (
+                    store.memories.clock(),
+                    store.keywords.of_scope(store.owner.scope),
+                    store.keywords.used_since(0, 2**62),
+                )
+                words = {word for *_, keywords in used for word in keywords.split()} - known.keys()
+                entries = {
+                    line.keyword: Dynamic(line.weight, line.uses, clock - line.idle)
+                    for line in lines
+                    if line.scope == scope and line.keyword in words
+                }
+                store.keywords.save(entries, (), used[-1][0] if used else 0, clock)
+
+    def _view(self, scope: str | None) -> Core:
+        if scope not in self._views:
+            self._views[scope] = self._core.view(scope or self._core.store.owner.scope)
+        return self._views[scope]
+
+    def _known(self, line: MemoryLine, draft: Draft) -> int | None:
+        return self._view(line.scope).store.memories.with_fingerprint(draft.fingerprint)
+
+    def _insert(self, line: MemoryLine, draft: Draft, vector: Vectors) -> int:
+        core = self._view(line.scope)
+        drafts = [
+            replace(draft, session=each.session and storable(each.session), at=each.at, day=Period.of(each.at.date()))
+            for each in line.said
+        ] or [draft]
+        keywords = [word for each in line.keywords for word in storable(each).split()]
+        memory = intake.store(core, intake.Batch(drafts, [vector] * len(drafts), [keywords] * len(drafts)))[0]
+        links = {name: self._ids.get(getattr(line, name)) for name in ("previous", "origin", "superseded_by")}
+        core.store.standing.update(
+            memory,
+            **links,
+            at=line.at.isoformat(),
+            archived=int(line.archived),
+            summary=line.summary and storable(line.summary),
+        )
+        core.store.standing.set_strength(
+            memory,
+            weight=line.weight,
+            gamma=core.settings.gamma if line.gamma is None else line.gamma,
+            activations=line.activations,
+            long_term=int(line.tier == "long"),
+            born=core.store.memories.clock() - line.age,
+        )
+        if line.pinned:
+            try:
+                pins.pin(core, memory)
+            except StoreError:
+                raise
+            except CamerError as error:
+                self._report.fault(f"memory {line.id}", f"it was stored, but not pinned. {error}")
+        return memory
+
+
+def _draft(line: MemoryLine) -> Draft:
+    text, speaker = storable(line.text), storable(line.speaker).strip()
+    session, ref, source, question, place = (
+        each and storable(each) for each in (line.session, line.ref, line.source, line.question, line.place)
+    )
+    # The marker keeps the exporting store's task numbers apart from this one's.
+    place = place and f"x{place.lstrip('x')}"
+    said = intake.Said(text, speaker, line.at, session, ref, source, importance=line.importance, place=place)
+    return intake.draft_of(said, text, question, continues=False)
