@@ -83,6 +83,8 @@ memory:
   gamma: 0.99
   # The same, for long-term memories.
   gamma_long: 0.995
+  # Choose learned to have a small model adjust each memory's rate whenever it is activated.
+  decay: fixed
   # Raise it so that fewer than 50 activations make a memory long-term.
   migration_step: 0.02
   # Raise it to let one turn reinforce more memories. 0 is no limit.

@@ -49,7 +49,7 @@ class Cycle:
         self._request = request
         self._session = session
         self._journal = journal
-        self._message = admit(user_text(request.text, request.documents))
+        self.message = admit(user_text(request.text, request.documents))
         self._exchange, self._turn = ids
         self._answered_already = ""
         self._saw_outside_text = bool(request.documents)
@@ -65,7 +65,7 @@ class Cycle:
     def prepare(self, settings: Settings, model: Model, tools: list[dict[str, Any]]) -> Recall:
         journal = self._journal
         exchanges = [each for each in journal.recent(self._session) if each.id != self._exchange]
-        context = Context(settings, model, self._message, tools, exchanges, journal.history_tokens(self._session))
+        context = Context(settings, model, self.message, tools, exchanges, journal.history_tokens(self._session))
         self.context = context
         self._saw_outside_text |= any(turn.role == "document" for each in exchanges[-1:] for turn in each.turns)
         if model.window and context.message_tokens > model.window:
@@ -136,7 +136,7 @@ class Cycle:
 
     def commit(self, status: Status, answer: str, *, to_remember: bool = True) -> None:
         """Close the exchange in the transcript. `Journal.remember_closed` then writes its memories."""
-        resent = 2 * MESSAGE_OVERHEAD + count_tokens(self._message) + count_tokens(answer) if status != "failed" else 0
+        resent = 2 * MESSAGE_OVERHEAD + count_tokens(self.message) + count_tokens(answer) if status != "failed" else 0
         self._journal.transcript.close(self._exchange, status, answer, resent, to_remember=to_remember)
 
     def close(self) -> None:

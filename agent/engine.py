@@ -113,20 +113,22 @@ class Engine:
 
     async def stream(self, request: Request) -> AsyncGenerator[Event]:
         self.result = Result()
+        cycle = self.begin(request)
+        async with aclosing(self._work(cycle, self.masking_notice(cycle.message))) as events:
+            async for event in events:
+                yield event
+
+    def begin(self, request: Request) -> Cycle:
         if not admit(request.text).strip():
             raise InputError("The message is empty. Say what you want to ask.")
-        message = admit(user_text(request.text, request.documents))
+        admit(user_text(request.text, request.documents))
         # The message is saved at once, so that no later fault can lose it.
         files = [(document.text, document.source) for document in request.documents]
         ids = self.journal.transcript.begin(self.session, self._kind, request.text, files)
         if request.is_task:
             goals = Goal(text=clean(request.text)).model_dump_json()
-            cycle = self._task_cycle(self.journal.tasks.begin(ids[1], str(Path.cwd()), goals), request)
-        else:
-            cycle = Cycle(request, self.session, self.journal, ids)
-        async with aclosing(self._work(cycle, self.masking_notice(message))) as events:
-            async for event in events:
-                yield event
+            return self._task_cycle(self.journal.tasks.begin(ids[1], str(Path.cwd()), goals), request)
+        return Cycle(request, self.session, self.journal, ids)
 
     async def resume(self, session: str | None) -> AsyncGenerator[Event]:
         """Go on with the latest unfinished task, of that session if one is named."""
@@ -164,7 +166,7 @@ class Engine:
                 yield notice
             for text in (*notices, *await self.toolkit.connect()):
                 yield Notice(text)
-            toolbox = self._toolbox(cycle)
+            toolbox = self.toolbox(cycle)
             recall = await off_loop(lambda: cycle.prepare(self.settings, self.model, toolbox.schemas))
             self.result = Result(memories=tuple(recall.hits), left_out=tuple(recall.left_out))
             yield Recalled(recall)
@@ -216,7 +218,7 @@ class Engine:
                 yield Notice(f"Downloading {self.model.repository}. This happens once.")
             await off_loop(local_model(self.model.repository).load)
 
-    def _toolbox(self, cycle: Cycle) -> Toolbox:
+    def toolbox(self, cycle: Cycle) -> Toolbox:
         def search(query: str, k: int) -> list[Record]:
             cycle.saw(found := [hit.record for hit in retrieval.search(self.core, query, k, with_later=True)])
             return found

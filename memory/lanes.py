@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -52,13 +52,10 @@ def fill(
     if settings.filters:
         objections |= {each.id: why for each in standing if (why := _already_there(each.hit.record, *in_prompt))}
         standing = _distinct([each for each in standing if each.id not in objections], objections)
-    deep = {each.id: each.hit for each in standing}
-    weighted = [memory for memory in by_weight if memory in deep][: settings.top_k]
-    queue = [replace(deep.pop(memory), lane="weighted", score=by_weight[memory]) for memory in weighted]
-    queue += deep.values()
-    if settings.weighted_among:  # both lanes hold good evidence, so the weakest of either makes room for companions
-        order = {each.id: index for index, each in enumerate(standing)}
-        queue.sort(key=lambda hit: order[hit.record.id])
+    queue = [each.hit for each in standing]
+    if not settings.weighted_among:  # weight may then lift a memory over any evidence
+        lifted = _top_k(by_weight, {each.id for each in standing}, settings)
+        queue.sort(key=lambda hit: hit.record.id not in lifted)
 
     room = _Room(pins, queue, settings)
 
@@ -80,11 +77,18 @@ def fill(
         ]
         admit(_unheard(linked, room, in_prompt)[: settings.max_linked])
 
-    chosen = sorted(
-        room.chosen.values(), key=lambda hit: weighted.index(hit.record.id) if hit.lane == "weighted" else len(weighted)
-    )
     left_out = [each for each in contenders if each.id not in room.chosen][:_LEFT_OUT_SHOWN]
-    return [*pins, *chosen], [replace(each.hit, note=objections.get(each.id)) for each in left_out]
+    weighted = [
+        replace(room.chosen.pop(memory), lane="weighted", score=by_weight[memory])
+        for memory in _top_k(by_weight, room.chosen, settings)
+    ]
+    return [*pins, *weighted, *room.chosen.values()], [
+        replace(each.hit, note=objections.get(each.id)) for each in left_out
+    ]
+
+
+def _top_k(by_weight: Mapping[int, float], among: Container[int], settings: MemorySettings) -> list[int]:
+    return [memory for memory in by_weight if memory in among][: settings.top_k]
 
 
 class _Room:

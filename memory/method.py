@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import learned_decay
 from .settings import MemorySettings
 
 Floats = NDArray[np.float64]
@@ -61,6 +62,10 @@ def reinforce(old: Strengths, turn: int, settings: MemorySettings) -> Strengths:
     accumulator = np.round(activations * settings.migration_step, 9)
     long_term = old.long_term | (accumulator >= 1)
     gamma = np.where(long_term, settings.gamma_long, settings.gamma)
+    if settings.decay == "learned":
+        gamma = learned_decay.adjusted(
+            gamma, learned_decay.inputs(weight, activations, turn - old.born, turn - old.turn)
+        )
     return Strengths(weight, gamma, np.full_like(old.turn, turn), activations, long_term, old.born)
 
 

@@ -109,7 +109,7 @@ def _select(core: Core, found: _Search, pins: list[Hit], turn: int, recent: Sequ
     pins = [scored_pins.get(pin.record.id, pin) for pin in pins]
     by_weight = {
         int(rows.ids[index]): float(weight[index] * evidence.cosine[index])
-        for index in weighted
+        for index in map(int, weighted)
         if activated[index] or not rows.rows[index].archived
     }
     companions = _companions(core, found, {hit.record.id: hit for hit in hits.values()})

@@ -28,6 +28,7 @@ class MemorySettings(Strict):
     reinforcement: Share = 0.2
     gamma: Share = 0.99
     gamma_long: Share = 0.995
+    decay: Literal["fixed", "learned"] = "fixed"
     migration_step: Share = 0.02
     max_activations: NonNegativeInt = 20
     centring: Share = 1

@@ -1,8 +1,7 @@
 """Scores recall on labelled histories, through the public `Memory` API."""
 
-import tempfile
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -16,9 +15,13 @@ from ...memory.records import ASSISTANT
 from ...memory.settings import MemorySettings
 from ...memory.tokens import count_tokens
 from ...memory.validation import suggest
+from ...memory.words import words
+from ...prompts import phrase
 from ..context import render_memories
+from .answerer import Answerer
 from .datasets import History, Question, read_histories
 from .embedding_cache import CachedEmbedder
+from .scratch import scratch_memory
 
 _K = 10
 _RESAMPLES = 2_000
@@ -59,7 +62,7 @@ class Scored:
     search: float
     in_prompt: float
     tokens: int
-    hits: Sequence[Hit]
+    f1: float | None
 
 
 @dataclass
@@ -68,19 +71,18 @@ class Tally:
     memories: int = 0
     long_term: int = 0
 
-    def add(self, history: History, method: Method, embedder: Embedder) -> None:
-        with _scratch(method, embedder) as memory:
+    def add(self, history: History, method: Method, embedder: Embedder, answerer: Answerer | None) -> None:
+        with scratch_memory(embedder, method.preset, method.settings) as memory:
             memory.add_many(history.turns)
-            searched = [_found(memory.search(each.text, k=_K, at=each.at), each) for each in history.questions]
-        with _scratch(method, embedder) as memory:
-            for turn in history.turns:
-                if (turn["speaker"] or "").lower() != ASSISTANT:
-                    memory.recall(turn["text"], at=turn["at"])
-                memory.add_many([turn])
+            searched = [found_share(memory.search(each.text, k=_K, at=each.at), each) for each in history.questions]
+        with scratch_memory(embedder, method.preset, method.settings) as memory:
+            replay(memory, history)
             for question, search in zip(history.questions, searched, strict=True):
                 hits = memory.recall(question.text, learn=False, at=question.at).hits
                 tokens = count_tokens(render_memories([hit.record for hit in hits]))
-                self.scored.append(Scored(question, search, _found(hits, question), tokens, hits))
+                self.scored.append(
+                    Scored(question, search, found_share(hits, question), tokens, _answer_f1(answerer, hits, question))
+                )
             self.memories += len(memory)
             self.long_term += sum(record.tier == "long" for record in memory)
 
@@ -112,29 +114,42 @@ def score_file(
     methods: Mapping[str, Method],
     settings: MemorySettings,
     advance: Callable[[int], None],
+    answerer: Answerer | None = None,
 ) -> dict[str, Any]:
     embedder = CachedEmbedder(embedder_for(settings))
     tallies = {name: Tally() for name in methods}
     for history in islice(read_histories(file), limit):
         for name, method in methods.items():
-            tallies[name].add(history, method, embedder)
+            tallies[name].add(history, method, embedder, answerer)
             advance(1)
     return {name: tally.summary() for name, tally in tallies.items()}
 
 
-@contextmanager
-def _scratch(method: Method, embedder: Embedder) -> Generator[Memory]:
-    with (
-        tempfile.TemporaryDirectory(prefix="camer-bench-") as folder,
-        Memory.open(
-            Path(folder) / "memory.db", preset=method.preset, settings=method.settings, embedder=embedder
-        ) as memory,
-    ):
-        yield memory
+def replay(memory: Memory, history: History) -> None:
+    """As a chat does it: each of a person's turns is a query before it is a memory."""
+    for turn in history.turns:
+        if (turn["speaker"] or "").lower() != ASSISTANT:
+            memory.recall(turn["text"], at=turn["at"])
+        memory.add_many([turn])
 
 
-def _found(hits: Sequence[Hit], question: Question) -> float:
+def found_share(hits: Sequence[Hit], question: Question) -> float:
     return len(question.evidence & {hit.record.ref for hit in hits[:_K]}) / len(question.evidence)
+
+
+def token_f1(answer: str, expected: str) -> float:
+    given, wanted = (
+        Counter(word for word in words(text) if word not in ("a", "an", "the")) for text in (answer, expected)
+    )
+    return 2 * (given & wanted).total() / ((given + wanted).total() or 1)
+
+
+def _answer_f1(answerer: Answerer | None, hits: Sequence[Hit], question: Question) -> float | None:
+    if not (answerer and question.answer):
+        return None
+    records = sorted((hit.record for hit in hits), key=lambda record: (record.at, record.id))
+    memories = [f"{record.at.date()} {record.speaker}: {record.text}" for record in records]
+    return token_f1(answerer.answer(memories, phrase("answer_briefly", question=question.text)), question.answer)
 
 
 def _means(scored: Sequence[Scored]) -> dict[str, Any]:
@@ -142,7 +157,8 @@ def _means(scored: Sequence[Scored]) -> dict[str, Any]:
     for name in ("search", "in_prompt"):
         values = [getattr(each, name) for each in scored]
         means |= {name: float(np.mean(values)), f"{name}_interval": confidence_interval(values)}
-    return means
+    answered = [each.f1 for each in scored if each.f1 is not None]
+    return means | ({"answer_f1": float(np.mean(answered))} if answered else {})
 
 
 def confidence_interval(values: Iterable[float]) -> list[float]:

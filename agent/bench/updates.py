@@ -1,13 +1,12 @@
 """Does a later statement reach the prompt whenever the earlier one does?"""
 
-import tempfile
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
-from ...memory import Embedder, Memory
+from ...memory import Embedder
 from ..yaml_file import read_yaml
 from .filler import DATA, filler
+from .scratch import scratch_memory
 
 _TURNS_APART = 300
 
@@ -28,8 +27,7 @@ def score(settings: Mapping[str, Any], embedder: Embedder, advance: Callable[[in
     ]
     results: dict[str, Any] = {kind: {"pairs": 0, "earlier": 0, "both": 0, "missed": []} for kind, *_ in listed}
     with (
-        tempfile.TemporaryDirectory(prefix="camer-bench-") as folder,
-        Memory.open(Path(folder) / "memory.db", settings=settings, embedder=embedder) as memory,
+        scratch_memory(embedder, settings=settings) as memory,
     ):
         for text in history:
             memory.recall(text)

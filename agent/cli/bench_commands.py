@@ -1,20 +1,27 @@
 """camer bench ..."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from ...memory import InputError
-from . import output
+from . import bench_views, output, views
 from .options import Options, command
+
+if TYPE_CHECKING:
+    from ...memory import Embedder
+    from ..bench.answerer import Answerer
 
 app = typer.Typer(help="Reproduce the figures in the docs.", no_args_is_help=True)
 
+# Only -m makes a benchmark call a chat model. One that is merely configured is never called.
+_MODEL_FLAGS = ("model", "max_cost", "config", "json")
+
 
 @app.command()
-@command("config", "json")
+@command(*_MODEL_FLAGS)
 def recall(
     options: Options,
     files: Annotated[list[Path], Argument(metavar="FILE...", help="LoCoMo, LongMemEval, or turns and questions.")],
@@ -22,7 +29,7 @@ def recall(
     ablations: Annotated[bool, Option("--ablations", help="Also run without each signal in turn.")] = False,
     limit: Annotated[int | None, Option("--limit", "-n", min=1, help="Only the first histories of a file.")] = None,
 ) -> None:
-    """Measure how much labelled evidence is found. Your memory settings apply to adaptive."""
+    """Measure how much labelled evidence is found. Your memory settings apply to adaptive. -m also scores answers."""
     from ..bench import recall as bench
 
     chosen = bench.choose_methods(methods or [], ablations, _own_settings(options))
@@ -30,12 +37,14 @@ def recall(
     if empty := next((file for file, count in counts.items() if not count), None):
         raise InputError(f"{empty} has no question with evidence to score.")
     results: dict[str, Any] = {}
+    answerer = _answerer(options)
     for file, count in counts.items():
         with output.progress(file.name, count * len(chosen)) as advance:
-            results[str(file)] = bench.score_file(file, limit, chosen, options.settings.memory, advance)
+            results[str(file)] = bench.score_file(file, limit, chosen, options.settings.memory, advance, answerer)
         if not options.json:
-            _show_recall(file, results[str(file)])
+            bench_views.show_recall(file, results[str(file)])
     options.emit(results, lambda: None)
+    _tell_cost(answerer)
 
 
 @app.command()
@@ -52,23 +61,142 @@ def updates(options: Options) -> None:
     options.emit(results, lambda: output.table(headers, rows, right=headers[1:]))
 
 
+@app.command()
+@command(*_MODEL_FLAGS)
+def retention(
+    options: Options,
+    names: Annotated[
+        list[str] | None, Option("--method", help="Only this one, and no ablations. Can be repeated.")
+    ] = None,
+    orders: Annotated[int, Option(min=1, help="How many orders of the queries.")] = 5,
+    chat_turns: Annotated[int, Option(min=0, help="How long a chat to measure whole prompts on.")] = 1_000,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw weight by topic over time.")] = None,
+) -> None:
+    """Rerun the paper's experiment and ablations on our reconstruction, beside the baselines."""
+    from importlib.util import find_spec
+
+    from ...memory.validation import suggest
+    from ..bench import retention as bench
+    from ..bench.savings import chat_savings
+    from ..plots import check_plot, write_plot
+
+    if plot:
+        check_plot(plot)
+    embedder, answerer = _cached_minilm(), _answerer(options, longest_reply=300)
+    makers = bench.methods(embedder, answerer, with_mem0="mem0" in (names or ()) or find_spec("mem0") is not None)
+    for name in (name for name in names or () if name not in makers):
+        raise InputError(
+            f"'{name}' needs a chat model: give -m."
+            if name in bench.SLOW
+            else f"Unknown method '{name}'.{suggest(name, makers)}"
+        )
+    results: dict[str, Any] = {"published": bench.PUBLISHED, "methods": {}}
+    traces: dict[str, list[list[float]]] = {}
+    with output.progress("Methods", len(names or makers)) as advance:
+        for name in names or makers:
+            traced = bool(plot) and (bool(names) or name in ("paper", "adaptive", "oblivion"))
+            results["methods"][name], traces[name] = bench.over_orders(
+                makers[name], 1 if name in bench.SLOW else orders, traced=traced
+            )
+            advance(1)
+    if not names:
+        ablations = dict(bench.ablations(embedder))
+        results["ablations"] = {
+            turns: {name: bench.over_orders(make, orders, turns)[0] for name, make in ablations.items()}
+            for turns in (100, 1_000)
+        }
+    if chat_turns and not names:
+        with output.progress("Chat", chat_turns) as advance:
+            results["chat"] = chat_savings([*(mark for mark in (10, 100) if mark < chat_turns), chat_turns], advance)
+    options.emit(results, lambda: bench_views.show_retention(results))
+    _tell_cost(answerer)
+    if plot and (panels := bench.panels({name: trace for name, trace in traces.items() if trace})):
+        write_plot(plot, panels)
+    elif plot:
+        raise InputError("None of these methods has weights to plot.")
+
+
+@app.command()
+@command(*_MODEL_FLAGS)
+def tasks(
+    options: Options,
+    limit: Annotated[int | None, Option("--limit", "-n", min=1, help="Only the first scripts.")] = None,
+) -> None:
+    """Run scripts in which an early fact decides the last step. -m also scores the answers."""
+    from ...memory.embedding import embedder_for
+    from ...memory.settings import MemorySettings
+    from ..bench import tasks as bench
+
+    answerer = _answerer(options)
+    with output.progress("Scripts", len(bench.scripts()[:limit])) as advance:
+        results = bench.score(embedder_for(MemorySettings()), answerer, limit, advance)
+    formats = {
+        "scripts": "d",
+        "key_fact": ".2f",
+        "relevant_share": ".2f",
+        "tokens": ".0f",
+        "milliseconds": ".1f",
+        "completed": ".2f",
+    }
+    options.emit(results, lambda: bench_views.show_figures("At the last step of each script", results, formats))
+    _tell_cost(answerer)
+
+
+@app.command()
+@command("config", "json")
+def tune(
+    options: Options,
+    file: Annotated[Path, Argument(help="In any format that bench recall reads.")],
+    trials: Annotated[int, Option(min=1, help="How many sets of values to try.")] = 20,
+    limit: Annotated[int | None, Option("--limit", "-n", min=1, help="Only the first histories.")] = None,
+) -> None:
+    """Search the gate, decay and score weights on your own labelled histories."""
+    from itertools import islice
+
+    from ...memory.embedding import embedder_for
+    from ..bench import tune as bench
+    from ..bench.datasets import read_histories
+    from ..bench.embedding_cache import CachedEmbedder
+
+    histories, embedder = (
+        list(islice(read_histories(file), limit)),
+        CachedEmbedder(embedder_for(options.settings.memory)),
+    )
+    with output.progress("Trials", trials + 3) as advance:
+        results = bench.tune(histories, _own_settings(options), embedder, trials, advance)
+    options.emit(results, lambda: bench_views.show_tuning(results))
+
+
+@app.command()
+@command()
+def train_decay(options: Options) -> None:
+    """Train the learned decay, and print its 81 weights as JSON."""
+    from ..bench.decay_training import train
+
+    output.print_json(train(_cached_minilm()))
+
+
+def _cached_minilm() -> "Embedder":
+    from ...memory.embedding import embedder_for
+    from ...memory.settings import MemorySettings
+    from ..bench.embedding_cache import CachedEmbedder
+
+    return CachedEmbedder(embedder_for(MemorySettings()))
+
+
+def _answerer(options: Options, longest_reply: int = 48) -> "Answerer | None":
+    from ..bench.answerer import Answerer
+
+    return Answerer(options.settings, longest_reply) if options.flags["model"] else None
+
+
+def _tell_cost(answerer: "Answerer | None") -> None:
+    if answerer:
+        spent = answerer.meter.spent
+        output.note(
+            f"{output.count(spent.calls, 'call')} to {answerer.model.name}, cost {views.dollars(spent.cost_usd)}"
+        )
+
+
 def _own_settings(options: Options) -> dict[str, Any]:
     return {name: getattr(options.settings.memory, name) for name in options.loaded.set_in("memory")}
-
-
-def _show_recall(file: Path, results: dict[str, Any]) -> None:
-    def row(method: str, kind: str, means: dict[str, Any]) -> tuple[object, ...]:
-        shares = (
-            "{:.3f} ({:.2f}-{:.2f})".format(means[name], *means[f"{name}_interval"]) for name in ("search", "in_prompt")
-        )
-        long_term = f"{means['long_term_share']:.3f}" if "long_term_share" in means else ""
-        return method, kind, means["questions"], *shares, f"{means['tokens']:.0f}", long_term
-
-    rows = [row(method, "all", means) for method, means in results.items()]
-    kinds = next(iter(results.values()))["kinds"]
-    for kind in kinds if len(kinds) > 1 else ():
-        rows += [row(method, kind, means["kinds"][kind]) for method, means in results.items()]
-    output.say(f"{file}: share of the evidence in the first 10 memories (95% interval)")
-    headers = ("method", "kind", "questions", "search", "in prompt", "tokens", "long-term")
-    output.table(headers, rows, right=headers[2:])
-    output.say()

@@ -67,7 +67,7 @@ def forget(
         "exchanges": len(gone.exchanges),
         "quoted_by": [each.id for each in plan.quoting],
     }
-    options.emit(result, lambda: output.say(f"Forgot {_amount(gone)}."))
+    options.emit(result, lambda: output.say(f"Forgot {amount(gone)}."))
 
 
 def by_id(store: "Store", ids: Sequence[int]) -> Plan:
@@ -79,7 +79,7 @@ def by_id(store: "Store", ids: Sequence[int]) -> Plan:
 
 
 def show(plan: Plan, verb: str) -> None:
-    output.note(f"{verb} {_amount(plan.selection)}:")
+    output.note(f"{verb} {amount(plan.selection)}:")
     for memory, text in plan.store.erasure.texts(plan.selection, _SHOWN):
         output.note(f"  {memory}: {shorten(text, 100)}")
     if (more := len(plan.selection.memories) - _SHOWN) > 0:
@@ -100,7 +100,7 @@ def carry_out(plan: Plan) -> None:
         )
 
 
-def _amount(selection: "Selection") -> str:
+def amount(selection: "Selection") -> str:
     counts = {
         "memory": selection.memories,
         "exchange": selection.exchanges,

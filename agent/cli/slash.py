@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ...memory import InputError
+from ...memory.store.ledger import Selected
 from ...memory.store.transcript import Exchange
 from ...memory.text import shorten
 from ...memory.validation import suggest
 from ..cycle import Request
 from ..events import Result
 from ..window import documents_of
-from . import forget_command, memory_actions, output, views
+from . import cost_views, forget_command, memory_actions, output, views
 
 if TYPE_CHECKING:
     from .chat import Chat
@@ -115,8 +116,9 @@ def unpin(chat: "Chat", ids: str) -> None:
 def forget(chat: "Chat", ids: str) -> None:
     """Remove memories, and the exchanges that they came from"""
     plan = forget_command.by_id(chat.engine.store, memory_actions.parse_ids(ids))
-    forget_command.show(plan, "Forgot")
+    forget_command.show(plan, "Forgetting")
     forget_command.carry_out(plan)
+    output.say(f"Forgot {forget_command.amount(plan.selection)}.")
     chat.engine.result = Result()
 
 
@@ -153,7 +155,10 @@ def scope(chat: "Chat", name: str) -> None:
 def cost(chat: "Chat", _: str) -> None:
     """Show this session's tokens, savings and cost"""
     engine = chat.engine
-    views.show_usage(engine.store.ledger.total(scope=engine.settings.scope or "", session=engine.session))
+    if lines := engine.store.ledger.report("session", Selected(engine.settings.scope or "", engine.session)):
+        cost_views.show_total(lines[0])
+    else:
+        output.say("No model calls yet.")
 
 
 @_command("/new")

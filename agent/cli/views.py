@@ -26,8 +26,8 @@ def dollars(amount: Decimal | None) -> str:
     return f"${amount:.2f}" if amount >= 1 or not amount else f"${amount:.{4 if amount >= Decimal('0.001') else 6}f}"
 
 
-def saving(sent: int, baseline: int) -> str:
-    return f"{1 - sent / baseline:.0%}".replace("-0%", "0%") if baseline else "0%"
+def saving(sent: float | Decimal, baseline: float | Decimal) -> str:
+    return f"{1 - float(sent) / float(baseline):.0%}".replace("-0%", "0%") if baseline else "0%"
 
 
 def usage_line(usage: "Usage") -> str:
@@ -36,7 +36,7 @@ def usage_line(usage: "Usage") -> str:
 
 
 def usage_json(usage: "Usage") -> dict[str, Any]:
-    return asdict(usage) | {name: getattr(usage, name) for name in ("sent_tokens", "saved_tokens", "cost_usd")}
+    return vars(usage) | {name: getattr(usage, name) for name in ("sent_tokens", "saved_tokens", "cost_usd")}
 
 
 def hit_json(hit: Hit) -> dict[str, Any]:
@@ -113,30 +113,3 @@ def _reason_row(hit: Hit, lane: str) -> tuple[object, ...]:
     ]
     scores = ["-"] * 3 if hit.gate is None else [f"{number:.2f}" for number in (hit.score, hit.cosine, hit.gate)]
     return hit.record.id, lane, *scores, f"{hit.record.weight:.2f}", "\n".join(line for line in lines if line)
-
-
-def show_usage(usage: "Usage") -> None:
-    if not usage.calls:
-        output.say("No model calls yet.")
-        return
-    spent = dollars(usage.cost_usd)
-    if 0 < usage.unpriced_calls < usage.calls:
-        spent = f"{dollars(usage.priced_usd)}, plus {output.count(usage.unpriced_calls, 'call')} of unknown price"
-    estimated = f" ({usage.estimated_calls:,} with estimated counts)" if usage.estimated_calls else ""
-    baselines = {
-        "Full history": usage.full_context_tokens,
-        "  cut to the window": usage.windowed_context_tokens,
-        "  session alone": usage.session_context_tokens,
-    }
-    rows = [
-        ("Cost", spent),
-        ("Calls", f"{usage.calls:,}{estimated}"),
-        ("Prompt tokens", f"{usage.prompt_tokens:,} by the provider's count, {usage.cached_tokens:,} of them cached"),
-        ("Completion tokens", f"{usage.completion_tokens:,}"),
-        ("Sent", f"{usage.sent_tokens:,} tokens by our count"),
-        *(
-            (name, f"{tokens:,} tokens, saved {saving(usage.sent_tokens, tokens)}")
-            for name, tokens in baselines.items()
-        ),
-    ]
-    output.table((), rows)

@@ -11,7 +11,7 @@ from ..method import Ints, Vectors
 from ..records import ASSISTANT, MACHINE_SPEAKERS, QUOTED_SPEAKERS, Record
 from .supersession import successors
 
-_NEAREST = 6
+_NEAREST, _RIVALS = 6, 1
 _MOST = 2
 # A statement that tells of a change ("moved", "no longer") needs only this share of the similarity.
 _WITH_A_CHANGE = 0.5
@@ -25,15 +25,8 @@ def later_statements(core: Core, records: Sequence[Record], among: Ints, mean: V
         return found
     vectors = core.store.vectors(among) - mean
     vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
-    similarity = vectors[np.searchsorted(among, [record.id for record in anchors])] @ vectors.T
-    near = [
-        {
-            int(among[index]): float(row[index])
-            for index in np.argsort(-row)[: _NEAREST + 1]
-            if row[index] >= threshold * _WITH_A_CHANGE
-        }
-        for row in similarity
-    ]
+    places = np.searchsorted(among, [record.id for record in anchors])
+    near = [{int(among[index]): value for index, value in _mutual(vectors, place, threshold * _WITH_A_CHANGE)} for place in places]
     known = {each.id: each for each in core.store.memories.records({memory for close in near for memory in close})}
     for anchor, close in zip(anchors, near, strict=True):
         same = [
@@ -52,6 +45,15 @@ def later_statements(core: Core, records: Sequence[Record], among: Ints, mean: V
         chosen.pop(anchor.id, None)
         found[anchor.id] = sorted(chosen.values(), key=_when)
     return found
+
+
+def _mutual(vectors: Vectors, place: int, least: float) -> list[tuple[int, float]]:
+    """Its nearest neighbours that are also near to little else. The rest only share a broad topic with it."""
+    similarity = vectors @ vectors[place]
+    nearest = np.argsort(-similarity)[: _NEAREST + 1]
+    nearest = nearest[similarity[nearest] >= least]
+    rivals = (vectors[nearest] @ vectors.T > similarity[nearest, None] + 1e-6).sum(axis=1) - 1
+    return [(int(index), float(similarity[index])) for index in nearest[rivals <= _RIVALS]]
 
 
 def _follows(earlier: Record, later: Record, is_close: bool) -> bool:

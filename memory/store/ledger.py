@@ -1,14 +1,17 @@
 """One row for each call to a provider: what was sent, what the baselines would have sent, and the price."""
 
 import time
-from dataclasses import asdict, dataclass, fields
-from datetime import datetime
+from dataclasses import asdict, dataclass, fields, replace
+from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Literal
+from itertools import pairwise
+from typing import Any, Literal
 
 from .database import Database, Owner, insert
 
 Outcome = Literal["complete", "interrupted", "failed"]
+
+Grouping = Literal["day", "session", "model", "scope", "script", "task"]
 
 _NANO = Decimal("1e-9")
 
@@ -62,6 +65,15 @@ class Usage:
 
 
 _COUNTS = [field.name for field in fields(Usage) if field.name.endswith("_tokens")]
+# In millionths of a dollar: the replies, which every baseline pays for alike, and then each one's prompts.
+# No baseline does upkeep. With a prompt cache, all but the new message is read at the cached rate.
+_BASELINE_COSTS = (
+    "CASE upkeep_tokens WHEN 0 THEN completion_tokens * output_price END",
+    "full_context_tokens * input_price",
+    "(full_context_tokens - message_tokens) * cached_price + message_tokens * input_price",
+    "windowed_context_tokens * input_price",
+    "session_context_tokens * input_price",
+)
 
 
 @dataclass(frozen=True)
@@ -84,6 +96,31 @@ class Account:
     session: str
     task: str | None = None
     script: str | None = None
+
+
+@dataclass(frozen=True)
+class Selected:
+    """Which of the user's calls. None is any. The time runs up to `until`, without it."""
+
+    scope: str | None = None
+    session: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Line:
+    """Some calls, and what each baseline would have cost for those of them that have a price."""
+
+    key: str = ""
+    usage: Usage = Usage()
+    full_context_usd: Decimal = Decimal(0)
+    full_context_cached_usd: Decimal = Decimal(0)
+    windowed_context_usd: Decimal = Decimal(0)
+    session_context_usd: Decimal = Decimal(0)
+
+    def __add__(self, other: "Line") -> "Line":
+        return Line(self.key, *(getattr(self, each.name) + getattr(other, each.name) for each in fields(self)[1:]))
 
 
 class Ledger:
@@ -113,15 +150,72 @@ class Ledger:
             sql = "SELECT coalesce(sum(cost_nanodollars), 0) FROM ledger WHERE user_id = ? AND at >= ?"
             return db.execute(sql, (self._owner.user, start.timestamp())).fetchone()[0] * _NANO
 
-    def total(self, *, scope: str | None = None, session: str | None = None) -> Usage:
-        """All of the user's spending, in every scope unless one is named."""
-        filters = {"user_id": self._owner.user, "scope": scope, "session": session}
-        chosen = {column: value for column, value in filters.items() if value is not None}
-        sums = ", ".join(f"coalesce(sum({name}), 0)" for name in ("estimated", "cost_nanodollars", *_COUNTS))
+    def report(self, by: Grouping, selected: Selected) -> list[Line]:
+        if by != "day":
+            return self._lines(by, selected)
+        # A day is local, which SQL cannot tell. One range of the index for each also spares it a sort.
+        lines: list[Line] = []
+        while first := self.span(selected):
+            day = datetime.fromtimestamp(first[0]).astimezone().date()
+            end = datetime.combine(day + timedelta(1), datetime.min.time()).astimezone()
+            within = replace(selected, until=min(end, selected.until or end))
+            lines += [replace(line, key=day.isoformat()) for line in self._lines("''", within)]
+            selected = replace(selected, since=end)
+        return lines
+
+    def span(self, selected: Selected) -> tuple[float, float] | None:
+        """The times of the first call and the last."""
+        condition, values = self._where(selected)
         with self._database.read() as db:
-            calls, priced, estimated, cost, *counts = db.execute(
-                f"""SELECT count(*), count(cost_nanodollars), {sums} FROM ledger
-                    WHERE {" AND ".join(f"{column} = ?" for column in chosen)}""",
-                list(chosen.values()),
-            ).fetchone()
-        return Usage(calls, estimated, calls - priced, cost * _NANO, **dict(zip(_COUNTS, counts, strict=True)))
+            ends = [
+                db.execute(f"SELECT at FROM ledger WHERE {condition} ORDER BY at {order} LIMIT 1", values).fetchone()
+                for order in ("ASC", "DESC")
+            ]
+        return (ends[0][0], ends[1][0]) if ends[0] else None
+
+    def timeline(self, selected: Selected, points: int) -> list[tuple[datetime, Line]]:
+        """Equal slices of the time, each by its end."""
+        if (span := self.span(selected)) is None:
+            return []
+        edges = [
+            datetime.fromtimestamp(span[0] - 0.001 + (span[1] - span[0] + 0.002) * step / points).astimezone()
+            for step in range(points + 1)
+        ]
+        edges[0], edges[-1] = max(edges[0], selected.since or edges[0]), min(edges[-1], selected.until or edges[-1])
+        return [
+            (end, line)
+            for start, end in pairwise(edges)
+            for line in self._lines("''", replace(selected, since=start, until=end))
+        ]
+
+    def _lines(self, key: str, selected: Selected) -> list[Line]:
+        condition, values = self._where(selected)
+        sums = ", ".join(
+            f"coalesce(sum({each}), 0)" for each in ("estimated", "cost_nanodollars", *_COUNTS, *_BASELINE_COSTS)
+        )
+        with self._database.read() as db:
+            rows = db.execute(
+                f"""SELECT {key}, count(*), count(cost_nanodollars), {sums} FROM ledger
+                    WHERE {condition} {"GROUP BY 1" * key.isalpha()}""",
+                values,
+            ).fetchall()
+        return [_line(*row) for row in rows if row[1]]
+
+    def _where(self, selected: Selected) -> tuple[str, list[object]]:
+        since, until = (each and each.timestamp() for each in (selected.since, selected.until))
+        filters = {
+            "user_id =": self._owner.user,
+            "scope =": selected.scope,
+            "session =": selected.session,
+            "at >=": since,
+            "at <": until,
+        }
+        chosen = {test: value for test, value in filters.items() if value is not None}
+        return " AND ".join(f"{test} ?" for test in chosen), list(chosen.values())
+
+
+def _line(key: str | None, calls: int, priced: int, estimated: int, cost: int, *sums: Any) -> Line:
+    counts = dict(zip(_COUNTS, sums, strict=False))
+    output, *prompts = sums[len(_COUNTS) :]
+    usage = Usage(calls, estimated, calls - priced, cost * _NANO, **counts)
+    return Line(key or "", usage, *(round((prompt + output) * 1_000) * _NANO for prompt in prompts))

@@ -99,6 +99,9 @@ class Lexicon:
             counts[term] += memories
         return counts
 
+    def has_any(self, terms: Sequence[str]) -> bool:
+        return bool(self._known(terms))
+
     def matching(self, weights: Mapping[str, float], limit: int) -> list[int]:
         """The memories whose terms weigh most. The later of two equals comes first."""
         scores: defaultdict[int, float] = defaultdict(float)

@@ -10,7 +10,7 @@ import numpy as np
 from ..method import Vectors
 from ..periods import Period
 from ..records import ASSISTANT, QUOTED_SPEAKERS
-from ..words import content_words
+from ..words import content_words, terms
 from .database import Connection, Database, Owner, VectorIndex, among, insert
 from .dates import Dates
 from .keywords import KeywordTable
@@ -152,7 +152,8 @@ class Writer:
         self._lexicon.remove(
             [Entry(*row[:3], terms=row[3].split(), vector=each) for row, each in zip(rows, vectors, strict=True)]
         )
-        self._keywords.drop({word for *_, keywords, text in rows for word in (*keywords.split(), *content_words(text))})
+        words = {word for *_, keywords, text in rows for word in (*keywords.split(), *content_words(text))}
+        self._keywords.drop(word for word in words if not self._lexicon.has_any(terms(word)[:1]))
         db.executemany(  # with its middle gone, a history of three statements is one of two
             """UPDATE memories SET superseded_by = (SELECT superseded_by FROM memories AS gone WHERE gone.id = ?)
                WHERE superseded_by = ?""",

@@ -17,7 +17,7 @@ def test_memories_can_be_added_found_shown_and_forgotten(camer):
     assert "biscuit" in camer("memory", "show", dog).out
     assert camer("memory", "stats", "--json").json["memories"] == 2
     assert "no memory 99" in camer("memory", "forget", dog, 99, code=1).err
-    assert camer("memory", "forget", dog, "--json").json == {"forgotten": [dog]}
+    assert camer("memory", "forget", dog, "-y", "--json").json["forgotten"] == [dog]
     assert remembered(camer) == ["The boiler was serviced in May."]
     assert "no memory" in camer("memory", "show", 10**30, "--json", code=1).json["error"]
 

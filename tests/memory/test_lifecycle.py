@@ -94,15 +94,17 @@ def test_the_open_goal_counts_by_similarity_and_by_the_task_tree(opened):
 
 def test_the_archive_takes_the_least_and_deletes_nothing(opened):
     core, memory = opened(active_limit=40, upkeep_every=0)
-    [pin], [rule] = memory.add("Answer in Welsh.", at=LONG_AGO), memory.add("I must never eat nuts.", at=LONG_AGO)
+    [pin] = memory.add("Answer in Welsh.", at=LONG_AGO)
     memory.pin(pin)
-    memory.add_many({"text": text} for text in filler(48))
+    memory.add_many({"text": text, "at": LONG_AGO} for text in filler(47))
+    [rule], [remark] = (
+        intake.add(core, [intake.Said(f"Take bus {n}.", at=LONG_AGO, importance=n / 10)]) for n in (9, 1)
+    )
     planned = upkeep.tidy(core, dry_run=True).archived
     assert not any(record.archived for record in memory)
     assert upkeep.tidy(core).archived == planned
     assert (len(memory), sum(not record.archived for record in memory)) == (50, 32)
-    assert pin not in planned
-    assert memory.get(rule).importance > memory.get(planned[0]).importance
+    assert [each in planned for each in (pin, rule, remark)] == [False, False, True]
 
 
 def test_upkeep_runs_by_itself_in_batches(opened):
@@ -142,7 +144,7 @@ def test_a_summary_stands_in_only_when_the_budget_is_short(opened):
 
 def test_a_link_brings_in_a_related_memory(opened):
     hours = "Okafor is closed on Fridays."
-    _, memory = opened()
+    _, memory = opened(same_matter=0)
     memory.add_many({"text": text} for text in ["My dentist is Okafor.", *filler(40), hours])
     [hit] = [
         hit
@@ -150,7 +152,9 @@ def test_a_link_brings_in_a_related_memory(opened):
         if hit.record.text == hours
     ]
     assert "keywords: okafor" in hit.note
-    assert hours not in texts(opened(max_linked=0)[1].recall("I have a toothache and need my dentist").hits)
+    assert hours not in texts(
+        opened(same_matter=0, max_linked=0)[1].recall("I have a toothache and need my dentist").hits
+    )
 
 
 def test_a_later_statement_comes_along_and_marks_nothing(opened):

@@ -10,7 +10,9 @@ PAPER = from_preset("paper")
 
 
 def fresh():
-    return method.Strengths(np.ones(1), np.full(1, 0.99), np.zeros(1, int), np.zeros(1, int), np.zeros(1, bool))
+    return method.Strengths(
+        np.ones(1), np.full(1, 0.99), np.zeros(1, int), np.zeros(1, int), np.zeros(1, bool), np.zeros(1, int)
+    )
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(1, 70)), max_size=10))

@@ -1,13 +1,9 @@
-import io
-import json
 from datetime import UTC, date, datetime
 
-import ijson
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from camer.memory.json_stream import json_items
 from camer.memory.moments import parse_moment
 from camer.memory.passages import passages
 from camer.memory.periods import periods
@@ -82,19 +78,3 @@ def test_spellings_of_one_moment(written):
 def test_an_unclear_date_is_refused(written, reason):
     with pytest.raises(ValueError, match=reason):
         parse_moment(written)
-
-
-VALUES = st.recursive(
-    st.none() | st.integers(-99, 99) | st.text('aé\n"', max_size=4),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("ab", max_size=2), inner, max_size=3),
-)
-
-
-@given(st.lists(VALUES, max_size=4), st.sampled_from([None, 1]), st.sampled_from(["utf-8", "utf-8-sig"]))
-def test_streamed_json_equals_loaded_json(values, indent, encoding):
-    assert list(json_items(io.BytesIO(json.dumps(values, indent=indent).encode(encoding)))) == values
-
-
-def test_broken_json_names_its_line():
-    with pytest.raises(ijson.JSONError, match="line 3"):
-        list(json_items(io.BytesIO(b'[\n{"a": 1},\n{"a": oops}\n]')))

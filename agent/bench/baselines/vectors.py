@@ -1,0 +1,72 @@
+"""Vector search, alone and with the two kinds of decay by time. Time is counted in turns."""
+
+import numpy as np
+
+from ....memory import Embedder
+from ....memory.method import Floats, Vectors
+from . import Recalled, best
+
+
+class VectorSearch:
+    """The top 5 by cosine. A subclass gives the weights that scale it."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder = embedder
+        self._texts: list[str] = []
+        self._vectors: list[Vectors] = []
+        self._turn = 0
+        self._touched: Floats = np.zeros(0)
+        self._uses: Floats = np.zeros(0)
+
+    def add(self, text: str) -> None:
+        self._texts.append(text)
+        self._vectors.append(self._embedder.embed([text])[0])
+        self._touched, self._uses = np.append(self._touched, self._turn), np.append(self._uses, 0)
+
+    def recall(self, query: str) -> Recalled:
+        self._turn += 1
+        if not self._texts:
+            return Recalled()
+        cosine = (np.array(self._vectors) @ self._embedder.embed([query])[0]).astype(np.float64)
+        activated = self._reinforce(cosine)
+        weights = self.weights()
+        found = best(cosine if weights is None else weights * cosine)
+        return Recalled([self._texts[index] for index in found], found, activated)
+
+    def weights(self) -> Floats | None:
+        return None
+
+    def _reinforce(self, cosine: Floats) -> list[int] | None:
+        return None
+
+
+class Oblivion(VectorSearch):
+    """Oblivion's rule, exp(-lambda * dt), where a match sets dt back to 0.
+
+    Simplified: a match is a cosine above 0.5, lambda is our choice, and nothing else of that system is here.
+    """
+
+    _LAMBDA, _MATCH = 0.05, 0.5
+
+    def weights(self) -> Floats:
+        return np.exp(-self._LAMBDA * (self._turn - self._touched))
+
+    def _reinforce(self, cosine: Floats) -> list[int]:
+        self._touched[cosine > self._MATCH] = self._turn
+        return np.flatnonzero(cosine > self._MATCH).tolist()
+
+
+class SuperLocalMemory(VectorSearch):
+    """SuperLocalMemory's forgetting curve, exp(-t / S), where t is the age and the strength S grows with use.
+
+    Simplified: S = 20 * (1 + ln(1 + times retrieved)) is our choice, and retrieval is by cosine alone.
+    """
+
+    _STRENGTH = 20
+
+    def weights(self) -> Floats:
+        return np.exp(-(self._turn - self._touched) / (self._STRENGTH * (1 + np.log1p(self._uses))))
+
+    def _reinforce(self, cosine: Floats) -> list[int]:
+        self._uses[used := best(self.weights() * cosine)] += 1
+        return used

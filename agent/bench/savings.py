@@ -1,0 +1,44 @@
+"""What the default chat sends, whole prompts and tool schemas included, as its history grows. No model is called."""
+
+from collections.abc import Callable, Sequence
+
+from ...memory.lifecycle.upkeep import tidy_if_due
+from ...memory.store.ledger import Usage
+from ..cycle import Request
+from ..engine import Engine
+from ..settings import Settings
+from .chatter import Chatter
+from .scratch import scratch_folder
+
+_TURNS_OF_A_SESSION = 20
+_LAST_TURNS = 10
+
+
+def chat_savings(marks: Sequence[int], advance: Callable[[int], None]) -> list[dict[str, float]]:
+    """At each mark: the mean prompt of the last few turns, and the sum of all."""
+    chatter = Chatter()
+    counts: list[Usage] = []
+    with scratch_folder() as folder, Engine(Settings(model="openai/any", store=str(folder / "memory.db"))) as engine:
+        for turn in range(max(marks)):
+            if turn % _TURNS_OF_A_SESSION == 0:
+                engine.new_session()
+            cycle = engine.begin(Request(chatter.message()))
+            cycle.prepare(engine.settings, engine.model, engine.toolbox(cycle).schemas)
+            counts.append(cycle.context.prompt().counts)
+            cycle.commit("answered", chatter.reply())
+            tidy_if_due(engine.core)
+            advance(1)
+    return [_figures(counts[:mark]) for mark in marks]
+
+
+def _figures(counts: Sequence[Usage]) -> dict[str, float]:
+    latest = counts[-max(1, min(_LAST_TURNS, len(counts) // 10)) :]
+    now, total = sum(latest, Usage()), sum(counts, Usage())
+    return {
+        "turns": len(counts),
+        "sent": now.sent_tokens / len(latest),
+        "full": now.full_context_tokens / len(latest),
+        "saving": 1 - now.sent_tokens / now.full_context_tokens,
+        "cumulative_saving": 1 - total.sent_tokens / total.full_context_tokens,
+        "against_the_session": 1 - total.sent_tokens / total.session_context_tokens,
+    }
