@@ -43,7 +43,12 @@ tool_timeout: 120
 # Raise it to keep more of a long task's latest steps in the prompt.
 step_tokens: 8000
 
-# Keep the store elsewhere. A relative path starts from the config file's folder.
+# Let `camer serve` offer more models than the one above: [openai/gpt-5.4, ollama/llama3.2]
+serve_models: []
+# Let others call `camer serve`. Each bearer token, or $VARIABLE that holds one, is one user's: {$ANA_TOKEN: ana}
+serve_tokens: {}
+
+# Keep the store elsewhere: a postgresql:// URL, or a path, which starts from the config file's folder.
 store: null
 # Let several people share one store without seeing each other.
 user: default

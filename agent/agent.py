@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import AsyncGenerator
-from pathlib import Path
 from typing import Any, Self
 
 from ..tools.approval import Approver
-from .config import load_config
+from .config import settings_from
 from .cycle import Request
 from .engine import Engine
 from .events import Event, Result
@@ -28,10 +27,8 @@ class Agent:
         approve: Approver | None = None,
         **settings: Any,
     ) -> None:
-        if settings.get("store"):
-            settings["store"] = os.fspath(settings["store"])
-        loaded = load_config(Path(config) if config else None, settings)
-        self._engine = Engine(loaded.settings, session=session, mode="save" if save else "no-save", approver=approve)
+        mode = "save" if save else "no-save"
+        self._engine = Engine(settings_from(config, **settings), session=session, mode=mode, approver=approve)
 
     @property
     def session(self) -> str:

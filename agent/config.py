@@ -10,6 +10,7 @@ from typing import Any, cast
 from ruamel.yaml import YAML
 
 from ..memory import SettingsError
+from ..memory.locations import is_url
 from ..memory.settings import PRESETS, MemorySettings
 from ..memory.validation import Location, suggest, validate
 from ..tools.atomic import write_atomically
@@ -32,7 +33,12 @@ class Config:
     warnings: tuple[str, ...]
 
     def values(self) -> dict[str, Any]:
-        return _flat(self.settings.model_dump(mode="json"))
+        """Fit to show."""
+        tokens = {f"token {number}": user for number, user in enumerate(self.settings.serve_tokens.values(), 1)}
+        return _flat(self.settings.model_dump(mode="json")) | {
+            "serve_tokens": tokens,
+            "store": self.settings.store_name,
+        }
 
     def set_in(self, section: str) -> list[str]:
         """The names in a section whose values the user chose."""
@@ -57,9 +63,10 @@ def load_config(path: Path | None = None, flags: Mapping[str, Any] | None = None
     for name, value in _flat(flags or {}).items():
         values[name], sources[name] = value, f"--{name.replace('_', '-')}"
 
-    if "api_base" in in_file and values["api_base"] is in_file["api_base"] and _other_provider(in_file, values):
+    models = (str(each.get("model", "")) for each in (in_file, values))
+    if "api_base" in in_file and values["api_base"] is in_file["api_base"] and is_other_provider(*models):
         del values["api_base"], sources["api_base"]
-    if (store := in_file.get("store")) is values.get("store") and isinstance(store, str):
+    if (store := in_file.get("store")) is values.get("store") and isinstance(store, str) and not is_url(store):
         values["store"] = str(found.parent / Path(store).expanduser())  # the same file from every folder
     preset = str(values.get("preset", "adaptive"))
     for name, value in _flat({"memory": PRESETS.get(preset, {})}).items():
@@ -79,6 +86,13 @@ def load_config(path: Path | None = None, flags: Mapping[str, Any] | None = None
     if values.get("scope") is in_file.get("scope") and (folder := _enclosing(settings.scopes, found.parent)):
         settings, sources["scope"] = settings.model_copy(update={"scope": settings.scopes[folder]}), f"scopes: {folder}"
     return Config(settings, found, sources, tuple(warnings))
+
+
+def settings_from(config: str | os.PathLike[str] | None = None, **given: Any) -> Settings:
+    """For a program's keyword arguments, which rank as flags do."""
+    if given.get("store"):
+        given["store"] = os.fspath(given["store"])
+    return load_config(Path(config) if config else None, given).settings
 
 
 def _enclosing(folders: Iterable[str], base: Path) -> str | None:
@@ -121,9 +135,8 @@ def save_settings(path: Path, values: Mapping[str, str | None]) -> None:
         raise SettingsError(f"Cannot write {path}: {error.strerror}.") from error
 
 
-def _other_provider(in_file: Mapping[str, Any], values: Mapping[str, Any]) -> bool:
+def is_other_provider(saved: str, chosen: str) -> bool:
     """The file's URL serves the file's model. A model of another provider must not send its key there."""
-    saved, chosen = (str(each.get("model", "")) for each in (in_file, values))
     return bool(saved) and "/" in chosen and chosen.split("/")[0] != (saved.split("/")[0] if "/" in saved else "openai")
 
 

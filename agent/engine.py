@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator, Coroutine, Sequence
+from collections.abc import AsyncGenerator, Callable, Coroutine, Sequence
 from concurrent.futures import Future
 from contextlib import aclosing
 from dataclasses import replace
@@ -99,17 +99,25 @@ class Engine:
         self.settings, self.model = settings, model
 
     def warm_up(self) -> None:
-        """Load the models in the background, once. A fault here comes up again when a message needs them."""
+        """Load both models in the background, once. A fault here comes up again when a message needs them."""
 
-        def load() -> None:
+        def quietly(load: Callable[[], object]) -> None:
             with contextlib.suppress(CamerError):
-                if self.journal.reads:
-                    self.memory.search("warm up", k=1)
-                self.model.load()
-                if self.model.is_embedded and is_on_disk(self.model.repository):
-                    local_model(self.model.repository).load()
+                load()
 
-        self._warming = self._warming or start(load)
+        def load_chat_model() -> None:
+            self.model.load()
+            if self.model.is_embedded and is_on_disk(self.model.repository):
+                local_model(self.model.repository).load()
+
+        def load_memory() -> None:
+            if self.journal.reads:
+                self.core.embedder.embed(["warm up"])
+                self.memory.search("warm up", k=1)
+
+        if not self._warming:
+            start(lambda: quietly(load_memory))
+            self._warming = start(lambda: quietly(load_chat_model))
 
     async def stream(self, request: Request) -> AsyncGenerator[Event]:
         self.result = Result()
@@ -210,8 +218,9 @@ class Engine:
         return []
 
     async def _load_model(self) -> AsyncGenerator[Notice]:
-        if self._warming:
-            await asyncio.wrap_future(self._warming)
+        self.warm_up()
+        assert self._warming
+        await asyncio.wrap_future(self._warming)
         await off_loop(self.model.load)
         if self.model.is_embedded:
             if not is_on_disk(self.model.repository):

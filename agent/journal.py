@@ -47,10 +47,10 @@ class Journal:
         whole, own = zip(*(store.transcript.history_tokens(session) for store in self._stores), strict=True)
         return sum(whole), sum(own)
 
-    def remember_closed(self) -> None:
+    def remember_closed(self, only: int | None = None) -> None:
         """Write the memories of closed exchanges, also of those that a killed process left behind."""
         if self.saves:
-            for exchange in self.transcript.to_remember():
+            for exchange in self.transcript.to_remember(only):
                 batch = intake.prepare(self.core, _worth_remembering(exchange))
                 with self.core.store.database.write():
                     if self.transcript.mark_remembered(exchange.id):

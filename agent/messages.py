@@ -71,3 +71,10 @@ class Prompt:
     tools: list[dict[str, Any]]
     counts: Usage
     """Our counts of its parts, and of the baselines."""
+
+
+def words_of(content: Any) -> str:
+    """The text of a message's content, which may be a list of parts."""
+    if isinstance(content, str | None):
+        return content or ""
+    return "\n".join(text for part in content if isinstance(text := part.get("text"), str))

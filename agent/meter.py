@@ -21,6 +21,7 @@ class Budget:
 
     def __init__(self, max_cost: float | None, monthly: float | None) -> None:
         self._limit, self._monthly = (None if each is None else Decimal(str(each)) for each in (max_cost, monthly))
+        self.has_limits = max_cost is not None or monthly is not None
         self._warned: set[str] = set()
         self.spent = Usage()
 

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from platformdirs import user_config_path, user_data_path
 from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
+from ..memory.locations import is_url, shown
 from ..memory.settings import MemorySettings
 from ..memory.validation import CommaSeparated, Strict
-from ..tools.mcp_servers import McpServer
+from ..tools.mcp_settings import McpServer
 
 if TYPE_CHECKING:
     from ..memory.core import Core
@@ -63,7 +64,10 @@ class Settings(Strict):
     tool_timeout: PositiveFloat = 120
     step_tokens: PositiveInt = 8_000
 
-    store: str | None = None
+    serve_models: Names = ()
+    serve_tokens: dict[str, Name] = Field(default_factory=dict[str, str], repr=False)
+
+    store: str | None = Field(default=None, repr=False)
     user: Name = "default"
     scope: str | None = None
     scopes: dict[str, Name] = Field(default_factory=dict[str, str])
@@ -74,8 +78,22 @@ class Settings(Strict):
     memory: MemorySettings = Field(default_factory=MemorySettings)
 
     @property
+    def location(self) -> str:
+        """A path, or a URL that may hold a password. For a message, use `store_name`."""
+        return self.store if self.store and is_url(self.store) else str(self.store_path)
+
+    @property
+    def store_name(self) -> str:
+        return shown(self.location)
+
+    @property
     def store_path(self) -> Path:
-        return Path(self.store).expanduser() if self.store else _home(user_data_path) / "memory.db"
+        """With a database, the place that a file would have."""
+        return (
+            Path(self.store).expanduser()
+            if self.store and not is_url(self.store)
+            else _home(user_data_path) / "memory.db"
+        )
 
     @property
     def locks_path(self) -> Path:
@@ -84,7 +102,7 @@ class Settings(Strict):
     def open_core(self) -> "Core":
         from ..memory.core import Core
 
-        return Core.open(self.store_path, self.user, self.scope, self.memory)
+        return Core.open(self.location, self.user, self.scope, self.memory)
 
 
 def default_config_path() -> Path:

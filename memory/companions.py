@@ -22,7 +22,7 @@ class Companions:
     scored: Mapping[int, Hit]
 
     def later(self, hits: Sequence[Hit]) -> dict[int, list[Hit]]:
-        among = np.union1d(self.pool.circle, self.pool.found.ids)
+        among = np.union1d(self.pool.circle, [*self.pool.found.ids, *(hit.record.id for hit in hits)])
         with self.core.store.database.read():
             found = later_statements(self.core, [hit.record for hit in hits], among, self.pool.mean)
             return {

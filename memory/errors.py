@@ -17,6 +17,10 @@ class StoreError(CamerError):
     """The store cannot be opened, read or written."""
 
 
+class StoreUnavailable(StoreError):
+    """The database cannot be reached now. The same call can work later."""
+
+
 class EmbeddingError(CamerError):
     """A model that memory depends on cannot be loaded."""
 

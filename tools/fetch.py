@@ -8,8 +8,9 @@ from html.parser import HTMLParser
 import httpx
 
 from .approval import Approvals, Proposal
+from .errors import ToolError
 from .reading import is_binary
-from .tool import Tool, ToolError, tool
+from .tool import Tool, tool
 
 _MOST_BYTES = 2_000_000
 _MOST_REDIRECTS = 5

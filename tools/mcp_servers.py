@@ -6,32 +6,17 @@ import os
 import re
 import tempfile
 from contextlib import AsyncExitStack
-from typing import IO, Any, Self, cast
+from typing import IO, Any, cast
 
-from pydantic import Field, TypeAdapter, model_validator
+from pydantic import TypeAdapter
 
 from ..memory.errors import first_line
-from ..memory.validation import Strict
-from .tool import Arguments, Tool, ToolError, compact
+from .errors import ToolError
+from .mcp_settings import McpServer
+from .tool import Arguments, Tool, compact
 
 _SECONDS_TO_START = 30
 _DESCRIPTION_CHARACTERS = 600
-
-
-class McpServer(Strict):
-    """In `env` and `headers`, $NAME stands for that variable, so that no key need be in the file."""
-
-    command: str | None = None
-    args: tuple[str, ...] = ()
-    env: dict[str, str] = Field(default_factory=dict[str, str])
-    url: str | None = None
-    headers: dict[str, str] = Field(default_factory=dict[str, str])
-
-    @model_validator(mode="after")
-    def _has_one_address(self) -> Self:
-        if bool(self.command) == bool(self.url):
-            raise ValueError("an MCP server needs either 'command' or 'url'")
-        return self
 
 
 class McpConnection:

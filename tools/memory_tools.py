@@ -6,7 +6,8 @@ from typing import Protocol
 
 from ..memory import Record
 from ..memory.store.transcript import Exchange, Turn
-from .tool import Tool, ToolError, tool
+from .errors import ToolError
+from .tool import Tool, tool
 
 NAMES = ("remember", "search_memory", "read_turn")
 

@@ -11,9 +11,10 @@ from typing import TextIO
 import regex
 
 from .approval import Approvals, Proposal
+from .errors import ToolError
 from .folder import Folder, walk
 from .threads import off_loop
-from .tool import Tool, ToolError, tool
+from .tool import Tool, tool
 
 _PAGE = 7_000
 _MOST_NAMES = 300

@@ -10,8 +10,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from .approval import Approvals, Proposal
+from .errors import ToolError
 from .reading import is_binary
-from .tool import Tool, ToolError, tool
+from .tool import Tool, tool
 
 _KEPT_BYTES = 50_000
 _SECRET_NAME = re.compile(

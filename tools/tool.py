@@ -10,10 +10,6 @@ from pydantic import ConfigDict, create_model
 Arguments = dict[str, Any]
 
 
-class ToolError(Exception):
-    """Raise it from a tool to tell the model what went wrong."""
-
-
 @dataclass(frozen=True)
 class Tool:
     name: str

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from .approval import Approvals, Proposal
 from .atomic import write_atomically
+from .errors import ToolError
 from .folder import Folder
 from .reading import is_binary
-from .tool import Tool, ToolError, tool
+from .tool import Tool, tool
 
 _LARGEST_FILE = 20_000_000
 

@@ -43,5 +43,10 @@ def train(embedder: Embedder) -> dict[str, Any]:
     network: Any = MLPClassifier(hidden_layer_sizes=(16,), random_state=0, max_iter=300)
     network.fit(np.concatenate(features), target, sample_weight=np.where(target, 1 - target.mean(), target.mean()))
     (hidden, output), (biases, bias) = network.coefs_, network.intercepts_
-    layers: dict[str, Floats] = {"hidden_weights": hidden, "hidden_biases": biases, "output_weights": output[:, 0], "output_bias": bias[0]}
+    layers: dict[str, Floats] = {
+        "hidden_weights": hidden,
+        "hidden_biases": biases,
+        "output_weights": output[:, 0],
+        "output_bias": bias[0],
+    }
     return {name: np.round(values, 4).tolist() for name, values in layers.items()}

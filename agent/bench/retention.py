@@ -1,5 +1,6 @@
 """The paper's experiment on our reconstruction: which memories stay strong, what is recalled, and at what cost."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -135,8 +136,8 @@ def over_orders(
 
 def panels(traces: dict[str, list[list[float]]]) -> list[Panel]:
     topics = load_topics()
-    counts = np.bincount(topics.topic_of[topics.needs], minlength=len(topics.names))
-    labels = [f"{name} ({count})" for name, count in zip(topics.names, counts.tolist(), strict=True)]
+    counts = Counter(topics.topic_of[topics.needs].tolist())
+    labels = [f"{name} ({counts[index]})" for index, name in enumerate(topics.names)]
     return [
         Panel(
             name,

@@ -1,5 +1,6 @@
 """The `camer` command. A command parses, calls and renders, and imports what it needs only when it runs."""
 
+import gc
 import io
 import os
 import signal
@@ -11,6 +12,8 @@ _OWN_FLAGS = ("-h", "--help", "--version", "--install-completion", "--show-compl
 
 
 def main() -> NoReturn:
+    # Imports make a million objects that all stay, and collecting after every 700 takes a fifth of their time.
+    gc.set_threshold(100_000)
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

@@ -13,6 +13,7 @@ from . import (
     doctor,
     memory_commands,
     run,
+    serve_commands,
     session_commands,
     task,
     transfer_commands,
@@ -49,6 +50,8 @@ app.command()(run.run)
 app.command()(cost.cost)
 app.command()(doctor.doctor)
 app.command()(transfer_commands.backup)
+app.command()(serve_commands.serve)
+app.command()(serve_commands.mcp)
 app.add_typer(memory_commands.app, name="memory")
 app.add_typer(session_commands.app, name="sessions")
 app.add_typer(config_commands.app, name="config")

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from ...memory import InputError
-from . import bench_views, output, views
+from . import bench_views, output, speed_command, views
 from .options import Options, command
 
 if TYPE_CHECKING:
@@ -174,6 +174,9 @@ def train_decay(options: Options) -> None:
     from ..bench.decay_training import train
 
     output.print_json(train(_cached_minilm()))
+
+
+app.command()(speed_command.speed)
 
 
 def _cached_minilm() -> "Embedder":

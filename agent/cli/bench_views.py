@@ -61,7 +61,9 @@ def show_retention(results: dict[str, Any]) -> None:
     formats = dict.fromkeys(("gap", "control", "false_activations", "precision", "found"), ".3f")
     title = "Our model-written, model-labelled reconstruction of CAMeR-Bench: mean ± sd over query orders"
     show_figures(title, results["methods"], formats | {"tokens": ",.0f", "saving": ".1%"})
-    published = "Published: gap {gap} ({gap_cosine_only} by cosine), {tokens:,} of {full_tokens:,} tokens, {saving:.1%}\n"
+    published = (
+        "Published: gap {gap} ({gap_cosine_only} by cosine), {tokens:,} of {full_tokens:,} tokens, {saving:.1%}\n"
+    )
     output.say(published.format_map(results["published"]))
     for turns, ablations in results.get("ablations", {}).items():
         show_figures(

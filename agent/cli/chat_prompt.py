@@ -1,91 +1,146 @@
-"""The chat's input line: history, completion, pasted blocks and the status bar."""
+"""The chat's input line. It is on screen before anything else is loaded, the settings included."""
 
-import contextlib
-from collections.abc import Iterable
+import asyncio
+from collections.abc import AsyncGenerator, Iterable
+from concurrent.futures import Future
+from contextlib import closing
+from typing import TYPE_CHECKING
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
-from prompt_toolkit.history import History
+from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.patch_stdout import patch_stdout
 from prompt_toolkit.styles import Style
 
-from ...memory import StoreError
-from ...memory.text import MAX_CHARACTERS
-from . import output, slash, views
-from .chat import Chat
+from ...tools.threads import start
+from . import output
+from .options import Options
 
-_HISTORY_LINES = 2_000
+if TYPE_CHECKING:
+    from .chat import Chat
 
 
-def read_messages(chat: Chat) -> None:
-    keys = KeyBindings()
-    keys.add("escape", "enter")(_insert_newline)
-    session: PromptSession[str] = PromptSession(
-        [("class:prompt", "› ")],
-        history=_StoredHistory(chat),
-        completer=_SlashCompleter(),
-        key_bindings=keys,
-        bottom_toolbar=lambda: _status(chat),
-        prompt_continuation="  ",
-        reserve_space_for_menu=4,
-        style=Style.from_dict({"prompt": "bold ansicyan"}),
-    )
+class _NoModelChosen(Exception):
+    pass
+
+
+def chat_in_terminal(options: Options, resume: bool) -> None:
     output.note("Type /help for commands. Ctrl-C stops a reply, and Ctrl-D quits.")
+    try:
+        _Screen(options, resume).run()
+    except _NoModelChosen:
+        from .first_run import choose_model
 
-    def load_behind_the_prompt(_: object) -> None:
-        chat.engine.warm_up()
+        choose_model(options.loaded.path)
+        options.loaded = options.load()
+        _Screen(options, resume).run()
 
-    session.app.after_render += load_behind_the_prompt
-    while chat.open:
-        try:
-            with patch_stdout(raw=True):  # a model that downloads in the background prints above the prompt
-                line = session.prompt()
-        except KeyboardInterrupt:
-            continue
-        except EOFError:
+
+class _Screen:
+    def __init__(self, options: Options, resume: bool) -> None:
+        self._options = options
+        self._resume = resume
+        self._opening: Future[Chat] | None = None
+        self._rendered = asyncio.Event()
+        keys = KeyBindings()
+        keys.add("escape", "enter")(_insert_newline)
+        self._session: PromptSession[str] = PromptSession(
+            [("class:prompt", "› ")],
+            history=_StoredHistory(self),
+            completer=_SlashCompleter(self),
+            key_bindings=keys,
+            bottom_toolbar=lambda: output.inert(f" {self.chat.status() if self.chat else 'starting'}"),
+            prompt_continuation="  ",
+            reserve_space_for_menu=4,
+            style=Style.from_dict({"prompt": "bold ansicyan"}),
+        )
+        self._session.app.after_render += lambda _: self._rendered.set()
+
+    @property
+    def chat(self) -> "Chat | None":
+        return (
+            self._opening.result() if self._opening and self._opening.done() and not self._opening.exception() else None
+        )
+
+    def run(self) -> None:
+        if (line := self._read()) is None:
             return
-        if line.strip():
-            try:
-                chat.handle(line.strip("\n").rstrip())
-            except KeyboardInterrupt:
-                output.note("\nStopped.")
-            output.say()
+        with closing(self._open().result()) as chat:
+            while line is not None:
+                if line.strip():
+                    chat.keep_typed(line)
+                    try:
+                        chat.handle(line.strip("\n").rstrip())
+                    except KeyboardInterrupt:
+                        output.note("\nStopped.")
+                    output.say()
+                line = self._read() if chat.is_open else None
+
+    async def opened(self) -> "Chat | None":
+        """Once the prompt is drawn, open the chat behind it. A fault in that ends the prompt."""
+        if not self._opening:
+            await self._rendered.wait()
+        try:
+            return await asyncio.wrap_future(self._open())
+        except Exception as error:
+            if not self._session.app.is_done:
+                self._session.app.erase_when_done = True
+                self._session.app.exit(exception=error)
+        finally:
+            self._session.app.invalidate()
+
+    def _open(self) -> Future["Chat"]:
+        def open_chat() -> "Chat":
+            if self._options.settings.model is None:
+                raise _NoModelChosen
+            from .chat import Chat
+
+            chat = Chat.open(self._options, self._resume)
+            chat.engine.warm_up()
+            return chat
+
+        self._opening = self._opening or start(open_chat)
+        return self._opening
+
+    def _read(self) -> str | None:
+        try:
+            with patch_stdout(raw=True):  # what loads in the background prints above the prompt
+                return self._session.prompt()
+        except KeyboardInterrupt:
+            return ""
+        except EOFError:
+            return None
 
 
 def _insert_newline(event: KeyPressEvent) -> None:
     event.current_buffer.insert_text("\n")
 
 
-def _status(chat: Chat) -> str:
-    engine = chat.engine
-    parts = [
-        engine.model.name,
-        engine.settings.scope and f"scope {engine.settings.scope}",
-        {"no-save": "not saving", "no-memory": "incognito"}.get(engine.mode),
-        views.usage_line(engine.budget.spent),
-    ]
-    return output.inert(" " + " · ".join(part for part in parts if part))
-
-
-class _StoredHistory(History):
-    def __init__(self, chat: Chat) -> None:
+class _StoredHistory(InMemoryHistory):
+    def __init__(self, screen: _Screen) -> None:
         super().__init__()
-        self._engine = chat.engine
+        self._screen = screen
+        self._earlier: list[str] | None = None
 
-    def load_history_strings(self) -> Iterable[str]:
-        return self._engine.store.inputs.newest(_HISTORY_LINES) if self._engine.journal.reads else []
-
-    def store_string(self, string: str) -> None:
-        if self._engine.journal.saves and len(string) <= MAX_CHARACTERS:
-            with contextlib.suppress(StoreError):  # saving the message itself comes next, and reports the fault
-                self._engine.store.inputs.append(string)
+    async def load(self) -> AsyncGenerator[str]:
+        async for line in super().load():
+            yield line
+        if self._earlier is None and (chat := await self._screen.opened()):
+            self._earlier = chat.typed_before()
+        for line in self._earlier or ():
+            yield line
 
 
 class _SlashCompleter(Completer):
+    def __init__(self, screen: _Screen) -> None:
+        self._screen = screen
+
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterable[Completion]:
-        typed = document.text_before_cursor
-        for name, entry in slash.COMMANDS.items():
-            if typed and name.startswith(typed):
-                yield Completion(name, -len(typed), display_meta=entry.summary)
+        if (typed := document.text_before_cursor).startswith("/") and self._screen.chat:
+            from .slash import COMMANDS
+
+            for name, entry in COMMANDS.items():
+                if name.startswith(typed):
+                    yield Completion(name, -len(typed), display_meta=entry.summary)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument
 
+from ...memory import locations
 from . import output
 from .options import STORE_FLAGS, Options, command
 
@@ -22,7 +23,7 @@ def show(options: Options) -> None:
     from ..config import NAMES
 
     config = options.loaded
-    values = config.values() | {"store": str(config.settings.store_path)}
+    values = config.values()
     sources = {name: config.sources.get(name, "default") for name in NAMES}
     shown = {name: {"value": values.get(name), "source": sources[name]} for name in NAMES}
     rows = [
@@ -53,7 +54,7 @@ def _save(options: Options, name: str, value: str | None) -> None:
     path = options.config or default_config_path()
     save_settings(path, {name: value})
     done = f"Removed {name} from {path}." if value is None else f"Saved {name} in {path}."
-    options.emit({"name": name, "value": value, "file": path}, lambda: output.say(done))
+    options.emit({"name": name, "value": value and locations.shown(value), "file": path}, lambda: output.say(done))
 
 
 def _written(value: object) -> str:

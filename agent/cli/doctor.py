@@ -45,7 +45,7 @@ def _settings(options: Options) -> str:
 def _store(options: Options) -> str:
     from ...memory.store.indexes import index_faults
 
-    path = options.settings.store_path
+    path = options.settings.store_name
     with options.open_store() as store:
         if faults := store.database.faults():
             raise StoreError(f"{path} is damaged: {faults[0]}. Restore it from a backup.")

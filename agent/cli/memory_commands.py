@@ -129,7 +129,7 @@ def stats(options: Options) -> None:
     """Count what is stored."""
     with options.open_store() as store:
         counted = asdict(store.memories.stats()) | {
-            "store": str(options.settings.store_path),
+            "store": options.settings.store_name,
             "bytes": store.database.size(),
         }
     rows = [(name.replace("_", " "), "none yet" if value is None else value) for name, value in counted.items()]

@@ -34,7 +34,7 @@ _FLAGS: dict[str, Any] = {
     "no_memory": Annotated[bool, Option("--no-memory", help="Read no memories, and store no text.")],
     "user": Annotated[str | None, Option(help="Whose memory to use.")],
     "scope": Annotated[str | None, Option(help="A project with memories of its own.")],
-    "store": Annotated[str | None, Option(metavar="FILE", help="The store to use.")],
+    "store": Annotated[str | None, Option(metavar="FILE|URL", help="The store to use.")],
     "config": Annotated[Path | None, Option(metavar="FILE", help="Read settings from this file.")],
     "json": Annotated[bool, Option("--json", help="Print the result as JSON.")],
 }
@@ -86,7 +86,7 @@ class Options:
     def open_store(self) -> "Store":
         from ...memory.store import Store
 
-        return Store.open(self.settings.store_path, self.settings.user, self.settings.scope)
+        return Store.open(self.settings.location, self.settings.user, self.settings.scope)
 
     def open_memory(self) -> "Memory":
         from ...memory import Memory

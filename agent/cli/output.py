@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import sys
 import time
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 _SECONDS_BETWEEN_LINES = 15
+_DIM, _RED = 2, 31
 _BIDI_OVERRIDES = (*range(0x202A, 0x202F), *range(0x2066, 0x206A))
 _VISIBLE: dict[int, str | None] = {
     **{code: chr(0x2400 + code) for code in range(0x20) if chr(code) not in "\n\t"},  # ESC shows as ␛
@@ -39,18 +41,22 @@ def say(text: str = "", end: str = "\n") -> None:
 
 
 def note(text: str) -> None:
-    _to_stderr(text, "dim")
+    _to_stderr(text, _DIM)
 
 
 def error(text: str) -> None:
-    _to_stderr(text, "red")
+    _to_stderr(text, _RED)
 
 
-def _to_stderr(text: str, style: str) -> None:
-    if sys.stderr.isatty():
-        console(sys.stderr).print(inert(text), style=style, soft_wrap=True)
-    else:
-        print(inert(text), file=sys.stderr, flush=True)
+def _to_stderr(text: str, style: int) -> None:
+    """Without rich, which the chat's first line should not wait for."""
+    styled = (
+        sys.stderr.isatty()
+        and os.name == "posix"
+        and not os.environ.get("NO_COLOR")
+        and os.environ.get("TERM") != "dumb"
+    )
+    print(f"\x1b[{style}m{inert(text)}\x1b[0m" if styled else inert(text), file=sys.stderr, flush=True)
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], right: Sequence[str] = ()) -> None:

@@ -186,7 +186,7 @@ def undo(chat: "Chat", _: str) -> None:
 @_command("/quit")
 def leave(chat: "Chat", _: str) -> None:
     """Leave the chat"""
-    chat.open = False
+    chat.is_open = False
 
 
 def _take_back(chat: "Chat") -> Exchange:

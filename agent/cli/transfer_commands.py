@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from ...memory import CamerError, InputError
+from ...memory.locations import is_url
 from . import output
 from .options import STORE_FLAGS, Failed, Options, command
 
@@ -85,7 +86,7 @@ def export(
         if file is None or str(file) == "-":
             sys.stdout.writelines(f"{line}\n" for line in lines)
             return
-        if file.exists() and file.samefile(options.settings.store_path):
+        if file.resolve() == options.settings.store_path.resolve():
             raise InputError(f"{file} is the store itself. Name another file.")
         with replacing(file, mode=0o600) as target:
             target.writelines(f"{line}\n".encode() for line in lines)
@@ -95,7 +96,7 @@ def export(
 @command("store", "config", "json")
 def backup(options: Options, file: Annotated[Path, Argument(help="To restore it, give it as --store.")]) -> None:
     """Copy the whole store, also while it is in use."""
-    if not options.settings.store_path.exists():
+    if not (is_url(options.settings.location) or options.settings.store_path.exists()):
         raise CamerError(f"There is no store at {options.settings.store_path} yet.")
     with options.open_store() as store:
         store.database.back_up(file)

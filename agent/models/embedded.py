@@ -10,6 +10,7 @@ from typing import Any
 
 from ...prompts import phrase, render
 from ...tools.threads import off_loop, start
+from ..messages import words_of
 from ..settings import EMBEDDED
 from .local import LocalModel, local_model
 
@@ -83,7 +84,7 @@ async def _generate(local: LocalModel, prompt: list[int], limit: int) -> AsyncGe
 def encode(tokenizer: Any, messages: list[dict[str, Any]], tools: list[dict[str, Any]] | None) -> list[int]:
     chat: list[dict[str, str]] = []
     for message in messages:
-        role, content = message["role"], message.get("content") or ""
+        role, content = message["role"], words_of(message.get("content"))
         if role == "system" and tools:
             content += "\n\n" + render("embedded_tools", tools=json.dumps([each["function"] for each in tools]))
         elif role == "tool":

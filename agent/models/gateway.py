@@ -1,13 +1,13 @@
 """One chat model: what it costs, how much it takes, and one streamed call to it."""
 
 import asyncio
-import contextlib
 import importlib
 import logging
 import os
 import sys
 import threading
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Generator
+from contextlib import aclosing, contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -93,7 +93,7 @@ class Model:
             raise ModelError(
                 f"No API key for {self.name}.\nSet {self._key_variable}, or use the keyless '-m embedded'."
             )
-        with contextlib.suppress(Exception):  # what it raises for a model it does not know varies by provider
+        with suppress(Exception):  # what it raises for a model it does not know varies by provider
             self._read_catalogue(litellm.get_model_info(name))
         return request
 
@@ -108,58 +108,85 @@ class Model:
 
     async def stream(self, prompt: Prompt, reply: Reply) -> AsyncGenerator[str]:
         """Yield the text as it comes, and fill in `reply`."""
+        request = {
+            "messages": [message.wire() for message in prompt.messages],
+            "tools": prompt.tools or None,
+            "temperature": self._settings.temperature,
+            "max_tokens": self._settings.max_reply_tokens,
+        }
+        async with aclosing(self.chunks(request, reply)) as chunks:
+            async for _, text in chunks:
+                if text:
+                    yield text
+
+    async def chunks(self, request: dict[str, Any], reply: Reply) -> AsyncGenerator[tuple[Any, str]]:
+        """Each of litellm's chunks, with the part of it that is for a user to read."""
         settings, clock = self._settings, asyncio.get_running_loop().time
         deadline = clock() + settings.reply_timeout
         stall = settings.reply_timeout if self.is_embedded else settings.stall_timeout
         stream: Any = None
         try:
-            async with asyncio.timeout_at(min(deadline, clock() + stall)):
-                stream = await _litellm().acompletion(
-                    **self._request,
-                    messages=[message.wire() for message in prompt.messages],
-                    tools=prompt.tools or None,
-                    temperature=settings.temperature,
-                    max_tokens=settings.max_reply_tokens,
-                    stream=True,
-                    stream_options={"include_usage": True},
-                    timeout=settings.reply_timeout,
-                    max_retries=0,
-                    drop_params=True,
-                )
-            while True:
+            with self._explained(reply):
                 async with asyncio.timeout_at(min(deadline, clock() + stall)):
-                    chunk = await anext(stream, None)
-                if chunk is None:
-                    break
-                reply.accepted = True
-                if chunk.choices and (text := reply.take(chunk.choices[0])):
-                    yield text
-            _finish(stream, reply)
-        except TimeoutError:
-            raise stalled(self.name) from None
-        except CamerError:
-            raise
-        except Exception as error:  # litellm lets some of its clients' own errors through
-            raise explain(
-                error, model=self.name, address=self._request.get("api_base"), key=self._key_variable,
-                streaming=reply.accepted,
-            ) from error  # fmt: skip
+                    stream = await self._call(request | {"stream": True, "stream_options": {"include_usage": True}})
+                while True:
+                    async with asyncio.timeout_at(min(deadline, clock() + stall)):
+                        chunk = await anext(stream, None)
+                    if chunk is None:
+                        break
+                    reply.accepted = True
+                    yield chunk, "".join(reply.take(choice) for choice in chunk.choices if not choice.index)
+                _finish(stream, reply)
         finally:
             if stream is not None:
                 await stream.aclose()
+
+    async def whole(self, request: dict[str, Any], reply: Reply) -> Any:
+        """litellm's response to a request that is not streamed."""
+        if self.is_embedded:
+            return _litellm().stream_chunk_builder([chunk async for chunk, _ in self.chunks(request, reply)])
+        with self._explained(reply):
+            async with asyncio.timeout(self._settings.reply_timeout):
+                response = await self._call(request)
+        reply.accepted, reply.counts = True, _counts(getattr(response, "usage", None))
+        for choice in response.choices[:1]:
+            reply.take_whole(choice)
+        return response
+
+    async def _call(self, request: dict[str, Any]) -> Any:
+        return await _litellm().acompletion(
+            **request, **self._request, timeout=self._settings.reply_timeout, max_retries=0, drop_params=True
+        )
+
+    @contextmanager
+    def _explained(self, reply: Reply) -> Generator[None]:
+        try:
+            yield
+        except TimeoutError as error:
+            raise stalled(self.name) from error
+        except CamerError:
+            raise
+        except Exception as error:  # litellm lets some of its clients' own errors through
+            address, key = self._request.get("api_base"), self._key_variable
+            raise explain(error, model=self.name, address=address, key=key, streaming=reply.accepted) from error
+
+
+def _counts(usage: Any) -> ReportedCounts | None:
+    if not (usage and usage.prompt_tokens):
+        return None
+    return ReportedCounts(
+        prompt=usage.prompt_tokens,
+        cached=getattr(usage.prompt_tokens_details, "cached_tokens", 0) or 0,
+        completion=usage.completion_tokens,
+        reasoning=getattr(usage.completion_tokens_details, "reasoning_tokens", 0) or 0,
+    )
 
 
 def _finish(stream: Any, reply: Reply) -> None:
     if not (stream.received_finish_reason or stream.intermittent_finish_reason or stream.received_any_finish_reason):
         raise EOFError("the stream ended early")  # for some providers, litellm would call this a normal stop
     # The last chunk's usage may be litellm's own estimate. This is only what the provider said.
-    if (usage := stream.final_usage()) and usage.prompt_tokens:
-        reply.counts = ReportedCounts(
-            prompt=usage.prompt_tokens,
-            cached=getattr(usage.prompt_tokens_details, "cached_tokens", 0) or 0,
-            completion=usage.completion_tokens,
-            reasoning=getattr(usage.completion_tokens_details, "reasoning_tokens", 0) or 0,
-        )
+    reply.counts = _counts(stream.final_usage())
     if reply.calls_tools:
         whole = _litellm().stream_chunk_builder(stream.chunks).choices[0].message
         for name in ("thinking_blocks", "reasoning_content"):

@@ -56,6 +56,14 @@ class Reply:
         self.text += text
         return text
 
+    def take_whole(self, choice: Any) -> None:
+        self.finish_reason, self.text = choice.finish_reason, clean(choice.message.content or "")
+        for index, call in enumerate(choice.message.tool_calls or ()):
+            function = getattr(call, "function", None)
+            self._calls.append(
+                _CallSoFar(call.id, index, function.name if function else "", function.arguments if function else "")
+            )
+
     def message(self) -> Message:
         calls: dict[str, ToolCall] = {}
         for call in self._calls:

@@ -8,61 +8,66 @@ import numpy as np
 from .. import speech
 from ..core import Core
 from ..method import Ints, Vectors
-from ..records import ASSISTANT, MACHINE_SPEAKERS, QUOTED_SPEAKERS, Record
+from ..records import ASSISTANT, QUOTED_SPEAKERS, Record
 from .supersession import successors
 
-_NEAREST, _RIVALS = 6, 1
+_LOOKED_AT = 16
 _MOST = 2
-# A statement that tells of a change ("moved", "no longer") needs only this share of the similarity.
-_WITH_A_CHANGE = 0.5
+# A later statement must be among the earlier one's few nearest, or it only shares a broad topic with it.
+_NEAREST = 2
+# One that tells of a change ("moved", "no longer") may be further down, and needs only a share of the similarity.
+_NEAREST_WITH_A_CHANGE, _SHARE_WITH_A_CHANGE = 6, 0.5
 
 
 def later_statements(core: Core, records: Sequence[Record], among: Ints, mean: Vectors) -> dict[int, list[Record]]:
-    """For each record, in order of date. `among` has the ids to look through, the records' own included."""
-    found = {record.id: successors(core, record)[-_MOST:] for record in records}
-    anchors = [record for record in records if record.speaker not in QUOTED_SPEAKERS and speech.statements(record.text)]
-    if not (threshold := core.settings.same_matter) or not anchors:
-        return found
-    vectors = core.store.vectors(among) - mean
-    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
-    places = np.searchsorted(among, [record.id for record in anchors])
-    near = [{int(among[index]): value for index, value in _mutual(vectors, place, threshold * _WITH_A_CHANGE)} for place in places]
-    known = {each.id: each for each in core.store.memories.records({memory for close in near for memory in close})}
-    for anchor, close in zip(anchors, near, strict=True):
+    """For each record, in order of date. `among` has the ids to look through, in order."""
+    threshold = core.settings.same_matter
+    anchors = [
+        each for each in records if threshold and each.speaker not in QUOTED_SPEAKERS and speech.statements(each.text)
+    ]
+    near = dict(zip((each.id for each in anchors), _nearest_statements(core, anchors, among, mean), strict=True))
+    known = {
+        each.id: each for each in core.store.memories.records({memory for close in near.values() for memory in close})
+    }
+    found: dict[int, list[Record]] = {}
+    for record in records:
         same = [
             known[memory]
-            for memory in close
-            if memory in known and _follows(anchor, known[memory], close[memory] >= threshold)
+            for rank, (memory, similarity) in enumerate(near.get(record.id, {}).items())
+            if _follows(record, known[memory], is_close=rank < _NEAREST and similarity >= threshold)
         ]
-        latest = sorted(same, key=_when)[-_MOST:]
-        chosen = {
-            each.id: each
-            for each in (
-                *found[anchor.id],
-                *(successors(core, each)[-1] if each.superseded_by else each for each in latest),
-            )
-        }
-        chosen.pop(anchor.id, None)
-        found[anchor.id] = sorted(chosen.values(), key=_when)
+        current = [[each, *successors(core, each)][-1] for each in sorted(same, key=_when)[-_MOST:]]
+        chosen = {each.id: each for each in (*successors(core, record)[-_MOST:], *current) if each.id != record.id}
+        found[record.id] = sorted(chosen.values(), key=_when)
     return found
 
 
-def _mutual(vectors: Vectors, place: int, least: float) -> list[tuple[int, float]]:
-    """Its nearest neighbours that are also near to little else. The rest only share a broad topic with it."""
-    similarity = vectors @ vectors[place]
-    nearest = np.argsort(-similarity)[: _NEAREST + 1]
-    nearest = nearest[similarity[nearest] >= least]
-    rivals = (vectors[nearest] @ vectors.T > similarity[nearest, None] + 1e-6).sum(axis=1) - 1
-    return [(int(index), float(similarity[index])) for index in nearest[rivals <= _RIVALS]]
+def _nearest_statements(core: Core, anchors: Sequence[Record], among: Ints, mean: Vectors) -> list[dict[int, float]]:
+    """What people have stated that is most like each anchor, the nearest first."""
+    if not anchors:
+        return []
+    vectors = core.store.vectors(among) - mean
+    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+    least = core.settings.same_matter * _SHARE_WITH_A_CHANGE
+    similarities = vectors[np.searchsorted(among, [record.id for record in anchors])] @ vectors.T
+    nearest = [
+        {
+            int(among[index]): float(row[index])
+            for index in np.argsort(-row)[:_LOOKED_AT]
+            if row[index] >= least and among[index] != anchor.id
+        }
+        for anchor, row in zip(anchors, similarities, strict=True)
+    ]
+    stated = core.store.memories.statements({memory for close in nearest for memory in close})
+    return [dict([pair for pair in close.items() if pair[0] in stated][:_NEAREST_WITH_A_CHANGE]) for close in nearest]
 
 
-def _follows(earlier: Record, later: Record, is_close: bool) -> bool:
-    if _when(later) <= _when(earlier) or later.speaker in MACHINE_SPEAKERS or not speech.statements(later.text):
+def _follows(earlier: Record, later: Record, *, is_close: bool) -> bool:
+    if _when(later) <= _when(earlier):
         return False
-    changes = speech.tells_of_a_change(later.text)
     if earlier.speaker == ASSISTANT:
-        return is_close and changes
-    return later.speaker == earlier.speaker and (is_close or changes)
+        return is_close and speech.tells_of_a_change(later.text)
+    return later.speaker == earlier.speaker and (is_close or speech.tells_of_a_change(later.text))
 
 
 def _when(record: Record) -> tuple[datetime, int]:

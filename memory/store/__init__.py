@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Self
 
 from ..errors import InputError, StoreError
+from ..extras import require
+from ..locations import is_url, shown
 from ..method import Ints, Vectors
 from ..text import clean
 from .database import Database, Owner
@@ -28,7 +30,7 @@ class Store:
     """One user's view, from one scope, of everything that camer keeps."""
 
     def __init__(self, database: Database, user: str, scope: str | None) -> None:
-        self.database = database
+        self.database = database = database.for_user(clean(user))
         self.user = user
         self.owner = owner = _owner(database, clean(user), clean(scope or ""))
         self._vectors = database.vectors(owner)
@@ -56,9 +58,7 @@ class Store:
         """A store whose vectors were not made by `embedder` is refused, before anything is written."""
         if not user.strip():
             raise InputError("The user's name is empty. Give one, or leave it out for 'default'.")
-        if "://" in str(location):
-            raise StoreError("The store must be a file's path: this version opens no database by URL.")
-        database = SqliteDatabase(Path(location).expanduser())
+        database = _server(str(location)) if is_url(location) else SqliteDatabase(Path(location).expanduser())
         try:
             if embedder:
                 require_embedder(database, embedder)
@@ -107,6 +107,15 @@ class Store:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _server(url: str) -> Database:
+    if not url.startswith(("postgresql://", "postgres://")):
+        raise StoreError(f"Cannot open {shown(url)}. A store is a file's path, or a URL that starts with postgresql://")
+    require("postgres", "psycopg", "psycopg_pool")
+    from .postgres import PostgresDatabase
+
+    return PostgresDatabase.open(url)
 
 
 def _owner(database: Database, name: str, scope: str) -> Owner:

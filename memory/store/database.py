@@ -70,8 +70,15 @@ class Database(Protocol):
         """A consistent view. Inside another transaction of this thread, it is that one."""
         ...
 
-    def write(self) -> AbstractContextManager[Connection]:
-        """All or nothing, one writer at a time. Inside another write of this thread, it is that one."""
+    def write(self, *, everyone: bool = False) -> AbstractContextManager[Connection]:
+        """All or nothing, one writer at a time for a user. Inside another write of this thread, it is that one.
+
+        With `everyone`, no other user's writer runs meanwhile either.
+        """
+        ...
+
+    def for_user(self, name: str) -> "Database":
+        """The same connections, for writes to this user's rows."""
         ...
 
     def vectors(self, owner: Owner) -> VectorIndex: ...

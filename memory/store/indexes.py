@@ -48,7 +48,7 @@ def stage(database: Database, model: str, ids: Sequence[int], vectors: Vectors) 
 
 def adopt_staged(database: Database, model: str) -> bool:
     """Switch to the staged vectors in one transaction. False if a memory has none yet."""
-    with database.write() as db:
+    with database.write(everyone=True) as db:
         if count_unstaged(database, model):
             return False
         for table in ("vectors", "postings", "terms", "tallies"):

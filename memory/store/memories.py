@@ -9,8 +9,8 @@ import numpy as np
 
 from ..errors import StoreError
 from ..method import Strengths
-from ..records import Record
-from .database import Connection, Database, Owner, among
+from ..records import MACHINE_SPEAKERS, Record
+from .database import Connection, Database, Owner, among, marks
 from .rows import RECORD_COLUMNS, STRENGTH_COLUMNS, Row, Rows, record_of, strengths_of
 
 # A memory that is often repeated has as many successors.
@@ -67,6 +67,13 @@ class MemoryTable:
                     UNION ALL SELECT id FROM memories WHERE previous IN ({listed}) LIMIT {_MOST_NEIGHBOURS}"""
             )
             return [memory for (memory,) in found.fetchall()]
+
+    def statements(self, ids: Iterable[int]) -> set[int]:
+        """Those that a person said, and that are not only questions."""
+        with self._database.read() as db:
+            sql = f"""SELECT id FROM memories WHERE id IN ({among(ids)})
+                      AND question_share < 1 AND speaker NOT IN ({marks(MACHINE_SPEAKERS)})"""
+            return {memory for (memory,) in db.execute(sql, MACHINE_SPEAKERS).fetchall()}
 
     def at_place(self, place: str, limit: int) -> list[int]:
         """The latest memories of one goal of a task."""

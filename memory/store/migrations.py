@@ -1,4 +1,7 @@
-"""The SQLite schema, as numbered steps. A released step never changes: add the next one."""
+"""The schema, as numbered steps. A released step never changes: add the next one.
+
+They are written for SQLite. `postgres_schema.py` puts the same steps in PostgreSQL's words.
+"""
 
 _V1 = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);

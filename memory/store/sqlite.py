@@ -7,6 +7,7 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from ..errors import StoreError
 from .database import Connection, Owner, VectorIndex
@@ -32,7 +33,7 @@ class SqliteDatabase:
         """With no path, it lives in this process's memory alone."""
         self._path = path
         self._lock = threading.RLock()
-        self._caches: dict[Owner, VectorCache] = {}
+        self._caches = WeakValueDictionary[Owner, VectorCache]()
         if path:
             _create_privately(path)
         with self._explained():
@@ -49,8 +50,11 @@ class SqliteDatabase:
     def read(self) -> AbstractContextManager[Connection]:
         return self._transaction("BEGIN")
 
-    def write(self) -> AbstractContextManager[Connection]:
+    def write(self, *, everyone: bool = False) -> AbstractContextManager[Connection]:
         return self._transaction("BEGIN IMMEDIATE")
+
+    def for_user(self, name: str) -> "SqliteDatabase":
+        return self
 
     def vectors(self, owner: Owner) -> VectorIndex:
         return self._caches.setdefault(owner, VectorCache(owner))

@@ -1,5 +1,6 @@
 """What was said, word for word: sessions of exchanges, each made of turns."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -7,10 +8,12 @@ from itertools import groupby
 from typing import Literal
 
 from ..text import storable
-from .database import Connection, Database, Owner, insert
+from .database import Connection, Database, Owner, insert, marks
 
 Role = Literal["user", "assistant", "tool", "document"]
-Status = Literal["open", "answered", "interrupted", "failed", "imported"]
+Status = Literal["open", "answered", "interrupted", "failed", "imported", "waiting"]
+
+_DIGESTS_AT_ONCE = 2_000
 
 
 @dataclass(frozen=True)
@@ -108,6 +111,31 @@ class Transcript:
                 (*self._owner.key, *wanted.values()),
             ).fetchone()[0]
 
+    def count_seen(self, digests: Sequence[bytes]) -> Counter[bytes]:
+        """How many visible turns have each."""
+        counts: Counter[bytes] = Counter()
+        with self._database.read() as db:
+            for start in range(0, len(digests), _DIGESTS_AT_ONCE):
+                some = digests[start : start + _DIGESTS_AT_ONCE]
+                sql = f"""SELECT digest, count(*) FROM turns JOIN exchanges ON exchanges.id = exchange_id
+                          JOIN sessions ON sessions.id = session_id
+                          WHERE +{self._owner.visible} AND digest IN ({marks(some)}) GROUP BY digest"""
+                counts |= Counter(dict(db.execute(sql, (*self._owner.key, *some)).fetchall()))
+        return counts
+
+    def reopen(self, session: str, message: str) -> int | None:
+        """The session's latest exchange with this message, if it has no whole answer and no one is at work on it."""
+        with self._database.write() as db:
+            found = db.execute(
+                """UPDATE exchanges SET status = 'open' WHERE status IN ('failed', 'interrupted', 'waiting') AND id = (
+                       SELECT max(exchange_id) FROM turns JOIN exchanges AS latest ON latest.id = exchange_id
+                       JOIN sessions ON sessions.id = latest.session_id
+                       WHERE digest = ? AND +user_id = ? AND scope = ? AND name = ?)
+                   RETURNING id""",
+                (self._owner.digest("user", storable(message)), *self._owner.key, session),
+            ).fetchall()
+        return found[0][0] if found else None
+
     def close(self, exchange: int, status: Status, answer: str, tokens: int, *, to_remember: bool) -> None:
         with self._database.write() as db:
             if answer:
@@ -147,8 +175,10 @@ class Transcript:
                 (*self._owner.key, session, self._owner.user),
             ).fetchone()
 
-    def to_remember(self) -> list[Exchange]:
-        pending = "exchanges.id IN (SELECT id FROM exchanges WHERE to_remember = 1)"
+    def to_remember(self, only: int | None = None) -> list[Exchange]:
+        pending = (
+            f"exchanges.id IN (SELECT id FROM exchanges WHERE to_remember = 1{f' AND id = {only:d}' if only else ''})"
+        )
         return self._exchanges(f"{pending} AND scope = ?", (self._owner.scope,))
 
     def mark_remembered(self, exchange: int) -> bool:

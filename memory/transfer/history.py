@@ -28,8 +28,16 @@ class _Waiting:
 
 class HistoryWriter:
     def __init__(
-        self, core: Core, report: Report, *, undated: datetime | None = None, even_forgotten: bool = False
+        self,
+        core: Core,
+        report: Report,
+        *,
+        undated: datetime | None = None,
+        even_forgotten: bool = False,
+        anywhere: bool = False,
     ) -> None:
+        """With `anywhere`, a text that was said in any session counts as seen."""
+        self._anywhere = anywhere
         self._core = core
         self._report = report
         self._undated = undated or datetime.now().astimezone()
@@ -59,10 +67,14 @@ class HistoryWriter:
         core, store = self._core, self._core.store
         while True:
             exchanges, skipped = self._new()
+            if not exchanges:
+                self._exchanges, self._size = [], 0
+                self._report.skipped += skipped
+                return
             turns = [each for exchange in exchanges for each in exchange]
             batch = intake.prepare(core, [self._said(each.message, index) for index, each in enumerate(turns)])
             with store.database.write():
-                if turns and self._new()[0] != exchanges:
+                if self._new()[0] != exchanges:
                     continue  # another process is importing the same
                 ids = [turn for exchange in exchanges for turn in self._transcribe(exchange)]
                 batch.drafts = [replace(draft, turn=ids[draft.turn or 0]) for draft in batch.drafts]
@@ -83,21 +95,23 @@ class HistoryWriter:
         with store.database.read():
             digests = [each.digest for exchange in self._exchanges for each in exchange]
             forgotten = set[bytes]() if self._even_forgotten else store.erasure.forgotten(digests)
+            seen = store.transcript.count_seen(digests if self._anywhere else [])
             for exchange in self._exchanges:
                 kept = [each for each in exchange if each.digest not in forgotten]
                 if len(kept) < len(exchange):
                     kept = [each for each in kept if not is_small_talk(each.message.text)]
-                new = [each for each in kept if not self._seen(each)]
+                new = [
+                    each
+                    for each in kept
+                    if (seen[each.digest] if self._anywhere else self._times_seen(each)) < each.occurrence
+                ]
                 skipped.update({FORGOTTEN: len(exchange) - len(kept), ALREADY_THERE: len(kept) - len(new)})
                 exchanges += [new] if new else []
         return exchanges, skipped
 
-    def _seen(self, waiting: _Waiting) -> bool:
+    def _times_seen(self, waiting: _Waiting) -> int:
         at, session = waiting.message.at, waiting.message.session
-        return (
-            self._core.store.transcript.times_seen(waiting.digest, at=at, session=None if at else session)
-            >= waiting.occurrence
-        )
+        return self._core.store.transcript.times_seen(waiting.digest, at=at, session=None if at else session)
 
     def _said(self, message: Message, index: int) -> intake.Said:
         at = message.at or self._undated

@@ -2,12 +2,14 @@
 
 import logging
 import os
+import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from ....memory import libraries
 from ....memory.extras import require
+from ....memory.method import Vectors
 from ....memory.settings import MINILM
 from . import TOP_K, Recalled
 
@@ -48,6 +50,11 @@ class Mem0:
     def add(self, text: str) -> None:
         self.client.add(text, user_id=_USER, metadata={"index": self._added}, infer=self._complete is not None)
         self._added += 1
+
+    def load(self, texts: Sequence[str], vectors: Vectors) -> None:
+        """Straight into its store, with vectors that are already made."""
+        payloads = [{"data": text, "user_id": _USER, "index": index} for index, text in enumerate(texts)]
+        self.client.vector_store.insert(vectors.tolist(), payloads, [str(uuid.uuid4()) for _ in texts])
 
     def recall(self, query: str, k: int = TOP_K) -> Recalled:
         found = self.client.search(query, top_k=k, filters={"user_id": _USER})["results"]

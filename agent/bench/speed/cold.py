@@ -1,0 +1,67 @@
+"""Whole commands, each in a new process."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import median
+
+from ....memory import CamerError, libraries
+from ..chatter import Chatter
+from ..scratch import scratch_folder
+from . import Figure, in_turn
+from .instant_model import CAMER, instant_model
+from .stores import store_of
+
+# A child's peak counts its parent's size at the fork, so a small process stands between.
+_PEAK_OF = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))"""
+
+
+def cold_starts(folder: Path, small: int, large: int) -> Iterator[Figure]:
+    libraries.prepare()  # or the bare import of litellm would also wait for the network
+    chatter = Chatter(1)
+    with scratch_folder() as home, instant_model(home) as environment:
+
+        def run(*command: str) -> str:
+            done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+            if done.returncode:
+                raise CamerError(f"A measured command failed: {done.stderr.strip()[-300:]}")
+            return done.stdout
+
+        def against(module: str, measure: str, work: Callable[[int], object], target: float, rounds: int) -> Figure:
+            ours, theirs = in_turn([work, lambda _: run(sys.executable, "-c", f"import {module}")], rounds)
+            return Figure(measure, median(ours), "ms", f"import {module}", median(theirs), target)
+
+        shutil.copy(store_of(folder, small), home / "memory.db")
+        yield against("prompt_toolkit", "camer --help", lambda _: run(*CAMER, "--help"), 2, 15)
+        yield against("prompt_toolkit", "camer chat, to its prompt", lambda _: _reach_the_prompt(environment), 2, 15)
+        yield against(
+            "sentence_transformers",
+            f"cold memory search, {small:,}",
+            lambda _: run(*CAMER, "memory", "search", chatter.message()),
+            0.25,
+            3,
+        )
+        yield against("litellm", f"cold ask, {small:,}", lambda _: run(*CAMER, "ask", chatter.message()), 1.3, 5)
+        store = shutil.copy(store_of(folder, large), home / "large.db")
+        peak = run(sys.executable, "-c", _PEAK_OF, *CAMER, "ask", chatter.message(), "--store", str(store))
+        yield Figure(f"peak memory of ask, {large:,}", int(peak) / 10**6, "MB", target=1_000)
+
+
+def _reach_the_prompt(environment: dict[str, str]) -> None:
+    screen, terminal = os.openpty()
+    with subprocess.Popen(
+        [*CAMER, "chat"], stdin=terminal, stdout=terminal, stderr=terminal, env=environment | {"TERM": "xterm"}
+    ) as chat:
+        os.close(terminal)
+        try:
+            shown = b""
+            while "›".encode() not in shown:
+                shown += os.read(screen, 4_096)
+        finally:
+            chat.kill()
+            os.close(screen)

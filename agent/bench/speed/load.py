@@ -1,0 +1,143 @@
+"""Many clients against two servers that share one database."""
+
+import asyncio
+import json
+import re
+import secrets
+import subprocess
+import time
+from collections import Counter
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from statistics import median
+
+import httpx
+
+from ....memory import CamerError, Memory
+from ....memory.store import Store
+from ..chatter import Chatter
+from ..scratch import scratch_folder
+from . import Figure, in_turn
+from .instant_model import CAMER, MODEL, instant_model
+
+_CLIENTS, _MEMORIES, _SOLO_TURNS = 32, 1_000, 60
+_TURNS_OF_A_CONVERSATION = 10
+
+
+def under_load(database: str | None, seconds: float) -> Iterator[Figure]:
+    """Its users are made up, and their text is erased at the end."""
+    run = secrets.token_hex(4)
+    users = [f"bench-{run}-{number}" for number in range(_CLIENTS + 1)]
+    with ExitStack() as stack:
+        home = stack.enter_context(scratch_folder())
+        location, kind = database or str(home / "memory.db"), "PostgreSQL" if database else "SQLite"
+        (home / "config.yaml").write_text(json.dumps({"serve_tokens": {user: user for user in users}}))
+        store = stack.enter_context(Store.open(location, users[0]))
+        for view in (store.view(None, user) for user in users):
+            stack.callback(lambda erasure=view.erasure: erasure.erase(erasure.of_everything()))
+        environment = stack.enter_context(instant_model(home)) | {"CAMER_STORE": location}
+        urls = [stack.enter_context(_server(environment)) for _ in range(2)]
+
+        with Memory.open(location, users[0]) as memory:
+            memory.add_many(Chatter().turns(_MEMORIES))
+            added, recall = _one_client(memory, users[0], urls[0], environment["CAMER_API_BASE"])
+        yield Figure(f"added time to first token, {kind}", added, "ms", "a bare recall", recall, 2)
+
+        clients = [_Client(user, seed) for seed, user in enumerate(users[1:])]
+        start = time.perf_counter()
+        asyncio.run(_all_at_once(clients, urls, start + seconds))
+        turns = sum(len(client.acknowledged) for client in clients)
+        yield Figure(f"{_CLIENTS} clients on 2 servers, {kind}", turns / (time.perf_counter() - start), "turns/s")
+        yield Figure("  time to first token", median(each for client in clients for each in client.waits), "ms")
+        yield Figure("  errors", sum(client.errors for client in clients), "", target=0)
+        faults = [client.faults(store.view(None, client.user)) for client in clients]
+        yield Figure("  lost or doubled turns", sum(each[0] for each in faults), "", target=0)
+        yield Figure("  memories of another user", sum(each[1] for each in faults), "", target=0)
+
+
+class _Client:
+    def __init__(self, user: str, seed: int) -> None:
+        self.user = user
+        self.acknowledged: list[str] = []
+        self.waits: list[float] = []
+        self.errors = 0
+        self._recalled: set[int] = set()
+        self._chatter = Chatter(seed)
+        self._history: list[dict[str, str]] = []
+
+    async def say(self, http: httpx.AsyncClient, url: str) -> None:
+        if len(self._history) == 2 * _TURNS_OF_A_CONVERSATION:
+            self._history = []
+        message = {"role": "user", "content": f"{self._chatter.message()} ({self.user}, {len(self.waits)})"}
+        request = {"model": MODEL, "stream": True, "messages": [*self._history, message]}
+        start = time.perf_counter()
+        try:
+            async with http.stream(
+                "POST", f"{url}/chat/completions", json=request, headers={"Authorization": f"Bearer {self.user}"}
+            ) as response:
+                await anext(lines := response.aiter_lines())
+                self.waits.append((time.perf_counter() - start) * 1_000)
+                ended = "data: [DONE]" in [line async for line in lines]
+        except httpx.HTTPError:
+            self.errors += 1
+            return
+        self.errors += not ended
+        if ended:
+            self._history += [message, {"role": "assistant", "content": "Noted."}]
+            self.acknowledged += [message["content"]]
+            self._recalled.update(map(int, re.findall(r"\d+", response.headers.get("x-camer-memories", ""))))
+
+    def faults(self, store: Store) -> tuple[int, int]:
+        sessions = store.transcript.sessions(2**31)
+        stored = Counter(
+            turn.text
+            for each in sessions
+            for exchange in store.transcript.of_session(each.name)
+            for turn in exchange.turns
+        )
+        stored.subtract([*self.acknowledged, *["Noted."] * len(self.acknowledged)])
+        own = {record.id for record in store.memories.records(store.memories.ids()) if f"({self.user}," in record.text}
+        return sum(map(abs, stored.values())), len(self._recalled.union(store.memories.ids()) - own)
+
+
+def _one_client(memory: Memory, user: str, proxy: str, upstream: str) -> tuple[float, float]:
+    """What the proxy adds to the time to first token, and a bare recall on the same store."""
+    through, direct, chatter = _Client(user, 1), _Client(user, 1), Chatter(2)
+    with asyncio.Runner() as runner:
+        http = httpx.AsyncClient(timeout=60, trust_env=False)
+        *_, recalls = in_turn(
+            [
+                lambda _: runner.run(through.say(http, proxy)),
+                lambda _: runner.run(direct.say(http, upstream)),
+                lambda _: memory.recall(chatter.message()),
+            ],
+            _SOLO_TURNS,
+            block=10,
+        )
+        runner.run(http.aclose())
+    if through.errors:
+        raise CamerError("The proxy failed for a single client.")
+    return median(through.waits) - median(direct.waits), median(recalls)
+
+
+async def _all_at_once(clients: Sequence[_Client], urls: Sequence[str], end: float) -> None:
+    async def chat(client: _Client, turn: int) -> None:
+        while time.perf_counter() < end:
+            await client.say(http, urls[(turn := turn + 1) % len(urls)])
+
+    async with httpx.AsyncClient(timeout=60, trust_env=False, limits=httpx.Limits(keepalive_expiry=2)) as http:
+        await asyncio.gather(*(chat(client, number) for number, client in enumerate(clients)))
+
+
+@contextmanager
+def _server(environment: Mapping[str, str]) -> Generator[str]:
+    with subprocess.Popen(
+        [*CAMER, "serve", "--port", "0"], env=environment, stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            assert server.stderr
+            if not (url := re.search(r"http://\S+/v1", said := server.stderr.readline())):
+                raise CamerError(f"The server did not start: {said}")
+            yield url[0]
+        finally:
+            server.terminate()

@@ -1,0 +1,118 @@
+"""Calls on a store that is already open."""
+
+import json
+import shutil
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+from ....memory import Memory
+from ....memory.core import Core
+from ....memory.keywords import candidates
+from ....memory.settings import MemorySettings
+from ....memory.transfer.importer import import_source
+from ....memory.transfer.report import Report
+from ....memory.transfer.sources import sources
+from ....memory.words import content_words
+from ..baselines.mem0 import Mem0
+from ..chatter import Chatter
+from ..scratch import scratch_folder
+from . import Figure, in_turn
+from .stores import minilm, store_of
+
+_RECALLS, _CALLS = 500, 60
+# One library's threads spin on for a moment after its call, so sides alternate in blocks and not call by call.
+_BLOCK = 10
+
+
+def against_mem0(folder: Path, size: int) -> Iterator[Figure]:
+    with (
+        scratch_folder() as work,
+        Core.open(shutil.copy(store_of(folder, size), work), "default", None, MemorySettings()) as core,
+        closing(Mem0(work)) as mem0,
+    ):
+        memory = Memory(core)
+        records = list(memory)
+        # Its own `add` would embed them all again, one by one.
+        mem0.load([record.text for record in records], core.store.vectors(np.array([record.id for record in records])))
+        texts = _messages(_CALLS + _BLOCK)
+        ours, theirs = in_turn(
+            [lambda n: memory.search(texts[n]), lambda n: mem0.recall(texts[n], 10)], _CALLS, _BLOCK, _BLOCK
+        )
+        yield Figure(f"warm search, {size:,}", median(ours), "ms", "mem0", median(theirs), 0.1)
+        ours, theirs = in_turn([lambda n: memory.add(texts[n]), lambda n: mem0.add(texts[n])], _CALLS, _BLOCK, _BLOCK)
+        yield Figure("warm add", median(ours), "ms", "mem0", median(theirs), 1)
+
+
+def recall_at(folder: Path, size: int, *, with_targets: bool) -> Iterator[Figure]:
+    with (
+        scratch_folder() as work,
+        Core.open(shutil.copy(store_of(folder, size), work), "default", None, MemorySettings()) as core,
+        closing(sqlite3.connect(work / "floor.db")) as floor,
+    ):
+        memory, texts = Memory(core), _messages(_RECALLS + _BLOCK)
+        core.embedder.embed(["ready"])
+        start = time.perf_counter()
+        memory.search(texts[0])
+        yield Figure(f"first search, {size:,}", (time.perf_counter() - start) * 1_000, "ms")
+        matrix = core.store.vectors(np.array(core.store.memories.ids()))
+        with floor:
+            floor.execute("CREATE VIRTUAL TABLE texts USING fts5(text, tokenize = porter)")
+            floor.executemany("INSERT INTO texts VALUES (?)", ((record.text,) for record in memory))
+
+        def bare(index: int) -> None:
+            np.argpartition(matrix @ -core.embedder.embed([texts[index]])[0], 10)
+            match = " OR ".join(f'"{word}"' for word in content_words(texts[index]))
+            floor.execute("SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY rank LIMIT 10", (match,)).fetchall()
+
+        ours, theirs = in_turn([lambda index: memory.recall(texts[index]), bare], _RECALLS, _BLOCK, _BLOCK)
+        yield Figure(
+            f"warm recall, {size:,}",
+            median(ours),
+            "ms",
+            "embed, scan and FTS5",
+            median(theirs),
+            2 if with_targets else None,
+        )
+        yield Figure(
+            "  its 99th percentile",
+            float(np.percentile(ours, 99)),
+            "ms",
+            "its median",
+            median(ours),
+            3 if with_targets else None,
+        )
+        yield Figure(f"store, {size:,}", core.store.database.size() / len(memory), "bytes a memory")
+
+
+def importing(size: int) -> Iterator[Figure]:
+    def seconds(count: int) -> float:
+        with scratch_folder() as work, ExitStack() as stack:
+            lines = (
+                json.dumps({"role": turn["speaker"], "content": turn["text"], "session": turn["session"]})
+                for turn in turns[:count]
+            )
+            (work / "chat.jsonl").write_text("\n".join(lines))
+            core = stack.enter_context(Core.open(work / "memory.db", "default", None, MemorySettings()))
+            start = time.perf_counter()
+            import_source(core, sources(work / "chat.jsonl", stack)[0], Report(), lambda _: None)
+            return time.perf_counter() - start
+
+    turns = list(Chatter(2).turns(size))
+    texts = [turn["text"] for turn in turns]
+    words = list({word for text in texts for word in candidates(text)})
+    minilm().embed(["ready"])
+    tenth, whole = seconds(size // 10), seconds(size)
+    [[embedding]] = in_turn([lambda _: (minilm().embed(texts), minilm().embed(words))], 1, warm_up=0)
+    yield Figure(f"import, {size:,} messages", whole, "s", "embedding them and their words", embedding / 1_000, 1.5)
+    yield Figure("  the same", whole, "s", "a tenth of them", tenth)
+
+
+def _messages(count: int) -> list[str]:
+    chatter = Chatter(1)
+    return [chatter.message() for _ in range(count)]

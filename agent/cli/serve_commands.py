@@ -1,0 +1,48 @@
+"""camer serve, and camer mcp"""
+
+import contextlib
+from typing import Annotated
+
+from typer import Option
+
+from ...memory import CamerError
+from . import output
+from .options import Options, command
+
+
+@command("model", "max_cost", "user", "scope", "store", "config")
+def serve(
+    options: Options,
+    host: Annotated[str, Option(help="Anything but loopback needs serve_tokens in the config.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65_535, help="0 takes any free one.")] = 8765,
+) -> None:
+    """Give any OpenAI client a memory, through a proxy."""
+    from ...memory.extras import require
+
+    require("serve", "fastapi", "uvicorn")
+    from ..server import app
+
+    if not (options.settings.model or options.settings.serve_models):
+        output.note("No model is set, so the small embedded one answers. For better answers, use -m.")
+    app.serve(
+        options.settings,
+        host,
+        port,
+        lambda url: output.note(f"Serving at {url}. Give that to a client as its base URL."),
+    )
+
+
+@command("user", "scope", "store", "config")
+def mcp(options: Options) -> None:
+    """Offer the memory to an MCP client, on stdio."""
+    from ...tools.threads import start
+    from ..server.mcp_server import memory_server
+
+    with options.settings.open_core() as core:
+
+        def warm_up() -> None:
+            with contextlib.suppress(CamerError):
+                core.embedder.embed(["ready"])
+
+        start(warm_up)
+        memory_server(core).run()

@@ -1,0 +1,1 @@
+"""The memory for other programs: an OpenAI-compatible proxy, and an MCP server."""

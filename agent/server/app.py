@@ -1,0 +1,53 @@
+"""The HTTP application, and running it."""
+
+import socket
+from collections.abc import Callable
+from importlib.metadata import version
+
+import uvicorn
+from fastapi import FastAPI
+
+from ...memory import CamerError
+from ..settings import Settings
+from . import errors, memory_routes, proxy
+from .access import Access, users_by_token
+from .service import Service, Shared
+
+_SECONDS_TO_FINISH = 10
+
+
+def health(service: Shared) -> dict[str, str]:
+    """503 while the store cannot be reached."""
+    service.core.store.memories.clock()
+    return {"status": "ok"}
+
+
+def serve(settings: Settings, host: str, port: int, announce: Callable[[str], None]) -> None:
+    users = users_by_token(settings, host)
+    with _listen(host, port) as listener, settings.open_core() as core:
+        app = FastAPI(title="camer", version=version("camer"), redoc_url=None)
+        app.state.service = Service(settings, core)
+        app.get("/health")(health)
+        app.include_router(proxy.router)
+        app.include_router(memory_routes.router)
+        for kind in errors.HANDLED:
+            app.add_exception_handler(kind, errors.respond)
+        config = uvicorn.Config(
+            Access(app, users, settings.user),
+            log_level="warning",
+            ws="none",
+            timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+        )
+        announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/v1")
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise CamerError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each first chunk waits 40 ms for an ACK
+    return listener

@@ -1,0 +1,79 @@
+"""A client's request, and what of it goes upstream."""
+
+import json
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ...memory import InputError
+from ...memory.text import clean
+from ..guests import INSTRUCTIONS, Line, Visit, with_introduction
+from ..messages import words_of
+
+# litellm takes its own options, the upstream's URL and key among them, beside the model's. So these are listed.
+_PASSED_ON = (
+    *("temperature", "top_p", "top_k", "min_p", "n", "stop", "seed", "max_tokens", "max_completion_tokens"),
+    *("presence_penalty", "frequency_penalty", "repetition_penalty", "logit_bias", "logprobs", "top_logprobs"),
+    *("tools", "tool_choice", "parallel_tool_calls", "functions", "function_call", "response_format", "prediction"),
+    *("reasoning_effort", "thinking", "verbosity", "modalities", "audio", "web_search_options"),
+    *("user", "safety_identifier", "prompt_cache_key", "service_tier", "store"),
+)
+_SET_THE_UPSTREAM = ("api_base", "base_url", "api_key", "custom_llm_provider", "extra_headers", "headers")
+
+
+class _Open(BaseModel):
+    model_config = ConfigDict(extra="allow", strict=True)
+
+
+class ChatMessage(_Open):
+    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
+    content: str | list[dict[str, Any]] | None = None
+    tool_calls: list[dict[str, Any]] | None = None
+
+
+class _Tool(_Open):
+    type: Literal["function", "custom"]
+    """litellm would run a tool of type `mcp` itself."""
+
+
+class _StreamOptions(_Open):
+    include_usage: bool | None = None
+
+
+class ChatRequest(_Open):
+    """As in OpenAI's API. Its other parameters are passed on."""
+
+    model: str
+    messages: list[ChatMessage] = Field(min_length=1, max_length=50_000)
+    stream: bool | None = None
+    stream_options: _StreamOptions | None = None
+    tools: list[_Tool] | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+    n: int | None = None
+    max_tokens: int | None = None
+    max_completion_tokens: int | None = None
+    stop: str | list[str] | None = None
+    response_format: dict[str, Any] | None = None
+
+    def lines(self) -> list[Line]:
+        return [
+            Line(each.role, clean(words_of(each.content)), json.dumps(each.tool_calls) if each.tool_calls else "")
+            for each in self.messages
+        ]
+
+    def parameters(self) -> dict[str, Any]:
+        if forbidden := [name for name in _SET_THE_UPSTREAM if name in (self.model_extra or {})]:
+            raise InputError(f"A request cannot set '{forbidden[0]}'. The upstream is set in the server's config.")
+        return self.model_dump(include=set(_PASSED_ON), exclude_unset=True)
+
+    def forwarded(self, visit: Visit) -> list[dict[str, Any]]:
+        kept: list[dict[str, Any]] = []
+        for index, message in enumerate(self.messages):
+            if index >= visit.kept_from or message.role in INSTRUCTIONS:
+                kept.append(sent := message.model_dump(exclude_unset=True))
+                if isinstance(message.content, str):
+                    sent["content"] = clean(message.content)
+                if index == visit.current and message.role == "user":
+                    sent["content"] = with_introduction(visit, sent.get("content"))
+        return kept

@@ -1,0 +1,64 @@
+"""The memory as an MCP server."""
+
+from collections.abc import Generator
+from contextlib import contextmanager
+from typing import Annotated, Literal
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from ...memory import CamerError, Memory, intake, retrieval
+from ...memory.core import Core
+from ...memory.lifecycle.retention import HIGH
+from ...memory.lifecycle.upkeep import tidy_if_due
+from ...memory.masking import MASKED, has_secret
+from ...prompts import phrase, render
+from ..context import render_memories
+
+
+def memory_server(core: Core) -> MCPServer:
+    server, memory = MCPServer("camer", instructions=phrase("mcp_instructions"), log_level="WARNING"), Memory(core)
+
+    @server.tool(annotations=ToolAnnotations(destructive_hint=False), structured_output=False)
+    def remember(text: str, speaker: Literal["user", "assistant", "document"] = "user") -> str:  # pyright: ignore[reportUnusedFunction]
+        """Store a lasting fact, as a sentence that stands alone. `speaker` is whom it comes from."""
+        with _reported():
+            ids = intake.add(core, [intake.Said(text, speaker, importance=HIGH)])
+            tidy_if_due(core)
+        return " ".join([phrase("remembered", ids=ids), *(f"#{each}" for each in ids), *[MASKED] * has_secret(text)])
+
+    @server.tool(annotations=ToolAnnotations(destructive_hint=False), structured_output=False)
+    def recall(query: str) -> str:  # pyright: ignore[reportUnusedFunction]
+        """Get the memories that bear on the user's message, and reinforce them. Call it once for each message."""
+        with _reported():
+            hits = memory.recall(query).hits
+        pins = render("pins", records=[hit.record for hit in hits if hit.lane == "pinned"])
+        memories = render_memories([hit.record for hit in hits if hit.lane != "pinned"])
+        return f"{pins}\n\n{memories}".strip() or phrase("nothing_found")
+
+    @server.tool(annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
+    def search(query: str, k: Annotated[int, Field(ge=1, le=100)] = 10) -> str:  # pyright: ignore[reportUnusedFunction]
+        """Search all memories, however faded. It changes nothing."""
+        with _reported():
+            hits = retrieval.search(core, query, k, with_later=True)
+        return render_memories([hit.record for hit in hits]) or phrase("nothing_found")
+
+    @server.tool(annotations=ToolAnnotations(destructive_hint=True), structured_output=False)
+    def forget(id: int) -> str:  # pyright: ignore[reportUnusedFunction]
+        """Erase a memory by its #, with the exchange that it came from. Do it only if the user asks."""
+        with _reported():
+            if not memory.forget(id):
+                raise CamerError(f"There is no memory {id}.")
+        return phrase("forgotten")
+
+    return server
+
+
+@contextmanager
+def _reported() -> Generator[None]:
+    try:
+        yield
+    except CamerError as error:
+        raise ToolError(str(error)) from error

@@ -1,0 +1,166 @@
+"""A PostgreSQL database with pgvector, which processes on several machines can share."""
+
+import logging
+import re
+import threading
+import time
+import zlib
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.types.numeric import NumericBinaryLoader
+from psycopg_pool import ConnectionPool, PoolTimeout
+
+from ..errors import StoreError, StoreUnavailable, first_line
+from ..locations import shown
+from .database import Connection, Cursor, Owner, VectorIndex
+from .postgres_schema import EVERYONE, enter_schema, migrate
+from .postgres_vectors import PostgresVectors
+
+_POOL_SIZE = 10
+_SECONDS_TO_CONNECT, _BUSY_SECONDS = 5, 30
+
+
+@dataclass(frozen=True)
+class PostgresDatabase:
+    _name: str
+    _options: dict[str, Any] = field(repr=False)
+    _pool: ConnectionPool[Any]
+    _held: threading.local
+    _user_lock: int = 0
+
+    @classmethod
+    def open(cls, url: str) -> "PostgresDatabase":
+        name, options = shown(url), _options(url)
+        with _explained(name), psycopg.connect(**options) as connection:
+            migrate(connection, name)
+        logging.getLogger("psycopg").setLevel(logging.CRITICAL)
+        # A short reconnect_timeout keeps the pool from backing off for minutes after an outage.
+        pool = ConnectionPool[Any](
+            kwargs=options, min_size=1, max_size=_POOL_SIZE, configure=_configure, reconnect_timeout=1, open=True
+        )
+        return cls(name, options, pool, threading.local())
+
+    def for_user(self, name: str) -> "PostgresDatabase":
+        return replace(self, _user_lock=zlib.crc32(name.encode()) >> 1)
+
+    def read(self) -> AbstractContextManager[Connection]:
+        return self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ")
+
+    def write(self, *, everyone: bool = False) -> AbstractContextManager[Connection]:
+        shared = f"pg_advisory_xact_lock_shared({EVERYONE}), pg_advisory_xact_lock({EVERYONE}, {self._user_lock})"
+        return self._transaction(f"BEGIN; SELECT {f'pg_advisory_xact_lock({EVERYONE})' if everyone else shared}")
+
+    def vectors(self, owner: Owner) -> VectorIndex:
+        return PostgresVectors(owner)
+
+    def faults(self) -> list[str]:
+        """The server keeps its own files and constraints sound."""
+        return []
+
+    def scrub(self, *, thorough: bool) -> bool:
+        """Dead rows, the write-ahead log and backups are the administrator's to clear."""
+        return True
+
+    def back_up(self, target: Path) -> None:
+        raise StoreError("camer copies only a store that is a file. For PostgreSQL, use: pg_dump --schema camer")
+
+    def size(self) -> int:
+        with self.read() as db:
+            sql = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables WHERE schemaname = 'camer'"
+            return db.execute(sql).fetchone()[0]
+
+    def close(self) -> None:
+        self._pool.close()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Generator[Connection]:
+        with _explained(self._name):
+            if held := getattr(self._held, "connection", None):
+                yield held
+                return
+            connection = self._begun(begin)
+            try:
+                self._held.connection = _Translating(connection)
+                yield self._held.connection
+                connection.commit()
+            finally:
+                self._held.connection = None
+                with suppress(psycopg.Error):
+                    connection.rollback()
+                self._pool.putconn(connection)
+
+    def _begun(self, begin: str) -> Any:
+        """A connection that died while it was idle fails here, before anything is lost, and the next is tried."""
+        deadline = time.monotonic() + _BUSY_SECONDS
+        while time.monotonic() < deadline:
+            try:
+                connection = self._pool.getconn(timeout=0.5)
+            except PoolTimeout:
+                psycopg.connect(**self._options).close()  # raises the reason, if the pool is not merely busy
+                continue
+            try:
+                connection.execute(begin, prepare=False)
+                return connection
+            except BaseException as error:
+                connection.close()
+                self._pool.putconn(connection)
+                if not isinstance(error, psycopg.OperationalError):
+                    raise
+        raise StoreUnavailable(f"{self._name} has been busy for {_BUSY_SECONDS} s. Try again.")
+
+
+class _Translating:
+    """Takes the table classes' SQL: ? for a parameter, and a unary plus that is a hint to SQLite alone."""
+
+    def __init__(self, connection: Any) -> None:
+        self._connection = connection
+
+    def execute(self, sql: str, parameters: Sequence[Any] = (), /) -> Cursor:
+        return self._connection.execute(_translated(sql), parameters, binary=True)
+
+    def executemany(self, sql: str, rows: Iterable[Sequence[Any]], /) -> Cursor:
+        cursor = self._connection.cursor()
+        if listed := list(rows):
+            cursor.executemany(_translated(sql), listed)
+        return cursor
+
+
+class _WholeNumbers(NumericBinaryLoader):
+    """A sum of integers comes back as `numeric`."""
+
+    def load(self, data: Any) -> Any:
+        return int(super().load(data))
+
+
+def _translated(sql: str) -> str:
+    return sql.replace("?", "%s").replace("+user_id", "user_id")
+
+
+def _configure(connection: Any) -> None:
+    connection.adapters.register_loader("numeric", _WholeNumbers)
+    enter_schema(connection)
+    connection.execute("SET jit = off")  # compiling takes longer than any of these queries
+
+
+def _options(url: str) -> dict[str, Any]:
+    """libpq's own errors would quote the URL, or a part of a password that it took for the host."""
+    with suppress(psycopg.Error):
+        if "@" not in url.partition("?")[0] or re.fullmatch(r"\w+://[^@/?]*@[^@]*", url):
+            return {"connect_timeout": _SECONDS_TO_CONNECT, **conninfo_to_dict(url), "autocommit": True}
+    raise StoreError(f"{shown(url)} is not a valid URL. In a password, write @ as %40, / as %2F and % as %25.")
+
+
+@contextmanager
+def _explained(name: str) -> Generator[None]:
+    try:
+        yield
+    except psycopg.OperationalError as error:
+        raise StoreUnavailable(f"Cannot reach {name}: {first_line(error)}.\nCheck the server and the URL.") from None
+    except psycopg.Error as error:
+        raise StoreError(f"{name} failed: {first_line(error)}.") from None
