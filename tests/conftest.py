@@ -1,10 +1,12 @@
 import json
 import os
 import re
+from contextlib import closing
 from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
+from postgres import Postgres
 from provider import Provider
 from typer.testing import CliRunner
 
@@ -29,9 +31,25 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("contract"):
+        if "store" not in metafunc.fixturenames:
+            metafunc.fixturenames.append("store")
+        metafunc.parametrize("store", ["sqlite", "postgres"], indirect=True)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with closing(Postgres()) as server:
+        yield server
+
+
 @pytest.fixture
-def store(home):
-    return home / "memory.db"
+def store(request, home, monkeypatch):
+    if getattr(request, "param", "sqlite") == "sqlite":
+        return home / "memory.db"
+    monkeypatch.setenv("CAMER_STORE", url := request.getfixturevalue("postgres").new_database())
+    return url
 
 
 @pytest.fixture

@@ -136,7 +136,7 @@ def over_orders(
 
 def panels(traces: dict[str, list[list[float]]]) -> list[Panel]:
     topics = load_topics()
-    counts = Counter(topics.topic_of[topics.needs].tolist())
+    counts = Counter[int](topics.topic_of[topics.needs].tolist())
     labels = [f"{name} ({counts[index]})" for index, name in enumerate(topics.names)]
     return [
         Panel(
@@ -160,9 +160,9 @@ def _trained_on_other_topics(embedder: Embedder) -> tuple[Callable[[str], Floats
 
     @cache
     def trained(fold: int) -> tuple[Floats, Floats]:
-        own = np.flatnonzero(topics.topic_of % 2 == fold)
+        own: list[int] = np.flatnonzero(topics.topic_of % 2 == fold).tolist()
         memories = embedder.embed([topics.memories[index] for index in own])
-        asked = {query: int(np.searchsorted(own, need)) for query, need in enumerate(topics.needs) if need in own}
+        asked = {query: own.index(need) for query, need in enumerate(topics.needs.tolist()) if need in own}
         runs = [
             [(turn, asked[query]) for turn, query in enumerate(topics.order(seed), 1) if query in asked]
             for seed in range(1_000, 1_020)

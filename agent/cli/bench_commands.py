@@ -94,7 +94,7 @@ def retention(
     traces: dict[str, list[list[float]]] = {}
     with output.progress("Methods", len(names or makers)) as advance:
         for name in names or makers:
-            traced = bool(plot) and (bool(names) or name in ("paper", "adaptive", "oblivion"))
+            traced = bool(plot) and (bool(names) or name in ("paper", "oblivion"))
             results["methods"][name], traces[name] = bench.over_orders(
                 makers[name], 1 if name in bench.SLOW else orders, traced=traced
             )

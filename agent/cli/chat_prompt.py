@@ -56,7 +56,10 @@ class _Screen:
             reserve_space_for_menu=4,
             style=Style.from_dict({"prompt": "bold ansicyan"}),
         )
-        self._session.app.after_render += lambda _: self._rendered.set()
+        self._session.app.after_render += self._note_rendered
+
+    def _note_rendered(self, _: object) -> None:
+        self._rendered.set()
 
     @property
     def chat(self) -> "Chat | None":

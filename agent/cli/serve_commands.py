@@ -24,12 +24,9 @@ def serve(
 
     if not (options.settings.model or options.settings.serve_models):
         output.note("No model is set, so the small embedded one answers. For better answers, use -m.")
-    app.serve(
-        options.settings,
-        host,
-        port,
-        lambda url: output.note(f"Serving at {url}. Give that to a client as its base URL."),
-    )
+    with app.listening(options.settings, host, port) as (server, listener, url):
+        output.note(f"Serving at {url}. Give that to a client as its base URL.")
+        server.run([listener])
 
 
 @command("user", "scope", "store", "config")

@@ -1,7 +1,8 @@
 """The HTTP application, and running it."""
 
 import socket
-from collections.abc import Callable
+from collections.abc import Generator
+from contextlib import contextmanager
 from importlib.metadata import version
 
 import uvicorn
@@ -22,7 +23,9 @@ def health(service: Shared) -> dict[str, str]:
     return {"status": "ok"}
 
 
-def serve(settings: Settings, host: str, port: int, announce: Callable[[str], None]) -> None:
+@contextmanager
+def listening(settings: Settings, host: str, port: int) -> Generator[tuple[uvicorn.Server, socket.socket, str]]:
+    """A server that is ready to run, its socket, and its base URL."""
     users = users_by_token(settings, host)
     with _listen(host, port) as listener, settings.open_core() as core:
         app = FastAPI(title="camer", version=version("camer"), redoc_url=None)
@@ -38,8 +41,11 @@ def serve(settings: Settings, host: str, port: int, announce: Callable[[str], No
             ws="none",
             timeout_graceful_shutdown=_SECONDS_TO_FINISH,
         )
-        announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/v1")
-        uvicorn.Server(config).run([listener])
+        yield (
+            uvicorn.Server(config),
+            listener,
+            (f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/v1"),
+        )
 
 
 def _listen(host: str, port: int) -> socket.socket:

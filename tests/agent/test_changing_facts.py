@@ -2,6 +2,7 @@ import json
 import re
 from pathlib import Path
 
+import pytest
 from provider import call
 
 from camer.agent.bench.filler import filler
@@ -11,6 +12,7 @@ def shown(camer, memory):
     return camer("memory", "show", memory, "--json").json
 
 
+@pytest.mark.contract
 def test_an_edit_keeps_the_history_moves_the_pin_and_can_be_undone(camer, provider):
     camer("memory", "pin", "I live in Berlin.")
     camer("memory", "edit", 1, "My home is Lisbon.")
@@ -41,6 +43,7 @@ def test_the_agent_supersedes_for_the_user_and_never_for_a_file(camer, provider)
     assert shown(camer, 1)["history"][-1]["text"] == "The user banks with Monzo."
 
 
+@pytest.mark.contract
 def test_the_model_does_upkeep_only_when_turned_on_and_it_is_charged(camer, provider, configure):
     camer("memory", "add", "I live in Berlin.")
     camer("memory", "add", "I live in sunny Lisbon.")

@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+from processes import ROOT
 from provider import Fail, call
 
 HOSTILE = "[bold red]x[/bold red] [/oops] \x1b[2J\x1b]0;title\x07 \x9b31m :smile:"
@@ -126,3 +127,8 @@ def test_files_and_stdin_are_attached_only_when_asked_for(provider, camer):
     Path("photo.png").write_bytes(b"\x89PNG\0\0")
     assert "not UTF-8 text" in camer("ask", "Look.", "-f", "photo.png", code=2).err
     assert "Cannot read nope" in camer("ask", "Look.", "-f", "nope", code=2).err
+
+
+def test_the_python_example_in_the_docs_runs(provider, capsys):
+    exec((ROOT / "docs/using.md").read_text().split("```python")[1].split("```")[0], {})
+    assert capsys.readouterr().out == "Noted.\n"

@@ -44,6 +44,7 @@ def test_forgotten_text_is_in_no_file_that_camer_writes(camer, provider, configu
     camer("doctor")
 
 
+@pytest.mark.contract
 def test_text_is_found_in_any_case_spacing_and_escaping(camer, provider, home):
     provider.script(call("search_memory", query="Café Müller"))
     camer("ask", "Where do we meet?")
@@ -52,6 +53,7 @@ def test_text_is_found_in_any_case_spacing_and_escaping(camer, provider, home):
     assert (listed(camer), b"ller" in on_disk(home)) == ([], False)
 
 
+@pytest.mark.contract
 def test_an_id_takes_its_exchange_along_and_names_what_quotes_it(camer, provider, home):
     provider.script("A fine choice of digits, quokka.", "You said that your door code is 884213.")
     camer("ask", "My door code is 884213.")
@@ -61,6 +63,7 @@ def test_an_id_takes_its_exchange_along_and_names_what_quotes_it(camer, provider
     assert b"quokka" not in on_disk(home)
 
 
+@pytest.mark.contract
 def test_a_session_and_everything_stay_within_the_user_and_scope(camer, provider):
     for text, flags in {
         "One.": ["--session", "a"],
@@ -107,6 +110,7 @@ def test_a_reader_in_the_way_is_reported(camer, store, home, monkeypatch):
     assert b"quokka" not in on_disk(home)
 
 
+@pytest.mark.contract
 def test_an_import_does_not_bring_back_what_was_forgotten(camer):
     messages = [("user", "My diagnosis is gout."), ("assistant", "Noted."), ("user", "I keep bees.")]
     Path("chat.json").write_text(json.dumps([{"role": role, "content": text} for role, text in messages]))

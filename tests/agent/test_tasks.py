@@ -75,6 +75,7 @@ def test_a_task_that_gives_up_or_goes_in_circles_exits_1(camer, provider):
     assert "You are repeating yourself" in provider.prompt()
 
 
+@pytest.mark.contract
 def test_a_task_resumes_after_a_limit_in_its_own_folder(camer, provider, monkeypatch, home):
     work = Path.cwd()
     provider.script(

@@ -54,6 +54,7 @@ def lines(texts):
     return "".join(json.dumps({"role": "user", "content": text}) + "\n" for text in texts)
 
 
+@pytest.mark.contract
 def test_chat_exports_keep_dates_and_sessions_and_add_nothing_twice(camer):
     with zipfile.ZipFile("export.zip", "w") as archive:
         archive.writestr("data/conversations.json", json.dumps([CHATGPT]))
@@ -156,6 +157,7 @@ def test_a_fault_midway_reports_what_is_stored_and_a_rerun_finishes(camer):
     assert camer("sessions", "--json").json[0]["exchanges"] == 300
 
 
+@pytest.mark.contract
 def test_an_export_restores_an_empty_store(camer, store):
     with Memory.open(store, settings={"migration_step": 0.5, "active_limit": 15}) as memory:
         memory.add("Which seat do you want?", "assistant", session="trip")
@@ -192,6 +194,7 @@ def test_a_backup_of_a_live_store_restores(camer, provider, memory, home):
     assert (camer("cost", "--json").json["calls"], camer("sessions", "--json").json[0]["name"]) == (1, "one")
 
 
+@pytest.mark.contract
 def test_reindex_moves_a_store_and_an_interrupted_one_leaves_it_working(camer, store):
     class Shorter:
         name = "shorter"

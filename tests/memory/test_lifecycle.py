@@ -76,6 +76,7 @@ def test_importance_decides_between_equal_evidence(opened):
     assert [memory.search(query)[0].record.text for query in ("code", "seat")] == ["The code is 17.", "The seat is 18."]
 
 
+@pytest.mark.contract
 def test_the_open_goal_counts_by_similarity_and_by_the_task_tree(opened):
     core, memory = opened()
     memory.add_many({"text": f"The budget for the {each} is settled."} for each in ("wedding", "server upgrade"))
@@ -92,6 +93,7 @@ def test_the_open_goal_counts_by_similarity_and_by_the_task_tree(opened):
         assert max(hits, key=lambda hit: sum(hit.signals.values())).record.text == text
 
 
+@pytest.mark.contract
 def test_the_archive_takes_the_least_and_deletes_nothing(opened):
     core, memory = opened(active_limit=40, upkeep_every=0)
     [pin] = memory.add("Answer in Welsh.", at=LONG_AGO)
@@ -116,6 +118,7 @@ def test_upkeep_runs_by_itself_in_batches(opened):
     assert core.registry.weights()["narwhals"] == 1
 
 
+@pytest.mark.contract
 def test_an_archived_memory_is_found_needs_a_higher_gate_and_is_restored_by_it(opened):
     core, memory = opened(archive_margin=0.3)
     [fact] = memory.add("My locker at the pool has the code 4417.")
@@ -142,6 +145,7 @@ def test_a_summary_stands_in_only_when_the_budget_is_short(opened):
     assert ("pressure valve" in short, len(short) <= 200, memory.get(boiler).text) == (True, True, text.strip())
 
 
+@pytest.mark.contract
 def test_a_link_brings_in_a_related_memory(opened):
     hours = "Okafor is closed on Fridays."
     _, memory = opened(same_matter=0)
@@ -157,6 +161,7 @@ def test_a_link_brings_in_a_related_memory(opened):
     )
 
 
+@pytest.mark.contract
 def test_a_later_statement_comes_along_and_marks_nothing(opened):
     old, new = "The standup is in room Kepler.", "Room Kepler is being repainted, so we use Hubble now."
     _, memory = opened(max_linked=0, min_relevance=0.5)
@@ -173,6 +178,7 @@ def test_a_document_is_no_later_statement(opened):
     assert len(memory.recall("Where is the standup?").hits) == 1
 
 
+@pytest.mark.contract
 def test_a_repeat_is_current_again_unless_it_is_older(opened):
     core, memory = opened()
     [berlin] = memory.add("I live in Berlin.", at=LONG_AGO)
@@ -183,6 +189,7 @@ def test_a_repeat_is_current_again_unless_it_is_older(opened):
     assert [memory.get(each).superseded_by for each in (berlin, lisbon)] == [None, berlin]
 
 
+@pytest.mark.contract
 def test_forgetting_the_middle_of_a_history_joins_its_ends(opened):
     core, memory = opened()
     [first] = memory.add("I live in Berlin.")

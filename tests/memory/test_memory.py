@@ -11,6 +11,7 @@ def texts(hits):
     return [hit.record.text for hit in hits]
 
 
+@pytest.mark.contract
 def test_a_record_keeps_what_it_was_given(memory):
     at = datetime(2025, 3, 1, 9, tzinfo=timezone(timedelta(hours=9)))
     (stored,) = memory.add("My dog is called Biscuit.", speaker="Ana", at=at, session="one", ref="r1")
@@ -27,6 +28,7 @@ def test_a_record_keeps_what_it_was_given(memory):
     assert list(memory) == [record]
 
 
+@pytest.mark.contract
 def test_only_a_learning_recall_changes_anything(memory):
     memory.add_many([{"text": "My dog is called Biscuit."}, {"text": "The boiler was serviced in May."}])
     before = list(memory)
@@ -37,6 +39,7 @@ def test_only_a_learning_recall_changes_anything(memory):
     assert [(record.activations, record.weight) for record in memory] == [(1, 1), (0, 0.99)]
 
 
+@pytest.mark.contract
 def test_a_repeat_renews_the_old_memory(memory):
     day = datetime(2025, 1, 1, tzinfo=UTC)
     berlin = memory.add("I live in Berlin.", at=day)
@@ -46,6 +49,7 @@ def test_a_repeat_renews_the_old_memory(memory):
     assert (record.at, record.weight) == (day + timedelta(days=9), 1)
 
 
+@pytest.mark.contract
 def test_a_forgotten_memory_is_gone_and_its_id_is_not_reused(memory, store):
     (first,) = memory.add("My dog is called Biscuit.")
     with Memory.open(store) as other:
@@ -57,6 +61,7 @@ def test_a_forgotten_memory_is_gone_and_its_id_is_not_reused(memory, store):
     assert memory.add("My cat is called Miso.")[0] > first
 
 
+@pytest.mark.contract
 def test_users_see_nothing_of_each_other(store):
     with Memory.open(store, user="ana") as ana, Memory.open(store, user="bo") as bo:
         (secret,) = ana.add("My dog is called Biscuit.")
@@ -66,6 +71,7 @@ def test_users_see_nothing_of_each_other(store):
         assert ana.get(secret).weight == 1  # each has a clock of their own
 
 
+@pytest.mark.contract
 def test_a_scope_sees_its_own_memories_and_the_unscoped_ones(store):
     for scope in (None, "shop", "blog"):
         with Memory.open(store, scope=scope) as memory:
@@ -95,6 +101,7 @@ def test_text_past_the_limit_is_refused(memory):
             act("x" * (MAX_CHARACTERS + 1))
 
 
+@pytest.mark.contract
 def test_threads_share_one_memory_and_lose_no_turn(memory):
     (fact,) = memory.add("I grow tomatoes on my balcony.")
 

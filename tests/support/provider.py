@@ -38,6 +38,7 @@ class Provider:
         self.times = []
         self.headers = []
         self.replies = []
+        self.hang_ups = 0
         self.otherwise = "Noted."
         self.closing = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -50,7 +51,7 @@ class Provider:
         self.replies += replies
 
     def prompt(self, index=-1):
-        return "\n".join(message.get("content") or "" for message in self.requests[index]["messages"])
+        return "\n".join(str(message.get("content") or "") for message in self.requests[index]["messages"])
 
     def tool_results(self, index=-1):
         return [message["content"] for message in self.requests[index]["messages"] if message["role"] == "tool"]
@@ -89,8 +90,11 @@ class _Handler(BaseHTTPRequestHandler):
         if unanswered_calls(request):
             reply = Fail(400, "each call needs exactly one result")
         try:
-            return self._fail(reply) if isinstance(reply, Fail) else self._stream(reply)
+            if isinstance(reply, Fail):
+                return self._fail(reply)
+            return self._stream(reply) if request.get("stream") else self._whole(reply)
         except (BrokenPipeError, ConnectionResetError):
+            provider.hang_ups += 1
             self.close_connection = True
 
     def _fail(self, failure):
@@ -105,6 +109,29 @@ class _Handler(BaseHTTPRequestHandler):
         ]
         body = "".join(json.dumps({"model": "m", "created_at": "", **line}) + "\n" for line in lines).encode()
         self._head(200, {"Content-Type": "application/x-ndjson", "Content-Length": len(body)})
+        self.wfile.write(body)
+
+    def _whole(self, reply):
+        reply = Say(reply) if isinstance(reply, str) else reply
+        if reply.ending == "stall" and not self.connection.recv(1):
+            raise ConnectionResetError
+        calls = [
+            {"id": f"call_{index}", "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
+            for index, (name, arguments) in enumerate(reply.calls)
+        ]
+        message = {"role": "assistant", "content": reply.text or None} | ({"tool_calls": calls} if calls else {})
+        choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if calls else reply.finish}
+        body = json.dumps(
+            {
+                "id": "1",
+                "object": "chat.completion",
+                "created": 1,
+                "model": "m",
+                "choices": [choice],
+                "usage": reply.usage,
+            }
+        ).encode()
+        self._head(200, {"Content-Type": "application/json", "Content-Length": len(body)})
         self.wfile.write(body)
 
     def _stream(self, reply):

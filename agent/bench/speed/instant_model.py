@@ -22,7 +22,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         self.rfile.read(int(self.headers["Content-Length"]))
-        choices = ({"delta": {"role": "assistant", "content": "Noted."}}, {"delta": {}, "finish_reason": "stop"})
+        choices: tuple[dict[str, object], ...] = (
+            {"delta": {"role": "assistant", "content": "Noted."}},
+            {"delta": {}, "finish_reason": "stop"},
+        )
         chunks = (
             json.dumps({"id": "1", "object": "chat.completion.chunk", "choices": [{"index": 0} | each]})
             for each in choices

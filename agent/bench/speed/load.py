@@ -33,8 +33,8 @@ def under_load(database: str | None, seconds: float) -> Iterator[Figure]:
         location, kind = database or str(home / "memory.db"), "PostgreSQL" if database else "SQLite"
         (home / "config.yaml").write_text(json.dumps({"serve_tokens": {user: user for user in users}}))
         store = stack.enter_context(Store.open(location, users[0]))
-        for view in (store.view(None, user) for user in users):
-            stack.callback(lambda erasure=view.erasure: erasure.erase(erasure.of_everything()))
+        for user in users:
+            stack.callback(_erase, store.view(None, user))
         environment = stack.enter_context(instant_model(home)) | {"CAMER_STORE": location}
         urls = [stack.enter_context(_server(environment)) for _ in range(2)]
 
@@ -53,6 +53,10 @@ def under_load(database: str | None, seconds: float) -> Iterator[Figure]:
         faults = [client.faults(store.view(None, client.user)) for client in clients]
         yield Figure("  lost or doubled turns", sum(each[0] for each in faults), "", target=0)
         yield Figure("  memories of another user", sum(each[1] for each in faults), "", target=0)
+
+
+def _erase(store: Store) -> None:
+    store.erasure.erase(store.erasure.of_everything())
 
 
 class _Client:

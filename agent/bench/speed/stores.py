@@ -44,7 +44,8 @@ def store_of(folder: Path, memories: int) -> Path:
     if not path.exists():
         draft.unlink(missing_ok=True)
         if memories > _BUILT_UP_TO:
-            _multiply(shutil.copy(store_of(folder, _BUILT_UP_TO), draft), memories // _BUILT_UP_TO)
+            shutil.copy(store_of(folder, _BUILT_UP_TO), draft)
+            _multiply(draft, memories // _BUILT_UP_TO)
         else:
             with Memory.open(draft, embedder=minilm() if memories <= _REAL_VECTORS_UP_TO else _WordSums()) as memory:
                 chatter = Chatter()
@@ -71,13 +72,12 @@ def _multiply(path: Path, times: int) -> None:
         (last,) = db.execute("SELECT max(id) FROM memories").fetchone()
         for table in ("memories", "weights", "vectors", "postings", "dates"):
             key = "id" if table == "memories" else "memory_id"
-            columns = [name for _, name, *_ in db.execute(f"PRAGMA table_info({table})")]
+            columns: list[str] = [name for _, name, *_ in db.execute(f"PRAGMA table_info({table})")]
             for shift in range(last, last * times, last):
                 changed = {name: f"{name} + {shift}" for name in (key, "previous", "origin")}
                 changed |= {"vector": "noisy(vector)", "fingerprint": "randomblob(16)", "archived": "1"}
-                db.execute(
-                    f"INSERT INTO {table} SELECT {', '.join(changed.get(name, name) for name in columns)} FROM {table} WHERE {key} <= {last}"
-                )
+                copied = ", ".join(changed.get(name, name) for name in columns)
+                db.execute(f"INSERT INTO {table} SELECT {copied} FROM {table} WHERE {key} <= {last}")
         db.execute("UPDATE terms SET memories = memories * ?", (times,))
         db.execute(
             "UPDATE tallies SET memories = memories * ?1, terms = terms * ?1, vector_sum = multiplied(vector_sum)",

@@ -1,0 +1,93 @@
+import csv
+import io
+import time
+from datetime import UTC, datetime
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from provider import Say
+
+from camer.memory.store import Store
+from camer.memory.store.ledger import Account, Rates, Usage
+
+
+@pytest.fixture
+def book(store, monkeypatch):
+    """Books a call of 1,000 tokens in and 100 out, where the full history has 11,000."""
+
+    def record(at, session="s", rates=Rates(1, 0.1, 2)):  # noqa: B008
+        money = {"priced_usd": rates.cost(1_000, 0, 100)} if rates else {"unpriced_calls": 1}
+        usage = Usage(
+            prompt_tokens=1_000, completion_tokens=100, message_tokens=1_000, full_context_tokens=11_000, **money
+        )
+        with Store.open(store) as opened, pytest.MonkeyPatch.context() as patch:
+            patch.setattr(time, "time", datetime.fromisoformat(at).replace(tzinfo=UTC).timestamp)
+            opened.ledger.record(Account(session), "m", "complete", usage, rates)
+
+    with pytest.MonkeyPatch.context() as zone:
+        zone.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+        time.tzset()
+        yield record
+    time.tzset()
+
+
+@pytest.mark.contract
+def test_days_are_local_also_when_the_clocks_change(camer, book):
+    for at in ("2025-03-29T22:59", "2025-03-29T23:01", "2025-03-30T21:59", "2025-03-30T22:01"):
+        book(at)
+    assert [(row["day"], row["calls"]) for row in camer("cost", "--json").json["rows"]] == [
+        ("2025-03-29", 1),
+        ("2025-03-30", 2),
+        ("2025-03-31", 1),
+    ]
+    assert (
+        camer("cost", "--since", "30 March 2025", "--until", "2025-03-30", "--by", "model", "--json").json["calls"] == 2
+    )
+
+
+@pytest.mark.contract
+def test_each_baseline_is_priced_also_at_the_cached_rate(camer, book):
+    book("2025-01-01T12:00")
+    total = camer("cost", "--json", "--plot", "curves.png").json
+    assert [total[name] for name in ("cost_usd", "full_context_usd", "full_context_cached_usd")] == [
+        0.0012,
+        0.0112,
+        0.0022,
+    ]
+    assert Path("curves.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_money_leads_and_an_unknown_price_is_never_zero(camer, book):
+    book("2025-01-01T12:00")
+    book("2025-01-02T12:00", rates=None)
+    report = camer("cost").out
+    assert report.split("\n")[0].split()[:2] == ["Cost", "$0.0012+"]
+    assert all(part in report for part in ("1 unpriced", "unknown", "█"))
+
+
+def test_a_name_stays_text_in_a_spreadsheet(camer, book):
+    book("2025-01-01T12:00", session="=1+1")
+    [row] = csv.DictReader(io.StringIO(camer("cost", "--by", "session", "--csv").out))
+    assert (row["session"], Decimal(row["cost_usd"])) == ("'=1+1", Decimal("0.0012"))
+
+
+def test_nothing_to_show_and_bad_dates(camer, book):
+    assert camer("cost").out == "No model calls yet.\n"
+    book("2025-01-01T12:00")
+    assert camer("cost", "--since", "today").out == "No model calls in that range.\n"
+    assert "--until: '2025-13-45' is not a date" in camer("cost", "--until", "2025-13-45", code=2).err
+
+
+def test_a_monthly_budget_warns_and_then_stops(camer, provider, configure):
+    configure(monthly_budget=1, prices={"openai/gpt-4o-mini": {"input": 0.001, "output": 9_000}})
+    assert "budget" not in camer("ask", "One.").err
+    assert "Warning: $0.9000 of the monthly budget" in camer("ask", "Two.").err
+    assert "Raise monthly_budget" in camer("ask", "Three.", code=3).err
+    assert len(provider.requests) == 2
+
+
+def test_a_broken_call_is_counted_and_marked_as_estimated(camer, provider):
+    provider.script(Say("Half an ans", ending="break"))
+    camer("ask", "One.", code=1)
+    assert "1 call (1 estimated)" in camer("cost").out

@@ -1,0 +1,38 @@
+"""`camer serve`'s application on a real socket, in a thread of the test's process, where litellm is loaded already."""
+
+import threading
+from contextlib import contextmanager
+
+import httpx
+import openai
+
+from camer.agent.config import settings_from
+from camer.agent.server.app import listening
+
+MODEL = "openai/gpt-4o-mini"
+
+
+class Served:
+    def __init__(self, url):
+        self.url = url
+        self.http = httpx.Client(base_url=url, timeout=60, trust_env=False)
+
+    def client(self, key="any"):
+        return openai.OpenAI(base_url=self.url, api_key=key, max_retries=0)
+
+    def say(self, *texts, key="any", **parameters):
+        """The texts are the user's and the assistant's in turn."""
+        messages = [{"role": ("user", "assistant")[index % 2], "content": text} for index, text in enumerate(texts)]
+        return self.client(key).chat.completions.create(model=MODEL, messages=messages, **parameters)
+
+
+@contextmanager
+def served(**settings):
+    with listening(settings_from(**settings), "127.0.0.1", 0) as (server, listener, url):
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield Served(url)
+        finally:
+            server.should_exit = True
+            thread.join()
