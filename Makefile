@@ -1,6 +1,9 @@
 PYTHON ?= $(firstword $(shell command -v python3.11) python3)
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
+# Compiling every installed file takes minutes, and few are ever imported. So only those that start-up needs are.
+unexport PYTHONDONTWRITEBYTECODE
+WARM := $(BIN)/python -c 'import camer.memory.libraries as l; l.prepare(); import camer.agent.cli.chat, litellm'
 
 .PHONY: chat test lint format
 
@@ -25,8 +28,10 @@ $(BIN)/python:
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing camer in .venv. The first time, this takes a few minutes." >&2
 	@$(INSTALL) .
+	@$(WARM)
 	@touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[dev]'
+	@$(WARM)
 	@touch $@ .venv/installed

@@ -72,14 +72,14 @@ def centred_cosine(vectors: Vectors, query: Vectors, mean: Vectors) -> Floats:
 
 def bm25(pool: Pool, length_discount: float) -> Floats:
     """As a share of the query's total IDF, so that one stray word of a long query counts for little."""
-    scores = np.zeros(len(pool.found.rows))
+    scores, wanted = [0.0] * len(pool.found.rows), frozenset(pool.idf)
     for index, row in enumerate(pool.found.rows):
         terms = row.terms.split()
         damping = _BM25_SATURATION * (1 - length_discount + length_discount * len(terms) / pool.average_terms)
-        for term in pool.idf.keys() & terms:
+        for term in wanted.intersection(terms):
             count = terms.count(term)
             scores[index] += pool.idf[term] * count * (_BM25_SATURATION + 1) / (count + damping)
-    return scores / (sum(pool.idf.values()) or 1)
+    return np.array(scores) / (sum(pool.idf.values()) or 1)
 
 
 def from_neighbours(pool: Pool, relevance: Floats) -> Floats:

@@ -19,6 +19,8 @@ from .tokens import count_tokens
 _TOKENS_AROUND_A_MEMORY = 21
 _PASSAGES_OF_ONE_TEXT = 3
 _LEFT_OUT_SHOWN = 5
+# Distinct memories beyond those that fit, for when one is too long. Comparing them all would take most of a recall.
+_SPARES = 8
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,9 @@ def fill(
     objections = {each.id: "not relevant enough" for each in contenders if not each.relevant}
     standing = [each for each in contenders if each.relevant]
     if settings.filters:
+        enough = _SPARES + max(settings.max_memories, settings.top_k) if settings.weighted_among else len(standing)
         objections |= {each.id: why for each in standing if (why := _already_there(each.hit.record, *in_prompt))}
-        standing = _distinct([each for each in standing if each.id not in objections], objections)
+        standing = _distinct([each for each in standing if each.id not in objections], objections, enough)
     queue = [each.hit for each in standing]
     if not settings.weighted_among:  # weight may then lift a memory over any evidence
         lifted = _top_k(by_weight, {each.id for each in standing}, settings)
@@ -152,7 +155,7 @@ def _already_there(record: Record, message: str, recent: Sequence[str]) -> str |
     return "the same question as this one" if text == message and question_share(message) == 1 else None
 
 
-def _distinct(contenders: Sequence[Contender], objections: dict[int, str]) -> list[Contender]:
+def _distinct(contenders: Sequence[Contender], objections: dict[int, str], enough: int) -> list[Contender]:
     """A near-copy gives its place to the memory that says it better."""
     if not contenders:
         return []
@@ -161,8 +164,8 @@ def _distinct(contenders: Sequence[Contender], objections: dict[int, str]) -> li
     kept: dict[int, Contender] = {}
     passages: Counter[int] = Counter()
     for index, each in enumerate(contenders):
-        while each.id not in kept and each.id not in objections:
-            rivals = (int(other) for other in np.flatnonzero(close[index]) if other != index)
+        while len(kept) < enough and each.id not in kept and each.id not in objections:
+            rivals = (other for other in np.flatnonzero(close[index]).tolist() if other != index)
             better = (other for other in rivals if _gives_way(each, contenders[other], objections))
             if (heir := next(better, None)) is not None:
                 objections[each.id] = f"a near-copy of memory {contenders[heir].id}"

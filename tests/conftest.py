@@ -4,6 +4,7 @@ import re
 from contextlib import closing
 from dataclasses import dataclass
 
+import numpy as np
 import pytest
 from hypothesis import settings
 from postgres import Postgres
@@ -12,6 +13,7 @@ from typer.testing import CliRunner
 
 from camer.agent.cli.app import app
 from camer.memory import Memory
+from camer.memory.embedding import OnnxMiniLM
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -29,6 +31,21 @@ def home(tmp_path, monkeypatch):
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
     return tmp_path / "home"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def embed_each_text_once():
+    """Many tests use the same filler. The vectors are still the real model's."""
+    embed, known = OnnxMiniLM.embed, {}
+
+    def remembering(self, texts):
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            known.update(zip(new, embed(self, new), strict=True))
+        return np.array([known[text] for text in texts])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(OnnxMiniLM, "embed", remembering)
+        yield
 
 
 def pytest_generate_tests(metafunc):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,9 @@ _RESAMPLES = 2_000
 class Method:
     preset: str = "adaptive"
     settings: Mapping[str, Any] = field(default_factory=dict[str, Any])
+    only_search: bool = False
+    """Replaying a history takes most of the time, and tells nothing more about one signal."""
+    database: str | None = None
 
 
 _SIGNALS = ("lexical", "neighbour", "speaker", "session", "time", "statement", "importance")
@@ -45,9 +48,8 @@ METHODS = {
     "retention": Method(settings={"ranking": "retention"}),
 }
 ABLATIONS = {
-    **{f"no {name}": Method(settings={f"{name}_weight": 0}) for name in ("meaning", *_SIGNALS)},
-    "no centring": Method(settings={"centring": 0}),
-    "no weighted lane": Method(settings={"top_k": 0}),
+    **{f"no {name}": Method(settings={f"{name}_weight": 0}, only_search=True) for name in ("meaning", *_SIGNALS)},
+    "no centring": Method(settings={"centring": 0}, only_search=True),
     "weighted lane from all": Method(settings={"weighted_among": 0}),
     "no later statements": Method(settings={"same_matter": 0}),
     "mostly archived": Method(settings={"active_limit": 50}),
@@ -60,9 +62,9 @@ class Scored:
 
     question: Question
     search: float
-    in_prompt: float
-    tokens: int
-    f1: float | None
+    in_prompt: float | None = None
+    tokens: int | None = None
+    answer_f1: float | None = None
 
 
 @dataclass
@@ -72,10 +74,13 @@ class Tally:
     long_term: int = 0
 
     def add(self, history: History, method: Method, embedder: Embedder, answerer: Answerer | None) -> None:
-        with scratch_memory(embedder, method.preset, method.settings) as memory:
+        with scratch_memory(embedder, method.preset, method.settings, method.database) as memory:
             memory.add_many(history.turns)
             searched = [found_share(memory.search(each.text, k=_K, at=each.at), each) for each in history.questions]
-        with scratch_memory(embedder, method.preset, method.settings) as memory:
+        if method.only_search:
+            self.scored += map(Scored, history.questions, searched)
+            return
+        with scratch_memory(embedder, method.preset, method.settings, method.database) as memory:
             replay(memory, history)
             for question, search in zip(history.questions, searched, strict=True):
                 hits = memory.recall(question.text, learn=False, at=question.at).hits
@@ -89,17 +94,24 @@ class Tally:
     def summary(self) -> dict[str, Any]:
         kinds = sorted({each.question.kind for each in self.scored})
         by_kind = {kind: _means([each for each in self.scored if each.question.kind == kind]) for kind in kinds}
-        return _means(self.scored) | {"long_term_share": self.long_term / max(self.memories, 1), "kinds": by_kind}
+        share = {"long_term_share": self.long_term / self.memories} if self.memories else {}
+        return _means(self.scored) | share | {"kinds": by_kind}
 
 
-def choose_methods(names: Sequence[str], ablations: bool, own_settings: Mapping[str, Any]) -> dict[str, Method]:
+def choose_methods(
+    names: Sequence[str], ablations: bool, own_settings: Mapping[str, Any], database: str | None
+) -> dict[str, Method]:
     known = METHODS | ABLATIONS
     for name in names:
         if name not in known:
             raise InputError(f"Unknown method '{name}'.{suggest(name, known)}")
     names = [*(names or METHODS), *(ABLATIONS if ablations else ())]
     return {
-        name: known[name] if name == "paper" else Method(settings={**own_settings, **known[name].settings})
+        name: replace(
+            known[name],
+            settings={**({} if name == "paper" else own_settings), **known[name].settings},
+            database=database,
+        )
         for name in names
     }
 
@@ -153,12 +165,12 @@ def _answer_f1(answerer: Answerer | None, hits: Sequence[Hit], question: Questio
 
 
 def _means(scored: Sequence[Scored]) -> dict[str, Any]:
-    means: dict[str, Any] = {"questions": len(scored), "tokens": float(np.mean([each.tokens for each in scored]))}
-    for name in ("search", "in_prompt"):
-        values = [getattr(each, name) for each in scored]
-        means |= {name: float(np.mean(values)), f"{name}_interval": confidence_interval(values)}
-    answered = [each.f1 for each in scored if each.f1 is not None]
-    return means | ({"answer_f1": float(np.mean(answered))} if answered else {})
+    means: dict[str, Any] = {"questions": len(scored)}
+    for name in ("search", "in_prompt", "tokens", "answer_f1"):
+        if values := [value for each in scored if (value := getattr(each, name)) is not None]:
+            means[name] = float(np.mean(values))
+            means |= {f"{name}_interval": confidence_interval(values)} if name in ("search", "in_prompt") else {}
+    return means
 
 
 def confidence_interval(values: Iterable[float]) -> list[float]:

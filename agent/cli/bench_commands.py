@@ -28,11 +28,12 @@ def recall(
     methods: Annotated[list[str] | None, Option("--method", help="Only this one. It can be repeated.")] = None,
     ablations: Annotated[bool, Option("--ablations", help="Also run without each signal in turn.")] = False,
     limit: Annotated[int | None, Option("--limit", "-n", min=1, help="Only the first histories of a file.")] = None,
+    postgres: Annotated[str | None, Option(metavar="URL", help="A scratch database, in place of SQLite.")] = None,
 ) -> None:
     """Measure how much labelled evidence is found. Your memory settings apply to adaptive. -m also scores answers."""
     from ..bench import recall as bench
 
-    chosen = bench.choose_methods(methods or [], ablations, _own_settings(options))
+    chosen = bench.choose_methods(methods or [], ablations, _own_settings(options), postgres)
     counts = {file: bench.count_histories(file, limit) for file in files}  # a broken file stops it at once
     if empty := next((file for file, count in counts.items() if not count), None):
         raise InputError(f"{empty} has no question with evidence to score.")

@@ -12,12 +12,13 @@ def show_recall(file: Path, results: dict[str, Any]) -> None:
 
     def row(method: str, kind: str, means: dict[str, Any]) -> tuple[object, ...]:
         shares = (
-            "{:.3f} ({:.2f}-{:.2f})".format(means[name], *means[f"{name}_interval"]) for name in ("search", "in_prompt")
+            "{:.3f} ({:.2f}-{:.2f})".format(means[name], *means[f"{name}_interval"]) if name in means else ""
+            for name in ("search", "in_prompt")
         )
         more = (
             f"{means[name]:.3f}" if name in means else "" for name in ("long_term_share", "answer_f1") if name in first
         )
-        return method, kind, means["questions"], *shares, f"{means['tokens']:.0f}", *more
+        return method, kind, means["questions"], *shares, f"{means['tokens']:.0f}" if "tokens" in means else "", *more
 
     rows = [row(method, "all", means) for method, means in results.items()]
     for kind in first["kinds"] if len(first["kinds"]) > 1 else ():

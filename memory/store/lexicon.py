@@ -6,6 +6,7 @@ These are plain tables. FTS5 would count every user's rows in its scores, and Po
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -104,19 +105,16 @@ class Lexicon:
 
     def matching(self, weights: Mapping[str, float], limit: int) -> list[int]:
         """The memories whose terms weigh most. The later of two equals comes first."""
-        scores: defaultdict[int, float] = defaultdict(float)
-        left = _MOST_POSTINGS
+        found: list[tuple[int]] = []
+        worth: list[float] = []
         with self._database.read() as db:
-            for term_id, term, memories in sorted(self._known(list(weights)), key=lambda row: (row[2], row[1])):
-                if left <= 0:
-                    break
-                sql = "SELECT memory_id FROM postings WHERE term_id = ? ORDER BY memory_id DESC LIMIT ?"
-                weight = weights[term]
-                for (memory,) in db.execute(sql, (term_id, left)).fetchall():
-                    scores[memory] += weight
-                left -= memories
-        ids, totals = np.fromiter(scores, np.int64), np.fromiter(scores.values(), np.float64)
-        return ids[np.lexsort((-ids, -totals))[:limit]].tolist()
+            for term_id, term, _ in sorted(self._known(list(weights)), key=lambda row: (row[2], row[1])):
+                if left := _MOST_POSTINGS - len(found):
+                    sql = "SELECT memory_id FROM postings WHERE term_id = ? ORDER BY memory_id DESC LIMIT ?"
+                    found += db.execute(sql, (term_id, left)).fetchall()
+                    worth += [weights[term]] * (len(found) - len(worth))
+        ids, places = np.unique(np.fromiter(chain.from_iterable(found), np.int64, len(found)), return_inverse=True)
+        return ids[np.lexsort((-ids, -np.bincount(places, worth)))[:limit]].tolist()
 
     def _known(self, terms: Sequence[str]) -> list[tuple[int, str, int]]:
         if not terms:

@@ -47,12 +47,12 @@ def test_learned_decay_has_81_weights_and_gives_each_memory_its_own_rate(store):
     assert sum(np.size(each) for each in json.loads(learned_decay.WEIGHTS_FILE.read_text()).values()) == 81
     with Memory.open(store, settings={"decay": "learned"}) as memory:
         often, once = memory.add("I keep bees."), memory.add("I ride a tandem.")
-        for query in [*["I keep bees."] * 10, *["Thanks!"] * 2, "I ride a tandem.", "I keep bees."]:
+        for query in [*["Thanks!"] * 100, *["I keep bees."] * 4, "I ride a tandem.", "I keep bees."]:
             memory.recall(query)
         before = [memory.get(each).weight for each in often + once]
         memory.recall("Thanks!")
         rates = [memory.get(each).weight / weight for each, weight in zip(often + once, before, strict=True)]
-    assert rates[0] > rates[1] > 0.9
+    assert rates[0] > 0.99 > rates[1] > 0.9
 
 
 def test_expire_span_learns_to_keep_what_is_needed_late():

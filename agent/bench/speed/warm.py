@@ -55,7 +55,8 @@ def recall_at(folder: Path, size: int, *, with_targets: bool) -> Iterator[Figure
         Core.open(shutil.copy(store_of(folder, size), work), "default", None, MemorySettings()) as core,
         closing(sqlite3.connect(work / "floor.db")) as floor,
     ):
-        memory, texts = Memory(core), _messages(_RECALLS + _BLOCK)
+        rounds = min(_RECALLS, size // 10)
+        memory, texts = Memory(core), _messages(rounds + _BLOCK)
         core.embedder.embed(["ready"])
         start = time.perf_counter()
         memory.search(texts[0])
@@ -70,7 +71,7 @@ def recall_at(folder: Path, size: int, *, with_targets: bool) -> Iterator[Figure
             match = " OR ".join(f'"{word}"' for word in content_words(texts[index]))
             floor.execute("SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY rank LIMIT 10", (match,)).fetchall()
 
-        ours, theirs = in_turn([lambda index: memory.recall(texts[index]), bare], _RECALLS, _BLOCK, _BLOCK)
+        ours, theirs = in_turn([lambda index: memory.recall(texts[index]), bare], rounds, _BLOCK, _BLOCK)
         yield Figure(
             f"warm recall, {size:,}",
             median(ours),
