@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator, Callable, Coroutine, Sequence
+from collections.abc import AsyncGenerator, Coroutine, Sequence
 from concurrent.futures import Future
 from contextlib import aclosing
 from dataclasses import replace
@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 
 from ..memory import CamerError, InputError, Memory, Record, retrieval
 from ..memory.core import Core
+from ..memory.embedding import OnnxMiniLM
 from ..memory.lifecycle.upkeep import tidy_if_due
 from ..memory.masking import MASKED, has_secret
 from ..memory.store.ledger import Account
@@ -101,23 +102,30 @@ class Engine:
     def warm_up(self) -> None:
         """Load both models in the background, once. A fault here comes up again when a message needs them."""
 
-        def quietly(load: Callable[[], object]) -> None:
-            with contextlib.suppress(CamerError):
-                load()
-
         def load_chat_model() -> None:
-            self.model.load()
-            if self.model.is_embedded and is_on_disk(self.model.repository):
-                local_model(self.model.repository).load()
+            with contextlib.suppress(CamerError):
+                self.model.load()
+                if self.model.is_embedded and is_on_disk(self.model.repository):
+                    local_model(self.model.repository).load()
 
         def load_memory() -> None:
-            if self.journal.reads:
-                self.core.embedder.embed(["warm up"])
-                self.memory.search("warm up", k=1)
+            with contextlib.suppress(CamerError):
+                if self.journal.reads:
+                    self.core.embedder.embed(["warm up"])
+                    self.memory.search("warm up", k=1)
 
-        if not self._warming:
-            start(lambda: quietly(load_memory))
-            self._warming = start(lambda: quietly(load_chat_model))
+        def load() -> None:
+            remembering = start(load_memory)
+            # transformers' lazy imports are not safe on two threads.
+            if (
+                self.model.is_embedded
+                or self.settings.memory.reranker
+                or not isinstance(self.core.embedder, OnnxMiniLM)
+            ):
+                remembering.result()
+            load_chat_model()
+
+        self._warming = self._warming or start(load)
 
     async def stream(self, request: Request) -> AsyncGenerator[Event]:
         self.result = Result()

@@ -3,7 +3,7 @@
 import re
 
 MASK = "[secret masked]"
-MASKED = f"That has what looks like a secret. camer stores {MASK} in its place, so it cannot be recalled."
+MASKED = f"What looks like a secret is stored as {MASK}."
 
 # The start of a word, also after a line break that JSON has escaped.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"

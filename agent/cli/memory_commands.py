@@ -88,7 +88,7 @@ def show(options: Options, memory_id: Annotated[int, Argument(metavar="ID")]) ->
         history = supersession.history(core, record)
         beside = core.store.memories.records(core.store.memories.neighbours([record.id]))
         linked = [(each, "said before it" if each.id < record.id else "said after it") for each in beside]
-        linked += links.linked(core, record)
+        linked += [link for link in links.linked(core, record) if link[0] not in beside]
     details = {
         "history": [asdict(each) for each in history],
         "links": [{"id": each.id, "by": reason, "text": each.text} for each, reason in linked],

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from ..moments import parse_moment
 from ..store.transcript import Role
-from ..text import shorten
+from ..text import folded, shorten
 
 _ROLES: dict[str, Role] = {
     **dict.fromkeys(("user", "human"), "user"),
@@ -109,8 +109,8 @@ def _current_branch(conversation: Fields) -> list[Any]:
 
 def _message(fields: Fields, session: str, at: datetime | None) -> Iterator[Entry]:
     author = fields.get("author")
-    role = (Fields(author) if isinstance(author, dict) else fields).label(*_ROLE_KEYS, "author").lower()  # pyright: ignore[reportUnknownArgumentType]
-    if not role:
+    role = (Fields(author) if isinstance(author, dict) else fields).label(*_ROLE_KEYS, "author")  # pyright: ignore[reportUnknownArgumentType]
+    if not (role := folded(role).strip(" .:")):
         raise ValueError("it has no 'role'")
     if not fields.has("content", "text", "parts", "toolcalls"):
         raise ValueError("it has no 'content'")

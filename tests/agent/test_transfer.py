@@ -82,7 +82,7 @@ def test_chat_exports_keep_dates_and_sessions_and_add_nothing_twice(camer):
     "content",
     [
         b'[{"role": "user", "content": "I keep bees.", "at": "2025-03-14T12:00:00Z"}]',
-        b'\xef\xbb\xbf\r\n{"Role": "USER", "Content": "I keep bees.", "Created At": "14 March 2025 12:00"}\r\n\r\n',
+        b'\xef\xbb\xbf\r\n{"Role": "USER:", "Content": "I keep bees.", "Created At": "14 March 2025 12:00"}\r\n\r\n',
         b'{"messages": [{"role": "human", "content": [{"text": "I keep bees."}], "timestamp": 1741953600000}]}',
         '{"role": "user", "content": "I keep bees.", "date": "03/14/2025"}'.encode("utf-16"),
     ],
