@@ -1,6 +1,5 @@
 """`prepare` and `commit` for conversations that another program holds, and resends whole on every call."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -12,38 +11,13 @@ from ..memory.lifecycle.upkeep import tidy_if_due
 from ..memory.query import Situation
 from ..memory.store.ledger import Usage
 from ..memory.store.transcript import Status
-from ..memory.text import admit, storable
+from ..memory.text import admit
 from ..memory.tokens import count_tokens
-from ..memory.transfer.chats import Message
-from ..memory.transfer.history import HistoryWriter
-from ..memory.transfer.report import Report
 from ..prompts import phrase, render
 from .context import render_memories
-from .journal import Journal
-from .messages import MESSAGE_OVERHEAD
+from .guest_journal import GuestJournal, Line
 
 INSTRUCTIONS = ("system", "developer")
-
-_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.S)
-
-
-@dataclass(frozen=True)
-class Line:
-    """One message of the guest's, reduced to its words."""
-
-    role: str
-    text: str
-    calls: str = ""
-    """The tool calls that it makes, in any spelling."""
-
-    @property
-    def tokens(self) -> int:
-        return MESSAGE_OVERHEAD + count_tokens(self.text) + count_tokens(self.calls)
-
-    @property
-    def spoken(self) -> str:
-        """What is worth storing of it."""
-        return _THINKING.sub("", self.text).strip() if self.role in ("user", "assistant") and not self.calls else ""
 
 
 @dataclass
@@ -65,13 +39,12 @@ class Visit:
 class Guest:
     def __init__(self, core: Core, kind: str, recent_tokens: int) -> None:
         self.core = core
-        self._kind = kind
         self._recent_tokens = recent_tokens
-        self._journal = Journal(core)
+        self._journal = GuestJournal(core, kind)
         self._journal.remember_closed()
 
     def prepare(self, lines: Sequence[Line], session: str | None = None, tool_tokens: int = 0) -> Visit:
-        visit = self.begin(lines, session)
+        visit = self._begin(lines, session)
         sizes = [line.tokens for line in lines]
         visit.kept_from = self._window(lines, sizes, visit.current)
         # The message itself is listed first: after a tool call it is already a memory.
@@ -115,48 +88,24 @@ class Guest:
         )
         return visit
 
-    def begin(self, lines: Sequence[Line], session: str | None) -> Visit:
-        """Store what was never seen, and open the latest exchange, or take it up again after a tool call or a fault."""
-        current = max((index for index, line in enumerate(lines) if line.role == "user"), default=0)
-        message = admit(lines[current].spoken) if lines and lines[current].role == "user" else ""
-        visit = Visit(self._session(lines, session), current, message)
-        self.absorb(lines[:current], visit.session)
-        transcript = self._journal.transcript
-        if message:
-            with self.core.store.database.write():
-                visit.exchange = transcript.reopen(visit.session, message)
-                if visit.exchange is None:
-                    visit.exchange, visit.is_new = transcript.begin(visit.session, self._kind, message)[0], True
-        return visit
-
     def absorb(self, lines: Sequence[Line], session: str | None) -> None:
-        """Store those that were never seen, unless the user had them forgotten."""
-        if spoken := [line for line in lines if line.spoken]:
-            writer, session = HistoryWriter(self.core, Report(), anywhere=True), self._session(lines, session)
-            for line in spoken:
-                writer.add(Message("user" if line.role == "user" else "assistant", admit(line.spoken), session))
-            writer.flush()
+        """Store a history, with nothing to recall for."""
+        self._journal.absorb(lines, self._journal.session(lines, session))
 
     def commit(self, visit: Visit, status: Status, answer: str = "") -> None:
         """`waiting` is for a reply that calls tools: the guest will be back with their results."""
-        if visit.exchange is None:
-            return
-        answer = Line("assistant", answer).spoken if status != "waiting" else ""
-        resent = (
-            2 * MESSAGE_OVERHEAD + count_tokens(visit.message) + count_tokens(answer) if status == "answered" else 0
-        )
-        self._journal.transcript.close(visit.exchange, status, answer, resent, to_remember=True)
-        self._journal.remember_closed(visit.exchange)
-        tidy_if_due(self.core)
+        if visit.exchange is not None:
+            self._journal.close(visit.exchange, status, Line("assistant", answer).spoken if status != "waiting" else "")
+            tidy_if_due(self.core)
 
-    def _session(self, lines: Sequence[Line], given: str | None) -> str:
-        """With no name given, a conversation is known by its first message."""
-        opening = next((line.text for line in lines if line.role == "user"), "")
-        return (
-            storable(given)
-            if given
-            else f"{self._kind}-{self.core.store.owner.digest('session', storable(opening)).hex()[:10]}"
-        )
+    def _begin(self, lines: Sequence[Line], session: str | None) -> Visit:
+        current = max((index for index, line in enumerate(lines) if line.role == "user"), default=0)
+        message = admit(lines[current].spoken) if lines and lines[current].role == "user" else ""
+        visit = Visit(self._journal.session(lines, session), current, message)
+        self._journal.absorb(lines[:current], visit.session, message)
+        if message:
+            visit.exchange, visit.is_new = self._journal.open(lines, current, visit.session)
+        return visit
 
     def _window(self, lines: Sequence[Line], sizes: Sequence[int], current: int) -> int:
         """Whole exchanges, so that no tool result loses its call. The last one stays whatever its size."""

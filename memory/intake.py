@@ -12,6 +12,7 @@ from .errors import InputError
 from .lifecycle.retention import base_importance
 from .masking import mask
 from .method import Vectors
+from .moments import FIRST_YEAR, LAST_YEAR
 from .passages import passages
 from .periods import Period, mentions
 from .records import ASSISTANT, QUOTED_SPEAKERS, USER
@@ -81,6 +82,8 @@ def _checked(said: Said) -> Said:
         if not isinstance(value, wanted) and (value is not None or name == "text"):
             raise InputError(f"A turn's '{name}' should be a {wanted.__name__}, not {type(value).__name__}.")
     at = said.at or datetime.now().astimezone()
+    if not FIRST_YEAR <= at.year <= LAST_YEAR:
+        raise InputError(f"A turn's 'at' should be between the years {FIRST_YEAR} and {LAST_YEAR}, not {at.year}.")
     speaker = clean(said.speaker or "").strip() or USER
     return Said(
         mask(admit(said.text)).strip(),

@@ -12,10 +12,12 @@ from typing import IO, Any
 
 LARGEST_RECORD = 256_000_000
 
+_DEEPEST = 1_000
 _CHUNK = 1 << 18
 _BLANK = re.compile(r"[\s\ufeff]*")
 # The next line that is not the inside, or the end, of a record that spans lines.
 _NEXT_RECORD = re.compile(r"\n(?=[^\s}\]]|[ \t]+\{.*\}\s*\n)")
+_STRUCTURE = re.compile(r'"(?:[^"\\]|\\.)*+"|["\[\]{},]', re.S)
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _DECODER = json.JSONDecoder()
 
@@ -38,7 +40,7 @@ def is_undecoded(text: str) -> bool:
 
 
 def json_items(file: IO[str]) -> Iterator[Item]:
-    """Each top-level value, or each element if it is a list. After a broken line it goes on; a broken list ends it."""
+    """Each top-level value, or each element if it is a list. It goes on after a broken one."""
     reader = _Reader(file)
     while first := reader.peek():
         if first != "[":
@@ -50,13 +52,17 @@ def json_items(file: IO[str]) -> Iterator[Item]:
         reader.take()
         while reader.peek() != "]":
             item, parsed = reader.value()
-            yield item
-            if not parsed:
+            if not (parsed or reader.skip_element()):
+                yield Item(item.line, fault=f"{item.fault}, so nothing after it could be read")
                 return
+            yield item
             if (after := reader.peek()) == ",":
                 reader.take()
             elif after != "]":
-                yield Item(reader.line, fault="expected a comma" if after else "the file ends too early")
+                yield Item(
+                    reader.line,
+                    fault="a comma is missing, so nothing after it was read" if after else "the file ends too early",
+                )
                 return
         reader.take()
 
@@ -100,6 +106,21 @@ class _Reader:
                     item = Item(self.line, fault="it is not UTF-8 text") if undecoded else Item(self.line, value)
                     self._move_to(end)
                     return item, True
+
+    def skip_element(self) -> bool:
+        """To the end of a broken element of a list, by its quotes and brackets alone."""
+        while len(self._text) - self._at <= LARGEST_RECORD:
+            depth = 0
+            for token in _STRUCTURE.finditer(self._text, self._at):
+                if depth == 0 and token[0] in (",", "]"):
+                    self._move_to(token.start())
+                    return True
+                depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
+                if token[0] == '"' or not 0 <= depth <= _DEEPEST:
+                    break
+            if not 0 <= depth <= _DEEPEST or not self._read_more():
+                break
+        return False
 
     def skip_record(self) -> None:
         while (found := _NEXT_RECORD.search(self._text, self._at)) is None:

@@ -69,6 +69,8 @@ def fill(
             if why := room.take(group):
                 objections[hit.record.id] = why
 
+    for later in companions.later(pins).values() if pins else ():
+        room.take([each for each in later if not _already_there(each.record, *in_prompt)])
     for start in range(0, len(queue), room.most or 1):
         if room.spare:
             admit(queue[start : start + room.most])

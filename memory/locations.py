@@ -4,11 +4,12 @@ import re
 
 
 def is_url(location: object) -> bool:
-    return "://" in str(location)
+    """Also a connection string of another form, which must not become a file's name."""
+    return re.search(r"(?i)://|^postgres(ql)?:|\bpassword\s*=", str(location)) is not None
 
 
 def shown(location: object) -> str:
     """Without its password, however that was written."""
     if not is_url(location):
         return str(location)
-    return re.sub(r"(?i)(password=)[^&]*", r"\1***", re.sub(r"(?s)(://[^:/@]*:).*@", r"\1***@", str(location)))
+    return re.sub(r"(?s)^([\w+]+:/*[^:]*:).*@", r"\1***@", re.sub(r"(?is)(password\s*=).*", r"\1***", str(location)))

@@ -20,8 +20,13 @@ _ISSUED = (
     r"pypi-Ag[\w-]{30,}|SG\.[\w-]{16,}\.[\w-]{16,}|\d{8,10}:AA[\w-]{30,}",
     r"(?<![_-])eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}",  # a JSON web token
 )
-_LABEL = r"(?i:api[ _-]?key|(?:access|secret|private|account)[ _-]?key|secret|token)"
-_ASSIGNED = r"""(?:\\?["'])?[ \t]{0,3}[:=][ \t]{0,3}(?:\\?["'`])?"""
+_KEY_LABEL = r"(?i:(?:api[ _-]?key|(?:access|secret|private|account)[ _-]?key|secret|[a-z][_-]token)(?:_[a-z]{1,12})?)"
+_PASSWORD_LABEL = r"(?i:passw(?:or)?d|secret_key)"
+_IS = r"""(?:(?:\\?["']|\*\*)?[ \t]{0,40}[:=](?:\*\*)?[ \t]{0,40}| is )"""
+_QUOTE = r"""(?:\\?["'`])"""
+_RANDOM = rf"{_HAS_DIGIT}([\w~+/=-][\w.~+/=-]{{14,}}[\w=])(?![\w(])"
+_UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_NO_PLACEHOLDER = r"(?!\$[{(]|\$[A-Z_]+\b|%s|%\(|[<{*\[])"
 # In each pattern, the last group is the secret. The words before it are those of which a match must hold one.
 _RULES = [
     (hints, re.compile(pattern, re.ASCII | re.DOTALL))
@@ -32,17 +37,16 @@ _RULES = [
             r"|(?:(?:\s|\\[nr])*+[A-Za-z0-9+/=]{16,}+)++))",
         ),
         ((), rf"{_START}({'|'.join(_ISSUED)})"),
-        (("@",), r"://[^\s:/@]{0,200}:(?![$<{%*])([^\s/\"]{1,300})@(?=[\w\[])"),
+        (
+            ("@",),
+            rf"://[^\s:/\[]{{0,200}}:(?!\d{{1,5}}[/?#]){_NO_PLACEHOLDER}([^\s\"@]{{1,300}}(?:@[^\s/\"@]{{1,100}})*)@(?=[\w\[])",
+        ),
         (("hooks.slack",), r"hooks\.slack\.com/services/([\w/]{20,})"),
-        (("bearer", "basic"), rf"(?i:bearer {_HAS_DIGIT}|authorization: basic )([\w.~+/=-]{{16,}})"),
-        (
-            ("key", "secret", "token"),
-            rf"{_LABEL}(?:{_ASSIGNED}| is ){_HAS_DIGIT}([\w~+/=-][\w.~+/=-]{{14,}}[\w=])(?![\w(])",
-        ),
-        (
-            ("password", "passwd"),
-            r"""(?i:passw(?:or)?d)(?:=(?:\\?["'])?|\\?": ?\\?")(?![$<{%*\[])([^\s"'\\&;,()]{6,}+)(?!\()""",
-        ),
+        (("bearer", "authorization"), rf"(?i:bearer {_HAS_DIGIT}|authorization: (?:basic|token) )([\w.~+/=-]{{16,}})"),
+        (("passw", "secret_key"), rf"""{_PASSWORD_LABEL}{_IS}{_QUOTE}{_NO_PLACEHOLDER}([^\s"'`\\]{{6,200}})"""),
+        (("passw",), rf"""(?:PASSW(?:OR)?D|(?<![ (])(?i:password))={_NO_PLACEHOLDER}([^\s"'\\&;,()]{{6,}}+)(?!\()"""),
+        (("key", "secret", "token"), rf"(?:{_KEY_LABEL}{_IS}|--(?:token|api-key) ){_QUOTE}?{_RANDOM}"),
+        (("token",), rf"(?i:token){_IS}{_QUOTE}?(?!{_UUID}){_RANDOM}"),
     )
 ]
 

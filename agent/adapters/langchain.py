@@ -7,7 +7,8 @@ from typing import Any
 
 from ...memory import Memory
 from ...memory.extras import require
-from ..guests import INSTRUCTIONS, Line, Visit, with_introduction
+from ..guest_journal import Line
+from ..guests import INSTRUCTIONS, Visit, with_introduction
 from . import open_guest
 
 require("langchain", "langchain")

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...memory.extras import require
-from ..guests import Guest, Line
+from ..guest_journal import Line
+from ..guests import Guest
 from . import open_guest
 
 require("llamaindex", "llama_index")
@@ -36,12 +37,8 @@ class CamerMemoryBlock(BaseMemoryBlock[list[ChatMessage]]):
 
     async def observe(self, messages: Sequence[ChatMessage], session: str | None) -> None:
         """Store the conversation's latest answer."""
-
-        def finish() -> None:
-            self._guest.commit(self._guest.begin(lines[:-1], session), "answered", lines[-1].text)
-
         if (lines := _lines(messages)) and lines[-1].role == "assistant" and lines[-1].spoken:
-            await asyncio.to_thread(finish)
+            await asyncio.to_thread(self._guest.absorb, lines, session)
 
     async def _aget(self, messages: list[ChatMessage] | None = None, **block_kwargs: Any) -> list[ChatMessage]:
         def recall() -> str:

@@ -36,7 +36,7 @@ def import_files(
     report = Report()
     options.on_failure = lambda: _as_json(report)
     with ExitStack() as stack:
-        found = [source for path in paths for source in sources(path, stack)]
+        found = [source for path in paths for source in sources(path, stack, report.skipped)]
         core = stack.enter_context(options.settings.open_core())
         try:
             with output.progress("Importing", sum(source.size for source in found) or None) as advance:

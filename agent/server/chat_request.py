@@ -3,11 +3,12 @@
 import json
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ...memory import InputError
 from ...memory.text import clean
-from ..guests import INSTRUCTIONS, Line, Visit, with_introduction
+from ..guest_journal import Line
+from ..guests import INSTRUCTIONS, Visit, with_introduction
 from ..messages import words_of
 
 # litellm takes its own options, the upstream's URL and key among them, beside the model's. So these are listed.
@@ -16,19 +17,29 @@ _PASSED_ON = (
     *("presence_penalty", "frequency_penalty", "repetition_penalty", "logit_bias", "logprobs", "top_logprobs"),
     *("tools", "tool_choice", "parallel_tool_calls", "functions", "function_call", "response_format", "prediction"),
     *("reasoning_effort", "thinking", "verbosity", "modalities", "audio", "web_search_options"),
-    *("user", "safety_identifier", "prompt_cache_key", "service_tier", "store"),
+    *("user", "safety_identifier", "prompt_cache_key", "prompt_cache_retention", "service_tier", "store"),
 )
 _SET_THE_UPSTREAM = ("api_base", "base_url", "api_key", "custom_llm_provider", "extra_headers", "headers")
 
 
 class _Open(BaseModel):
-    model_config = ConfigDict(extra="allow", strict=True)
+    model_config = ConfigDict(extra="allow", strict=True, allow_inf_nan=False)
+
+
+class _Function(_Open):
+    name: str
+    arguments: str = ""
+
+
+class _ToolCall(_Open):
+    id: str
+    function: _Function | None = None
 
 
 class ChatMessage(_Open):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: str | list[dict[str, Any]] | None = None
-    tool_calls: list[dict[str, Any]] | None = None
+    tool_calls: list[_ToolCall] | None = None
 
 
 class _Tool(_Open):
@@ -50,15 +61,33 @@ class ChatRequest(_Open):
     tools: list[_Tool] | None = None
     temperature: float | None = None
     top_p: float | None = None
+    presence_penalty: float | None = None
+    frequency_penalty: float | None = None
     n: int | None = None
+    seed: int | None = None
+    top_logprobs: int | None = None
+    logprobs: bool | None = None
+    parallel_tool_calls: bool | None = None
+    tool_choice: str | dict[str, Any] | None = None
+    reasoning_effort: str | None = None
+    user: str | None = None
     max_tokens: int | None = None
     max_completion_tokens: int | None = None
     stop: str | list[str] | None = None
     response_format: dict[str, Any] | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_lone_surrogates(cls, body: Any) -> Any:
+        return json.loads(clean(json.dumps(body, ensure_ascii=False, default=repr)))
+
     def lines(self) -> list[Line]:
         return [
-            Line(each.role, clean(words_of(each.content)), json.dumps(each.tool_calls) if each.tool_calls else "")
+            Line(
+                each.role,
+                clean(words_of(each.content)),
+                " ".join(call.model_dump_json() for call in each.tool_calls) if each.tool_calls else "",
+            )
             for each in self.messages
         ]
 
@@ -72,8 +101,6 @@ class ChatRequest(_Open):
         for index, message in enumerate(self.messages):
             if index >= visit.kept_from or message.role in INSTRUCTIONS:
                 kept.append(sent := message.model_dump(exclude_unset=True))
-                if isinstance(message.content, str):
-                    sent["content"] = clean(message.content)
                 if index == visit.current and message.role == "user":
                     sent["content"] = with_introduction(visit, sent.get("content"))
         return kept

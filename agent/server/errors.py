@@ -1,5 +1,6 @@
 """Every fault as OpenAI's API would put it."""
 
+import logging
 from typing import Any
 
 from fastapi import Request
@@ -7,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from ...memory import CamerError, EmbeddingError, InputError
+from ...memory import CamerError, EmbeddingError, InputError, StoreError
 from ...memory.errors import StoreUnavailable
 from ...memory.text import storable
 from ..errors import LimitReached, ModelError, TooLong
@@ -63,6 +64,9 @@ def _classified(error: Exception) -> tuple[int, str, str | None]:
             )
         case StoreUnavailable():  # its own words name the database, which is no caller's business
             return 503, "The memory's database cannot be reached. Try again shortly.", "store_unavailable"
+        case StoreError():
+            logging.getLogger("camer").error("%s", error)
+            return 500, "The memory's store failed. The server's log says why.", None
         case _:
             return (
                 503 if isinstance(error, EmbeddingError) else 500,

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from itertools import count, repeat, takewhile
-from operator import eq, truediv
+from itertools import takewhile
+from operator import eq
 
 import numpy as np
 
@@ -48,7 +48,7 @@ def importance(found: Rows, registry: Mapping[str, float]) -> Floats:
 
 def _keyword_sum(row: Row, registry: Mapping[str, float]) -> float:
     """Keywords are stored best first, and score 1/2, 1/3 and so on."""
-    return sum(map(truediv, map(registry.get, row.keywords.split(), repeat(0.0)), count(2)))
+    return sum([registry.get(word, 0) / rank for rank, word in enumerate(row.keywords.split(), 2)])
 
 
 def closeness(rows: Sequence[Row], place: str) -> Floats:

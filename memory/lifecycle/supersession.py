@@ -37,16 +37,22 @@ def supersede(core: Core, old: int, new: int) -> bool:
             or records[new].scope not in (None, records[old].scope)
         ):
             return False
-        core.store.standing.update(new, superseded_by=None)
+        if old in (each.id for each in successors(core, records[new])):
+            core.store.standing.update(new, superseded_by=None)
         core.store.standing.update(old, superseded_by=new)
         return True
 
 
 def undo(core: Core, record: Record) -> None:
-    """Make a superseded memory current again. Its successor stays."""
+    """Make a superseded memory current again. Its successor stays, and hands back the pin."""
     if not record.superseded_by:
         raise CamerError(f"Memory {record.id} is not superseded. Name the old one: camer memory show {record.id}")
-    core.store.standing.update(record.id, superseded_by=None)
+    with core.store.database.write():
+        core.store.standing.update(record.id, superseded_by=None)
+        for successor in successors(core, record)[:1]:
+            if successor.pinned and record.speaker not in QUOTED_SPEAKERS:
+                core.store.memories.set_pinned(successor.id, False)
+                pins.pin(core, record.id)
 
 
 def successors(core: Core, record: Record) -> list[Record]:

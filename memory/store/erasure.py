@@ -1,19 +1,20 @@
 """Finds every copy of what is to be forgotten, and removes it."""
 
 import json
+import re
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..records import MACHINE_SPEAKERS, USER
 from ..speech import is_small_talk
 from ..text import folded
 from .database import Connection, Database, Owner, among, marks, scan
 from .keywords import KeywordTable
-from .transcript import Transcript
+from .transcript import TURNS, Transcript
 from .writer import Writer
 
-_TURNS = "turns JOIN exchanges ON exchanges.id = exchange_id JOIN sessions ON sessions.id = session_id"
 # Names that outlive a conversation. One that holds the forgotten text is replaced.
 _LABELS = (
     ("sessions", "name"),
@@ -55,7 +56,7 @@ class Erasure:
         within, key = self._reach()
         return self._completed(
             Selection(
-                exchanges=self._column(f"SELECT exchange_id FROM {_TURNS} WHERE {within} AND name = ?", *key, session),
+                exchanges=self._column(f"SELECT exchange_id FROM {TURNS} WHERE {within} AND name = ?", *key, session),
                 mentions=self._column(f"SELECT id FROM mentions WHERE {within} AND session = ?", *key, session),
             )
         )
@@ -66,7 +67,7 @@ class Erasure:
             variables = db.execute(f"SELECT scope, script, name FROM variables WHERE {within}", key).fetchall()
         return Selection(
             memories=self._column(f"SELECT id FROM memories WHERE {within}", *key),
-            exchanges=self._column(f"SELECT exchange_id FROM {_TURNS} WHERE {within}", *key),
+            exchanges=self._column(f"SELECT exchange_id FROM {TURNS} WHERE {within}", *key),
             inputs=self._column(f"SELECT id FROM inputs WHERE {within}", *key),
             variables=set(variables),
         )
@@ -74,26 +75,21 @@ class Erasure:
     def containing(self, text: str) -> Selection:
         """In every scope of the user's."""
         holds, user = _finder(text), self._owner.user
-        memory_text = "text, summary, source, ref, speaker"
         found = Selection(
-            memories={
-                row[0]
-                for row in self._rows(
-                    f"SELECT id, {memory_text}, keywords, terms FROM memories WHERE +user_id = ?", "id"
-                )
-                if holds(*row[1:6], "|".join(f"{row[6]} {row[7]}".split()))
-            },
+            memories=set(self._memories_that(holds, reach=2 * len(text) + 20)),
             exchanges={
                 row[1]
                 for row in self._rows(
-                    f"SELECT turns.id, exchange_id, text, source FROM {_TURNS} WHERE +user_id = ?", "turns.id"
+                    f"SELECT turns.id, exchange_id, text, source FROM {TURNS} WHERE +user_id = ?", "turns.id"
                 )
                 if holds(*row[2:])
             },
         )
         with self._database.read() as db:
             tasks = "SELECT exchange_id, goals, folder FROM tasks JOIN turns ON turns.id = turn_id WHERE user_id = ?"
-            found.exchanges |= {row[0] for row in db.execute(tasks, (user,)).fetchall() if holds(*row[1:])}
+            found.exchanges |= {
+                row[0] for row in db.execute(tasks, (user,)).fetchall() if holds(row[2], *_values(row[1]))
+            }
         found.keywords = set(filter(holds, self._column("SELECT keyword FROM keywords WHERE user_id = ?", user)))
         for table, column in _LABELS:
             found.labels |= set(
@@ -128,6 +124,23 @@ class Erasure:
     def forgotten(self, digests: list[bytes]) -> set[bytes]:
         return self._column(f"SELECT digest FROM forgotten WHERE digest IN ({marks(digests) or 'NULL'})", *digests)
 
+    def _memories_that(self, holds: Holds, reach: int) -> Iterator[int]:
+        select = (
+            "SELECT id, text, summary, source, ref, speaker, keywords, terms, origin FROM memories WHERE +user_id = ?"
+        )
+        before: tuple[int, str, str | None] = (0, "", None)
+        for memory, text, summary, source, ref, speaker, keywords, terms, origin in self._rows(select, "id"):
+            name = None if speaker in (USER, *MACHINE_SPEAKERS) else speaker
+            if holds(text, summary, source, ref, name, "|".join(f"{keywords} {terms}".split())):
+                yield memory
+            elif (
+                (origin or (source and source == before[2]))
+                and holds(f"{before[1]} {text[:reach]}")
+                and not holds(before[1])
+            ):
+                yield from (before[0], memory)  # it stands across the cut between two passages
+            before = memory, text[-reach:], source
+
     def _completed(self, found: Selection, holds: Holds = lambda *_: False) -> Selection:
         """With the exchanges behind its memories, the memories that only those gave, and the copies of both."""
         said_in = f"SELECT turn_id FROM mentions WHERE memory_id IN ({among(found.memories)})"
@@ -157,6 +170,7 @@ class Erasure:
         for sql in (
             f"SELECT role, text FROM turns WHERE exchange_id IN ({among(selection.exchanges)}) AND role != 'tool'",
             f"SELECT speaker, text FROM memories WHERE id IN ({among(selection.memories)})",
+            f"SELECT DISTINCT 'session', name FROM {TURNS} WHERE exchange_id IN ({among(selection.exchanges)})",
         ):
             # One forgotten "thanks" must not stand for all others.
             digests = [(self._owner.digest(*row),) for row in db.execute(sql).fetchall() if not is_small_talk(row[1])]
@@ -176,6 +190,11 @@ class Erasure:
     def _column(self, sql: str, *parameters: object) -> set[Any]:
         with self._database.read() as db:
             return {value for (value,) in db.execute(sql, parameters).fetchall()}
+
+
+def _values(document: str) -> list[str]:
+    """The strings in JSON, without its keys."""
+    return [text for text, colon in re.findall(r'"((?:[^"\\]|\\.)*)"(:?)', document) if not colon]
 
 
 def _finder(text: str) -> Holds:

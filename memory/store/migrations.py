@@ -222,6 +222,7 @@ CREATE TABLE tasks (
     folder TEXT NOT NULL,
     goals TEXT NOT NULL
 );
+CREATE INDEX tasks_by_user ON tasks (user_id, scope, id);
 
 CREATE TABLE variables (
     user_id INTEGER NOT NULL REFERENCES users,
@@ -238,6 +239,7 @@ CREATE TABLE inputs (
     scope TEXT NOT NULL,
     text TEXT NOT NULL
 );
+CREATE INDEX inputs_by_user ON inputs (user_id, id);
 """
 
 MIGRATIONS = (_V1,)

@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
@@ -23,7 +24,8 @@ from .postgres_schema import EVERYONE, enter_schema, migrate
 from .postgres_vectors import PostgresVectors
 
 _POOL_SIZE = 10
-_SECONDS_TO_CONNECT, _BUSY_SECONDS = 5, 30
+_BUSY_SECONDS = 30
+_NOTICING_AN_OUTAGE = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 5, "keepalives_interval": 5}
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class PostgresDatabase:
     _options: dict[str, Any] = field(repr=False)
     _pool: ConnectionPool[Any]
     _held: threading.local
+    _writers: WeakValueDictionary[int, Any] = field(default_factory=WeakValueDictionary[int, Any])
     _user_lock: int = 0
 
     @classmethod
@@ -52,9 +55,14 @@ class PostgresDatabase:
     def read(self) -> AbstractContextManager[Connection]:
         return self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ")
 
-    def write(self, *, everyone: bool = False) -> AbstractContextManager[Connection]:
+    @contextmanager
+    def write(self, *, everyone: bool = False) -> Generator[Connection]:
         shared = f"pg_advisory_xact_lock_shared({EVERYONE}), pg_advisory_xact_lock({EVERYONE}, {self._user_lock})"
-        return self._transaction(f"BEGIN; SELECT {f'pg_advisory_xact_lock({EVERYONE})' if everyone else shared}")
+        locks = f"pg_advisory_xact_lock({EVERYONE})" if everyone else shared
+        # The timeout frees the lock of a machine that died. One user's writers queue here, and not in the pool.
+        begin = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'; SELECT {locks}"
+        with self._writers.setdefault(self._user_lock, threading.RLock()), self._transaction(begin) as db:
+            yield db
 
     def vectors(self, owner: Owner) -> VectorIndex:
         return PostgresVectors(owner)
@@ -146,13 +154,14 @@ def _configure(connection: Any) -> None:
     connection.adapters.register_loader("numeric", _WholeNumbers)
     enter_schema(connection)
     connection.execute("SET jit = off")  # compiling takes longer than any of these queries
+    connection.execute(f"SET lock_timeout = '{_BUSY_SECONDS}s'")
 
 
 def _options(url: str) -> dict[str, Any]:
     """libpq's own errors would quote the URL, or a part of a password that it took for the host."""
     with suppress(psycopg.Error):
         if "@" not in url.partition("?")[0] or re.fullmatch(r"\w+://[^@/?]*@[^@]*", url):
-            return {"connect_timeout": _SECONDS_TO_CONNECT, **conninfo_to_dict(url), "autocommit": True}
+            return {**_NOTICING_AN_OUTAGE, **conninfo_to_dict(url), "autocommit": True}
     raise StoreError(f"{shown(url)} is not a valid URL. In a password, write @ as %40, / as %2F and % as %25.")
 
 

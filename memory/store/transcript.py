@@ -8,10 +8,12 @@ from itertools import groupby
 from typing import Literal
 
 from ..text import storable
-from .database import Connection, Database, Owner, insert, marks
+from .database import Connection, Database, Owner, among, insert, marks
 
 Role = Literal["user", "assistant", "tool", "document"]
 Status = Literal["open", "answered", "interrupted", "failed", "imported", "waiting"]
+
+TURNS = "turns JOIN exchanges ON exchanges.id = exchange_id JOIN sessions ON sessions.id = session_id"
 
 _DIGESTS_AT_ONCE = 2_000
 
@@ -99,17 +101,10 @@ class Transcript:
                 "UPDATE turns SET text = ?, digest = ? WHERE id = ?", (text, self._owner.digest(role, text), turn)
             )
 
-    def times_seen(self, digest: bytes, *, at: datetime | None = None, session: str | None = None) -> int:
-        """How many turns of this scope have the digest, and the time or the session if one is given."""
-        given = {"digest": digest, "at": at and _written(at), "name": session}
-        wanted = {f"{column} = ?": value for column, value in given.items() if value is not None}
+    def times_seen(self, digest: bytes, at: datetime) -> int:
         with self._database.read() as db:
-            return db.execute(
-                f"""SELECT count(*) FROM turns JOIN exchanges ON exchanges.id = exchange_id
-                    JOIN sessions ON sessions.id = session_id
-                    WHERE +user_id = ? AND scope = ? AND {" AND ".join(wanted)}""",
-                (*self._owner.key, *wanted.values()),
-            ).fetchone()[0]
+            sql = f"SELECT count(*) FROM {TURNS} WHERE +{self._owner.visible} AND digest = ? AND at = ?"
+            return db.execute(sql, (*self._owner.key, digest, _written(at))).fetchone()[0]
 
     def count_seen(self, digests: Sequence[bytes]) -> Counter[bytes]:
         """How many visible turns have each."""
@@ -117,33 +112,26 @@ class Transcript:
         with self._database.read() as db:
             for start in range(0, len(digests), _DIGESTS_AT_ONCE):
                 some = digests[start : start + _DIGESTS_AT_ONCE]
-                sql = f"""SELECT digest, count(*) FROM turns JOIN exchanges ON exchanges.id = exchange_id
-                          JOIN sessions ON sessions.id = session_id
+                sql = f"""SELECT digest, count(*) FROM {TURNS}
                           WHERE +{self._owner.visible} AND digest IN ({marks(some)}) GROUP BY digest"""
                 counts |= Counter(dict(db.execute(sql, (*self._owner.key, *some)).fetchall()))
         return counts
 
-    def reopen(self, session: str, message: str) -> int | None:
-        """The session's latest exchange with this message, if it has no whole answer and no one is at work on it."""
+    def reopen(self, exchange: int) -> None:
         with self._database.write() as db:
-            found = db.execute(
-                """UPDATE exchanges SET status = 'open' WHERE status IN ('failed', 'interrupted', 'waiting') AND id = (
-                       SELECT max(exchange_id) FROM turns JOIN exchanges AS latest ON latest.id = exchange_id
-                       JOIN sessions ON sessions.id = latest.session_id
-                       WHERE digest = ? AND +user_id = ? AND scope = ? AND name = ?)
-                   RETURNING id""",
-                (self._owner.digest("user", storable(message)), *self._owner.key, session),
-            ).fetchall()
-        return found[0][0] if found else None
+            db.execute("UPDATE exchanges SET status = 'open' WHERE id = ?", (exchange,))
 
     def close(self, exchange: int, status: Status, answer: str, tokens: int, *, to_remember: bool) -> None:
+        """One that was forgotten meanwhile stays so."""
         with self._database.write() as db:
-            if answer:
+            sql = "UPDATE exchanges SET status = ?, to_remember = ? WHERE id = ? RETURNING id"
+            if db.execute(sql, (status, int(to_remember), exchange)).fetchall() and answer:
                 self.append(exchange, "assistant", answer)
             self._set_tokens(db, exchange, tokens)
-            db.execute(
-                "UPDATE exchanges SET status = ?, to_remember = ? WHERE id = ?", (status, int(to_remember), exchange)
-            )
+
+    def remove_turns(self, turns: Iterable[int]) -> None:
+        with self._database.write() as db:
+            db.execute(f"DELETE FROM turns WHERE id IN ({among(turns)})")
 
     def remove(self, exchange: int) -> None:
         with self._database.write() as db:
@@ -195,6 +183,9 @@ class Transcript:
 
     def of_session(self, session: str) -> list[Exchange]:
         return self._exchanges("name = ?", (session,))
+
+    def get(self, exchange: int) -> Exchange | None:
+        return next(iter(self._exchanges("exchanges.id = ?", (exchange,))), None)
 
     def around(self, turn: int) -> Exchange | None:
         found = self._exchanges("exchanges.id = (SELECT exchange_id FROM turns WHERE id = ?)", (turn,))

@@ -9,7 +9,7 @@ from .. import intake
 from ..core import Core
 from ..lifecycle.upkeep import tidy_if_due
 from ..masking import mask
-from ..speech import is_small_talk
+from ..speech import could_be_an_answer, is_small_talk
 from ..text import clean, storable
 from .chats import Message
 from .report import ALREADY_THERE, FORGOTTEN, Report
@@ -22,7 +22,7 @@ class _Waiting:
     message: Message
     digest: bytes
     occurrence: int
-    """Of this text at this time, or in this session if it has no time. People do say the same thing twice."""
+    """Of this text at this time, or with no time. People do say the same thing twice."""
     was_masked: bool
 
 
@@ -34,10 +34,8 @@ class HistoryWriter:
         *,
         undated: datetime | None = None,
         even_forgotten: bool = False,
-        anywhere: bool = False,
     ) -> None:
-        """With `anywhere`, a text that was said in any session counts as seen."""
-        self._anywhere = anywhere
+        self._ended_on_news = False
         self._core = core
         self._report = report
         self._undated = undated or datetime.now().astimezone()
@@ -58,7 +56,7 @@ class HistoryWriter:
                 self.flush()
             self._exchanges.append([])
         digest = self._core.store.owner.digest(message.role, message.text)
-        self._occurrences[key := (digest, message.at or message.session)] += 1
+        self._occurrences[key := (digest, message.at)] += 1
         self._exchanges[-1].append(_Waiting(message, digest, self._occurrences[key], message.text != text))
         self._size += max(1 / _BATCH_MESSAGES, len(text) / _BATCH_CHARACTERS)
 
@@ -68,7 +66,7 @@ class HistoryWriter:
         while True:
             exchanges, skipped = self._new()
             if not exchanges:
-                self._exchanges, self._size = [], 0
+                self._exchanges, self._size, self._ended_on_news = [], 0, False
                 self._report.skipped += skipped
                 return
             turns = [each for exchange in exchanges for each in exchange]
@@ -82,7 +80,7 @@ class HistoryWriter:
                 intake.store(core, batch)
                 added = store.memories.count() - before
             break
-        self._exchanges, self._size = [], 0
+        self._exchanges, self._size, self._ended_on_news = [], 0, turns[-1] is self._exchanges[-1][-1]
         self._report.messages += len(turns)
         self._report.memories += added
         self._report.masked += sum(each.was_masked for each in turns)
@@ -92,26 +90,36 @@ class HistoryWriter:
     def _new(self) -> tuple[list[list[_Waiting]], Counter[str]]:
         store, skipped = self._core.store, Counter[str]()
         exchanges: list[list[_Waiting]] = []
+        waiting = [each for exchange in self._exchanges for each in exchange]
+        sessions = {name: store.owner.digest("session", name) for name in {each.message.session for each in waiting}}
+        after_news = self._ended_on_news
         with store.database.read():
-            digests = [each.digest for exchange in self._exchanges for each in exchange]
+            digests = [*(each.digest for each in waiting), *sessions.values()]
             forgotten = set[bytes]() if self._even_forgotten else store.erasure.forgotten(digests)
-            seen = store.transcript.count_seen(digests if self._anywhere else [])
+            undated = store.transcript.count_seen([each.digest for each in waiting if not each.message.at])
             for exchange in self._exchanges:
                 kept = [each for each in exchange if each.digest not in forgotten]
                 if len(kept) < len(exchange):
                     kept = [each for each in kept if not is_small_talk(each.message.text)]
-                new = [
-                    each
-                    for each in kept
-                    if (seen[each.digest] if self._anywhere else self._times_seen(each)) < each.occurrence
-                ]
+                elif sessions[kept[0].message.session] in forgotten and all(
+                    is_small_talk(each.message.text) for each in kept
+                ):
+                    kept = []  # a parting "thanks" must not bring back a forgotten session's title
+                new: list[_Waiting] = []
+                for each in kept:
+                    after_news = self._is_new(each, undated, after_news)
+                    new += [each] * after_news
                 skipped.update({FORGOTTEN: len(exchange) - len(kept), ALREADY_THERE: len(kept) - len(new)})
                 exchanges += [new] if new else []
         return exchanges, skipped
 
-    def _times_seen(self, waiting: _Waiting) -> int:
-        at, session = waiting.message.at, waiting.message.session
-        return self._core.store.transcript.times_seen(waiting.digest, at=at, session=None if at else session)
+    def _is_new(self, waiting: _Waiting, undated: Counter[bytes], after_news: bool) -> bool:
+        message = waiting.message
+        if message.at:
+            return self._core.store.transcript.times_seen(waiting.digest, message.at) < waiting.occurrence
+        # With no date, the same words are the same turn, whatever the file is called. But "yes" is one of many.
+        leans = message.role != "document" and (could_be_an_answer(message.text) or is_small_talk(message.text))
+        return undated[waiting.digest] < waiting.occurrence or (after_news and leans)
 
     def _said(self, message: Message, index: int) -> intake.Said:
         at = message.at or self._undated

@@ -4,6 +4,7 @@ import io
 import sys
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -45,12 +46,12 @@ class Source:
         return text_of(counted)
 
 
-def sources(path: Path, stack: ExitStack) -> list[Source]:
+def sources(path: Path, stack: ExitStack, skipped: Counter[str]) -> list[Source]:
     """Refuses at once what is of another kind, or too large."""
     if str(path) == "-":
         return [Source("stdin", 0, lambda: sys.stdin.buffer)]
     try:
-        found = _in_folder(path) if path.is_dir() else _in_file(path, stack)
+        found = _in_folder(path, skipped) if path.is_dir() else _in_file(path, stack)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     for each in found:
@@ -59,12 +60,14 @@ def sources(path: Path, stack: ExitStack) -> list[Source]:
     return found
 
 
-def _in_folder(folder: Path) -> list[Source]:
+def _in_folder(folder: Path, skipped: Counter[str]) -> list[Source]:
     if exported := sorted(folder.glob(_CONVERSATIONS)):
         return [_file(each, is_note=False) for each in exported]
     visible = (each for each in folder.rglob("*") if not any(part[0] == "." for part in each.relative_to(folder).parts))
-    if not (notes := sorted(each for each in visible if each.suffix.lower() in _NOTES and each.is_file())):
+    files = sorted(each for each in visible if each.is_file())
+    if not (notes := [each for each in files if each.suffix.lower() in _NOTES]):
         raise InputError(f"{folder} has no conversations.json, and no Markdown or text notes.")
+    skipped += Counter({"file in the folder that is not a note": len(files) - len(notes)})
     return [_file(each, is_note=True) for each in notes]
 
 

@@ -72,3 +72,13 @@ def test_a_review_that_fails_takes_nothing_from_the_answer(camer, provider, conf
     run = camer("ask", filler(1)[0], "--json")
     assert (run.json["answer"], run.json["usage"]["calls"]) == ("Tides follow the moon.", 2)
     assert "no usable review" in run.err
+
+
+def test_a_stale_pin_comes_with_its_later_statement_and_undo_hands_a_pin_back(camer, provider):
+    camer("memory", "pin", "I live in Berlin.")
+    camer("memory", "add", "I moved to Lisbon last week.")
+    camer("ask", "Explain hash tables.")
+    assert "Lisbon" in provider.prompt()
+    camer("memory", "edit", 1, "I live in Paris.")
+    camer("memory", "edit", 1, "--undo")
+    assert [each["id"] for each in camer("memory", "list", "--pinned", "--json").json] == [1]

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 from processes import ROOT
@@ -132,3 +133,9 @@ def test_files_and_stdin_are_attached_only_when_asked_for(provider, camer):
 def test_the_python_example_in_the_docs_runs(provider, capsys):
     exec((ROOT / "docs/using.md").read_text().split("```python")[1].split("```")[0], {})
     assert capsys.readouterr().out == "Noted.\n"
+
+
+def test_the_links_in_the_docs_lead_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
+            assert (page.parent / target).exists(), (page.name, target)

@@ -155,3 +155,19 @@ def test_a_mask_never_reaches_a_file_or_a_command(camer, provider):
     assert MASK in provider.prompt(1)
     assert all(result.startswith("Not run") for result in provider.tool_results())
     assert not Path("app.cfg").exists()
+
+
+def test_it_matches_what_was_said_also_across_two_passages_and_not_our_own_labels(camer, memory):
+    memory.add("Sesame is a seed.", "assistant")
+    memory.add("word " * 100 + "I met Stan\nOkonkwo there. " + "word " * 100)
+    assert len(camer("memory", "forget", "--containing", "Stan Okonkwo", "-y", "--json").json["forgotten"]) == 2
+    camer("memory", "forget", "--containing", "Stan", "-y")
+    assert listed(camer) == ["Sesame is a seed."]
+
+
+def test_a_forgotten_sessions_title_does_not_come_back(camer):
+    messages = [{"role": "user", "content": text} for text in ("The result is in.", "Thanks!")]
+    Path("chat.json").write_text(json.dumps({"title": "My test", "messages": messages}))
+    for arguments in (("import", "chat.json"), ("forget", "--session", "My test", "-y"), ("import", "chat.json")):
+        camer("memory", *arguments)
+    assert camer("sessions", "--json").json == []

@@ -109,6 +109,33 @@ def test_upstream_faults_come_back_in_openais_shape_and_a_retry_doubles_nothing(
     assert transcript(camer).count("Tell me a story.") == 1
 
 
+def test_what_the_client_went_on_from_is_what_is_remembered(proxy, provider, camer):
+    provider.script(Say("Lisbon has trams and", finish="length"), "Paris is best.", "Rome is best.")
+    proxy.say("Tell me of Lisbon.")
+    for _ in range(2):
+        proxy.say("Tell me of Lisbon.", "Lisbon has trams and", "Which city is best?")
+    kept = ["Tell me of Lisbon.", "Lisbon has trams and", "Which city is best?", "Rome is best."]
+    assert ([each["text"] for each in camer("memory", "list", "--json").json], transcript(camer)) == (
+        kept,
+        sorted(kept),
+    )
+
+
+@pytest.mark.contract
+def test_forgetting_in_the_middle_of_an_exchange_holds(proxy, provider, camer):
+    def forget_meanwhile(_):
+        proxy.http.delete("/memories/1")
+        return "Done."
+
+    messages = [{"role": "user", "content": "My locker code is 4417."}]
+    provider.script(call("lookup"), forget_meanwhile, "Done.")
+    reply = proxy.client().chat.completions.create(model=MODEL, messages=messages).choices[0].message
+    messages += [reply.model_dump(exclude_none=True), {"role": "tool", "tool_call_id": "call_0", "content": "ok"}]
+    for _ in range(2):
+        proxy.client().chat.completions.create(model=MODEL, messages=messages)
+    assert transcript(camer) == []
+
+
 def test_bad_requests_are_refused_before_any_call(proxy, provider):
     for status, request in (
         (400, {"content": b"{not json", "headers": {"Content-Type": "application/json"}}),
@@ -116,6 +143,8 @@ def test_bad_requests_are_refused_before_any_call(proxy, provider):
         (400, {"json": HELLO | {"stream": "yes"}}),
         (400, {"json": HELLO | {"api_base": provider.url}}),
         (400, {"json": HELLO | {"tools": [{"type": "mcp"}]}}),
+        (400, {"json": HELLO | {"seed": "x"}}),
+        (400, {"json": HELLO | {"messages": [{"role": "assistant", "tool_calls": [{"function": 3}]}]}}),
         (404, {"json": HELLO | {"model": "openai/another"}}),
         (413, {"content": iter([b" " * 10**6] * 33)}),
         (403, {"json": HELLO, "headers": {"Host": "evil.example"}}),

@@ -234,3 +234,29 @@ def test_a_migration_keeps_its_backup_only_if_it_fails(camer, store, monkeypatch
     monkeypatch.setattr(sqlite, "MIGRATIONS", (*released, "ALTER TABLE users ADD COLUMN note TEXT;\n"))
     assert len(records(camer)) == 1
     assert list(store.parent.glob("*.format-*")) == []
+
+
+def test_a_copy_of_an_undated_file_adds_nothing_and_undoes_no_edit(camer):
+    Path("a.jsonl").write_text(lines(["I live in Berlin.", "Thanks!"]))
+    camer("memory", "import", "a.jsonl")
+    camer("memory", "edit", 1, "I live in Lisbon.")
+    Path("b.jsonl").write_text(lines(["I keep bees.", "Thanks!"]))
+    assert [
+        camer("memory", "import", each, "--json").json["messages"]
+        for each in (shutil.copy("a.jsonl", "c.jsonl"), "b.jsonl", "b.jsonl")
+    ] == [0, 2, 0]
+    assert records(camer)[0]["superseded_by"] == 2
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        r'"content": "a \q]"',
+        '"content": "x", "at": "0001-01-01T00:00Z"',
+        '"content": "x", "at": "2025-03-14 23:30 NZDT"',
+    ],
+)
+def test_a_list_goes_on_after_a_broken_record(camer, broken):
+    Path("chat.json").write_text(f'[{{"role": "user", {broken}}}, {{"role": "user", "content": "I keep bees."}}]')
+    assert "line 1" in camer("memory", "import", "chat.json", code=1).err
+    assert [each["text"] for each in records(camer)] == ["I keep bees."]

@@ -16,6 +16,8 @@ KEY_BLOCK = "-----{} OPENSSH PRIVATE KEY-----"
         *("sk-{}", "sk-ant-api03-{}", "sk_live_{}", "ghp_{}", "github_pat_{}", "xoxb-1234-{}", "AIza{}", "hf_{}"),
         *("eyJ{0}.eyJ{0}.{0}", "postgres://ana:{}@db.example.org/shop", "redis://:{}@cache:6379", "ftp://a:p@{}@host"),
         *("Authorization: Bearer {}", "export SHOP_API_KEY={}", '{{"client_secret": "{}"}}', "my api key is {}."),
+        *("postgres://a:%40{}@host", "smtp://a@example.org:{}@host", "mysql://a:x/{}@host", 'DB_PASSWORD = "{}"'),
+        *("SECRET_KEY_BASE={}", "API_KEY    = '{}'", "--token {}", "**API key:** {}", "SECRET_KEY='k2#!{}'"),
         *("DB_PASSWORD={}", "https://example.org/?access_token={}&page=2", "aws_secret_access_key = {}"),
         f"{KEY_BLOCK.format('BEGIN')}\n{{0}}\n{{0}}\nAA==\n{KEY_BLOCK.format('END')}",
         f"{KEY_BLOCK.format('BEGIN')}\n{{0}}\n{{0}}",
@@ -39,6 +41,8 @@ def test_a_secret_is_masked_and_the_words_around_it_stay(template, written):
         "postgres://ana:${PASSWORD}@db/shop",
         "token = tokenizer.encode_batch_v2(text); login(password=read_password())",
         "The secret is patience.",
+        "idempotency token: 123e4567-e89b-12d3-a456-426614174000",
+        "connect(host=h, password=db_password) at http://localhost:8080?email=bo@example.org",
     ],
 )
 def test_what_only_looks_random_is_left_alone(text):

@@ -35,7 +35,16 @@ def test_a_database_without_pgvector_is_named(postgres):
 
 
 @pytest.mark.parametrize("password", ["wrong-s3cret", "s3cret@s3cret", "s3cret/s3cret", "s3cret%zz", "s3cret?s3cret"])
-def test_a_password_is_in_no_error(postgres, password):
+@pytest.mark.parametrize(
+    "form",
+    [
+        "postgresql://camer:{}@127.0.0.1:{}/postgres",
+        "postgresql://ana@corp:{}@127.0.0.1:{}/postgres",
+        "postgresql://127.0.0.1:{1}/postgres?user=camer&password={0}",
+        "host=127.0.0.1 password={} port={}",
+    ],
+)
+def test_a_password_is_in_no_error(postgres, form, password):
     with pytest.raises(StoreError) as caught:
-        Memory.open(postgres.url("postgres").replace(PASSWORD, password))
+        Memory.open(form.format(password, postgres.port))
     assert "s3cret" not in "".join(traceback.format_exception(caught.value))

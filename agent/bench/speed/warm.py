@@ -4,6 +4,7 @@ import json
 import shutil
 import sqlite3
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -101,7 +102,7 @@ def importing(size: int) -> Iterator[Figure]:
             (work / "chat.jsonl").write_text("\n".join(lines))
             core = stack.enter_context(Core.open(work / "memory.db", "default", None, MemorySettings()))
             start = time.perf_counter()
-            import_source(core, sources(work / "chat.jsonl", stack)[0], Report(), lambda _: None)
+            import_source(core, sources(work / "chat.jsonl", stack, Counter())[0], Report(), lambda _: None)
             return time.perf_counter() - start
 
     turns = list(Chatter(2).turns(size))
