@@ -42,8 +42,8 @@ class Simulation:
         self.turn += 1
         activated = method.hybrid_gate(cosine, overlap, self._settings.alpha) > self._settings.tau
         self.strengths = self.strengths.updated(activated, method.reinforce(self.strengths, self.turn, self._settings))
-        weights = self.weights() ** int(self._by_weight)
-        found = method.rank(weights, cosine)[: self._settings.top_k].tolist()
+        weights = self.weights() if self._by_weight else np.ones_like(cosine)
+        found: list[int] = method.rank(weights, cosine)[: self._settings.top_k].tolist()
         return Recalled([self._texts[index] for index in found], found, np.flatnonzero(activated).tolist())
 
     def weights(self) -> Floats:
