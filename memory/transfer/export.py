@@ -19,7 +19,7 @@ def json_lines(store: Store) -> Iterator[str]:
     yield _written(Header(clock=clock, memories=sum(len(ids) for _, ids in views)))
     yield from map(_written, _memories(views))
     for view, _ in views:
-        for word, entry in view.keywords.of_scope(view.owner.scope).items():
+        for word, entry in sorted(view.keywords.of_scope(view.owner.scope).items()):
             idle = clock - entry.turn
             yield _written(
                 KeywordLine(

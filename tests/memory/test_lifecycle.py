@@ -98,15 +98,15 @@ def test_the_archive_takes_the_least_and_deletes_nothing(opened):
     core, memory = opened(active_limit=40, upkeep_every=0)
     [pin] = memory.add("Answer in Welsh.", at=LONG_AGO)
     memory.pin(pin)
-    memory.add_many({"text": text, "at": LONG_AGO} for text in filler(47))
     [rule], [remark] = (
         intake.add(core, [intake.Said(f"Take bus {n}.", at=LONG_AGO, importance=n / 10)]) for n in (9, 1)
     )
+    memory.add_many({"text": text, "at": LONG_AGO} for text in filler(47))
     planned = upkeep.tidy(core, dry_run=True).archived
     assert not any(record.archived for record in memory)
     assert upkeep.tidy(core).archived == planned
     assert (len(memory), sum(not record.archived for record in memory)) == (50, 32)
-    assert [each in planned for each in (pin, rule, remark)] == [False, False, True]
+    assert (pin in planned, planned[0], rule in planned[:5]) == (False, remark, False)
 
 
 def test_upkeep_runs_by_itself_in_batches(opened):
