@@ -5,7 +5,7 @@ import json
 import re
 import threading
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Any
 
 from ...prompts import phrase, render
@@ -17,6 +17,7 @@ from .local import LocalModel, local_model
 _REPLY_TOKENS = 1_024
 _CALL_OPEN = "<tool_call>"
 _CALL = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.S)
+_UNMARKED = re.compile(r'\{\s*"name":\s*"\w+",\s*"arguments":')
 
 
 def register(litellm: Any) -> None:
@@ -101,13 +102,20 @@ def encode(tokenizer: Any, messages: list[dict[str, Any]], tools: list[dict[str,
 
 def tool_calls(text: str) -> Iterator[tuple[str, str]]:
     """Names and arguments. One that cannot be read has no name, so the model is told that it was wrong."""
-    for block in _CALL.findall(text):
+    for block in _CALL.findall(text) or _unmarked_calls(text):
         try:
             parsed = json.loads(block)
             calls: Any = parsed if block.lstrip().startswith("[") else [parsed]
             yield from [(str(call["name"]), json.dumps(call.get("arguments") or {})) for call in calls]
         except (ValueError, TypeError, KeyError):
             yield "", block
+
+
+def _unmarked_calls(text: str) -> Iterator[str]:
+    """A small model often writes the call and forgets its markers."""
+    for opening in _UNMARKED.finditer(text):
+        with suppress(ValueError):
+            yield text[opening.start() : json.JSONDecoder().raw_decode(text, opening.start())[1]]
 
 
 def _before_any_call(text: str) -> str:

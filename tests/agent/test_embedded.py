@@ -71,3 +71,8 @@ def test_litellm_knows_each_model_that_a_first_chat_offers(variable, monkeypatch
     model.load()
     assert model.window
     assert model.rates
+
+
+def test_a_call_without_its_markers_is_still_a_call():
+    assert list(tool_calls('I will run {"name": "f", "arguments": {"a": "}"}} now.')) == [("f", '{"a": "}"}')]
+    assert list(tool_calls('The record is {"name": "Ana", "age": 3}.')) == []
