@@ -1,6 +1,7 @@
 """What kind of utterance a text is, by rules. They know English; other text counts as a plain statement."""
 
 import re
+from functools import lru_cache
 
 from .words import content_words, words
 
@@ -54,6 +55,7 @@ _LONGEST_SMALL_TALK = 300
 _FOLLOW_UP_CONTENT_WORDS = 3
 
 
+@lru_cache(maxsize=1_024)
 def without_courtesies(text: str) -> str:
     return _COURTESY.sub(" ", text.lower().replace("’", "'"))
 

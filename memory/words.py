@@ -12,6 +12,7 @@ import Stemmer
 STOP_WORDS = frozenset(Path(__file__).with_name("stopwords.txt").read_text(encoding="utf-8").split())
 
 _LONGEST_WORD = 120
+_LONGEST_CACHED = 1_000
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _PART = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]][[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]*+"
 _TOKEN = regex.compile(
@@ -35,14 +36,21 @@ _stemmer_lock = threading.Lock()
 
 def words(text: str) -> list[str]:
     """Lower-case words in order. Scripts written without spaces give overlapping pairs of characters."""
+    plain = unicodedata.normalize("NFKC", text).lower().replace("’", "'")
+    return list(_split(plain) if len(plain) <= _LONGEST_CACHED else _split.__wrapped__(plain))
+
+
+@lru_cache(maxsize=4_096)
+def _split(plain: str) -> tuple[str, ...]:
+    """Cached, since a dozen rules ask for the words of each new memory."""
     found: list[str] = []
-    for match in _TOKEN.finditer(unicodedata.normalize("NFKC", text).lower().replace("’", "'")):
+    for match in _TOKEN.finditer(plain):
         word = match[0]
         if match["unspaced"]:
             found += [word[start : start + 2] for start in range(max(1, len(word) - 1))]
         else:
             found.append(word.removesuffix("'s")[:_LONGEST_WORD])
-    return found
+    return tuple(found)
 
 
 def content_words(text: str) -> list[str]:

@@ -118,8 +118,13 @@ class HistoryWriter:
         if message.at:
             return self._core.store.transcript.times_seen(waiting.digest, message.at) < waiting.occurrence
         # With no date, the same words are the same turn, whatever the file is called. But "yes" is one of many.
-        leans = message.role != "document" and (could_be_an_answer(message.text) or is_small_talk(message.text))
-        return undated[waiting.digest] < waiting.occurrence or (after_news and leans)
+        if undated[waiting.digest] < waiting.occurrence:
+            return True
+        return (
+            after_news
+            and message.role != "document"
+            and (could_be_an_answer(message.text) or is_small_talk(message.text))
+        )
 
     def _said(self, message: Message, index: int) -> intake.Said:
         at = message.at or self._undated
