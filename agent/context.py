@@ -79,14 +79,13 @@ class Context:
         """Ordered for providers' prefix caches: what changes least comes first."""
         small = self.model.is_embedded
         instructions = render("system", small=small, system=self.settings.system)
-        pins = render("pins", records=[hit.record for hit in self.hits if hit.lane == "pinned"])
+        pins, memories = render_hits(self.sent_hits(), small=small)
         system = Message("system", f"{instructions}\n\n{pins}".strip())
         tools = self.tools if self.model.takes_tools else []
         recent = self.recent()
         steps = [message for step in self.steps.shown for message in step.messages(_SHARES[self._overflows])]
         earlier = render("earlier_steps", observations=list(self.steps.earlier))
         today = phrase("today", now=datetime.now().astimezone())
-        memories = render_memories([hit.record for hit in self.sent_hits() if hit.lane != "pinned"], small=small)
         memories = memories and f"{memories}\n\n{phrase('message_follows')}"
         request = Message("user", "\n\n".join(filter(None, (today, memories, self.message, self.plan, earlier))))
 
@@ -106,6 +105,12 @@ class Context:
             session_context_tokens=fixed + session_history,
         )
         return Prompt([system, *recent, request, *steps], tools, counts)
+
+
+def render_hits(hits: Sequence[Hit], *, small: bool = False) -> tuple[str, str]:
+    """The pins, and the other memories."""
+    pins = render("pins", records=[hit.record for hit in hits if hit.lane == "pinned"])
+    return pins, render_memories([hit.record for hit in hits if hit.lane != "pinned"], small=small)
 
 
 def render_memories(records: Sequence[Record], *, small: bool = False) -> str:

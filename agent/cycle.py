@@ -13,14 +13,13 @@ from ..memory.query import Situation
 from ..memory.records import QUOTED_SPEAKERS
 from ..memory.store.transcript import Status
 from ..memory.text import admit
-from ..memory.tokens import count_tokens
 from ..prompts import phrase
 from ..tools import ToolError
 from ..tools.tool import Tool
 from .context import Context
 from .events import Event, ToolReturned
 from .journal import Journal
-from .messages import MESSAGE_OVERHEAD, Message, ToolCall
+from .messages import Message, ToolCall, exchange_tokens
 from .models.gateway import Model
 from .settings import Settings
 from .steps import Observation, Step
@@ -136,7 +135,7 @@ class Cycle:
 
     def commit(self, status: Status, answer: str, *, to_remember: bool = True) -> None:
         """Close the exchange in the transcript. `Journal.remember_closed` then writes its memories."""
-        resent = 2 * MESSAGE_OVERHEAD + count_tokens(self.message) + count_tokens(answer) if status != "failed" else 0
+        resent = exchange_tokens(self.message, answer) if status != "failed" else 0
         self._journal.transcript.close(self._exchange, status, answer, resent, to_remember=to_remember)
 
     def close(self) -> None:

@@ -12,7 +12,7 @@ from ..memory.transfer.chats import Message
 from ..memory.transfer.history import HistoryWriter
 from ..memory.transfer.report import Report
 from .journal import Journal
-from .messages import MESSAGE_OVERHEAD
+from .messages import MESSAGE_OVERHEAD, exchange_tokens
 
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.S)
 _EXCHANGES_LOOKED_AT = 8
@@ -93,7 +93,7 @@ class GuestJournal(Journal):
             if replaced:
                 store.writer.take_back(replaced)
                 self.transcript.remove_turns(replaced)
-            resent = 2 * MESSAGE_OVERHEAD + count_tokens(found.text_of("user")) + count_tokens(answer)
+            resent = exchange_tokens(found.text_of("user"), answer)
             self.transcript.close(exchange, status, answer, resent if status == "answered" else 0, to_remember=True)
         self.remember_closed(exchange)
 

@@ -13,8 +13,8 @@ from ..memory.store.ledger import Usage
 from ..memory.store.transcript import Status
 from ..memory.text import admit
 from ..memory.tokens import count_tokens
-from ..prompts import phrase, render
-from .context import render_memories
+from ..prompts import phrase
+from .context import render_hits
 from .guest_journal import GuestJournal, Line
 
 INSTRUCTIONS = ("system", "developer")
@@ -52,19 +52,11 @@ class Guest:
             line.text for line in lines[visit.kept_from : visit.current] if line.spoken
         ]
         visit.hits = self._journal.recall(visit.message, Situation(shown), learn=visit.is_new).hits
-        pins = render("pins", records=[hit.record for hit in visit.hits if hit.lane == "pinned"])
-        memories = render_memories([hit.record for hit in visit.hits if hit.lane != "pinned"])
         if visit.hits:
-            visit.preamble = "\n\n".join(
-                filter(
-                    None,
-                    (
-                        pins,
-                        phrase("today", now=datetime.now().astimezone()),
-                        memories and f"{phrase('only_data')}\n{memories}",
-                    ),
-                )
-            )
+            pins, memories = render_hits(visit.hits)
+            today = phrase("today", now=datetime.now().astimezone())
+            memories = memories and f"{phrase('only_data')}\n{memories}"
+            visit.preamble = "\n\n".join(filter(None, (pins, today, memories)))
 
         def total(start: int, end: int | None) -> int:
             return sum(

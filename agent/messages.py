@@ -78,3 +78,8 @@ def words_of(content: Any) -> str:
     if isinstance(content, str | None):
         return content or ""
     return "\n".join(text for part in content if isinstance(text := part.get("text"), str))
+
+
+def exchange_tokens(message: str, answer: str) -> int:
+    """What resending it would cost."""
+    return 2 * MESSAGE_OVERHEAD + count_tokens(message) + count_tokens(answer)

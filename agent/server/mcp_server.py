@@ -14,8 +14,8 @@ from ...memory.core import Core
 from ...memory.lifecycle.retention import HIGH
 from ...memory.lifecycle.upkeep import tidy_if_due
 from ...memory.masking import MASKED, has_secret
-from ...prompts import phrase, render
-from ..context import render_memories
+from ...prompts import phrase
+from ..context import render_hits, render_memories
 
 
 def memory_server(core: Core) -> MCPServer:
@@ -34,8 +34,7 @@ def memory_server(core: Core) -> MCPServer:
         """Get the memories that bear on the user's message, and reinforce them. Call it once for each message."""
         with _reported():
             hits = memory.recall(query).hits
-        pins = render("pins", records=[hit.record for hit in hits if hit.lane == "pinned"])
-        memories = render_memories([hit.record for hit in hits if hit.lane != "pinned"])
+        pins, memories = render_hits(hits)
         return f"{pins}\n\n{memories}".strip() or phrase("nothing_found")
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
