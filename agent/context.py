@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from ..memory import Hit, Record
-from ..memory.store.ledger import Usage
 from ..memory.store.transcript import Exchange
+from ..memory.store.usage import Usage
 from ..memory.tokens import count_tokens
 from ..prompts import phrase, render
 from .messages import MESSAGE_OVERHEAD, Message, Prompt

@@ -14,8 +14,8 @@ from ..memory.core import Core
 from ..memory.embedding import OnnxMiniLM
 from ..memory.lifecycle.upkeep import tidy_if_due
 from ..memory.masking import MASKED, has_secret
-from ..memory.store.ledger import Account
 from ..memory.store.tasks import SavedTask
+from ..memory.store.usage import Account
 from ..memory.text import admit, clean, storable
 from ..tools import memory_tools
 from ..tools.approval import Approvals, Approver

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..memory import Hit, Recall
-from ..memory.store.ledger import Usage
+from ..memory.store.usage import Usage
 from ..tools.approval import Proposal
 from .messages import ToolCall
 

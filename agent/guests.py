@@ -9,8 +9,8 @@ from ..memory import Hit
 from ..memory.core import Core
 from ..memory.lifecycle.upkeep import tidy_if_due
 from ..memory.query import Situation
-from ..memory.store.ledger import Usage
 from ..memory.store.transcript import Status
+from ..memory.store.usage import Usage
 from ..memory.text import admit
 from ..memory.tokens import count_tokens
 from ..prompts import phrase

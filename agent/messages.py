@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-from ..memory.store.ledger import Usage
+from ..memory.store.usage import Usage
 from ..memory.tokens import count_tokens
 
 # The role and the markers that a chat template puts around each message.

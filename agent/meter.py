@@ -1,12 +1,14 @@
 """Books each provider call in the ledger, and holds the work to its cost limit."""
 
+import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 
-from ..memory.store.ledger import Account, Ledger, Outcome, Usage
+from ..memory.store.ledger import Ledger
+from ..memory.store.usage import Account, Outcome, Usage
 from ..memory.tokens import count_tokens
 from .errors import LimitReached, ModelError
 from .messages import Prompt
@@ -103,7 +105,7 @@ class Meter:
         self.spent += usage
         self._budget.spent += usage
         self.last = usage
-        self._ledger.record(self._account, model.name, outcome, usage, model.rates)
+        self._ledger.record(self._account, model.name, outcome, usage, model.rates, time.time())
 
 
 def _estimate(prompt: Prompt, reply: Reply) -> ReportedCounts:

@@ -13,7 +13,7 @@ from ..memory.lifecycle.supersession import supersede
 from ..memory.records import MACHINE_SPEAKERS
 from ..memory.settings import Share
 from ..memory.speech import statements
-from ..memory.store.ledger import Usage
+from ..memory.store.usage import Usage
 from ..memory.text import shorten, storable
 from ..memory.words import words
 from ..prompts import render

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import aclosing
 
 from ...memory.store import Store
-from ...memory.store.ledger import Account, Usage
+from ...memory.store.usage import Account, Usage
 from ...prompts import render
 from ..messages import Message, Prompt
 from ..meter import Budget, Meter

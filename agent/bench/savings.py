@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ...memory.lifecycle.upkeep import tidy_if_due
-from ...memory.store.ledger import Usage
+from ...memory.store.usage import Usage
 from ..cycle import Request
 from ..engine import Engine
 from ..settings import Settings

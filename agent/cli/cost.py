@@ -38,7 +38,7 @@ def cost(
     plot: Annotated[Path | None, Option(metavar="FILE", help="Also draw the cumulative curves.")] = None,
 ) -> None:
     """Show what was spent, and what was saved."""
-    from ...memory.store.ledger import Line, Selected
+    from ...memory.store.usage import Selected
     from ..meter import start_of_month
     from ..plots import check_plot, write_plot
     from . import cost_views
@@ -50,13 +50,11 @@ def cost(
     selected = Selected(options.flags["scope"], only, _moment("--since", since), _moment("--until", until))
     if selected.since and selected.until and selected.since >= selected.until:
         raise InputError(f"--since {since} is after --until {until}.")
-    with options.open_store() as store:
-        lines = store.ledger.report(by.value, selected)
+    with options.open_store() as store, store.database.read():
+        total = store.ledger.total(selected)
+        lines = store.ledger.report(by.value, selected, None if options.json or as_csv else cost_views.ROWS_SHOWN + 1)
         timeline = store.ledger.timeline(selected, _PLOTTED_POINTS) if plot else []
         month = store.ledger.cost_since(start_of_month())
-    total = sum(lines, Line())
-    if by is not By.day:
-        lines.sort(key=lambda line: (-line.usage.priced_usd, -line.usage.sent_tokens))
     if options.json:
         output.print_json(
             cost_views.line_json(total)

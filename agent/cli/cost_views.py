@@ -8,13 +8,13 @@ from decimal import Decimal
 from itertools import accumulate
 from typing import Any
 
-from ...memory.store.ledger import Line, Usage
+from ...memory.store.usage import Line, Usage
 from ...memory.text import shorten
 from ..plots import Panel
 from . import output
 from .views import dollars, saving, usage_json
 
-_ROWS_SHOWN = 31
+ROWS_SHOWN = 31
 _BAR_WIDTH = 12
 _PARTS = {
     "instructions": "instruction_tokens",
@@ -86,7 +86,7 @@ def show_total(total: Line, month: Decimal = Decimal(0), budget: float | None = 
 
 
 def show_lines(by: str, lines: Sequence[Line]) -> None:
-    shown = lines[-_ROWS_SHOWN:] if by == "day" else lines[:_ROWS_SHOWN]
+    shown = lines[-ROWS_SHOWN:] if by == "day" else lines[:ROWS_SHOWN]
     by_money = any(line.usage.priced_usd for line in shown)
     sizes = [float(line.usage.priced_usd) if by_money else line.usage.sent_tokens for line in shown]
     rows = [
@@ -105,7 +105,8 @@ def show_lines(by: str, lines: Sequence[Line]) -> None:
     if any(mark in row[1] for row in rows for mark in "~+"):
         output.say("~ has calls whose tokens we estimated. + has calls of unknown price on top.")
     if len(lines) > len(shown):
-        output.say(f"That is {len(shown)} of {len(lines):,} rows. --csv and --json give them all.")
+        which = "latest" if by == "day" else "largest"
+        output.say(f"These are the {len(shown)} {which}. --csv and --json give them all.")
 
 
 def curves(timeline: Sequence[tuple[datetime, Line]]) -> list[Panel]:

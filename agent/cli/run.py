@@ -17,7 +17,7 @@ from .options import AGENT_FLAGS, Failed, Options, command, exit_code
 from .task import Timeout
 
 if TYPE_CHECKING:
-    from ...memory.store.ledger import Usage
+    from ...memory.store.usage import Usage
     from ..scripts.runner import Outcome, ScriptRun
     from ..scripts.script import PlacedStep
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ...memory import InputError
-from ...memory.store.ledger import Selected
 from ...memory.store.transcript import Exchange
+from ...memory.store.usage import Selected
 from ...memory.text import shorten
 from ...memory.validation import suggest
 from ..cycle import Request
@@ -155,8 +155,9 @@ def scope(chat: "Chat", name: str) -> None:
 def cost(chat: "Chat", _: str) -> None:
     """Show this session's tokens, savings and cost"""
     engine = chat.engine
-    if lines := engine.store.ledger.report("session", Selected(engine.settings.scope or "", engine.session)):
-        cost_views.show_total(lines[0])
+    total = engine.store.ledger.total(Selected(engine.settings.scope or "", engine.session))
+    if total.usage.calls:
+        cost_views.show_total(total)
     else:
         output.say("No model calls yet.")
 

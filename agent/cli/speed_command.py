@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ..bench.speed import Figure
 
 _USUAL = ("start", "mem0", "recall", "import", "serve")
-_SLOW = ("million", "embedded")
+_SLOW = ("million", "ledger", "embedded")
 
 
 @command("json")
@@ -33,7 +33,7 @@ def speed(
     """Measure start-up, recall, import and the proxy, each against a reference in the same run."""
     from ...memory.extras import MissingExtra, require
     from ..bench.scratch import scratch_folder
-    from ..bench.speed import cold, first_token, load, warm
+    from ..bench.speed import cold, first_token, load, spending, warm
 
     if unknown := set(names or ()) - {*_USUAL, *_SLOW}:
         raise InputError(f"There is no part '{min(unknown)}'. The parts are: {', '.join((*_USUAL, *_SLOW))}.")
@@ -48,6 +48,7 @@ def speed(
             "import": lambda: warm.importing(small),
             "serve": lambda: require("serve", "fastapi") or load.under_load(postgres, 60 * scale),
             "million": lambda: warm.recall_at(folder, 10 * large, with_targets=False),
+            "ledger": lambda: spending.reports(folder, 10 * large),
             "embedded": first_token.first_token,
         }
         for name in names or _USUAL:

@@ -38,7 +38,7 @@ def tidy(
 def _review(core: "Core", options: Options) -> int:
     import asyncio
 
-    from ...memory.store.ledger import Account
+    from ...memory.store.usage import Account
     from ..meter import Budget, Meter
     from ..model_upkeep import review_batch
     from ..models.gateway import Model

@@ -11,7 +11,7 @@ from ...memory.text import shorten
 from . import output
 
 if TYPE_CHECKING:
-    from ...memory.store.ledger import Usage
+    from ...memory.store.usage import Usage
     from ...tools import Proposal
     from ..events import Result
 

@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any
 
 from ...memory import CamerError, libraries
-from ...memory.store.ledger import Rates
+from ...memory.store.usage import Rates
 from ..errors import ModelError
 from ..messages import Prompt
 from ..settings import EMBEDDED, Settings

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Response
 from starlette.types import Receive, Scope, Send
 
 from ...memory import CamerError
-from ...memory.store.ledger import Account, Outcome
+from ...memory.store.usage import Account, Outcome
 from ...memory.tokens import count_tokens
 from ...tools.threads import off_loop, start
 from ..guests import Guest, Visit

@@ -22,6 +22,8 @@ _LABELS = (
     ("mentions", "session"),
     ("ledger", "session"),
     ("ledger", "script"),
+    ("ledger_totals", "session"),
+    ("ledger_totals", "script"),
 )
 
 Holds = Callable[..., bool]

@@ -211,7 +211,43 @@ CREATE TABLE ledger (
     output_price REAL,
     cost_nanodollars INTEGER
 );
-CREATE INDEX ledger_by_time ON ledger (user_id, at, cost_nanodollars);
+CREATE INDEX ledger_by_time ON ledger (user_id, at);
+CREATE INDEX ledger_by_session ON ledger (user_id, session, at);
+
+-- The sums of the calls in `seconds` from `at`. A label that they are not kept apart by is empty.
+CREATE TABLE ledger_totals (
+    user_id INTEGER NOT NULL,
+    seconds INTEGER NOT NULL,
+    at REAL NOT NULL,
+    scope TEXT NOT NULL,
+    model TEXT NOT NULL DEFAULT '',
+    script TEXT NOT NULL DEFAULT '',
+    session TEXT NOT NULL DEFAULT '',
+    task TEXT NOT NULL DEFAULT '',
+    calls INTEGER NOT NULL,
+    priced INTEGER NOT NULL,
+    estimated INTEGER NOT NULL,
+    cost_nanodollars INTEGER NOT NULL,
+    prompt_tokens INTEGER NOT NULL,
+    cached_tokens INTEGER NOT NULL,
+    completion_tokens INTEGER NOT NULL,
+    reasoning_tokens INTEGER NOT NULL,
+    instruction_tokens INTEGER NOT NULL,
+    tool_tokens INTEGER NOT NULL,
+    memory_tokens INTEGER NOT NULL,
+    recent_tokens INTEGER NOT NULL,
+    message_tokens INTEGER NOT NULL,
+    upkeep_tokens INTEGER NOT NULL,
+    full_context_tokens INTEGER NOT NULL,
+    windowed_context_tokens INTEGER NOT NULL,
+    session_context_tokens INTEGER NOT NULL,
+    replies_cost REAL NOT NULL,
+    full_cost REAL NOT NULL,
+    cached_cost REAL NOT NULL,
+    windowed_cost REAL NOT NULL,
+    session_cost REAL NOT NULL,
+    PRIMARY KEY (user_id, seconds, at, scope, model, script, session, task)
+) WITHOUT ROWID;
 
 CREATE TABLE tasks (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -9,11 +9,11 @@ import pytest
 from provider import Say
 
 from camer.memory.store import Store
-from camer.memory.store.ledger import Account, Rates, Usage
+from camer.memory.store.usage import Account, Rates, Usage
 
 
 @pytest.fixture
-def book(store, monkeypatch):
+def book(store):
     """Books a call of 1,000 tokens in and 100 out, where the full history has 11,000."""
 
     def record(at, session="s", rates=Rates(1, 0.1, 2)):  # noqa: B008
@@ -21,9 +21,9 @@ def book(store, monkeypatch):
         usage = Usage(
             prompt_tokens=1_000, completion_tokens=100, message_tokens=1_000, full_context_tokens=11_000, **money
         )
-        with Store.open(store) as opened, pytest.MonkeyPatch.context() as patch:
-            patch.setattr(time, "time", datetime.fromisoformat(at).replace(tzinfo=UTC).timestamp)
-            opened.ledger.record(Account(session), "m", "complete", usage, rates)
+        moment = datetime.fromisoformat(at).replace(tzinfo=UTC).timestamp()
+        with Store.open(store) as opened:
+            opened.ledger.record(Account(session), "m", "complete", usage, rates, moment)
 
     with pytest.MonkeyPatch.context() as zone:
         zone.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
