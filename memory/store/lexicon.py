@@ -6,7 +6,6 @@ These are plain tables. FTS5 would count every user's rows in its scores, and Po
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,9 @@ from .database import Connection, Database, Owner, marks
 
 # However long the history, a query reads at most this many postings: those of its rarest terms.
 _MOST_POSTINGS = 4_000
+# As one string, since fetching a row for each takes several times as long.
+_POSTINGS = """SELECT group_concat(CAST(memory_id AS TEXT), ' ')
+    FROM (SELECT memory_id FROM postings WHERE term_id = ? ORDER BY memory_id DESC LIMIT ?) AS latest"""
 
 
 class Entry(NamedTuple):
@@ -105,15 +107,13 @@ class Lexicon:
 
     def matching(self, weights: Mapping[str, float], limit: int) -> list[int]:
         """The memories whose terms weigh most. The later of two equals comes first."""
-        found: list[tuple[int]] = []
-        worth: list[float] = []
+        found, worth = np.empty(0, np.int64), np.empty(0)
         with self._database.read() as db:
             for term_id, term, _ in sorted(self._known(list(weights)), key=lambda row: (row[2], row[1])):
                 if left := _MOST_POSTINGS - len(found):
-                    sql = "SELECT memory_id FROM postings WHERE term_id = ? ORDER BY memory_id DESC LIMIT ?"
-                    found += db.execute(sql, (term_id, left)).fetchall()
-                    worth += [weights[term]] * (len(found) - len(worth))
-        ids, places = np.unique(np.fromiter(chain.from_iterable(found), np.int64, len(found)), return_inverse=True)
+                    holding = np.fromstring(db.execute(_POSTINGS, (term_id, left)).fetchone()[0], np.int64, sep=" ")
+                    found, worth = np.append(found, holding), np.append(worth, np.full(len(holding), weights[term]))
+        ids, places = np.unique(found, return_inverse=True)
         return ids[np.lexsort((-ids, -np.bincount(places, worth)))[:limit]].tolist()
 
     def _known(self, terms: Sequence[str]) -> list[tuple[int, str, int]]:

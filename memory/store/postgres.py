@@ -124,7 +124,7 @@ class PostgresDatabase:
 
 
 class _Translating:
-    """Takes the table classes' SQL: ? for a parameter, and a unary plus that is a hint to SQLite alone."""
+    """Takes the table classes' SQL: ? for a parameter, group_concat, and a unary plus that is a hint to SQLite."""
 
     def __init__(self, connection: Any) -> None:
         self._connection = connection
@@ -147,7 +147,7 @@ class _WholeNumbers(NumericBinaryLoader):
 
 
 def _translated(sql: str) -> str:
-    return sql.replace("?", "%s").replace("+user_id", "user_id")
+    return sql.replace("?", "%s").replace("+user_id", "user_id").replace("group_concat(", "string_agg(")
 
 
 def _configure(connection: Any) -> None:

@@ -8,6 +8,8 @@ from ..method import Flags, Ints, Vectors
 from .database import Connection, Owner, among
 
 _ROWS_PER_READ = 4_096
+# BLAS's threads spin on after a product, and slow the next embedding by more than they gain on a smaller matrix.
+_THREADED_FROM = 40_000
 
 
 class VectorCache:
@@ -36,7 +38,7 @@ class VectorCache:
             ids, alive, matrix = ids[places], alive[places], matrix[places]
         if limit is None or limit >= np.count_nonzero(alive):
             return ids[alive]
-        distance = matrix @ -vector
+        distance = matrix @ -vector if len(matrix) >= _THREADED_FROM else np.vecdot(matrix, -vector)
         distance[~alive] = np.inf
         return ids[np.argpartition(distance, limit)[:limit]]
 
