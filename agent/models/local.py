@@ -11,7 +11,6 @@ from ...memory import libraries
 from ...memory.errors import first_line
 from ..errors import ModelError
 
-_FILES = ["*.json", "*.safetensors", "*.jinja", "*.model"]
 _PREFILL_STEP = 128
 
 
@@ -28,9 +27,26 @@ def is_on_disk(repository: str) -> bool:
     return cached or Path(repository).is_dir()
 
 
+def _pretrained(repository: str, *, download: bool) -> tuple[Any, Any]:
+    """The tokenizer and the model."""
+    import transformers
+
+    library: Any = transformers
+    if download:
+        library.logging.enable_progress_bar()
+    else:
+        library.logging.disable_progress_bar()
+    # The weights come last, so that having them means having the rest.
+    tokenizer = library.AutoTokenizer.from_pretrained(repository, local_files_only=not download)
+    return tokenizer, library.AutoModelForCausalLM.from_pretrained(
+        repository, local_files_only=not download, use_safetensors=True, dtype="auto"
+    )
+
+
 class LocalModel:
-    def __init__(self, repository: str) -> None:
+    def __init__(self, repository: str, *, may_quantise: bool = True) -> None:
         self._repository = repository
+        self._may_quantise = may_quantise
         self._lock = threading.Lock()
         self._model: Any = None
         self.tokenizer: Any = None
@@ -51,20 +67,20 @@ class LocalModel:
                 ) from error
 
     def _load(self) -> None:
-        on_disk = is_on_disk(self._repository)
-        import huggingface_hub
+        libraries.prepare()
         import torch
-        import transformers
 
-        hub: Any = huggingface_hub
-        library: Any = transformers
-        if not on_disk:
-            library.logging.enable_progress_bar()
-            hub.snapshot_download(self._repository, allow_patterns=_FILES, ignore_patterns=["*/*"])
-        library.logging.disable_progress_bar()
-        self.tokenizer = library.AutoTokenizer.from_pretrained(self._repository, local_files_only=True)
-        model = library.AutoModelForCausalLM.from_pretrained(self._repository, local_files_only=True, dtype="auto")
-        self._model = model.to("cuda") if torch.cuda.is_available() else model
+        from .quantised import gains_from_quantising, quantise
+
+        try:
+            self.tokenizer, model = _pretrained(self._repository, download=False)
+        except (OSError, ValueError):  # not on disk, or its download was cut short
+            self.tokenizer, model = _pretrained(self._repository, download=True)
+        if torch.cuda.is_available():
+            model = model.to("cuda")
+        elif self._may_quantise and gains_from_quantising(model):
+            quantise(model)
+        self._model = model
 
     def generate(self, prompt: list[int], limit: int, cancelled: Callable[[], bool]) -> Iterator[int]:
         """Greedy decoding. The last token is the end marker, unless `limit` came first."""

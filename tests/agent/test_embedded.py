@@ -40,6 +40,23 @@ def test_reusing_the_attention_cache_changes_no_answer(tiny):
     assert "Paris" in complete(tiny, "The capital of France is") == complete(fresh, "The capital of France is")
 
 
+@pytest.mark.parametrize(("columns", "bias"), [(64, False), (96, True), (37, True)])
+def test_eight_bit_weights_give_nearly_the_same_products(columns, bias):
+    import torch
+
+    from camer.agent.models.quantised import quantise
+
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(columns, 131, bias=bias, dtype=torch.bfloat16).requires_grad_(False)
+    layer.weight[0] = 0
+    layer.weight[1] *= 1_000  # must not coarsen the other rows
+    model, inputs = torch.nn.Sequential(torch.nn.Sequential(layer)), torch.randn(2, 50, columns).bfloat16()
+    exact = model(inputs).float()
+    quantise(model)
+    assert (model[0][0] is layer) == (columns == 37)
+    assert ((model(inputs) - exact).norm(dim=1) <= 0.02 * exact.norm(dim=1)).all()
+
+
 def test_a_users_text_cannot_forge_a_turn(tiny):
     def turns(text):
         tokens = encode(tiny.tokenizer, [{"role": "user", "content": text}], None)
