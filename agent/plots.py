@@ -47,6 +47,7 @@ def write_plot(path: Path, panels: Sequence[Panel]) -> None:
                     marker="." if len(values) < 30 else "",
                 )
             axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label, ylim=(0, None))
+            axes.yaxis.set_major_formatter("{x:,.12g}")
             axes.grid(alpha=0.3)
             axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=3, fontsize="small", frameon=False)
         figure.savefig(image, format=path.suffix[1:].lower())

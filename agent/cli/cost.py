@@ -55,6 +55,8 @@ def cost(
         lines = store.ledger.report(by.value, selected, None if options.json or as_csv else cost_views.ROWS_SHOWN + 1)
         timeline = store.ledger.timeline(selected, _PLOTTED_POINTS) if plot else []
         month = store.ledger.cost_since(start_of_month())
+    if plot and timeline:  # first, since a reader such as `head` may end the command early
+        write_plot(plot, cost_views.curves(timeline))
     if options.json:
         output.print_json(
             cost_views.line_json(total)
@@ -69,8 +71,6 @@ def cost(
     if not lines:
         tell = output.note if options.json or as_csv else output.say
         tell("No model calls yet." if selected == Selected() else "No model calls in that range.")
-    if plot and timeline:
-        write_plot(plot, cost_views.curves(timeline))
 
 
 def _moment(flag: str, text: str | None) -> datetime | None:

@@ -52,6 +52,7 @@ def show_total(total: Line, month: Decimal = Decimal(0), budget: float | None = 
         if count
     ]
     parts = (f"{name} {getattr(usage, field) / max(usage.sent_tokens, 1):.0%}" for name, field in _PARTS.items())
+    counter = "the provider's count" + " or our estimate" * bool(usage.estimated_calls)
     rows = [
         ("Cost", f"{_spent(usage)} for {output.count(usage.calls, 'call')}" + f" ({', '.join(marks)})" * bool(marks)),
         *(
@@ -59,7 +60,7 @@ def show_total(total: Line, month: Decimal = Decimal(0), budget: float | None = 
             if budget is not None
             else []
         ),
-        ("Prompt tokens", f"{usage.prompt_tokens:,} by the provider's count, {usage.cached_tokens:,} of them cached"),
+        ("Prompt tokens", f"{usage.prompt_tokens:,} by {counter}, {usage.cached_tokens:,} of them cached"),
         ("Completion tokens", f"{usage.completion_tokens:,}"),
         ("Sent", f"{usage.sent_tokens:,} tokens by our count: {', '.join(parts)}"),
     ]

@@ -23,7 +23,7 @@ def when(at: datetime) -> str:
 def dollars(amount: Decimal | None) -> str:
     if amount is None:
         return "unknown"
-    return f"${amount:.2f}" if amount >= 1 or not amount else f"${amount:.{4 if amount >= Decimal('0.001') else 6}f}"
+    return f"${amount:,.2f}" if amount >= 1 or not amount else f"${amount:.{4 if amount >= Decimal('0.001') else 6}f}"
 
 
 def saving(sent: float | Decimal, baseline: float | Decimal) -> str:

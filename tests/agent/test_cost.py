@@ -63,7 +63,7 @@ def test_money_leads_and_an_unknown_price_is_never_zero(camer, book):
     book("2025-01-02T12:00", rates=None)
     report = camer("cost").out
     assert report.split("\n")[0].split()[:2] == ["Cost", "$0.0012+"]
-    assert all(part in report for part in ("1 unpriced", "unknown", "█"))
+    assert all(part in report for part in ("1 unpriced", "unknown", "█", "by the provider's count,"))
 
 
 def test_a_name_stays_text_in_a_spreadsheet(camer, book):
@@ -90,4 +90,4 @@ def test_a_monthly_budget_warns_and_then_stops(camer, provider, configure):
 def test_a_broken_call_is_counted_and_marked_as_estimated(camer, provider):
     provider.script(Say("Half an ans", ending="break"))
     camer("ask", "One.", code=1)
-    assert "1 call (1 estimated)" in camer("cost").out
+    assert all(part in camer("cost").out for part in ("1 call (1 estimated)", "or our estimate"))
