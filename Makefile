@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 # Compiling every installed file takes minutes, and few are ever imported. So only those that start-up needs are.
 unexport PYTHONDONTWRITEBYTECODE
-WARM := $(BIN)/python -c 'import camer.memory.libraries as l; l.prepare(); import camer.agent.cli.chat, litellm'
+WARM := $(BIN)/python -c 'import camer.memory as m; m.keep_offline(); import camer.agent.cli.chat, litellm'
 
 .PHONY: chat test lint format
 
@@ -16,6 +16,7 @@ test: .venv/installed-dev
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/pyright
 
 format: .venv/installed-dev

@@ -2,25 +2,37 @@
 # config file (`camer config` shows where), or use `camer config set NAME VALUE`.
 # Each is also a variable: CAMER_MODEL, CAMER_MEMORY_TOP_K. Keys come only from the providers' own variables.
 
+## The ten that most people change
+
 # Who answers, as litellm names it (openai/gpt-5.4-mini, ollama/llama3.2), or embedded. Unset, a first chat asks.
 model: null
 # Send requests to a server of your own, such as http://localhost:8080/v1.
 api_base: null
 # Give the model standing instructions on tone or role.
 system: null
-# Lower it for steadier answers. Unset leaves it to the provider.
-temperature: null
+# Let tools run without asking: [shell, write_file, "fetch_url:example.org"]. See docs/tools.md.
+allow: []
+# Stop a command, or a whole chat, before it spends more dollars than this.
+max_cost: null
+# Stop all calls once this calendar month has cost this many dollars. It warns from 80%.
+monthly_budget: null
+# Offer the tools of MCP servers: {name: {command: ..., args: [...], env: {...}}} or {name: {url: ..., headers: {...}}}
+mcp_servers: {}
+# Keep the store elsewhere: a postgresql:// URL, or a path, which starts from the config file's folder.
+store: null
+# Choose the scope by working folder: {~/code/shop: shop}. The innermost wins; --scope and CAMER_SCOPE override it.
+scopes: {}
 # Set it for a model that litellm does not know, or to give Ollama more than 8192 tokens.
 context_window: null
+
+## The model
+
+# Lower it for steadier answers. Unset leaves it to the provider.
+temperature: null
 # Cap the length of a reply. Unset leaves it to the provider; the embedded model stops at 1024.
 max_reply_tokens: null
 # Add or correct prices, in dollars for a million tokens: {my-model: {input: 0.5, output: 2, cached: 0.1}}
 prices: {}
-
-# Raise it for long tasks. A step is one reply of the model.
-max_steps: 100
-# Stop a command, or a whole chat, before it spends more dollars than this.
-max_cost: null
 # Raise it for a flaky provider. Only rate limits, server errors and empty replies are tried again.
 retries: 3
 # Raise it for a model that thinks for more seconds than this without sending anything.
@@ -28,40 +40,44 @@ stall_timeout: 120
 # Raise it if one whole reply can take more seconds than this.
 reply_timeout: 900
 
+## The prompt
+
+# Raise it to resend more of the session word for word, at that cost on every call.
+recent_tokens: 1000
+# Raise it to keep more of a long task's latest steps in the prompt.
+step_tokens: 8000
+
+## Limits
+
+# Raise it for long tasks. A step is one reply of the model.
+max_steps: 100
+
+## Tools
+
 # Name fewer tools to save the tokens of their schemas: [remember, "*_file"]. Unset offers all, or few to the embedded model.
 tools: null
-# Let tools run without asking: [shell, write_file, "fetch_url:example.org"]. See docs/tools.md.
-allow: []
 # Offer the public functions of your own Python files or modules as tools.
 tool_modules: []
-# Offer the tools of MCP servers: {name: {command: ..., args: [...], env: {...}}} or {name: {url: ..., headers: {...}}}
-mcp_servers: {}
 # Pass variables to commands although their names look like secrets, such as GITHUB_TOKEN.
 shell_env: []
 # Raise it for commands that take more seconds than this.
 tool_timeout: 120
-# Raise it to keep more of a long task's latest steps in the prompt.
-step_tokens: 8000
 
-# Let `camer serve` offer more models than the one above: [openai/gpt-5.4, ollama/llama3.2]
+## The server
+
+# Let `camer serve` offer more models than `model`: [openai/gpt-5.4, ollama/llama3.2]
 serve_models: []
 # Let others call `camer serve`. Each bearer token, or $VARIABLE that holds one, is one user's: {$ANA_TOKEN: ana}
 serve_tokens: {}
 
-# Keep the store elsewhere: a postgresql:// URL, or a path, which starts from the config file's folder.
-store: null
+## The store and its memory
+
 # Let several people share one store without seeing each other.
 user: default
 # Keep a project's memories apart.
 scope: null
-# Choose the scope by working folder: {~/code/shop: shop}. The innermost wins; --scope and CAMER_SCOPE override it.
-scopes: {}
-# Raise it to resend more of the session word for word, at that cost on every call.
-recent_tokens: 1000
 # Let the chat model do these in upkeep, one call for each batch: [keywords, importance, summaries, supersession]
 model_upkeep: []
-# Stop all calls once this calendar month has cost this many dollars. It warns from 80%.
-monthly_budget: null
 # Choose paper for the published method, exactly.
 preset: adaptive
 

@@ -5,10 +5,10 @@ from collections.abc import AsyncGenerator
 from typing import Any, Self
 
 from ..tools.approval import Approver
-from .config import settings_from
-from .cycle import Request
-from .engine import Engine
+from .cycle.chat import Request
 from .events import Event, Result
+from .session import Session
+from .settings.loading import settings_from
 
 
 class Agent:
@@ -28,15 +28,15 @@ class Agent:
         **settings: Any,
     ) -> None:
         mode = "save" if save else "no-save"
-        self._engine = Engine(settings_from(config, **settings), session=session, mode=mode, approver=approve)
+        self._session = Session(settings_from(config, **settings), name=session, mode=mode, approver=approve)
 
     @property
     def session(self) -> str:
-        return self._engine.session
+        return self._session.name
 
     def stream(self, message: str) -> AsyncGenerator[Event]:
         """One cycle, as events that end with `Done`. Raises `ModelError` or `LimitReached` if there is no answer."""
-        return self._engine.stream(Request(message))
+        return self._session.stream(Request(message))
 
     def ask(self, message: str) -> Result:
         """`stream`, run to its end, for code that has no event loop of its own."""
@@ -48,14 +48,14 @@ class Agent:
 
     def _finish(self, request: Request) -> Result:
         async def finish() -> Result:
-            async for _ in self._engine.stream(request):
+            async for _ in self._session.stream(request):
                 pass
-            return self._engine.result
+            return self._session.result
 
-        return self._engine.run(finish())
+        return self._session.run(finish())
 
     def close(self) -> None:
-        self._engine.close()
+        self._session.close()
 
     def __enter__(self) -> Self:
         return self

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..memory import Hit, Recall
-from ..memory.store.usage import Usage
+from ..memory import Hit, Recall, Usage
 from ..tools.approval import Proposal
-from .messages import ToolCall
+from .models.messages import ToolCall
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..memory import InputError
-from ..memory.extras import require
+from ..memory import InputError, require
 from ..tools.atomic import write_atomically
 
 _FORMATS = ("png", "svg", "pdf")

@@ -1,13 +1,13 @@
-"""The CAMeR memory: what keeps mattering is reinforced, and the rest fades but can still be found."""
+"""The CAMeR memory: what keeps mattering is reinforced, and the rest fades but can still be found.
 
-from typing import TYPE_CHECKING
+`__init__.pyi` lists all that this package hands out. Each name is imported on first use, since most bring in numpy.
+"""
 
-from .errors import CamerError, EmbeddingError, InputError, SettingsError, StoreError
-from .records import Hit, Recall, Record
+# pyright: reportUnsupportedDunderAll=false, reportUnknownVariableType=false
 
-if TYPE_CHECKING:
-    from .embedding import Embedder
-    from .memory import Memory
+import lazy_loader
+
+__getattr__ = lazy_loader.attach_stub(__name__, __file__)[0]
 
 __all__ = [
     "CamerError",
@@ -21,13 +21,3 @@ __all__ = [
     "SettingsError",
     "StoreError",
 ]
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        # These two bring in numpy, which a command that only reads the settings should not wait for.
-        if name in ("Memory", "Embedder"):
-            from . import memory
-
-            return getattr(memory, name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

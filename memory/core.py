@@ -3,11 +3,11 @@
 import os
 from typing import Self
 
-from .embedding import Embedder, embedder_for
-from .keywords import KeywordChain
-from .lifecycle.registry import Registry
+from .models.embedder import Embedder, embedder_for
+from .models.keywords import KeywordChain
 from .settings import MemorySettings
 from .store import Store
+from .upkeep.registry import Registry
 
 
 class Core:
@@ -26,9 +26,12 @@ class Core:
         scope: str | None,
         settings: MemorySettings,
         embedder: Embedder | None = None,
+        *,
+        embeds: bool = True,
     ) -> Self:
+        """Work that embeds nothing can be done whichever model made the store."""
         embedder = embedder or embedder_for(settings)
-        return cls(Store.open(location, user, scope, embedder.name), settings, embedder)
+        return cls(Store.open(location, user, scope, embedder.name if embeds else None), settings, embedder)
 
     def view(self, scope: str | None, user: str | None = None) -> "Core":
         """The same store and models, from another scope or as another user."""

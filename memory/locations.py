@@ -8,8 +8,8 @@ def is_url(location: object) -> bool:
     return re.search(r"(?i)://|^postgres(ql)?:|\bpassword\s*=", str(location)) is not None
 
 
-def shown(location: object) -> str:
-    """Without its password, however that was written."""
+def without_password(location: object) -> str:
+    """However that was written."""
     if not is_url(location):
         return str(location)
     return re.sub(r"(?s)^([\w+]+:/*[^:]*:).*@", r"\1***@", re.sub(r"(?is)(password\s*=).*", r"\1***", str(location)))

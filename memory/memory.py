@@ -1,4 +1,4 @@
-"""The library's front door."""
+"""The one door into the memory."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -6,14 +6,18 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, Self
 
-from . import forgetting, intake, pins, retrieval
 from .core import Core
-from .embedding import Embedder
 from .errors import InputError
-from .lifecycle.upkeep import tidy_if_due
-from .query import Situation
-from .records import Hit, Recall, Record
-from .settings import from_preset
+from .models.embedder import Embedder
+from .recall.query import Situation
+from .recall.retrieval import Retriever
+from .records import Hit, Mode, Recall, Record, Turn
+from .settings import MemorySettings, from_preset
+from .transcript import Transcript
+from .upkeep.forgetting import Forgetting
+from .upkeep.maintenance import Maintenance
+from .write import intake, pins
+from .write.editor import Editor
 
 _BATCH = 256
 _TURN_KEYS = ("speaker", "at", "session", "ref", "source")
@@ -22,10 +26,19 @@ _TURN_KEYS = ("speaker", "at", "session", "ref", "source")
 class Memory:
     """One user's memories, seen from one scope. It is synchronous, and threads may share it."""
 
-    def __init__(self, core: Core) -> None:
-        """Internal: programs call `open`."""
-        self._core = core
-        self._store = core.store
+    def __init__(self, core: Core, mode: Mode = "save") -> None:
+        """Internal: programs call `open`. These attributes, and `view`, are for camer's own use and may change."""
+        self._core, self._store = core, core.store
+        self.retriever = Retriever(core, mode)
+        self.transcript = Transcript(core, mode)
+        self.editor = Editor(core)
+        self.forgetting = Forgetting(core.store)
+        self.maintenance = Maintenance(core)
+        self.ledger, self.variables, self.tasks = core.store.ledger, core.store.variables, self.transcript.tasks
+
+    def view(self, scope: str | None, user: str | None = None, mode: Mode = "save") -> "Memory":
+        """The same open store, from another scope, as another user, or with less saved."""
+        return Memory(self._core.view(scope, user), mode)
 
     @classmethod
     def open(
@@ -56,9 +69,9 @@ class Memory:
         """Each turn has `add`'s arguments as keys, and may have a `source`. They are stored in order, in batches."""
         ids: list[int] = []
         waiting = iter(turns)
-        while batch := [_said(turn) for turn in islice(waiting, _BATCH)]:
+        while batch := [_turn(turn) for turn in islice(waiting, _BATCH)]:
             ids += intake.add(self._core, batch)
-            tidy_if_due(self._core)
+            self.maintenance.tidy_if_due()
         return ids
 
     def recall(
@@ -76,13 +89,13 @@ class Memory:
         part of. `at` is what "yesterday" counts from.
         """
         recent = [recent] if isinstance(recent, str) else list(recent or ())
-        return retrieval.recall(self._core, query, Situation(recent, goal, at=at), learn=learn)
+        return self.retriever.recall(query, Situation(recent, goal, at=at), learn=learn)
 
     def search(self, query: str, k: int = 10, *, at: datetime | None = None) -> list[Hit]:
         """The best evidence first, however faded. It changes nothing."""
         if k < 0:
             raise InputError(f"k cannot be {k}: it is the most hits to return.")
-        return retrieval.search(self._core, query, k, at)
+        return self.retriever.search(query, k, at)
 
     def pin(self, id: int) -> bool:
         """Send it with every prompt. False if there is no such memory. Raises if the pinned lane is full."""
@@ -101,7 +114,8 @@ class Memory:
     def forget(self, id: int) -> bool:
         """Remove it, and the exchange that it came from. Returns whether there was such a memory."""
         if found := self.get(id):
-            forgetting.forget(self._store, self._store.erasure.of_memories([id]), thorough=False)
+            self._store.erasure.erase(self._store.erasure.of_memories([id]))
+            self._store.database.scrub(thorough=False)
         return found is not None
 
     def __len__(self) -> int:
@@ -123,7 +137,11 @@ class Memory:
         self.close()
 
 
-def _said(turn: Mapping[str, Any]) -> intake.Said:
+def open_memory(location: str, user: str, scope: str | None, settings: MemorySettings, *, embeds: bool) -> Memory:
+    return Memory(Core.open(location, user, scope, settings, embeds=embeds))
+
+
+def _turn(turn: Mapping[str, Any]) -> Turn:
     if "text" not in turn:
         raise InputError(f"A turn has no 'text'. Its keys are: {', '.join(map(str, turn)) or 'none'}.")
-    return intake.Said(turn["text"], **{key: turn[key] for key in _TURN_KEYS if key in turn})
+    return Turn(turn["text"], **{key: turn[key] for key in _TURN_KEYS if key in turn})

@@ -1,4 +1,4 @@
-"""What the library hands back."""
+"""What passes through the door."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,6 +6,8 @@ from datetime import datetime
 from typing import Literal
 
 Lane = Literal["pinned", "weighted", "deep"]
+Status = Literal["open", "answered", "interrupted", "failed", "imported", "waiting"]
+Mode = Literal["save", "no-save", "no-memory"]
 
 USER, ASSISTANT, TOOL, DOCUMENT = "user", "assistant", "tool", "document"
 QUOTED_SPEAKERS = (TOOL, DOCUMENT)
@@ -66,3 +68,34 @@ class Recall:
     hits: list[Hit]
     activated: list[int]
     left_out: list[Hit] = field(default_factory=list[Hit])
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One utterance: what a person or a model said, or what a file or a tool gave."""
+
+    text: str
+    speaker: str = USER
+    at: datetime | None = None
+    session: str | None = None
+    ref: str | None = None
+    source: str | None = None
+    id: int = 0
+    """Of the transcript's turn that it is, or comes from. 0 is none."""
+    importance: float | None = None
+    """By rule, unless it is given."""
+    place: str | None = None
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A user's message and all that it led to. Unless it is `answered`, the assistant's turn is only a part."""
+
+    id: int
+    session: str
+    status: Status
+    tokens: int
+    turns: tuple[Turn, ...]
+
+    def text_of(self, speaker: str) -> str:
+        return next((turn.text for turn in reversed(self.turns) if turn.speaker == speaker), "")

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from camer.agent.cli.app import app
 from camer.memory import Memory
-from camer.memory.embedding import OnnxMiniLM
+from camer.memory.models.embedder import OnnxMiniLM
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -10,7 +10,7 @@ from typing import IO, Any, cast
 
 from pydantic import TypeAdapter
 
-from ..memory.errors import first_line
+from ..memory import first_line
 from .errors import ToolError
 from .mcp_settings import McpServer
 from .tool import Arguments, Tool, compact

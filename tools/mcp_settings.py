@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from ..memory.validation import Strict
+from ..memory import Strict
 
 
 class McpServer(Strict):

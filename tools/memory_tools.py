@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from ..memory import Record
-from ..memory.store.transcript import Exchange, Turn
+from ..memory import Exchange, Record, Turn
 from .errors import ToolError
 from .tool import Tool, tool
 
@@ -55,7 +54,7 @@ def memory_tools(
             if each.id == turn:
                 start = max(offset, 0)
                 pages.append(Page(each, each.text[start : start + _PAGE], start + _PAGE))
-            elif not offset and each.role != "tool" and (each is exchange.turns[-1] or each.role != "assistant"):
+            elif not offset and each.speaker != "tool" and (each is exchange.turns[-1] or each.speaker != "assistant"):
                 pages.append(Page(each, each.text[:_GLANCE], _GLANCE))
         return wording.pages(pages)
 

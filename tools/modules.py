@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
-from ..memory.errors import SettingsError, first_line
+from ..memory import SettingsError, first_line
 from .tool import Tool, tool
 
 

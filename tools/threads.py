@@ -4,8 +4,9 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 
@@ -24,5 +25,5 @@ def start(work: Callable[[], T]) -> Future[T]:
     return future
 
 
-async def off_loop(work: Callable[[], T]) -> T:
-    return await asyncio.wrap_future(start(work))
+async def off_loop(work: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -> T:
+    return await asyncio.wrap_future(start(lambda: work(*arguments, **keywords)))

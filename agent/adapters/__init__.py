@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ..config import settings_from
-from ..guests import Guest
+from ..external.conversation import ExternalConversations
+from ..settings.loading import settings_from
 
 
-def open_guest(kind: str, **given: Any) -> Guest:
+def open_conversations(kind: str, **given: Any) -> ExternalConversations:
     settings = settings_from(**given)
-    return Guest(settings.open_core(), kind, settings.recent_tokens)
+    return ExternalConversations(settings.open_memory(), settings, kind)

@@ -5,11 +5,12 @@ import json
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from ...memory import Memory
-from ...memory.extras import require
-from ..guest_journal import Line
-from ..guests import INSTRUCTIONS, Visit, with_introduction
-from . import open_guest
+from ...memory import Memory, require
+from ..cycle.cycle import Cycle
+from ..external.conversation import commit_reply
+from ..models.messages import Message, ToolCall
+from ..prompt.builder import build
+from . import open_conversations
 
 require("langchain", "langchain")
 
@@ -27,48 +28,35 @@ class CamerMiddleware(AgentMiddleware):
     """Sends memories in place of all but the last exchanges, and remembers each new one."""
 
     def __init__(self, *, session: str | None = None, **settings: Any) -> None:
-        self._guest = open_guest("langchain", **settings)
+        self._conversations = open_conversations("langchain", **settings)
         self._session = session
 
     def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]) -> ModelResponse:
-        visit, request = self._prepare(request)
+        cycle, request = self._prepare(request)
         response = None
         try:
             return (response := handler(request))
         finally:
-            self._commit(visit, response)
+            _commit(cycle, response)
 
     async def awrap_model_call(
         self, request: ModelRequest, handler: Callable[[ModelRequest], Awaitable[ModelResponse]]
     ) -> ModelResponse:
-        visit, request = await asyncio.to_thread(self._prepare, request)
+        cycle, request = await asyncio.to_thread(self._prepare, request)
         response = None
         try:
             return (response := await handler(request))
         finally:
-            await asyncio.to_thread(self._commit, visit, response)
+            await asyncio.to_thread(_commit, cycle, response)
 
     def close(self) -> None:
-        self._guest.core.store.close()
+        self._conversations.memory.close()
 
-    def _prepare(self, request: ModelRequest) -> tuple[Visit, ModelRequest]:
-        messages = list(request.messages)
-        visit = self._guest.prepare(list(map(_line, messages)), self._session)
-        if visit.preamble and messages:
-            latest: Any = messages[visit.current]
-            messages[visit.current] = latest.model_copy(update={"content": with_introduction(visit, latest.content)})
-        kept = [each for index, each in enumerate(messages) if index >= visit.kept_from or each.type in INSTRUCTIONS]
-        return visit, request.override(messages=kept)
-
-    def _commit(self, visit: Visit, response: ModelResponse | None) -> None:
-        if response is None:
-            self._guest.commit(visit, "failed")
-            return
-        reply: Any = response.result[0]
-        cut_off = reply.response_metadata.get("finish_reason") == "length"
-        self._guest.commit(
-            visit, "waiting" if _line(reply).calls else "interrupted" if cut_off else "answered", reply.text
-        )
+    def _prepare(self, request: ModelRequest) -> tuple[Cycle | None, ModelRequest]:
+        if not request.messages:
+            return None, request
+        cycle = self._conversations.prepare(list(map(_message, request.messages)), self._session)
+        return cycle, request.override(messages=list(map(_original, build(cycle.parts).messages)))
 
 
 class CamerRetriever(BaseRetriever):
@@ -80,7 +68,7 @@ class CamerRetriever(BaseRetriever):
     def __init__(self, *, k: int = 10, **settings: Any) -> None:
         super().__init__()
         self.k = k
-        self._memory = Memory(open_guest("langchain", **settings).core)
+        self._memory = open_conversations("langchain", **settings).memory
 
     def close(self) -> None:
         self._memory.close()
@@ -103,6 +91,24 @@ class CamerRetriever(BaseRetriever):
         ]
 
 
-def _line(message: BaseMessage) -> Line:
-    calls = json.dumps(message.tool_calls, default=str) if isinstance(message, AIMessage) and message.tool_calls else ""
-    return Line(_ROLES.get(message.type, message.type), str(message.text), calls)
+def _commit(cycle: Cycle | None, response: ModelResponse | None) -> None:
+    if cycle and response:
+        reply: Any = response.result[0]
+        commit_reply(cycle, _message(reply), is_whole=reply.response_metadata.get("finish_reason") != "length")
+    elif cycle:
+        cycle.commit("failed")
+
+
+def _message(message: BaseMessage) -> Message:
+    calls = message.tool_calls if isinstance(message, AIMessage) else ()
+    ours = tuple(ToolCall(call["id"] or "", call["name"], json.dumps(call["args"], default=str)) for call in calls)
+    return Message(_ROLES.get(message.type, message.type), str(message.text), ours, original=message)
+
+
+def _original(message: Message) -> Any:
+    original = message.original
+    return (
+        original.model_copy(update={"content": message.introduced(original.content)})
+        if message.introduction
+        else original
+    )

@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Sequence
 from typing import Any
 
-from ...memory.extras import require
-from ..guest_journal import Line
-from ..guests import Guest
-from . import open_guest
+from ...memory import require
+from ..external.conversation import ExternalConversations
+from ..models.messages import Message, ToolCall
+from ..prompt.builder import preamble
+from . import open_conversations
 
 require("llamaindex", "llama_index")
 
@@ -26,37 +27,37 @@ class CamerMemoryBlock(BaseMemoryBlock[list[ChatMessage]]):
     LlamaIndex shows a block an answer only with the next message. `camer_memory` also stores the last one.
     """
 
-    _guest: Guest
+    _conversations: ExternalConversations
 
     def __init__(self, *, name: str = "camer", **settings: Any) -> None:
         super().__init__(name=name)
-        self._guest = open_guest("llamaindex", **settings)
+        self._conversations = open_conversations("llamaindex", **settings)
 
     def close(self) -> None:
-        self._guest.core.store.close()
+        self._conversations.memory.close()
 
     async def observe(self, messages: Sequence[ChatMessage], session: str | None) -> None:
         """Store the conversation's latest answer."""
-        if (lines := _lines(messages)) and lines[-1].role == "assistant" and lines[-1].spoken:
-            await asyncio.to_thread(self._guest.absorb, lines, session)
+        if (ours := _messages(messages)) and ours[-1].role == "assistant" and ours[-1].spoken:
+            await asyncio.to_thread(self._conversations.absorb, ours, session)
 
     async def _aget(self, messages: list[ChatMessage] | None = None, **block_kwargs: Any) -> list[ChatMessage]:
         def recall() -> str:
-            visit = self._guest.prepare(lines, block_kwargs.get("session_id"))
-            self._guest.commit(visit, "waiting")
-            return visit.preamble
+            cycle = self._conversations.prepare(ours, block_kwargs.get("session_id"))
+            cycle.commit("waiting")
+            return preamble(cycle.parts) if cycle.parts.hits else ""
 
-        lines = _lines(messages or [])
-        if len(lines) > 1 and lines[-1] == lines[-2]:  # an agent passes the message both in the history and as input
-            lines.pop()
-        if not lines or lines[-1].role != "user":
+        ours = _messages(messages or [])
+        # An agent passes the message both in the history and as input.
+        if len(ours) > 1 and (ours[-1].role, ours[-1].content) == (ours[-2].role, ours[-2].content):
+            ours.pop()
+        if not ours or ours[-1].role != "user":
             return []
-        preamble = await asyncio.to_thread(recall)
-        return [ChatMessage(role="user", content=preamble)] if preamble else []
+        return [ChatMessage(role="user", content=text)] if (text := await asyncio.to_thread(recall)) else []
 
     async def _aput(self, messages: list[ChatMessage]) -> None:
         session = messages[0].additional_kwargs.get("session_id") if messages else None
-        await asyncio.to_thread(self._guest.absorb, _lines(messages), session)
+        await asyncio.to_thread(self._conversations.absorb, _messages(messages), session)
 
 
 class _AttentiveMemory(Memory):
@@ -80,12 +81,10 @@ def camer_memory(*, session: str | None = None, token_limit: int = _TOKEN_LIMIT,
     )
 
 
-def _lines(messages: Sequence[ChatMessage]) -> list[Line]:
-    return [Line(each.role.value, each.content or "", _calls(each)) for each in messages]
+def _messages(messages: Sequence[ChatMessage]) -> list[Message]:
+    return [Message(each.role.value, each.content or "", _calls(each), original=each) for each in messages]
 
 
-def _calls(message: ChatMessage) -> str:
-    calls = [block for block in message.blocks if block.block_type == "tool_call"] or message.additional_kwargs.get(
-        "tool_calls"
-    )
-    return str(calls or "")
+def _calls(message: ChatMessage) -> tuple[ToolCall, ...]:
+    blocks = [block for block in message.blocks if block.block_type == "tool_call"]
+    return tuple(ToolCall("", "", str(call)) for call in blocks or message.additional_kwargs.get("tool_calls") or ())

@@ -2,26 +2,23 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import aclosing
 
+from ...memory import Account, Usage
 from ...memory.store import Store
-from ...memory.store.usage import Account, Usage
 from ...prompts import render
-from ..messages import Message, Prompt
-from ..meter import Budget, Meter
-from ..models.gateway import Model
-from ..models.reply import Reply
-from ..settings import Settings
+from ..models.budget import Budget
+from ..models.embedded.model import model_for
+from ..models.messages import Message
+from ..models.metering import MeteredModel
+from ..settings.fields import Settings
 
 
 class Answerer:
     def __init__(self, settings: Settings, longest_reply: int) -> None:
-        limits = {
-            "max_reply_tokens": settings.max_reply_tokens or (longest_reply if Model(settings).is_embedded else None)
-        }
-        self.model = Model(settings.model_copy(update=limits))
+        limit = settings.max_reply_tokens or (longest_reply if model_for(settings).profile.is_small else None)
+        self.model = model_for(settings.model_copy(update={"max_reply_tokens": limit}))
         self.model.load()
-        self.meter = Meter(Store.scratch().ledger, Account("bench"), Budget(settings.max_cost, None))
+        self.meter = MeteredModel(self.model, Store.scratch().ledger, Account("bench"), Budget(settings.max_cost, None))
         self._runner = asyncio.Runner()
 
     def answer(self, memories: Sequence[str], question: str) -> str:
@@ -32,11 +29,6 @@ class Answerer:
 
     def complete(self, system: str, text: str) -> str:
         messages = [*([Message("system", system)] if system else []), Message("user", text)]
-        prompt = Prompt(messages, [], Usage(message_tokens=sum(message.tokens for message in messages)))
-        self.meter.check(prompt, self.model)
-
-        async def call() -> str:
-            async with aclosing(self.meter.call(self.model, prompt, Reply())) as texts:
-                return "".join([text async for text in texts])
-
-        return self._runner.run(call())
+        return self._runner.run(
+            self.meter.complete(messages, Usage(message_tokens=sum(each.tokens for each in messages)))
+        )

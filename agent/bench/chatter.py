@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate
 
-from ..yaml_file import read_yaml
+from ..settings.yaml_file import read_yaml
 from .filler import DATA
 
 _SYLLABLES = [

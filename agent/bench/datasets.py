@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, cast
 
 from ...memory import InputError
-from ...memory.json_stream import json_items, text_of
-from ...memory.moments import parse_moment
+from ...memory.text.timestamps import parse_timestamp
+from ...memory.transfer.json_stream import json_items, text_of
 
 _LOCOMO_KINDS = {"1": "multi-hop", "2": "temporal", "3": "open-domain", "4": "single-hop"}
 _LOCOMO_UNANSWERABLE = "5"
@@ -72,7 +72,7 @@ class _Node:
 
     def as_moment(self) -> datetime:
         try:
-            return parse_moment(self.text())
+            return parse_timestamp(self.text())
         except ValueError as error:
             raise self.fault(str(error)) from None
 

@@ -4,7 +4,7 @@ import random
 from itertools import cycle, islice, product
 from pathlib import Path
 
-from ..yaml_file import read_yaml
+from ..settings.yaml_file import read_yaml
 
 DATA = Path(__file__).with_name("data")
 

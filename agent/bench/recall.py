@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from ...memory import Embedder, Hit, InputError, Memory
-from ...memory.embedding import embedder_for
+from ...memory.models.embedder import embedder_for
 from ...memory.records import ASSISTANT
 from ...memory.settings import MemorySettings
-from ...memory.tokens import count_tokens
+from ...memory.text.tokens import count_tokens
+from ...memory.text.words import words
 from ...memory.validation import suggest
-from ...memory.words import words
 from ...prompts import phrase
-from ..context import render_memories
+from ..prompt.memories import render_memories
 from .answerer import Answerer
 from .datasets import History, Question, read_histories
 from .embedding_cache import CachedEmbedder

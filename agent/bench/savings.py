@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-from ...memory.lifecycle.upkeep import tidy_if_due
-from ...memory.store.usage import Usage
-from ..cycle import Request
-from ..engine import Engine
-from ..settings import Settings
+from ...memory.usage import Usage
+from ..cycle.acting import Actor
+from ..cycle.chat import Request
+from ..prompt.builder import build
+from ..session import Session
+from ..settings.fields import Settings
 from .chatter import Chatter
 from .scratch import scratch_folder
 
@@ -18,15 +19,15 @@ def chat_savings(marks: Sequence[int], advance: Callable[[int], None]) -> list[d
     """At each mark: the mean prompt of the last few turns, and the sum of all."""
     chatter = Chatter()
     counts: list[Usage] = []
-    with scratch_folder() as folder, Engine(Settings(model="openai/any", store=str(folder / "memory.db"))) as engine:
+    with scratch_folder() as folder, Session(Settings(model="openai/any", store=str(folder / "memory.db"))) as session:
         for turn in range(max(marks)):
             if turn % _TURNS_OF_A_SESSION == 0:
-                engine.new_session()
-            cycle = engine.begin(Request(chatter.message()))
-            cycle.prepare(engine.settings, engine.model, engine.toolbox(cycle).schemas)
-            counts.append(cycle.context.prompt().counts)
+                session.start_anew()
+            cycle = session.begin(Request(chatter.message()))
+            session.run(Actor(session.tools, session.approvals, 0).get_ready(cycle))
+            cycle.prepare()
+            counts.append(build(cycle.parts).counts)
             cycle.commit("answered", chatter.reply())
-            tidy_if_due(engine.core)
             advance(1)
     return [_figures(counts[:mark]) for mark in marks]
 

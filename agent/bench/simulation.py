@@ -3,8 +3,8 @@
 import numpy as np
 
 from ...memory import Embedder, method
-from ...memory.keywords import KeywordChain
 from ...memory.method import Floats, Strengths
+from ...memory.models.keywords import KeywordChain
 from ...memory.settings import MemorySettings
 from .baselines import Recalled
 from .topics import Topics

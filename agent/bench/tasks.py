@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ...memory import Embedder
-from ...memory.tokens import count_tokens
-from ..yaml_file import read_yaml
+from ...memory.text.tokens import count_tokens
+from ..settings.yaml_file import read_yaml
 from .answerer import Answerer
 from .baselines import Baseline
 from .baselines.history import WINDOW, Window

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from ...memory.method import Ints
-from ..yaml_file import read_yaml
+from ..settings.yaml_file import read_yaml
 from .filler import DATA
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...memory import Embedder
-from ..yaml_file import read_yaml
+from ..settings.yaml_file import read_yaml
 from .filler import DATA, filler
 from .scratch import scratch_memory
 

@@ -13,9 +13,9 @@ from .inputs import STDIN, argument_or_stdin, read_attachment
 from .options import AGENT_FLAGS, Options, command
 
 if TYPE_CHECKING:
-    from ..engine import Engine
     from ..events import Event
-    from ..window import Document
+    from ..prompt.window import Document
+    from ..session import Session
     from .printers import PlainPrinter
 
 
@@ -29,18 +29,18 @@ def ask(
     files: Files = None,
 ) -> None:
     """Send one message and print the answer."""
-    from ..cycle import Request
+    from ..cycle.chat import Request
     from ..events import Result
 
     options.on_failure = lambda: views.result_json(Result())
     documents = attachments(prompt, files or [])
     request = Request(argument_or_stdin(prompt), documents)
-    with open_engine(options, "ask") as engine:
-        show_cycle(options, engine, engine.stream(request))
+    with open_session(options, "ask") as session:
+        show_cycle(options, session, session.stream(request))
 
 
 def attachments(prompt: list[str], files: list[str]) -> list["Document"]:
-    from ..window import Document
+    from ..prompt.window import Document
 
     if (prompt == [STDIN]) + files.count(STDIN) > 1:
         raise InputError("Stdin can be read only once. Use - for the prompt or for one file.")
@@ -51,30 +51,30 @@ def attachments(prompt: list[str], files: list[str]) -> list["Document"]:
 
 
 def show_cycle(
-    options: Options, engine: "Engine", events: AsyncGenerator["Event"], timeout: float | None = None
+    options: Options, session: "Session", events: AsyncGenerator["Event"], timeout: float | None = None
 ) -> None:
-    from ..deadline import Deadline
+    from ..tasks.deadline import Deadline
 
-    options.on_failure = lambda: views.result_json(engine.result) | {"session": engine.session}
+    options.on_failure = lambda: views.result_json(session.result) | {"session": session.name}
     try:
-        engine.run(Deadline(timeout).keep(printer(options).follow(events)))
+        session.run(Deadline(timeout).keep(printer(options).follow(events)))
     finally:
-        views.show_refusals(engine.result.refusals)
+        views.show_refusals(session.result.refusals)
     if options.json:
         output.print_json(options.on_failure())
     else:
-        output.note(views.usage_line(engine.result.usage))
+        output.note(views.usage_line(session.result.usage))
 
 
-def open_engine(options: Options, kind: str) -> "Engine":
-    from ..engine import Engine
+def open_session(options: Options, kind: str) -> "Session":
+    from ..session import Session
     from .approver import ask_in_terminal, has_terminal
 
     granted = [name.strip() for names in options.allow or () for name in names.split(",") if name.strip()]
     allow = (*options.settings.allow, *granted, *["*:anywhere"] * options.yes)
-    engine = Engine(
+    session = Session(
         options.settings.model_copy(update={"allow": allow}),
-        session=options.session,
+        name=options.session,
         kind=kind,
         mode=options.mode,
         approver=ask_in_terminal if has_terminal() else None,
@@ -84,7 +84,7 @@ def open_engine(options: Options, kind: str) -> "Engine":
             "No model is set, so the small embedded one answers. For better answers, use -m or: "
             "camer config set model PROVIDER/MODEL"
         )
-    return engine
+    return session
 
 
 def printer(options: Options) -> "PlainPrinter":

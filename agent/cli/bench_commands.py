@@ -52,7 +52,7 @@ def recall(
 @command("config", "json")
 def updates(options: Options) -> None:
     """Measure how often a later statement is in the prompt when the earlier one is."""
-    from ...memory.embedding import embedder_for
+    from ...memory import embedder_for
     from ..bench import updates as bench
 
     with output.progress("Turns", None) as advance:
@@ -76,7 +76,7 @@ def retention(
     """Rerun the paper's experiment and ablations on our reconstruction, beside the baselines."""
     from importlib.util import find_spec
 
-    from ...memory.validation import suggest
+    from ...memory import suggest
     from ..bench import retention as bench
     from ..bench.savings import chat_savings
     from ..plots import check_plot, write_plot
@@ -124,8 +124,7 @@ def tasks(
     limit: Annotated[int | None, Option("--limit", "-n", min=1, help="Only the first scripts.")] = None,
 ) -> None:
     """Run scripts in which an early fact decides the last step. -m also scores the answers."""
-    from ...memory.embedding import embedder_for
-    from ...memory.settings import MemorySettings
+    from ...memory import MemorySettings, embedder_for
     from ..bench import tasks as bench
 
     answerer = _answerer(options)
@@ -154,7 +153,7 @@ def tune(
     """Search the gate, decay and score weights on your own labelled histories."""
     from itertools import islice
 
-    from ...memory.embedding import embedder_for
+    from ...memory import embedder_for
     from ..bench import tune as bench
     from ..bench.datasets import read_histories
     from ..bench.embedding_cache import CachedEmbedder
@@ -181,8 +180,7 @@ app.command()(speed_command.speed)
 
 
 def _cached_minilm() -> "Embedder":
-    from ...memory.embedding import embedder_for
-    from ...memory.settings import MemorySettings
+    from ...memory import MemorySettings, embedder_for
     from ..bench.embedding_cache import CachedEmbedder
 
     return CachedEmbedder(embedder_for(MemorySettings()))

@@ -1,80 +1,87 @@
 """A chat's state, and what it does with a line of input."""
 
 import contextlib
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from typing import TextIO
 
-from ...memory import CamerError, StoreError
-from ...memory.text import MAX_CHARACTERS
-from ..cycle import Request
-from ..engine import Engine
+from ...memory import MAX_CHARACTERS, CamerError, StoreError
+from ..cycle.chat import Request
 from ..events import Event, Result
-from . import output, slash, views
-from .ask import open_engine, printer
+from ..session import Session
+from . import output, views
+from .ask import open_session, printer
 from .options import Options, exit_code
 
 _HISTORY_LINES = 2_000
 
+Commands = Callable[["Chat", str], bool]
+"""Runs a line if it is a command, and says whether it was."""
+
 
 class Chat:
-    def __init__(self, engine: Engine, options: Options) -> None:
-        self.engine = engine
+    def __init__(self, session: Session, options: Options, commands: Commands) -> None:
+        self._commands = commands
+        self.session = session
         self.options = options
         self.is_open = True
 
     @classmethod
-    def open(cls, options: Options, resume: bool) -> "Chat":
-        engine = open_engine(options, "chat")
+    def open(cls, options: Options, resume: bool, commands: Commands) -> "Chat":
+        session = open_session(options, "chat")
         if resume and not options.session:
-            last = engine.store.transcript.last_session("chat")
-            engine.session = last or engine.session
+            last = session.memory.transcript.last_session("chat")
+            session.name = last or session.name
             output.note(f"Continuing {last}." if last else "There is no earlier chat, so this is a new one.")
-        return cls(engine, options)
+        return cls(session, options, commands)
 
     def close(self) -> None:
-        self.engine.close()
+        self.session.close()
 
     def status(self) -> str:
-        engine = self.engine
+        session = self.session
         parts = [
-            engine.model.name,
-            engine.settings.scope and f"scope {engine.settings.scope}",
-            {"no-save": "not saving", "no-memory": "incognito"}.get(engine.mode),
-            views.usage_line(engine.budget.spent),
+            session.model.name,
+            session.settings.scope and f"scope {session.settings.scope}",
+            {"no-save": "not saving", "no-memory": "incognito"}.get(session.mode),
+            views.usage_line(session.budget.spent),
         ]
         return " · ".join(part for part in parts if part)
 
     def typed_before(self) -> list[str]:
-        return self.engine.store.inputs.newest(_HISTORY_LINES) if self.engine.journal.reads else []
+        return (
+            self.session.memory.transcript.typed_lines.newest(_HISTORY_LINES)
+            if self.session.memory.transcript.reads
+            else []
+        )
 
     def keep_typed(self, line: str) -> None:
-        if self.engine.journal.saves and len(line) <= MAX_CHARACTERS:
+        if self.session.memory.transcript.saves and len(line) <= MAX_CHARACTERS:
             with contextlib.suppress(StoreError):  # saving the message itself comes next, and reports the fault
-                self.engine.store.inputs.append(line)
+                self.session.memory.transcript.typed_lines.append(line)
 
     def handle(self, line: str) -> int:
         """Act on a message or a command. A fault is shown and the chat goes on; the result is its exit code."""
         try:
-            if not slash.run(self, line):
-                self.engine.result = Result()
+            if not self._commands(self, line):
+                self.session.result = Result()
                 self.send(Request(line.removeprefix("/") if line.startswith("//") else line))
         except CamerError as error:
             output.error(str(error))
             if self.options.json:
-                output.print_json(views.result_json(self.engine.result) | {"answer": None, "error": str(error)})
+                output.print_json(views.result_json(self.session.result) | {"answer": None, "error": str(error)})
             return exit_code(error)
         return 0
 
     def send(self, request: Request) -> None:
-        self.follow(self.engine.stream(request))
+        self.follow(self.session.stream(request))
 
     def follow(self, events: AsyncGenerator[Event]) -> None:
         try:
-            self.engine.run(printer(self.options).follow(events))
+            self.session.run(printer(self.options).follow(events))
         finally:
-            views.show_refusals(self.engine.result.refusals)
+            views.show_refusals(self.session.result.refusals)
         if self.options.json:
-            output.print_json(views.result_json(self.engine.result))
+            output.print_json(views.result_json(self.session.result))
 
     def read_lines(self, lines: TextIO) -> int:
         """The chat without a terminal: one message a line. Returns the exit code of the first fault."""
@@ -85,6 +92,6 @@ class Chat:
                 first_fault = first_fault or code
             if len(line) > MAX_CHARACTERS + 1:
                 break  # the rest of an overlong line is no message
-        if self.engine.budget.spent.calls and not self.options.json:
-            output.note(views.usage_line(self.engine.budget.spent))
+        if self.session.budget.spent.calls and not self.options.json:
+            output.note(views.usage_line(self.session.budget.spent))
         return first_fault

@@ -20,8 +20,9 @@ def chat(
 
         chat_in_terminal(options, resume)
         return
+    from . import slash
     from .chat import Chat
 
-    with closing(Chat.open(options, resume)) as session:
-        if code := session.read_lines(sys.stdin):
+    with closing(Chat.open(options, resume, slash.run)) as conversation:
+        if code := conversation.read_lines(sys.stdin):
             raise Failed(code)

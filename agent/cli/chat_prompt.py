@@ -14,7 +14,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.patch_stdout import patch_stdout
 from prompt_toolkit.styles import Style
 
-from ...tools.threads import start
+from ...tools.threads import off_loop, start
 from . import output
 from .options import Options
 
@@ -98,10 +98,11 @@ class _Screen:
         def open_chat() -> "Chat":
             if self._options.settings.model is None:
                 raise _NoModelChosen
+            from . import slash
             from .chat import Chat
 
-            chat = Chat.open(self._options, self._resume)
-            chat.engine.warm_up()
+            chat = Chat.open(self._options, self._resume, slash.run)
+            chat.session.warm_up()
             return chat
 
         self._opening = self._opening or start(open_chat)
@@ -131,7 +132,7 @@ class _StoredHistory(InMemoryHistory):
         async for line in super().load():
             yield line
         if self._earlier is None and (chat := await self._screen.opened()):
-            self._earlier = chat.typed_before()
+            self._earlier = await off_loop(chat.typed_before)
         for line in self._earlier or ():
             yield line
 

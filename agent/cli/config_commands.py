@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument
 
-from ...memory import locations
+from ...memory import without_password
 from . import output
 from .options import STORE_FLAGS, Options, command
 
@@ -20,7 +20,7 @@ Name = Annotated[str, Argument(help="Such as model or memory.top_k.")]
 @command("model", "system", "max_steps", "max_cost", *STORE_FLAGS)
 def show(options: Options) -> None:
     """Show every setting, and where its value came from."""
-    from ..config import NAMES
+    from ..settings.loading import NAMES
 
     config = options.loaded
     values = config.values()
@@ -48,13 +48,13 @@ def unset(options: Options, name: Name) -> None:
 
 
 def _save(options: Options, name: str, value: str | None) -> None:
-    from ..config import save_settings
-    from ..settings import default_config_path
+    from ..settings.fields import default_config_path
+    from ..settings.loading import save_settings
 
     path = options.config or default_config_path()
     save_settings(path, {name: value})
     done = f"Removed {name} from {path}." if value is None else f"Saved {name} in {path}."
-    options.emit({"name": name, "value": value and locations.shown(value), "file": path}, lambda: output.say(done))
+    options.emit({"name": name, "value": value and without_password(value), "file": path}, lambda: output.say(done))
 
 
 def _written(value: object) -> str:

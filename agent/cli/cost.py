@@ -38,8 +38,8 @@ def cost(
     plot: Annotated[Path | None, Option(metavar="FILE", help="Also draw the cumulative curves.")] = None,
 ) -> None:
     """Show what was spent, and what was saved."""
-    from ...memory.store.usage import Selected
-    from ..meter import start_of_month
+    from ...memory import Selected
+    from ..models.budget import start_of_month
     from ..plots import check_plot, write_plot
     from . import cost_views
 
@@ -50,11 +50,11 @@ def cost(
     selected = Selected(options.flags["scope"], only, _moment("--since", since), _moment("--until", until))
     if selected.since and selected.until and selected.since >= selected.until:
         raise InputError(f"--since {since} is after --until {until}.")
-    with options.open_store() as store, store.database.read():
-        total = store.ledger.total(selected)
-        lines = store.ledger.report(by.value, selected, None if options.json or as_csv else cost_views.ROWS_SHOWN + 1)
-        timeline = store.ledger.timeline(selected, _PLOTTED_POINTS) if plot else []
-        month = store.ledger.cost_since(start_of_month())
+    with options.open_store() as memory, memory.ledger.snapshot():
+        total = memory.ledger.total(selected)
+        lines = memory.ledger.report(by.value, selected, None if options.json or as_csv else cost_views.ROWS_SHOWN + 1)
+        timeline = memory.ledger.timeline(selected, _PLOTTED_POINTS) if plot else []
+        month = memory.ledger.cost_since(start_of_month())
     if plot and timeline:  # first, since a reader such as `head` may end the command early
         write_plot(plot, cost_views.curves(timeline))
     if options.json:
@@ -74,7 +74,7 @@ def cost(
 
 
 def _moment(flag: str, text: str | None) -> datetime | None:
-    from ...memory.moments import parse_moment
+    from ...memory import parse_timestamp
 
     if text is None:
         return None
@@ -83,9 +83,9 @@ def _moment(flag: str, text: str | None) -> datetime | None:
         if re.fullmatch(r"\d{1,4}d", back):
             day = datetime.now().astimezone().date() - timedelta(int(back[:-1]))
         elif re.search(r":|\d ?[ap]m|\d{9}", back):
-            return parse_moment(text)
+            return parse_timestamp(text)
         else:
-            day = parse_moment(text).date()
+            day = parse_timestamp(text).date()
         return datetime.combine(day + timedelta(flag == "--until"), datetime.min.time()).astimezone()
     except (ValueError, OverflowError) as error:
         raise InputError(f"{flag}: {error}.") from None

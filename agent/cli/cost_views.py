@@ -8,8 +8,7 @@ from decimal import Decimal
 from itertools import accumulate
 from typing import Any
 
-from ...memory.store.usage import Line, Usage
-from ...memory.text import shorten
+from ...memory import Spending, Usage, shorten
 from ..plots import Panel
 from . import output
 from .views import dollars, saving, usage_json
@@ -26,16 +25,16 @@ _PARTS = {
 }
 
 
-def line_json(line: Line) -> dict[str, Any]:
+def line_json(line: Spending) -> dict[str, Any]:
     known = not line.usage.unpriced_calls
     return usage_json(line.usage) | {
         name: cost if known else None for name, cost in vars(line).items() if name.endswith("_usd")
     }
 
 
-def write_csv(by: str, lines: Sequence[Line]) -> None:
+def write_csv(by: str, lines: Sequence[Spending]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow([by, *line_json(Line())])
+    writer.writerow([by, *line_json(Spending())])
     for line in lines:
         # A spreadsheet would run a name such as =1+1.
         key = "'" * (line.key.lstrip()[:1] in tuple("=+-@＝＋－＠")) + output.inert(line.key)
@@ -44,7 +43,7 @@ def write_csv(by: str, lines: Sequence[Line]) -> None:
         )
 
 
-def show_total(total: Line, month: Decimal = Decimal(0), budget: float | None = None) -> None:
+def show_total(total: Spending, month: Decimal = Decimal(0), budget: float | None = None) -> None:
     usage = total.usage
     marks = [
         f"{count:,} {what}"
@@ -86,7 +85,7 @@ def show_total(total: Line, month: Decimal = Decimal(0), budget: float | None = 
     output.table(headers, baselines, right=headers[1:])
 
 
-def show_lines(by: str, lines: Sequence[Line]) -> None:
+def show_lines(by: str, lines: Sequence[Spending]) -> None:
     shown = lines[-ROWS_SHOWN:] if by == "day" else lines[:ROWS_SHOWN]
     by_money = any(line.usage.priced_usd for line in shown)
     sizes = [float(line.usage.priced_usd) if by_money else line.usage.sent_tokens for line in shown]
@@ -110,7 +109,7 @@ def show_lines(by: str, lines: Sequence[Line]) -> None:
         output.say(f"These are the {len(shown)} {which}. --csv and --json give them all.")
 
 
-def curves(timeline: Sequence[tuple[datetime, Line]]) -> list[Panel]:
+def curves(timeline: Sequence[tuple[datetime, Spending]]) -> list[Panel]:
     times = [at.replace(tzinfo=None) for at, _ in timeline]
     totals = list(accumulate(line for _, line in timeline))
     tokens = {

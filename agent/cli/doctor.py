@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ...memory import CamerError, StoreError
+from ...memory import CamerError
 from . import output
 from .options import STORE_FLAGS, Failed, Options, command
 
@@ -43,44 +43,34 @@ def _settings(options: Options) -> str:
 
 
 def _store(options: Options) -> str:
-    from ...memory.store.indexes import index_faults
-
-    path = options.settings.store_name
-    with options.open_store() as store:
-        if faults := store.database.faults():
-            raise StoreError(f"{path} is damaged: {faults[0]}. Restore it from a backup.")
-        if faults := index_faults(store.database):
-            raise StoreError(f"{path} has a faulty index: {faults[0]}. Rebuild it with: camer memory reindex")
-        return f"{path}, {output.count(store.memories.count(), 'memory', 'memories')}"
+    name = options.settings.store_name
+    with options.open_store() as memory:
+        memory.maintenance.check(name)
+        return f"{name}, {output.count(len(memory), 'memory', 'memories')}"
 
 
 def _embedder(options: Options) -> str:
-    from ...memory.embedding import embedder_for
+    from ...memory import embedder_for
 
     embedder = embedder_for(options.settings.memory)
     dimensions = embedder.embed(["ready"]).shape[1]
-    options.open_memory().close()
+    options.settings.open_memory().close()
     return f"{embedder.name}, {dimensions} dimensions"
 
 
 def _model(options: Options) -> str:
-    from ..models.gateway import Model
-    from ..models.local import is_on_disk
+    from ..models.embedded.model import model_for
 
-    model = Model(options.settings)
-    model.load()
-    if model.is_embedded:
-        return f"embedded {model.repository}, {'on disk' if is_on_disk(model.repository) else 'downloads on first use'}"
-    window = f"{model.window:,} tokens" if model.window else "unknown"
-    return f"{model.name}, window {window}, price {'known' if model.rates else 'unknown'}; not called (use --call)"
+    (model := model_for(options.settings)).load()
+    return f"{model.describe()}; not called (use --call)"
 
 
 def _answer(options: Options) -> str:
     from ...prompts import phrase
-    from ..cycle import Request
-    from ..engine import Engine
+    from ..cycle.chat import Request
+    from ..session import Session
     from .printers import PlainPrinter
 
-    with Engine(options.settings.model_copy(update={"tools": ()}), mode="no-memory") as engine:
-        engine.run(PlainPrinter(show_text=False).follow(engine.stream(Request(phrase("ping")))))
-        return f"{engine.model.name} answered"
+    with Session(options.settings.model_copy(update={"tools": ()}), mode="no-memory") as session:
+        session.run(PlainPrinter(show_text=False).follow(session.stream(Request(phrase("ping")))))
+        return f"{session.model.name} answered"

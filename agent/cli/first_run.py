@@ -6,8 +6,8 @@ from pathlib import Path
 from prompt_toolkit import prompt
 from prompt_toolkit.validation import Validator
 
-from ..config import save_settings
-from ..settings import EMBEDDED
+from ..settings.fields import EMBEDDED
+from ..settings.loading import save_settings
 from . import output
 
 # A key's variable, its provider, and a good inexpensive model to offer.

@@ -1,30 +1,16 @@
 """camer memory forget, and /forget"""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ...memory import CamerError, InputError, Record
-from ...memory.text import clean, folded, shorten
+from ...memory import CamerError, InputError, clean, folded, shorten
 from . import output
 from .approver import confirm, has_terminal
-from .memory_actions import existing
 from .options import STORE_FLAGS, Options, command
 
 if TYPE_CHECKING:
-    from ...memory.store import Store
-    from ...memory.store.erasure import Selection
-
-_SHOWN = 20
-
-
-@dataclass(frozen=True)
-class Plan:
-    store: "Store"
-    selection: "Selection"
-    quoting: Sequence[Record] = ()
+    from ...memory import Memory, Plan
 
 
 @command(*STORE_FLAGS)
@@ -43,13 +29,13 @@ def forget(
         raise InputError("Say what to forget, in one way: ids, --containing TEXT, --session NAME or --all.")
     if not (ids or everything or folded(clean(containing or session or ""))):
         raise InputError("The text or name to forget is empty. To forget everything, use --all.")
-    with options.open_store() as store:
+    with options.open_store() as memory:
         if ids:
-            plan = by_id(store, ids)
+            plan = by_id(memory, ids)
         elif containing:
-            plan = Plan(store, store.erasure.containing(clean(containing)))
+            plan = memory.forgetting.containing(clean(containing))
         else:
-            plan = Plan(store, store.erasure.of_session(clean(session)) if session else store.erasure.of_everything())
+            plan = memory.forgetting.of_session(session and clean(session))
         if session and not plan.selection:
             raise CamerError(f"There is no session '{session}' for this user and scope. See: camer sessions")
         if not plan.selection:
@@ -60,29 +46,27 @@ def forget(
                 raise InputError("Nothing was erased: there is no terminal to ask on. Give --yes to agree.")
             if not agreed and not confirm("It cannot be undone. Go on?"):
                 raise CamerError("Nothing was erased.")
-        carry_out(plan)  # also with no match, as an earlier run may have been kept from clearing the log
+        memory.forgetting.carry_out(
+            plan
+        )  # also with no match, as an earlier run may have been kept from clearing the log
     gone = plan.selection
     result = {
         "forgotten": sorted(gone.memories),
         "exchanges": len(gone.exchanges),
         "quoted_by": [each.id for each in plan.quoting],
     }
-    options.emit(result, lambda: output.say(f"Forgot {amount(gone)}."))
+    options.emit(result, lambda: output.say(f"Forgot {amount(plan)}."))
 
 
-def by_id(store: "Store", ids: Sequence[int]) -> Plan:
-    from ...memory.forgetting import quoting
-
-    records = [existing(store, each) for each in dict.fromkeys(ids)]
-    selection = store.erasure.of_memories(ids)
-    return Plan(store, selection, quoting(store, records, selection))
+def by_id(memory: "Memory", ids: list[int]) -> "Plan":
+    return memory.forgetting.of_memories([memory.editor.existing(each) for each in dict.fromkeys(ids)])
 
 
-def show(plan: Plan, verb: str) -> None:
-    output.note(f"{verb} {amount(plan.selection)}:")
-    for memory, text in plan.store.erasure.texts(plan.selection, _SHOWN):
+def show(plan: "Plan", verb: str) -> None:
+    output.note(f"{verb} {amount(plan)}:")
+    for memory, text in plan.preview:
         output.note(f"  {memory}: {shorten(text, 100)}")
-    if (more := len(plan.selection.memories) - _SHOWN) > 0:
+    if (more := len(plan.selection.memories) - len(plan.preview)) > 0:
         output.note(f"  and {more:,} more")
     if plan.quoting:
         output.note("These quote it, and stay unless you forget them too:")
@@ -90,17 +74,8 @@ def show(plan: Plan, verb: str) -> None:
         output.note(f"  {record.id}: {shorten(record.text, 100)}")
 
 
-def carry_out(plan: Plan) -> None:
-    from ...memory import forgetting
-
-    if not forgetting.forget(plan.store, plan.selection, thorough=True):
-        raise CamerError(
-            "It is forgotten, but another program is reading the store, so old pages are still in its files.\n"
-            "Close that program, and run: camer memory tidy"
-        )
-
-
-def amount(selection: "Selection") -> str:
+def amount(plan: "Plan") -> str:
+    selection = plan.selection
     counts = {
         "memory": selection.memories,
         "exchange": selection.exchanges,

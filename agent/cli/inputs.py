@@ -4,8 +4,7 @@ import sys
 from pathlib import Path
 from typing import BinaryIO
 
-from ...memory import InputError
-from ...memory.text import MAX_CHARACTERS, admit
+from ...memory import MAX_CHARACTERS, InputError, admit
 
 STDIN = "-"
 

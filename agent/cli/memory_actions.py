@@ -4,15 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ...memory import CamerError, Hit, InputError, Record
-from ...memory.masking import MASKED, has_secret
-from ...memory.text import shorten
+from ...memory import MASKED, Hit, InputError, Record, has_secret, shorten
 from . import output, views
 
 if TYPE_CHECKING:
-    from ...memory.core import Core
-    from ...memory.store import Store
-
+    from ...memory import Memory
 
 _IDS = re.compile(r"[\s,#]*(\d{1,18}\b[\s,#]*)+")
 
@@ -23,25 +19,9 @@ def parse_ids(text: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", text)]
 
 
-def existing(store: "Store", memory_id: int) -> Record:
-    if (record := next(iter(store.memories.records([memory_id])), None)) is None:
-        raise CamerError(f"There is no memory {memory_id} for this user and scope. See: camer memory list")
-    return record
-
-
-def latest(store: "Store", limit: int | None) -> list[Record]:
-    return store.memories.records(store.memories.ids()[-(limit or 0) :])
-
-
-def add(core: "Core", text: str) -> list[int]:
-    """What the user stores on purpose is important."""
-    from ...memory import intake
-    from ...memory.lifecycle.retention import HIGH
-    from ...memory.lifecycle.upkeep import tidy_if_due
-
-    ids = intake.add(core, [intake.Said(text, importance=HIGH)])
+def add(memory: "Memory", text: str) -> list[int]:
+    ids = memory.editor.add(text)
     tell_of_masking(text)
-    tidy_if_due(core)
     return ids
 
 
@@ -50,26 +30,19 @@ def tell_of_masking(text: str) -> None:
         output.note(MASKED)
 
 
-def pin(core: "Core", ids_or_text: str) -> list[Record]:
-    """All of them, or none if the lane is too full."""
-    from ...memory import Memory, pins
-
-    memory = Memory(core)
+def pin(memory: "Memory", ids_or_text: str) -> list[Record]:
     if _IDS.fullmatch(ids_or_text):
-        ids = [existing(core.store, each).id for each in parse_ids(ids_or_text)]
-        with core.store.database.write():
-            for each in ids:
-                memory.pin(each)
+        memory.editor.pin_all(ids := parse_ids(ids_or_text))
     else:
-        ids = pins.pin_text(core, ids_or_text)
+        ids = memory.editor.pin_text(ids_or_text)
         tell_of_masking(ids_or_text)
-    return core.store.memories.records(ids)
+    return [memory.editor.existing(each) for each in sorted(set(ids))]
 
 
-def unpin(store: "Store", ids: Sequence[int]) -> list[Record]:
-    records = [existing(store, each) for each in dict.fromkeys(ids)]
+def unpin(memory: "Memory", ids: Sequence[int]) -> list[Record]:
+    records = [memory.editor.existing(each) for each in dict.fromkeys(ids)]
     for record in records:
-        store.memories.set_pinned(record.id, False)
+        memory.unpin(record.id)
     return records
 
 

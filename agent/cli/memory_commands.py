@@ -20,8 +20,8 @@ def add(options: Options, text: Annotated[list[str], Argument(help="The text, or
     """Store something without asking a model."""
     if not (content := argument_or_stdin(text)).strip():
         raise InputError("The text is empty. Say what to remember.")
-    with options.settings.open_core() as core:
-        ids = memory_actions.add(core, content)
+    with options.settings.open_memory() as memory:
+        ids = memory_actions.add(memory, content)
     options.emit({"ids": ids}, lambda: memory_actions.show_added(ids))
 
 
@@ -33,8 +33,8 @@ def list_memories(
     pinned: Annotated[bool, Option("--pinned", help="Only the pins.")] = False,
 ) -> None:
     """List memories, oldest first."""
-    with options.open_store() as store:
-        records = store.memories.pinned() if pinned else memory_actions.latest(store, limit)
+    with options.open_store() as memory:
+        records = memory.editor.pinned() if pinned else memory.editor.latest(limit)
     show = memory_actions.show_pins if pinned else memory_actions.show_list
     options.emit([asdict(record) for record in records], lambda: show(records))
 
@@ -48,7 +48,7 @@ def search(
     explain: Annotated[bool, Option("--explain", help="Show what a prompt would get, why, and what not.")] = False,
 ) -> None:
     """Find memories, however faded. It changes nothing."""
-    with options.open_memory() as memory:
+    with options.settings.open_memory() as memory:
         if not explain:
             hits = memory.search(" ".join(query), k=limit)
             options.emit([views.hit_json(hit) for hit in hits], lambda: memory_actions.show_search(hits))
@@ -63,8 +63,8 @@ def search(
 @command(*STORE_FLAGS)
 def pin(options: Options, what: Annotated[list[str], Argument(metavar="ID...|TEXT")]) -> None:
     """Send memories, or a new instruction, with every prompt."""
-    with options.settings.open_core() as core:
-        records = memory_actions.pin(core, " ".join(what))
+    with options.settings.open_memory() as memory:
+        records = memory_actions.pin(memory, " ".join(what))
     options.emit({"pinned": [record.id for record in records]}, lambda: memory_actions.show_pinned(records))
 
 
@@ -72,8 +72,8 @@ def pin(options: Options, what: Annotated[list[str], Argument(metavar="ID...|TEX
 @command(*STORE_FLAGS)
 def unpin(options: Options, ids: Annotated[list[int], Argument(metavar="ID...")]) -> None:
     """Make pins ordinary memories again."""
-    with options.open_store() as store:
-        records = memory_actions.unpin(store, ids)
+    with options.open_store() as memory:
+        records = memory_actions.unpin(memory, ids)
     options.emit({"unpinned": [record.id for record in records]}, lambda: memory_actions.show_unpinned(records))
 
 
@@ -81,14 +81,9 @@ def unpin(options: Options, ids: Annotated[list[int], Argument(metavar="ID...")]
 @command(*STORE_FLAGS)
 def show(options: Options, memory_id: Annotated[int, Argument(metavar="ID")]) -> None:
     """Show one memory in full, with its history, source and links."""
-    from ...memory.lifecycle import links, supersession
-
-    with options.settings.open_core() as core:
-        record = memory_actions.existing(core.store, memory_id)
-        history = supersession.history(core, record)
-        beside = core.store.memories.records(core.store.memories.neighbours([record.id]))
-        linked = [(each, "said before it" if each.id < record.id else "said after it") for each in beside]
-        linked += [link for link in links.linked(core, record) if link[0] not in beside]
+    with options.settings.open_memory() as memory:
+        record = memory.editor.existing(memory_id)
+        history, linked = memory.editor.history(record), memory.editor.links(record)
     details = {
         "history": [asdict(each) for each in history],
         "links": [{"id": each.id, "by": reason, "text": each.text} for each, reason in linked],
@@ -105,19 +100,17 @@ def edit(
     undo: Annotated[bool, Option("--undo", help="Make this superseded memory current again.")] = False,
 ) -> None:
     """Supersede a memory with a new text. The old one stays, as history."""
-    from ...memory.lifecycle import supersession
-
     if bool(text) == undo:
         raise InputError("Give the new text, or --undo alone.")
-    with options.settings.open_core() as core:
-        old = memory_actions.existing(core.store, memory_id)
+    with options.settings.open_memory() as memory:
+        old = memory.editor.existing(memory_id)
         if undo:
-            supersession.undo(core, old)
+            memory.editor.undo(old)
             options.emit(
                 {"ids": [old.id], "superseded": None}, lambda: output.say(f"Memory {old.id} is current again.")
             )
             return
-        ids = supersession.edit(core, old, content := argument_or_stdin(text or []))
+        ids = memory.editor.edit(old, content := argument_or_stdin(text or []))
     memory_actions.tell_of_masking(content)
     done = f"Memory {ids[0]} supersedes {old.id}. To undo that: camer memory edit {old.id} --undo"
     options.emit({"ids": ids, "superseded": old.id}, lambda: output.say(done))
@@ -127,11 +120,8 @@ def edit(
 @command(*STORE_FLAGS)
 def stats(options: Options) -> None:
     """Count what is stored."""
-    with options.open_store() as store:
-        counted = asdict(store.memories.stats()) | {
-            "store": options.settings.store_name,
-            "bytes": store.database.size(),
-        }
+    with options.open_store() as memory:
+        counted = memory.maintenance.stats() | {"store": options.settings.store_name}
     rows = [(name.replace("_", " "), "none yet" if value is None else value) for name, value in counted.items()]
     options.emit(counted, lambda: output.table((), rows))
 

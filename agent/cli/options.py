@@ -16,11 +16,9 @@ from ..errors import LimitReached
 from . import output
 
 if TYPE_CHECKING:
-    from ...memory import Memory
-    from ...memory.store import Store
-    from ..config import Config
-    from ..journal import Mode
-    from ..settings import Settings
+    from ...memory import Memory, Mode
+    from ..settings.fields import Settings
+    from ..settings.loading import Config
 
 _FLAGS: dict[str, Any] = {
     "model": Annotated[str | None, Option("--model", "-m", help="As provider/model, or 'embedded'.")],
@@ -71,7 +69,7 @@ class Options:
         return config
 
     def load(self, **more: Any) -> "Config":
-        from ..config import load_config
+        from ..settings.loading import load_config
 
         return load_config(self.config, self.flags | more)
 
@@ -83,15 +81,9 @@ class Options:
     def mode(self) -> "Mode":
         return "no-memory" if self.no_memory else "no-save" if self.no_save else "save"
 
-    def open_store(self) -> "Store":
-        from ...memory.store import Store
-
-        return Store.open(self.settings.location, self.settings.user, self.settings.scope)
-
-    def open_memory(self) -> "Memory":
-        from ...memory import Memory
-
-        return Memory(self.settings.open_core())
+    def open_store(self) -> "Memory":
+        """For work that needs no embedding model."""
+        return self.settings.open_memory(embeds=False)
 
     def emit(self, data: object, show: Callable[[], None]) -> None:
         if self.json:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
-from ...memory.text import shorten
+from ...memory import shorten
 from ..events import Event, Notice, Progress, Text, ToolCalled, ToolReturned
 from . import output
 

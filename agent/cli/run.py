@@ -8,16 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ...memory import InputError
-from ...memory.text import shorten
+from ...memory import InputError, shorten
 from . import output, views
 from .approver import confirm
-from .ask import open_engine
+from .ask import open_session
 from .options import AGENT_FLAGS, Failed, Options, command, exit_code
 from .task import Timeout
 
 if TYPE_CHECKING:
-    from ...memory.store.usage import Usage
+    from ...memory import Usage
     from ..scripts.runner import Outcome, ScriptRun
     from ..scripts.script import PlacedStep
 
@@ -34,11 +33,11 @@ def run(
 ) -> None:
     """Run a scripted job of several sessions."""
     from ...tools.atomic import write_atomically
-    from ..deadline import Deadline
-    from ..locks import Lock
     from ..scripts.junit import junit_xml
     from ..scripts.runner import ScriptRun
     from ..scripts.script import read_script
+    from ..tasks.deadline import Deadline
+    from ..tasks.locks import Lock
     from .printers import PlainPrinter
 
     script = read_script(path)
@@ -50,14 +49,14 @@ def run(
             options.flags["store"] = f"{stack.enter_context(tempfile.TemporaryDirectory(prefix='camer-'))}/memory.db"
             output.note("Using a throwaway store. To keep what this run learns, give --store FILE.")
         stack.callback(Lock(options.settings, f"The script '{script.name}'").release)
-        engine = stack.enter_context(open_engine(options, "script"))
-        variables = script.variables(engine.store.variables.of(script.name), given)
-        script.check(steps, variables, engine.toolkit.check)
-        _require_consent(steps, engine.approvals.allowed, agreed)
-        job = ScriptRun(script, steps, variables, engine)
+        session = stack.enter_context(open_session(options, "script"))
+        variables = script.variables(session.memory.variables.of(script.name), given)
+        script.check(steps, variables, session.tools.check)
+        _require_consent(steps, session.approvals.allowed, agreed)
+        job = ScriptRun(script, steps, variables, session)
         for outcome in job.steps(PlainPrinter(show_text=False).follow, Deadline(timeout)):
             _show_progress(outcome)
-    options.emit(_as_json(script.name, job, engine.budget.spent), lambda: _show_table(job, engine.budget.spent))
+    options.emit(_as_json(script.name, job, session.budget.spent), lambda: _show_table(job, session.budget.spent))
     if junit:
         write_atomically(junit, junit_xml(script.name, job.outcomes))
     if any(outcome.status != "passed" for outcome in job.outcomes):

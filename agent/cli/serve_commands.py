@@ -17,7 +17,7 @@ def serve(
     port: Annotated[int, Option(min=0, max=65_535, help="0 takes any free one.")] = 8765,
 ) -> None:
     """Give any OpenAI client a memory, through a proxy."""
-    from ...memory.extras import require
+    from ...memory import require
 
     require("serve", "fastapi", "uvicorn")
     from ..server import app
@@ -35,11 +35,11 @@ def mcp(options: Options) -> None:
     from ...tools.threads import start
     from ..server.mcp_server import memory_server
 
-    with options.settings.open_core() as core:
+    with options.settings.open_memory() as memory:
 
         def warm_up() -> None:
             with contextlib.suppress(CamerError):
-                core.embedder.embed(["ready"])
+                memory.maintenance.embedder.embed(["ready"])
 
         start(warm_up)
-        memory_server(core).run()
+        memory_server(memory).run()

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from ...memory import CamerError
-from ...memory.text import shorten
+from ...memory import CamerError, shorten
 from . import output, views
 from .options import STORE_FLAGS, Options, command
 
 if TYPE_CHECKING:
-    from ...memory.store.transcript import Exchange
+    from ...memory import Exchange
 
 app = typer.Typer(help="List past sessions, or read one.")
 
@@ -24,8 +23,8 @@ def list_sessions(
     options: Options, limit: Annotated[int, Option("--limit", "-n", min=1, help="Most sessions to list.")] = 100
 ) -> None:
     """List sessions, the most recently used first."""
-    with options.open_store() as store:
-        sessions = store.transcript.sessions(min(limit, 2**62))
+    with options.open_store() as memory:
+        sessions = memory.transcript.sessions(min(limit, 2**62))
     rows = [
         (each.name, views.when(each.last_used), each.exchanges, shorten(each.first_message, 70)) for each in sessions
     ]
@@ -40,12 +39,23 @@ def list_sessions(
 @command(*STORE_FLAGS)
 def show(options: Options, name: Annotated[str | None, Argument(help="The latest, if left out.")] = None) -> None:
     """Print a session's transcript."""
-    with options.open_store() as store:
-        name = name or next((session.name for session in store.transcript.sessions(1)), "")
-        exchanges = store.transcript.of_session(name)
+    with options.open_store() as memory:
+        name = name or next((session.name for session in memory.transcript.sessions(1)), "")
+        exchanges = memory.transcript.of_session(name)
     if not exchanges:
         raise CamerError(f"There is no session '{name}' for this user and scope. See: camer sessions")
-    turns = [asdict(turn) | {"status": exchange.status} for exchange in exchanges for turn in exchange.turns]
+    turns = [
+        {
+            "id": turn.id,
+            "role": turn.speaker,
+            "text": turn.text,
+            "source": turn.source,
+            "at": turn.at,
+            "status": each.status,
+        }
+        for each in exchanges
+        for turn in each.turns
+    ]
     options.emit({"session": name, "turns": turns}, lambda: _show_transcript(exchanges))
 
 
@@ -53,6 +63,6 @@ def _show_transcript(exchanges: list["Exchange"]) -> None:
     for exchange in exchanges:
         for turn in exchange.turns:
             source = f" {shorten(turn.source, 120)}" if turn.source else ""
-            output.say(f"{views.when(turn.at)} {turn.role}{source}\n{turn.text}\n")
+            output.say(f"{turn.at and views.when(turn.at)} {turn.speaker}{source}\n{turn.text}\n")
         if exchange.status not in ("answered", "imported"):
             output.say(f"(no whole answer: {exchange.status})\n")

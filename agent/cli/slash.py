@@ -3,22 +3,15 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from ...memory import InputError
-from ...memory.store.transcript import Exchange
-from ...memory.store.usage import Selected
-from ...memory.text import shorten
-from ...memory.validation import suggest
-from ..cycle import Request
+from ...memory import Exchange, InputError, Selected, shorten, suggest
+from ..cycle.chat import Request
 from ..events import Result
-from ..window import documents_of
+from ..prompt.window import documents_of
 from . import cost_views, forget_command, memory_actions, output, views
+from .chat import Chat
 
-if TYPE_CHECKING:
-    from .chat import Chat
-
-Action = Callable[["Chat", str], None]
+Action = Callable[[Chat, str], None]
 
 # A path such as /etc/hosts starts a message, not a command.
 _COMMAND = re.compile(r"(/[a-z?]+)(?:\s+(.*))?", re.S | re.I)
@@ -34,7 +27,7 @@ class Entry:
 COMMANDS: dict[str, Entry] = {}
 
 
-def run(chat: "Chat", line: str) -> bool:
+def run(chat: Chat, line: str) -> bool:
     """False if the line is a message."""
     if (match := _COMMAND.fullmatch(line.strip())) is None:
         return False
@@ -59,103 +52,103 @@ def _command(name: str, argument: str = "") -> Callable[[Action], Action]:
 
 
 @_command("/help")
-def show_help(chat: "Chat", _: str) -> None:
+def show_help(chat: Chat, _: str) -> None:
     """List these commands"""
     output.table((), [(f"{name} {entry.argument}", entry.summary) for name, entry in COMMANDS.items()])
     output.say("Alt-Enter starts a new line. Ctrl-R searches what you typed before.")
 
 
 @_command("/task", "[GOAL]")
-def task(chat: "Chat", goal: str) -> None:
+def task(chat: Chat, goal: str) -> None:
     """Work on a goal until it is met, or go on with this session's unfinished one"""
     if goal:
         chat.send(Request(goal, is_task=True))
     else:
-        chat.follow(chat.engine.resume(chat.engine.session))
+        chat.follow(chat.session.resume(chat.session.name))
 
 
 @_command("/memories", "[QUERY]")
-def memories(chat: "Chat", query: str) -> None:
+def memories(chat: Chat, query: str) -> None:
     """List the latest memories, or search them"""
     if query:
-        memory_actions.show_search(chat.engine.memory.search(query))
+        memory_actions.show_search(chat.session.memory.search(query))
     else:
-        memory_actions.show_list(memory_actions.latest(chat.engine.store, 20))
+        memory_actions.show_list(chat.session.memory.editor.latest(20))
 
 
 @_command("/why")
-def why(chat: "Chat", _: str) -> None:
+def why(chat: Chat, _: str) -> None:
     """Show the memories behind the last answer, and why each was used"""
-    views.show_reasons(chat.engine.result.memories, chat.engine.result.left_out)
+    views.show_reasons(chat.session.result.memories, chat.session.result.left_out)
 
 
 @_command("/remember", "TEXT")
-def remember(chat: "Chat", text: str) -> None:
+def remember(chat: Chat, text: str) -> None:
     """Store something without asking the model"""
     _require_saving(chat)
-    memory_actions.show_added(memory_actions.add(chat.engine.core, text))
+    memory_actions.show_added(memory_actions.add(chat.session.memory, text))
 
 
 @_command("/pin", "[ID|TEXT]")
-def pin(chat: "Chat", what: str) -> None:
+def pin(chat: Chat, what: str) -> None:
     """Send a memory or a new instruction with every prompt, or list the pins"""
     if what:
         _require_saving(chat)
-        memory_actions.show_pinned(memory_actions.pin(chat.engine.core, what))
+        memory_actions.show_pinned(memory_actions.pin(chat.session.memory, what))
     else:
-        memory_actions.show_pins(chat.engine.store.memories.pinned())
+        memory_actions.show_pins(chat.session.memory.editor.pinned())
 
 
 @_command("/unpin", "ID...")
-def unpin(chat: "Chat", ids: str) -> None:
+def unpin(chat: Chat, ids: str) -> None:
     """Make pins ordinary memories again"""
-    memory_actions.show_unpinned(memory_actions.unpin(chat.engine.store, memory_actions.parse_ids(ids)))
+    memory_actions.show_unpinned(memory_actions.unpin(chat.session.memory, memory_actions.parse_ids(ids)))
 
 
 @_command("/forget", "ID...")
-def forget(chat: "Chat", ids: str) -> None:
+def forget(chat: Chat, ids: str) -> None:
     """Remove memories, and the exchanges that they came from"""
-    plan = forget_command.by_id(chat.engine.store, memory_actions.parse_ids(ids))
+    plan = forget_command.by_id(chat.session.memory, memory_actions.parse_ids(ids))
     forget_command.show(plan, "Forgetting")
-    forget_command.carry_out(plan)
-    output.say(f"Forgot {forget_command.amount(plan.selection)}.")
-    chat.engine.result = Result()
+    chat.session.memory.forgetting.carry_out(plan)
+    output.say(f"Forgot {forget_command.amount(plan)}.")
+    chat.session.result = Result()
 
 
 @_command("/incognito")
-def incognito(chat: "Chat", _: str) -> None:
+def incognito(chat: Chat, _: str) -> None:
     """Read no memories and store no text, or go back"""
     if chat.options.no_memory:
         raise InputError("This chat was started with --no-memory, and stays so.")
-    leaving = chat.engine.mode == "no-memory"
-    chat.engine.use_mode(chat.options.mode if leaving else "no-memory")
+    leaving = chat.session.mode == "no-memory"
+    chat.session.use_mode(chat.options.mode if leaving else "no-memory")
     output.say(
         "Left incognito." if leaving else "Incognito: no memory is read and no text is stored. /incognito ends it."
     )
 
 
 @_command("/model", "[NAME]")
-def model(chat: "Chat", name: str) -> None:
+def model(chat: Chat, name: str) -> None:
     """Show the model, or change it for this chat"""
     if name:
-        chat.engine.use_model(chat.options.load(model=name).settings)
-    output.say(f"The model is {chat.engine.model.name}.")
+        chat.session.use_model(chat.options.load(model=name).settings)
+    output.say(f"The model is {chat.session.model.name}.")
 
 
 @_command("/scope", "[NAME|-]")
-def scope(chat: "Chat", name: str) -> None:
+def scope(chat: Chat, name: str) -> None:
     """Show the scope, change it, or leave it with -"""
     if name:
-        chat.engine.use_scope(None if name == "-" else name)
-    current = chat.engine.settings.scope
+        chat.session.use_scope(None if name == "-" else name)
+    current = chat.session.settings.scope
     output.say(f"The scope is {current}." if current else "There is no scope.")
 
 
 @_command("/cost")
-def cost(chat: "Chat", _: str) -> None:
+def cost(chat: Chat, _: str) -> None:
     """Show this session's tokens, savings and cost"""
-    engine = chat.engine
-    total = engine.store.ledger.total(Selected(engine.settings.scope or "", engine.session))
+    session = chat.session
+    total = session.memory.ledger.total(Selected(session.settings.scope or "", session.name))
     if total.usage.calls:
         cost_views.show_total(total)
     else:
@@ -163,40 +156,40 @@ def cost(chat: "Chat", _: str) -> None:
 
 
 @_command("/new")
-def new(chat: "Chat", _: str) -> None:
+def new(chat: Chat, _: str) -> None:
     """Start a new session, with the memories but not the recent exchanges"""
-    chat.engine.new_session()
+    chat.session.start_anew()
     output.say("Started a new session.")
 
 
 @_command("/retry")
-def retry(chat: "Chat", _: str) -> None:
+def retry(chat: Chat, _: str) -> None:
     """Take back the last answer and ask again"""
-    journal = chat.engine.journal
-    was_task = any(journal.tasks.began_at(each.turns[0].id) for each in journal.transcript.last(chat.engine.session, 1))
+    memory = chat.session.memory
+    was_task = any(memory.tasks.began_at(each.turns[0].id) for each in memory.transcript.last(chat.session.name, 1))
     exchange = _take_back(chat)
     chat.send(Request(exchange.text_of("user"), documents_of(exchange), is_new=False, is_task=was_task))
 
 
 @_command("/undo")
-def undo(chat: "Chat", _: str) -> None:
+def undo(chat: Chat, _: str) -> None:
     """Take back the last exchange and its memories"""
     output.say(f"Took back: {shorten(_take_back(chat).text_of('user'), 70)}")
 
 
 @_command("/quit")
-def leave(chat: "Chat", _: str) -> None:
+def leave(chat: Chat, _: str) -> None:
     """Leave the chat"""
     chat.is_open = False
 
 
-def _take_back(chat: "Chat") -> Exchange:
-    if (exchange := chat.engine.journal.take_back(chat.engine.session)) is None:
+def _take_back(chat: Chat) -> Exchange:
+    if (exchange := chat.session.memory.transcript.take_back(chat.session.name)) is None:
         raise InputError("This session has no exchange to take back.")
-    chat.engine.result = Result()
+    chat.session.result = Result()
     return exchange
 
 
-def _require_saving(chat: "Chat") -> None:
-    if not chat.engine.journal.saves:
+def _require_saving(chat: Chat) -> None:
+    if not chat.session.memory.transcript.saves:
         raise InputError("This chat stores no text. Leave /incognito, or start one without --no-save or --no-memory.")

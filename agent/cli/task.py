@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 from ...memory import InputError
 from . import output, views
-from .ask import Files, attachments, open_engine, show_cycle
+from .ask import Files, attachments, open_session, show_cycle
 from .inputs import argument_or_stdin
 from .options import AGENT_FLAGS, Options, command
 
@@ -22,7 +22,7 @@ def task(
     timeout: Timeout = None,
 ) -> None:
     """Work with tools until a goal is met."""
-    from ..cycle import Request
+    from ..cycle.chat import Request
     from ..events import Result
 
     options.on_failure = lambda: views.result_json(Result())
@@ -30,10 +30,12 @@ def task(
         raise InputError("Give a goal, or --resume alone to go on with an unfinished task.")
     documents = attachments(goal or [], files or [])
     request = Request(argument_or_stdin(goal or []), documents, is_task=True)
-    with open_engine(options, "task") as engine:
+    with open_session(options, "task") as session:
         try:
-            show_cycle(options, engine, engine.resume(options.session) if resume else engine.stream(request), timeout)
+            show_cycle(
+                options, session, session.resume(options.session) if resume else session.stream(request), timeout
+            )
         except BaseException:
-            if engine.result.usage.calls and engine.store.tasks.latest_open(engine.session):
+            if session.result.usage.calls and session.memory.tasks.latest_open(session.name):
                 output.note("The task is saved. To go on: camer task --resume")
             raise

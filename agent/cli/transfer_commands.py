@@ -1,20 +1,19 @@
 """camer memory import, camer memory export and camer backup"""
 
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ...memory import CamerError, InputError
-from ...memory.locations import is_url
+from ...memory import CamerError, InputError, is_url
 from . import output
 from .options import STORE_FLAGS, Failed, Options, command
 
 if TYPE_CHECKING:
-    from ...memory.transfer.report import Report
+    from ...memory import Report
 
 
 class Format(StrEnum):
@@ -29,19 +28,17 @@ def import_files(
     forgotten: Annotated[bool, Option("--include-forgotten", help="Also bring back what you had forgotten.")] = False,
 ) -> None:
     """Bring in a ChatGPT or Claude export, JSON messages, notes, or camer's own export."""
-    from ...memory.transfer.importer import import_source
-    from ...memory.transfer.report import Report
-    from ...memory.transfer.sources import sources
+    from ...memory import Report, sources
 
     report = Report()
     options.on_failure = lambda: _as_json(report)
     with ExitStack() as stack:
         found = [source for path in paths for source in sources(path, stack, report.skipped)]
-        core = stack.enter_context(options.settings.open_core())
+        memory = stack.enter_context(options.settings.open_memory())
         try:
             with output.progress("Importing", sum(source.size for source in found) or None) as advance:
                 for source in found:
-                    import_source(core, source, report, advance, even_forgotten=forgotten)
+                    memory.maintenance.import_source(source, report, advance, even_forgotten=forgotten)
         except BaseException:
             output.note(f"Stopped early. {_stored(report)} Run it again to go on.")
             raise
@@ -78,11 +75,10 @@ def export(
     form: Annotated[Format, Option("--format", help="jsonl can be imported. md is for reading.")] = Format.jsonl,
 ) -> None:
     """Write out this user's memories: all of them, or those that the scope sees."""
-    from ...memory.transfer.export import json_lines, markdown_lines
     from ...tools.atomic import replacing
 
-    with options.open_store() as store, store.database.read():
-        lines = json_lines(store) if form is Format.jsonl else map(output.inert, markdown_lines(store))
+    with options.open_store() as memory, closing(memory.maintenance.export(markdown=form is Format.md)) as written:
+        lines = map(output.inert, written)
         if file is None or str(file) == "-":
             sys.stdout.writelines(f"{line}\n" for line in lines)
             return
@@ -98,6 +94,6 @@ def backup(options: Options, file: Annotated[Path, Argument(help="To restore it,
     """Copy the whole store, also while it is in use."""
     if not (is_url(options.settings.location) or options.settings.store_path.exists()):
         raise CamerError(f"There is no store at {options.settings.store_path} yet.")
-    with options.open_store() as store:
-        store.database.back_up(file)
+    with options.open_store() as memory:
+        memory.maintenance.back_up(file)
     options.emit({"file": file, "bytes": file.stat().st_size}, lambda: output.say(f"Copied the store to {file}."))

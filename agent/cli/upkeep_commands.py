@@ -8,7 +8,7 @@ from . import output
 from .options import STORE_FLAGS, Options, command
 
 if TYPE_CHECKING:
-    from ...memory.core import Core
+    from ...memory import Memory
 
 
 @command("model", "max_cost", *STORE_FLAGS)
@@ -16,13 +16,11 @@ def tidy(
     options: Options, dry_run: Annotated[bool, Option("--dry-run", help="Only say what it would do.")] = False
 ) -> None:
     """Run upkeep now: update the keyword registry, and archive past the limit. It deletes no memory."""
-    from ...memory.lifecycle import upkeep
-
-    with options.settings.open_core() as core:
-        reviewed = _review(core, options) if options.settings.model_upkeep and not dry_run else 0
-        tidied = upkeep.tidy(core, dry_run=dry_run)
+    with options.settings.open_memory() as memory:
+        reviewed = _review(memory, options) if options.settings.model_upkeep and not dry_run else 0
+        tidied = memory.maintenance.tidy(dry_run=dry_run)
         if not dry_run:
-            core.store.database.scrub(thorough=False)
+            memory.maintenance.scrub(thorough=False)
     rows = [
         ("archived", len(tidied.archived)),
         ("summarised", tidied.summarised),
@@ -35,23 +33,23 @@ def tidy(
         output.note("That was a dry run: nothing was changed.")
 
 
-def _review(core: "Core", options: Options) -> int:
+def _review(memory: "Memory", options: Options) -> int:
     import asyncio
 
-    from ...memory.store.usage import Account
-    from ..meter import Budget, Meter
-    from ..model_upkeep import review_batch
-    from ..models.gateway import Model
+    from ...memory import Account
+    from ..models.budget import Budget
+    from ..models.embedded.model import model_for
+    from ..models.metering import MeteredModel
+    from ..upkeep.review import review_batch
 
     settings = options.settings
-    model = Model(settings)
-    model.load()
-    meter = Meter(core.store.ledger, Account("upkeep"), Budget(settings.max_cost, settings.monthly_budget))
+    (model := model_for(settings)).load()
+    metered = MeteredModel(model, memory.ledger, Account("upkeep"), Budget(settings.max_cost, settings.monthly_budget))
 
     async def review_all() -> int:
         total = 0
         with output.progress(f"Reviewing with {model.name}", None) as advance:
-            while count := await review_batch(core, settings, model, meter, least=1):
+            while count := await review_batch(memory, settings, metered, least=1):
                 total += count
                 advance(count)
         return total
@@ -65,18 +63,16 @@ def reindex(
     model: Annotated[str | None, Argument(help="An embedding model. The configured one, if left out.")] = None,
 ) -> None:
     """Embed every user's memories again, and rebuild the indexes. It is safe to interrupt."""
-    from ...memory import reindex as reindexing
-    from ...memory.embedding import embedder_for
-    from ...memory.store.indexes import count_unstaged
-    from ..config import save_settings
+    from ...memory import embedder_for
+    from ..settings.loading import save_settings
 
     configured = options.settings.memory
     embedder = embedder_for(configured.model_copy(update={"embedding_model": model or configured.embedding_model}))
     with (
-        options.open_store() as store,
-        output.progress("Embedding", count_unstaged(store.database, embedder.name)) as advance,
+        options.open_store() as memory,
+        output.progress("Embedding", memory.maintenance.left_to_reindex(embedder)) as advance,
     ):
-        reindexing.reindex(store.database, embedder, advance)
+        memory.maintenance.reindex(embedder, advance)
     if embedder.name != embedder_for(configured).name:
         overridden = (options.loaded.sources.get(name, "") for name in ("store", "memory.embedding_model"))
         if any(source.startswith(("--", "CAMER_")) for source in overridden):

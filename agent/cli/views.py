@@ -6,12 +6,11 @@ from datetime import datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from ...memory import Hit, Record
-from ...memory.text import shorten
+from ...memory import Hit, Record, shorten
 from . import output
 
 if TYPE_CHECKING:
-    from ...memory.store.usage import Usage
+    from ...memory import Usage
     from ...tools import Proposal
     from ..events import Result
 

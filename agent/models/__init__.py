@@ -1,1 +1,1 @@
-"""The gateway to chat models. Every call goes through litellm."""
+"""Chat models. Every call goes through litellm."""

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from ...memory.text import shorten
+from ...memory import shorten
 from ..errors import ModelError, TooLong
 
 

@@ -4,8 +4,8 @@ import secrets
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...memory.text import clean
-from ..messages import Message, ToolCall
+from ...memory import clean
+from .messages import Message, ToolCall
 
 _THINK_OPEN, _THINK_CLOSE = "<think>", "</think>"
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from ...memory.text import shorten
+from ...memory import shorten
 from ..events import Result
 from .script import Expectations, fill
 

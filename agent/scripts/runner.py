@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ...memory import CamerError
-from ..cycle import Request
-from ..deadline import Deadline
-from ..engine import Engine
+from ..cycle.chat import Request
 from ..errors import GaveUp
 from ..events import Event, Result
-from ..journal import new_session_name
+from ..session import Session, new_session_name
+from ..tasks.deadline import Deadline
 from .expectations import unmet
 from .script import PlacedStep, Script, fill
 
@@ -29,23 +28,25 @@ class Outcome:
 
 
 class ScriptRun:
-    def __init__(self, script: Script, steps: Sequence[PlacedStep], variables: dict[str, str], engine: Engine) -> None:
+    def __init__(
+        self, script: Script, steps: Sequence[PlacedStep], variables: dict[str, str], session: Session
+    ) -> None:
         self.outcomes = [Outcome(each, each.step.text) for each in steps]
         self.variables = variables
         self.stopped_by: BaseException | None = None
         self._script = script
-        self._engine = engine
+        self._session = session
 
     def steps(self, follow: Follow, deadline: Deadline) -> Iterator[Outcome]:
         """Yields each step before it runs and after. An unmet expectation lets the rest run; an error does not."""
-        engine = self._engine
-        engine.script = self._script.name
-        always_allowed = engine.approvals.allowed
+        session = self._session
+        session.script = self._script.name
+        always_allowed = session.approvals.allowed
         for outcome in self.outcomes:
             placed = outcome.placed
             if placed.number == 1:  # a new name for each run, so that the window starts empty
-                engine.new_session(f"{placed.session}-{new_session_name()}")
-            engine.approvals.allowed = (*always_allowed, *placed.step.allow)
+                session.start_anew(f"{placed.session}-{new_session_name()}")
+            session.approvals.allowed = (*always_allowed, *placed.step.allow)
             outcome.text = fill(placed.step.text, self.variables)
             yield outcome
             self._run(outcome, follow, deadline)
@@ -54,16 +55,16 @@ class ScriptRun:
                 return
 
     def _run(self, outcome: Outcome, follow: Follow, deadline: Deadline) -> None:
-        engine, step, start = self._engine, outcome.placed.step, time.monotonic()
+        session, step, start = self._session, outcome.placed.step, time.monotonic()
         try:
-            engine.run(deadline.keep(follow(engine.stream(Request(outcome.text, is_task=bool(step.task))))))
-            outcome.problems = list(unmet(step.expect, engine.result, self.variables))
+            session.run(deadline.keep(follow(session.stream(Request(outcome.text, is_task=bool(step.task))))))
+            outcome.problems = list(unmet(step.expect, session.result, self.variables))
             outcome.status = "failed" if outcome.problems else "passed"
             if step.save_as:
-                self.variables[step.save_as] = answer = engine.result.answer or ""
-                if engine.journal.saves and not outcome.problems:  # later runs keep the last good value
-                    engine.store.variables.save(self._script.name, step.save_as, answer)
+                self.variables[step.save_as] = answer = session.result.answer or ""
+                if session.mode == "save" and not outcome.problems:  # later runs keep the last good value
+                    session.memory.variables.save(self._script.name, step.save_as, answer)
         except (CamerError, KeyboardInterrupt) as error:
             outcome.status = "failed" if isinstance(error, GaveUp) else "error"
             outcome.problems, self.stopped_by = [str(error) or "Interrupted."], error
-        outcome.result, outcome.seconds = engine.result, time.monotonic() - start
+        outcome.result, outcome.seconds = session.result, time.monotonic() - start

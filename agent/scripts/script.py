@@ -8,10 +8,8 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from ...memory import InputError
-from ...memory.text import clean
-from ...memory.validation import CommaSeparated, Location, Strict, suggest, validate
-from ..yaml_file import YamlFile, read_yaml
+from ...memory import CommaSeparated, InputError, Location, Strict, clean, suggest, validate
+from ..settings.yaml_file import YamlFile, read_yaml
 
 _NAME = r"[^\W\d][\w-]*"
 _VARIABLE = re.compile(rf"\{{\{{\s*({_NAME})\s*\}}\}}")

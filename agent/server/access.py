@@ -10,7 +10,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ...memory import SettingsError
-from ..settings import Settings
+from ..settings.fields import ServerSettings
 from .errors import Refusal, respond
 
 LARGEST_BODY = 32_000_000
@@ -26,7 +26,7 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
-def users_by_token(settings: Settings, host: str) -> dict[bytes, str]:
+def users_by_token(settings: ServerSettings, host: str) -> dict[bytes, str]:
     """By the token's hash, so that the time a look-up takes tells nothing about a token."""
     users: dict[bytes, str] = {}
     for written, user in settings.serve_tokens.items():

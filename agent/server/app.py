@@ -9,7 +9,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from ...memory import CamerError
-from ..settings import Settings
+from ..settings.fields import Settings
 from . import errors, memory_routes, proxy
 from .access import Access, users_by_token
 from .service import Service, Shared
@@ -19,7 +19,7 @@ _SECONDS_TO_FINISH = 10
 
 def health(service: Shared) -> dict[str, str]:
     """503 while the store cannot be reached."""
-    service.core.store.memories.clock()
+    len(service.memory)
     return {"status": "ok"}
 
 
@@ -27,9 +27,9 @@ def health(service: Shared) -> dict[str, str]:
 def listening(settings: Settings, host: str, port: int) -> Generator[tuple[uvicorn.Server, socket.socket, str]]:
     """A server that is ready to run, its socket, and its base URL."""
     users = users_by_token(settings, host)
-    with _listen(host, port) as listener, settings.open_core() as core:
+    with _listen(host, port) as listener, settings.open_memory() as memory:
         app = FastAPI(title="camer", version=version("camer"), redoc_url=None)
-        app.state.service = Service(settings, core)
+        app.state.service = Service(settings, memory)
         app.get("/health")(health)
         app.include_router(proxy.router)
         app.include_router(memory_routes.router)

@@ -5,11 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from ...memory import InputError
-from ...memory.text import clean
-from ..guest_journal import Line
-from ..guests import INSTRUCTIONS, Visit, with_introduction
-from ..messages import words_of
+from ...memory import InputError, clean
+from ..models.messages import Message, ToolCall, words_of
 
 # litellm takes its own options, the upstream's URL and key among them, beside the model's. So these are listed.
 _PASSED_ON = (
@@ -40,6 +37,11 @@ class ChatMessage(_Open):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: str | list[dict[str, Any]] | None = None
     tool_calls: list[_ToolCall] | None = None
+
+    def message(self) -> Message:
+        functions = ((call.id, call.function or _Function(name="")) for call in self.tool_calls or ())
+        calls = tuple(ToolCall(id, function.name, function.arguments) for id, function in functions)
+        return Message(self.role, clean(words_of(self.content)), calls, original=self.model_dump(exclude_unset=True))
 
 
 class _Tool(_Open):
@@ -81,26 +83,10 @@ class ChatRequest(_Open):
     def _without_lone_surrogates(cls, body: Any) -> Any:
         return json.loads(clean(json.dumps(body, ensure_ascii=False, default=repr)))
 
-    def lines(self) -> list[Line]:
-        return [
-            Line(
-                each.role,
-                clean(words_of(each.content)),
-                " ".join(call.model_dump_json() for call in each.tool_calls) if each.tool_calls else "",
-            )
-            for each in self.messages
-        ]
+    def conversation(self) -> list[Message]:
+        return [each.message() for each in self.messages]
 
     def parameters(self) -> dict[str, Any]:
         if forbidden := [name for name in _SET_THE_UPSTREAM if name in (self.model_extra or {})]:
             raise InputError(f"A request cannot set '{forbidden[0]}'. The upstream is set in the server's config.")
         return self.model_dump(include=set(_PASSED_ON), exclude_unset=True)
-
-    def forwarded(self, visit: Visit) -> list[dict[str, Any]]:
-        kept: list[dict[str, Any]] = []
-        for index, message in enumerate(self.messages):
-            if index >= visit.kept_from or message.role in INSTRUCTIONS:
-                kept.append(sent := message.model_dump(exclude_unset=True))
-                if index == visit.current and message.role == "user":
-                    sent["content"] = with_introduction(visit, sent.get("content"))
-        return kept

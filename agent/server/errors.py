@@ -8,9 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from ...memory import CamerError, EmbeddingError, InputError, StoreError
-from ...memory.errors import StoreUnavailable
-from ...memory.text import storable
+from ...memory import CamerError, EmbeddingError, InputError, StoreError, StoreUnavailable, storable
 from ..errors import LimitReached, ModelError, TooLong
 from ..models.faults import Transient
 

@@ -9,24 +9,19 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from ...memory import CamerError, Memory, intake, retrieval
-from ...memory.core import Core
-from ...memory.lifecycle.retention import HIGH
-from ...memory.lifecycle.upkeep import tidy_if_due
-from ...memory.masking import MASKED, has_secret
+from ...memory import MASKED, CamerError, Memory, has_secret
 from ...prompts import phrase
-from ..context import render_hits, render_memories
+from ..prompt.memories import render_hits, render_memories
 
 
-def memory_server(core: Core) -> MCPServer:
-    server, memory = MCPServer("camer", instructions=phrase("mcp_instructions"), log_level="WARNING"), Memory(core)
+def memory_server(memory: Memory) -> MCPServer:
+    server = MCPServer("camer", instructions=phrase("mcp_instructions"), log_level="WARNING")
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=False), structured_output=False)
     def remember(text: str, speaker: Literal["user", "assistant", "document"] = "user") -> str:  # pyright: ignore[reportUnusedFunction]
         """Store a lasting fact, as a sentence that stands alone. `speaker` is whom it comes from."""
         with _reported():
-            ids = intake.add(core, [intake.Said(text, speaker, importance=HIGH)])
-            tidy_if_due(core)
+            ids = memory.editor.add(text, speaker)
         return " ".join([phrase("remembered", ids=ids), *(f"#{each}" for each in ids), *[MASKED] * has_secret(text)])
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=False), structured_output=False)
@@ -41,7 +36,7 @@ def memory_server(core: Core) -> MCPServer:
     def search(query: str, k: Annotated[int, Field(ge=1, le=100)] = 10) -> str:  # pyright: ignore[reportUnusedFunction]
         """Search all memories, however faded. It changes nothing."""
         with _reported():
-            hits = retrieval.search(core, query, k, with_later=True)
+            hits = memory.retriever.search(query, k, with_later=True)
         return render_memories([hit.record for hit in hits]) or phrase("nothing_found")
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=True), structured_output=False)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field
 
-from ...memory import Memory, Record
+from ...memory import Record
 from .errors import Refusal
 from .service import Caller
 
@@ -36,37 +36,36 @@ class Search(BaseModel):
 
 
 @router.post("")
-def add(new: NewMemory, guest: Caller) -> dict[str, list[int]]:
+def add(new: NewMemory, caller: Caller) -> dict[str, list[int]]:
     """Several ids for a long text, none for a text not worth keeping, and the old id for a repeat."""
-    return {"ids": Memory(guest.core).add_many([vars(new)])}
+    return {"ids": caller.memory.add_many([vars(new)])}
 
 
 @router.post("/search")
-def search(wanted: Search, guest: Caller) -> dict[str, Any]:
+def search(wanted: Search, caller: Caller) -> dict[str, Any]:
     """The best evidence first. It changes nothing."""
-    hits = Memory(guest.core).search(wanted.query, wanted.k)
+    hits = caller.memory.search(wanted.query, wanted.k)
     return {"object": "list", "data": [asdict(hit.record) | {"score": hit.score, "cosine": hit.cosine} for hit in hits]}
 
 
 @router.get("")
-def list_memories(guest: Caller, after: int = 0, limit: Annotated[int, Query(ge=1, le=_MOST)] = 100) -> dict[str, Any]:
+def list_memories(caller: Caller, after: int = 0, limit: Annotated[int, Query(ge=1, le=_MOST)] = 100) -> dict[str, Any]:
     """Oldest first. For the next page, give the last id as `after`."""
-    table = guest.core.store.memories
-    ids = [memory for memory in table.ids() if memory > after]
-    return {"object": "list", "data": list(map(asdict, table.records(ids[:limit]))), "has_more": len(ids) > limit}
+    records = caller.memory.editor.page(after, limit + 1)
+    return {"object": "list", "data": list(map(asdict, records[:limit])), "has_more": len(records) > limit}
 
 
 @router.get("/{id}")
-def get(id: int, guest: Caller) -> Record:
-    if (record := Memory(guest.core).get(id)) is None:
+def get(id: int, caller: Caller) -> Record:
+    if (record := caller.memory.get(id)) is None:
         raise _missing(id)
     return record
 
 
 @router.delete("/{id}")
-def forget(id: int, guest: Caller) -> dict[str, Any]:
+def forget(id: int, caller: Caller) -> dict[str, Any]:
     """With the exchange that it came from."""
-    if not Memory(guest.core).forget(id):
+    if not caller.memory.forget(id):
         raise _missing(id)
     return {"id": id, "deleted": True}
 

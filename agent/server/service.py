@@ -5,13 +5,13 @@ from typing import Annotated
 
 from fastapi import Depends, Header, Request
 
-from ...memory.core import Core
-from ..config import is_other_provider
-from ..guests import Guest
-from ..meter import Budget
-from ..models.gateway import Model
-from ..models.local import local_model
-from ..settings import EMBEDDED, Settings
+from ...memory import Memory
+from ..external.conversation import ExternalConversations
+from ..models.budget import Budget
+from ..models.embedded.model import model_for
+from ..models.model import Model
+from ..settings.fields import EMBEDDED, Settings
+from ..settings.loading import is_other_provider
 
 # Each holds a user's registry and, with SQLite, their vectors.
 _USERS_KEPT_WARM = 256
@@ -20,24 +20,23 @@ Label = Annotated[str | None, Header(max_length=200)]
 
 
 class Service:
-    def __init__(self, settings: Settings, core: Core) -> None:
+    def __init__(self, settings: Settings, memory: Memory) -> None:
         self.settings = settings
-        self.core = core
+        self.memory = memory
         self.budget = Budget(settings.max_cost, settings.monthly_budget)
-        self.guest = lru_cache(_USERS_KEPT_WARM)(self._guest)
+        self.conversations = lru_cache(_USERS_KEPT_WARM)(self._conversations)
         names = [*filter(None, [settings.model]), *settings.serve_models] or [EMBEDDED]
         self.models = {name: self._model(name) for name in names}
-        core.embedder.embed(["ready"])
+        memory.maintenance.embedder.embed(["ready"])
 
-    def _guest(self, user: str, scope: str | None) -> Guest:
-        return Guest(self.core.view(scope, user), "proxy", self.settings.recent_tokens)
+    def _conversations(self, user: str, scope: str | None) -> ExternalConversations:
+        return ExternalConversations(self.memory.view(scope, user), self.settings, "proxy")
 
     def _model(self, name: str) -> Model:
         address = None if is_other_provider(self.settings.model or "", name) else self.settings.api_base
-        model = Model(self.settings.model_copy(update={"model": name, "api_base": address}))
+        model = model_for(self.settings.model_copy(update={"model": name, "api_base": address}))
         model.load()
-        if model.is_embedded:
-            local_model(model.repository).load()
+        model.load_weights()
         return model
 
 
@@ -45,11 +44,11 @@ async def _service(request: Request) -> Service:
     return request.app.state.service
 
 
-def _caller(request: Request, x_camer_scope: Label = None) -> Guest:
+def _caller(request: Request, x_camer_scope: Label = None) -> ExternalConversations:
     """The user comes from the token alone."""
     service: Service = request.app.state.service
-    return service.guest(request.scope["user"], x_camer_scope or service.settings.scope)
+    return service.conversations(request.scope["user"], x_camer_scope or service.settings.scope)
 
 
 Shared = Annotated[Service, Depends(_service)]
-Caller = Annotated[Guest, Depends(_caller)]
+Caller = Annotated[ExternalConversations, Depends(_caller)]

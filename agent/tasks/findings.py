@@ -1,10 +1,7 @@
 """What of a step goes into memory: the action, and the parts of its result most likely to be needed."""
 
-from ...memory.masking import mask
-from ...memory.passages import passages
-from ...memory.text import shorten
-from ...memory.words import terms
-from ..steps import Observation
+from ...memory import mask, passages, shorten, terms
+from ..prompt.steps import Observation
 
 _PASSAGE_BYTES = 520
 _ACTION_CHARACTERS = 160

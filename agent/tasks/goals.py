@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, PlainSerializer
 
-from ...memory.masking import mask
+from ...memory import mask
 from ...tools import ToolError
 
 _DEEPEST = 5

@@ -2,93 +2,85 @@
 
 import json
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from ...memory import CamerError, Recall
-from ...memory.intake import Said
-from ...memory.lifecycle.retention import MIDDLE
-from ...memory.masking import mask
-from ...memory.store.tasks import SavedTask
-from ...memory.store.transcript import Exchange
-from ...memory.text import shorten
+from ...memory import MIDDLE, CamerError, Memory, Recall, SavedTask, Turn, mask, shorten
 from ...prompts import phrase, render
 from ...tools.tool import Tool, tool
-from ..cycle import Cycle, Request
+from ..cycle.chat import ChatCycle, Request
 from ..errors import GaveUp
-from ..events import Event, Progress, Recalled, ToolReturned
-from ..journal import Journal
-from ..locks import Lock
-from ..messages import ToolCall
-from ..models.gateway import Model
-from ..settings import Settings
-from ..steps import Observation, Step
+from ..events import Event, Notice, Progress, Recalled, Text, ToolReturned
+from ..models.messages import Message, ToolCall
+from ..prompt.steps import Observation, Step
+from ..prompt.window import documents_of
+from ..settings.fields import Settings
 from .findings import findings
 from .goals import Goal
+from .locks import Lock
 
 # Steps in a row that brought nothing new.
 _WARN_AFTER, _GIVE_UP_AFTER = 2, 6
 _OWN_TOOLS = ("split_task", "mark_done", "mark_failed")
 _OUTCOME_CHARACTERS = 1_400
+_REMARK_CHARACTERS = 400
 
 
-class TaskCycle(Cycle):
-    def __init__(
-        self,
-        request: Request,
-        saved: SavedTask,
-        exchange: Exchange,
-        journal: Journal,
-        lock: Lock | None,
-    ) -> None:
+class TaskCycle(ChatCycle):
+    def __init__(self, memory: Memory, settings: Settings, saved: SavedTask, request: Request | None) -> None:
+        """A new task has its request as it was typed. A resumed one has only what was stored."""
         if not Path(saved.folder).is_dir():
             raise CamerError(f"The task worked in {saved.folder}, which is gone. Restore it, or start a new task.")
-        super().__init__(request, exchange.session, journal, (exchange.id, exchange.turns[0].id))
-        self.task_id, self.folder = saved.id, Path(saved.folder)
-        self._lock = lock
+        exchange = memory.transcript.around(saved.turn)
+        assert exchange
+        asked = request or Request(exchange.text_of("user"), documents_of(exchange), is_new=False)
+        super().__init__(memory, settings, exchange.session, asked, (exchange.id, exchange.turns[0].id))
+        self.task_id, self.folder, self.goal = saved.id, Path(saved.folder), asked.text
+        self._lock = Lock(settings, f"Task {saved.id}") if memory.transcript.saves else None
         self._root = Goal.model_validate_json(saved.goals)
         self._before = [
             Observation(ToolCall.from_text(turn.source or ""), turn.text, turn.id)
             for turn in exchange.turns
-            if turn.role == "tool"
+            if turn.speaker == "tool"
         ]
         self._cut_off = [seen.call for seen in self._before if seen.text == phrase("unfinished")]
         self._seen: set[int] = set()
         self._stale_steps = 0
-        self._finished: list[tuple[Goal, str]] = []
+        self._finished: list[tuple[Goal, str | None]] = []
         self._plan_changed = False
-        self._step_place = self.place
-
-    @property
-    def place(self) -> str:
-        return "/".join(map(str, [self.task_id, *self._root.path()]))
-
-    def resume_notices(self) -> list[str]:
-        return [
-            f"Resuming in {self.folder}: {shorten(self._root.text, 100)}",
-            *(f"This was cut off, and may have taken effect: {shorten(str(call), 200)}" for call in self._cut_off),
-        ]
+        self._step_place = self.place = self._current_place()
+        if request is None:
+            self.notices += [
+                f"Resuming in {self.folder}: {shorten(self._root.text, 100)}",
+                *(f"This was cut off, and may have taken effect: {shorten(str(call), 200)}" for call in self._cut_off),
+            ]
 
     def own_tools(self) -> list[Tool]:
-        async def split_task(subtasks: list[str]) -> str:
+        def split_task(subtasks: list[str]) -> str:
             """Split the current goal into subtasks, in order."""
             self._root.split(subtasks)
             return self._plan_moved()
 
-        async def mark_done(result: str) -> str:
+        def mark_done(result: str) -> str:
             """The current goal is met. Give what was found or made."""
             return self._finish("done", result)
 
-        async def mark_failed(reason: str) -> str:
+        def mark_failed(reason: str) -> str:
             """The current goal cannot be met."""
             return self._finish("failed", reason)
 
         return [tool(each, has_effects=False) for each in (split_task, mark_done, mark_failed)]
 
-    def prepare(self, settings: Settings, model: Model, tools: list[dict[str, Any]]) -> Recall:
-        recall = super().prepare(settings, model, tools)
-        self.context.steps.earlier += self._before
+    def prepare(self) -> Recall:
+        recall = super().prepare()
+        self.parts.steps.earlier += self._before
         self._brief()
         return self._recall(self._root.stack()[-1].text, learn=False) if self._root.subtasks else recall
+
+    def begin_step(self, reply: Message) -> list[Event]:
+        """What the model says on the way is a remark."""
+        super().begin_step(reply)
+        is_result = not reply.tool_calls and self._root.stack()[-1] is self._root
+        return [Notice(shorten(reply.content, _REMARK_CHARACTERS))] if reply.content and not is_result else []
 
     def objection(self, call: ToolCall, has_effects: bool) -> ToolReturned | None:
         if self._root.status != "open":
@@ -99,7 +91,7 @@ class TaskCycle(Cycle):
         return None
 
     def review(self) -> list[Event]:
-        step = self.context.steps.shown[-1]
+        step = self.parts.steps.shown[-1]
         goals = " ".join(goal.text for goal in self._root.stack())
         if not step.reply.tool_calls:
             step.afterword = self._finish("done", step.reply.content or self._answered_already)
@@ -111,19 +103,19 @@ class TaskCycle(Cycle):
             raise GaveUp(f"The task gave up: {self._root.result}")
         if self._root.status == "done":
             self.answer = self._root.result
-            return events
+            return [*events, Text(self.answer)] if self.answer else events
         self._watch_for_repeats(step)
         current = self._root.stack()[-1]
         if self._plan_changed and current is not self._root:
             events.append(Progress(current.text, "open"))
         # Only now does the start of the prompt change, so providers' caches hold in between.
-        if self.context.steps.retire() or self._plan_changed:
+        if self._retire_steps() or self._plan_changed:
             self._brief()
             events.append(Recalled(self._recall(current.text, learn=False)))
         self._plan_changed = False
         return events
 
-    def close(self) -> None:
+    def release(self) -> None:
         if self._lock:
             self._lock.release()
 
@@ -135,42 +127,44 @@ class TaskCycle(Cycle):
 
     def _plan_moved(self) -> str:
         assert self.task_id
-        self._plan_changed = True
-        self._journal.tasks.save(self.task_id, self._root.model_dump_json(), self._root.status)
+        self._plan_changed, self.place = True, self._current_place()
+        self._memory.tasks.save(self.task_id, self._root.model_dump_json(), self._root.status)
         current = self._root.stack()[-1]
         if self._root.status != "open":
             return phrase("task_over")
         return phrase("back_to_goal") if current is self._root else phrase("next_subtask", text=current.text)
 
+    def _current_place(self) -> str:
+        return "/".join(map(str, [self.task_id, *self._root.path()]))
+
     def _brief(self) -> None:
         outline = [(depth, goal, shorten(goal.result, 160)) for depth, goal in self._root.outline()]
-        small = self.context.model.is_embedded
-        self.context.plan = render("task", outline=outline, current=self._root.stack()[-1], small=small)
+        small = self.parts.profile.is_small
+        self.parts.plan = render("task", outline=outline, current=self._root.stack()[-1], small=small)
 
     def _remember(self, step: Step, goals: str) -> None:
-        said = [
-            Said(text, "tool", session=self._session, source=seen.call.name, turn=seen.turn, place=self._step_place)
+        turns = [
+            Turn(text, "tool", session=self.session, source=seen.call.name, id=seen.turn, place=self._step_place)
             for seen in step.observations
             if seen.call.name not in (*_OWN_TOOLS, "remember", "search_memory", "read_turn")
             for text in findings(seen, goals)
         ]
-        step.remembered = [each.text for each in said]
+        step.remembered = [each.text for each in turns]
         for goal, place in self._finished:
             if goal is not self._root:
                 text = shorten(mask(phrase("subtask_outcome", goal=goal)), _OUTCOME_CHARACTERS)
-                said.append(
-                    Said(
+                turns.append(
+                    Turn(
                         text,
                         "tool",
-                        session=self._session,
+                        session=self.session,
                         source="subtask",
-                        turn=self._turn,
+                        id=self._turn,
                         importance=MIDDLE,
                         place=place,
                     )
                 )
-        if self._journal.saves:
-            self._journal.note(said)
+        self._memory.transcript.remember(turns)
 
     def _watch_for_repeats(self, step: Step) -> None:
         happened = {hash((_canonical(seen.call), seen.text)) for seen in step.observations} or {hash(step.afterword)}

@@ -8,9 +8,9 @@ from typing import Self
 
 from ..errors import InputError, StoreError
 from ..extras import require
-from ..locations import is_url, shown
+from ..locations import is_url, without_password
 from ..method import Ints, Vectors
-from ..text import clean
+from ..text.cleaning import clean
 from .database import Database, Owner
 from .dates import Dates
 from .erasure import Erasure
@@ -19,10 +19,10 @@ from .keywords import KeywordTable
 from .ledger import Ledger
 from .lexicon import Lexicon
 from .memories import MemoryTable, require_embedder
+from .revisions import Revisions
 from .sqlite import SqliteDatabase
-from .standing import Standing
 from .tasks import Tasks, Variables
-from .transcript import Transcript
+from .transcript import TranscriptTable
 from .writer import Writer
 
 
@@ -38,13 +38,13 @@ class Store:
         self.writer = Writer(database, owner, self._vectors)
         self.lexicon = Lexicon(database, owner)
         self.dates = Dates(database, owner)
-        self.transcript = Transcript(database, owner)
+        self.transcript = TranscriptTable(database, owner)
         self.ledger = Ledger(database, owner)
         self.tasks = Tasks(database, owner)
         self.variables = Variables(database, owner)
         self.inputs = Inputs(database, owner)
         self.keywords = KeywordTable(database, owner)
-        self.standing = Standing(database, owner)
+        self.revisions = Revisions(database, owner)
         self.erasure = Erasure(database, owner, self.writer)
 
     @classmethod
@@ -111,7 +111,9 @@ class Store:
 
 def _server(url: str) -> Database:
     if not url.startswith(("postgresql://", "postgres://")):
-        raise StoreError(f"Cannot open {shown(url)}. A store is a file's path, or a URL that starts with postgresql://")
+        raise StoreError(
+            f"Cannot open {without_password(url)}. A store is a file's path, or a URL that starts with postgresql://"
+        )
     require("postgres", "psycopg", "psycopg_pool")
     from .postgres import PostgresDatabase
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from ..method import Ints, Vectors
-from ..text import folded
+from ..text.cleaning import folded
 
 _PAGE = 500
 

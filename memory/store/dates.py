@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from ..periods import LONGEST_MENTION, Period
+from ..text.periods import LONGEST_MENTION, Period
 from .database import Database, Owner, among
 
 _MOST_IN_A_PERIOD = 3_000

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..records import MACHINE_SPEAKERS, USER
-from ..speech import is_small_talk
-from ..text import folded
+from ..text.cleaning import folded
+from ..text.speech import is_small_talk
 from .database import Connection, Database, Owner, among, marks, scan
 from .keywords import KeywordTable
-from .transcript import TURNS, Transcript
+from .transcript import TURNS, TranscriptTable
 from .writer import Writer
 
 # Names that outlive a conversation. One that holds the forgotten text is replaced.
@@ -108,7 +108,7 @@ class Erasure:
             self._writer.remove(selection.memories)
             self._writer.take_back(turns)
             for exchange in selection.exchanges:
-                Transcript(self._database, self._owner).remove(exchange)
+                TranscriptTable(self._database, self._owner).remove(exchange)
             db.execute(f"DELETE FROM inputs WHERE id IN ({among(selection.inputs)})")
             sql = "DELETE FROM variables WHERE user_id = ? AND scope = ? AND script = ? AND name = ?"
             db.executemany(sql, [(user, *key) for key in selection.variables])

@@ -6,10 +6,10 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
+from ..usage import NANO, Account, Grouping, Outcome, Rates, Selected, Spending, Usage
 from . import ledger_totals
 from .database import Database, Owner, insert
 from .ledger_totals import COUNTS, MEASURES
-from .usage import NANO, Account, Grouping, Line, Outcome, Rates, Selected, Usage
 
 _SUMS = ", ".join(f"sum({name})" for name in MEASURES)
 
@@ -18,6 +18,7 @@ class Ledger:
     def __init__(self, database: Database, owner: Owner) -> None:
         self._database = database
         self._owner = owner
+        self.snapshot = database.read
 
     def record(
         self, account: Account, model: str, outcome: Outcome, usage: Usage, rates: Rates | None, at: float
@@ -42,13 +43,13 @@ class Ledger:
     def cost_since(self, start: datetime) -> Decimal:
         return self.total(Selected(since=start)).usage.priced_usd
 
-    def total(self, selected: Selected) -> Line:
+    def total(self, selected: Selected) -> Spending:
         calls, values = ledger_totals.calls(self._owner.user, selected, None)
         with self._database.read() as db:
             sums = db.execute(f"SELECT {_SUMS} FROM ({calls}) AS calls", values).fetchone()
-        return _line("", *sums) if sums[0] else Line()
+        return _spending("", *sums) if sums[0] else Spending()
 
-    def report(self, by: Grouping, selected: Selected, limit: int | None = None) -> list[Line]:
+    def report(self, by: Grouping, selected: Selected, limit: int | None = None) -> list[Spending]:
         """Days come in order, and all of them. Otherwise it is the `limit` that cost most, dearest first."""
         if by == "day":
             return self._days(selected)
@@ -60,9 +61,9 @@ class Ledger:
                     {f"LIMIT {limit}" if limit else ""}""",
                 values,
             ).fetchall()
-        return [_line(*row) for row in rows]
+        return [_spending(*row) for row in rows]
 
-    def timeline(self, selected: Selected, points: int) -> list[tuple[datetime, Line]]:
+    def timeline(self, selected: Selected, points: int) -> list[tuple[datetime, Spending]]:
         """Equal slices of the time, each by its end. Those without a call are left out."""
         first, last = self._time_of(selected, "ASC"), self._time_of(selected, "DESC")
         if first is None or last is None:
@@ -75,9 +76,9 @@ class Ledger:
         slices = [(end, self.total(replace(selected, since=start, until=end))) for start, end in pairwise(edges)]
         return [(end, line) for end, line in slices if line.usage.calls]
 
-    def _days(self, selected: Selected) -> list[Line]:
+    def _days(self, selected: Selected) -> list[Spending]:
         # A day is local, which SQL cannot tell.
-        lines: list[Line] = []
+        lines: list[Spending] = []
         while (first := self._time_of(selected, "ASC")) is not None:
             day = datetime.fromtimestamp(first).astimezone().date()
             end = datetime.combine(day + timedelta(1), datetime.min.time()).astimezone()
@@ -93,8 +94,8 @@ class Ledger:
         return row and row[0]
 
 
-def _line(key: str, calls: int, priced: int, estimated: int, cost: int, *sums: Any) -> Line:
+def _spending(key: str, calls: int, priced: int, estimated: int, cost: int, *sums: Any) -> Spending:
     counts = dict(zip(COUNTS, sums, strict=False))
     replies, *prompts = sums[len(COUNTS) :]
     usage = Usage(calls, estimated, calls - priced, cost * NANO, **counts)
-    return Line(key, usage, *(round((prompt + replies) * 1_000) * NANO for prompt in prompts))
+    return Spending(key, usage, *(round((prompt + replies) * 1_000) * NANO for prompt in prompts))

@@ -3,8 +3,8 @@
 import math
 from dataclasses import fields
 
+from ..usage import Selected, Usage
 from .database import Connection
-from .usage import Selected, Usage
 
 COUNTS = [field.name for field in fields(Usage) if field.name.endswith("_tokens")]
 

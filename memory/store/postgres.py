@@ -18,7 +18,7 @@ from psycopg.types.numeric import NumericBinaryLoader
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 from ..errors import StoreError, StoreUnavailable, first_line
-from ..locations import shown
+from ..locations import without_password
 from .database import Connection, Cursor, Owner, VectorIndex
 from .postgres_schema import EVERYONE, enter_schema, migrate
 from .postgres_vectors import PostgresVectors
@@ -39,7 +39,7 @@ class PostgresDatabase:
 
     @classmethod
     def open(cls, url: str) -> "PostgresDatabase":
-        name, options = shown(url), _options(url)
+        name, options = without_password(url), _options(url)
         with _explained(name), psycopg.connect(**options) as connection:
             migrate(connection, name)
         logging.getLogger("psycopg").setLevel(logging.CRITICAL)
@@ -162,7 +162,9 @@ def _options(url: str) -> dict[str, Any]:
     with suppress(psycopg.Error):
         if "@" not in url.partition("?")[0] or re.fullmatch(r"\w+://[^@/?]*@[^@]*", url):
             return {**_NOTICING_AN_OUTAGE, **conninfo_to_dict(url), "autocommit": True}
-    raise StoreError(f"{shown(url)} is not a valid URL. In a password, write @ as %40, / as %2F and % as %25.")
+    raise StoreError(
+        f"{without_password(url)} is not a valid URL. In a password, write @ as %40, / as %2F and % as %25."
+    )
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..method import Ints, Strengths
 from ..records import Record
-from ..speech import last_question
+from ..text.speech import last_question
 
 STRENGTH_COLUMNS = "weight, gamma, turn, activations, long_term, born"
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..text import clean, storable
+from ..text.cleaning import clean, storable
 from .database import Database, Owner, insert
 
 

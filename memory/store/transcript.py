@@ -5,13 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby
-from typing import Literal
 
-from ..text import storable
+from ..records import Exchange, Status, Turn
+from ..text.cleaning import storable
 from .database import Connection, Database, Owner, among, insert, marks
-
-Role = Literal["user", "assistant", "tool", "document"]
-Status = Literal["open", "answered", "interrupted", "failed", "imported", "waiting"]
 
 TURNS = "turns JOIN exchanges ON exchanges.id = exchange_id JOIN sessions ON sessions.id = session_id"
 
@@ -19,30 +16,7 @@ _DIGESTS_AT_ONCE = 2_000
 
 
 @dataclass(frozen=True)
-class Turn:
-    id: int
-    role: Role
-    text: str
-    source: str | None
-    at: datetime
-
-
-@dataclass(frozen=True)
-class Exchange:
-    """A user's message and all that it led to. Unless it is `answered`, the assistant's turn is only a part."""
-
-    id: int
-    session: str
-    status: Status
-    tokens: int
-    turns: tuple[Turn, ...]
-
-    def text_of(self, role: Role) -> str:
-        return next((turn.text for turn in reversed(self.turns) if turn.role == role), "")
-
-
-@dataclass(frozen=True)
-class Session:
+class SessionSummary:
     name: str
     kind: str
     scope: str | None
@@ -52,7 +26,7 @@ class Session:
     first_message: str
 
 
-class Transcript:
+class TranscriptTable:
     def __init__(self, database: Database, owner: Owner) -> None:
         self._database = database
         self._owner = owner
@@ -78,9 +52,7 @@ class Transcript:
             row = db.execute("SELECT id FROM sessions WHERE user_id = ? AND scope = ? AND name = ?", key).fetchone()
             return insert(db, "exchanges", session_id=row[0], status=status)
 
-    def append(
-        self, exchange: int, role: Role, text: str, source: str | None = None, at: datetime | None = None
-    ) -> int:
+    def append(self, exchange: int, role: str, text: str, source: str | None = None, at: datetime | None = None) -> int:
         text = storable(text)
         with self._database.write() as db:
             return insert(
@@ -94,7 +66,7 @@ class Transcript:
                 digest=self._owner.digest(role, text),
             )
 
-    def rewrite(self, turn: int, role: Role, text: str) -> None:
+    def rewrite(self, turn: int, role: str, text: str) -> None:
         text = storable(text)
         with self._database.write() as db:
             db.execute(
@@ -121,7 +93,7 @@ class Transcript:
         with self._database.write() as db:
             db.execute("UPDATE exchanges SET status = 'open' WHERE id = ?", (exchange,))
 
-    def close(self, exchange: int, status: Status, answer: str, tokens: int, *, to_remember: bool) -> None:
+    def close(self, exchange: int, status: Status, answer: str, tokens: int, *, to_remember: bool = True) -> None:
         """One that was forgotten meanwhile stays so."""
         with self._database.write() as db:
             sql = "UPDATE exchanges SET status = ?, to_remember = ? WHERE id = ? RETURNING id"
@@ -163,10 +135,8 @@ class Transcript:
                 (*self._owner.key, session, self._owner.user),
             ).fetchone()
 
-    def to_remember(self, only: int | None = None) -> list[Exchange]:
-        pending = (
-            f"exchanges.id IN (SELECT id FROM exchanges WHERE to_remember = 1{f' AND id = {only:d}' if only else ''})"
-        )
+    def to_remember(self) -> list[Exchange]:
+        pending = "exchanges.id IN (SELECT id FROM exchanges WHERE to_remember = 1)"
         return self._exchanges(f"{pending} AND scope = ?", (self._owner.scope,))
 
     def mark_remembered(self, exchange: int) -> bool:
@@ -200,11 +170,14 @@ class Transcript:
                 (*self._owner.key, *parameters),
             ).fetchall()
         return [
-            Exchange(*head, turns=tuple(Turn(*row[4:8], at=_local(row[8])) for row in turns))
+            Exchange(
+                *head,
+                turns=tuple(Turn(row[6], row[5], _local(row[8]), head[1], source=row[7], id=row[4]) for row in turns),
+            )
             for head, turns in groupby(rows, key=lambda row: row[:4])
         ]
 
-    def sessions(self, limit: int) -> list[Session]:
+    def sessions(self, limit: int) -> list[SessionSummary]:
         """The most recently used first."""
         with self._database.read() as db:
             rows = db.execute(
@@ -219,7 +192,7 @@ class Transcript:
                 (*self._owner.key, limit),
             ).fetchall()
         return [
-            Session(name, kind, scope or None, count, _local(start), _local(end), text)
+            SessionSummary(name, kind, scope or None, count, _local(start), _local(end), text)
             for name, kind, scope, count, start, end, text in rows
         ]
 

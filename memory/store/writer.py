@@ -8,9 +8,9 @@ from itertools import islice
 import numpy as np
 
 from ..method import Vectors
-from ..periods import Period
 from ..records import ASSISTANT, QUOTED_SPEAKERS
-from ..words import content_words, terms
+from ..text.periods import Period
+from ..text.words import content_words, terms
 from .database import Connection, Database, Owner, VectorIndex, among, insert
 from .dates import Dates
 from .keywords import KeywordTable

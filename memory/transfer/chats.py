@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, cast
 
-from ..moments import parse_moment
-from ..store.transcript import Role
-from ..text import folded, shorten
+from ..records import Turn
+from ..text.cleaning import folded, shorten
+from ..text.timestamps import parse_timestamp
 
-_ROLES: dict[str, Role] = {
+_ROLES: dict[str, str] = {
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "ai", "model", "bot", "gpt"), "assistant"),
 }
@@ -17,15 +17,6 @@ _ROLE_KEYS = ("role", "sender", "speaker")
 _DATE_KEYS = ("at", "timestamp", "createdat", "createtime", "created", "datetime", "date", "time")
 _SESSION_KEYS = ("session", "sessionid", "conversation", "conversationid", "chatid", "threadid")
 _TEXT_KINDS = ("text", "multimodal_text", "audio_transcription", "input_text", "output_text")
-
-
-@dataclass(frozen=True)
-class Message:
-    role: Role
-    text: str
-    session: str
-    at: datetime | None = None
-    source: str | None = None
 
 
 @dataclass(frozen=True)
@@ -38,7 +29,7 @@ class Broken:
     reason: str
 
 
-Entry = Message | Skipped | Broken
+Entry = Turn | Skipped | Broken
 
 
 class Fields:
@@ -60,7 +51,7 @@ class Fields:
         return shorten(str(self.get(*keys) or ""), 80)
 
     def moment(self) -> datetime | None:
-        return parse_moment(value).astimezone() if (value := self.get(*_DATE_KEYS)) else None
+        return parse_timestamp(value).astimezone() if (value := self.get(*_DATE_KEYS)) else None
 
     def listed(self, key: str) -> list[Any]:
         if not isinstance(value := self.get(key) or [], list):
@@ -127,7 +118,7 @@ def _message(fields: Fields, session: str, at: datetime | None) -> Iterator[Entr
         # Claude's export has the words in either place, or in both.
         texts = [part for part in parts if isinstance(part, str) and part.strip()] or _parts(fields.get("text"))
         if text := "\n\n".join(part for part in texts if isinstance(part, str)).strip():
-            yield Message(_ROLES[role], text.replace("\r\n", "\n"), session, at)
+            yield Turn(text.replace("\r\n", "\n"), _ROLES[role], at, session)
         elif not others:
             yield Skipped("empty message")
 

@@ -53,7 +53,7 @@ def markdown_lines(store: Store) -> Iterator[str]:
 def _views(store: Store) -> list[tuple[Store, list[int]]]:
     """Each scope with its own ids. From inside a scope, only what it sees."""
     scopes = [scope for scope in store.scopes() if not store.owner.scope or scope in ("", store.owner.scope)]
-    return [(view, view.standing.added_since(0, 2**62)) for view in map(store.view, scopes)]
+    return [(view, view.revisions.added_since(0, 2**62)) for view in map(store.view, scopes)]
 
 
 def _memories(views: list[tuple[Store, list[int]]]) -> Iterator[MemoryLine]:

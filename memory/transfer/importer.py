@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import IO
 
 from ..core import Core
-from ..json_stream import Item, is_undecoded, json_items
-from ..masking import mask
-from ..passages import passages
-from ..text import MAX_CHARACTERS
+from ..records import Turn
+from ..text.cleaning import MAX_CHARACTERS
+from ..text.masking import mask
+from ..text.passages import passages
+from ..write.history import HistoryWriter
 from . import chats
-from .chats import Broken, Message, Skipped
-from .history import HistoryWriter
+from .chats import Broken, Skipped
+from .json_stream import Item, is_undecoded, json_items
 from .own_format import is_header
 from .report import Report
 from .restore import restore
@@ -51,7 +52,7 @@ def _note(file: IO[str], source: Source, writer: HistoryWriter, report: Report, 
     masked = mask(text)  # first, or a long key would be cut in two
     report.masked += masked != text
     for passage in passages(masked.strip(), passage_bytes):
-        writer.add(Message("document", passage.strip(), Path(source.name).name, source=source.name))
+        writer.add(Turn(passage.strip(), "document", session=Path(source.name).name, source=source.name))
     if not text.strip():
         report.skipped["empty file"] += 1
 
@@ -65,7 +66,7 @@ def _chats(items: Iterator[Item], source: Source, writer: HistoryWriter, report:
                     report.skipped[reason] += 1
                 case Broken(reason):
                     report.fault(place, reason)
-                case Message(text=text) if len(text) > MAX_CHARACTERS:
+                case Turn(text=text) if len(text) > MAX_CHARACTERS:
                     report.fault(place, f"a message is over the limit of {MAX_CHARACTERS:,} characters")
-                case Message():
+                case Turn():
                     writer.add(entry)

@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from ..moments import parse_moment
 from ..settings import Share
-from ..text import MAX_CHARACTERS
+from ..text.cleaning import MAX_CHARACTERS
+from ..text.timestamps import parse_timestamp
 
 VERSION = 1
 
-Moment = Annotated[datetime, BeforeValidator(parse_moment)]
+Moment = Annotated[datetime, BeforeValidator(parse_timestamp)]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 
 

@@ -4,16 +4,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from .. import intake, pins
 from ..core import Core
 from ..errors import CamerError, InputError, StoreError
-from ..json_stream import Item
 from ..method import Vectors
-from ..periods import Period
+from ..records import Turn
 from ..store.keywords import Dynamic
 from ..store.writer import Draft
-from ..text import storable
+from ..text.cleaning import storable
+from ..text.periods import Period
 from ..validation import validate
+from ..write import intake, pins
+from .json_stream import Item
 from .own_format import VERSION, Header, KeywordLine, MemoryLine, lowered
 from .report import ALREADY_THERE, FORGOTTEN, Report
 
@@ -30,7 +31,7 @@ def restore(core: Core, first: Item, items: Iterator[Item], name: str, report: R
         )
     with core.store.database.write():
         if not core.store.scopes():
-            core.store.standing.set_clock(max(header.clock, core.store.memories.clock()))
+            core.store.revisions.set_clock(max(header.clock, core.store.memories.clock()))
     restorer = _Restorer(core, report, even_forgotten)
     memories: list[MemoryLine] = []
     keywords: list[KeywordLine] = []
@@ -86,7 +87,7 @@ class _Restorer:
                     self._awaiting[line.superseded_by].append(memory)
                 for earlier in self._awaiting.pop(line.id, ()):
                     if known is None:
-                        store.standing.update(earlier, superseded_by=memory)
+                        store.revisions.update(earlier, superseded_by=memory)
         self._report.memories += added
         self._report.skipped += Counter({FORGOTTEN: len(lines) - len(wanted), ALREADY_THERE: len(wanted) - added})
 
@@ -125,14 +126,14 @@ class _Restorer:
         keywords = [word for each in line.keywords for word in storable(each).split()]
         memory = intake.store(core, intake.Batch(drafts, [vector] * len(drafts), [keywords] * len(drafts)))[0]
         links = {name: self._ids.get(getattr(line, name)) for name in ("previous", "origin", "superseded_by")}
-        core.store.standing.update(
+        core.store.revisions.update(
             memory,
             **links,
             at=line.at.isoformat(),
             archived=int(line.archived),
             summary=line.summary and storable(line.summary),
         )
-        core.store.standing.set_strength(
+        core.store.revisions.set_strength(
             memory,
             weight=line.weight,
             gamma=core.settings.gamma if line.gamma is None else line.gamma,
@@ -157,5 +158,5 @@ def _draft(line: MemoryLine) -> Draft:
     )
     # The marker keeps the exporting store's task numbers apart from this one's.
     place = place and f"x{place.lstrip('x')}"
-    said = intake.Said(text, speaker, line.at, session, ref, source, importance=line.importance, place=place)
-    return intake.draft_of(said, text, question, continues=False)
+    turn = Turn(text, speaker, line.at, session, ref, source, importance=line.importance, place=place)
+    return intake.draft_of(turn, text, question, continues=False)

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ..errors import InputError
-from ..json_stream import text_of
+from .json_stream import text_of
 
 LARGEST_FILE = 20 * 10**9
 LARGEST_NOTE = 200 * 10**6

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from processes import ROOT
 
-from camer.agent.config import NAMES, load_config
-from camer.agent.settings import Settings
+from camer.agent.settings.fields import Settings
+from camer.agent.settings.loading import NAMES, load_config
 
 
 def test_the_root_config_lists_every_setting_with_its_default_and_a_reason():

@@ -9,7 +9,7 @@ import pytest
 from provider import Say
 
 from camer.memory.store import Store
-from camer.memory.store.usage import Account, Rates, Usage
+from camer.memory.usage import Account, Rates, Usage
 
 
 @pytest.fixture

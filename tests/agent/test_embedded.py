@@ -1,10 +1,10 @@
 import pytest
 
 from camer.agent.cli.first_run import HOSTED
-from camer.agent.models import gateway
-from camer.agent.models.embedded import encode, tool_calls
-from camer.agent.models.local import LocalModel, local_model
-from camer.agent.settings import Settings
+from camer.agent.models.embedded.local import LocalModel, local_model
+from camer.agent.models.embedded.provider import encode, tool_calls
+from camer.agent.models.model import Model
+from camer.agent.settings.fields import Settings
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"  # enough to test the plumbing
 
@@ -17,7 +17,7 @@ def tiny():
 
 
 def test_with_no_model_set_the_embedded_one_answers_and_says_how_to_do_better(camer, monkeypatch):
-    monkeypatch.setattr(gateway, "EMBEDDED_DEFAULT", TINY)
+    monkeypatch.setattr("camer.agent.models.embedded.model.DEFAULT_REPOSITORY", TINY)
     run = camer("ask", "What is the capital of France?", "--json")
     assert "Paris" in run.json["answer"]
     assert "camer config set model" in run.err
@@ -44,7 +44,7 @@ def test_reusing_the_attention_cache_changes_no_answer(tiny):
 def test_eight_bit_weights_give_nearly_the_same_products(columns, bias):
     import torch
 
-    from camer.agent.models.quantised import quantise
+    from camer.agent.models.embedded.quantised import quantise
 
     torch.manual_seed(0)
     layer = torch.nn.Linear(columns, 131, bias=bias, dtype=torch.bfloat16).requires_grad_(False)
@@ -84,9 +84,9 @@ def test_tool_calls_are_read_from_the_models_text(text, calls):
 @pytest.mark.parametrize("variable", HOSTED)
 def test_litellm_knows_each_model_that_a_first_chat_offers(variable, monkeypatch):
     monkeypatch.setenv(variable, "made-up")
-    model = gateway.Model(Settings(model=HOSTED[variable][1]))
+    model = Model(Settings(model=HOSTED[variable][1]))
     model.load()
-    assert model.window
+    assert model.profile.window
     assert model.rates
 
 

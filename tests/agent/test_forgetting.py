@@ -8,8 +8,8 @@ from provider import call
 
 from camer.agent.bench.filler import filler
 from camer.memory import Memory
-from camer.memory.masking import MASK
 from camer.memory.store import Store
+from camer.memory.text.masking import MASK
 
 KEY = "sk-" + "q7Zr2LxW9vKd4TnB8mYc3HpJ6sFa1GeU"
 

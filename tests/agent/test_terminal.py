@@ -1,7 +1,7 @@
 from processes import Terminal
 from provider import Say
 
-from camer.agent.config import load_config
+from camer.agent.settings.loading import load_config
 
 PASTE = "\x1b[200~{}\x1b[201~"
 

@@ -8,7 +8,7 @@ import pytest
 
 from camer.agent.bench.filler import filler
 from camer.memory import EmbeddingError, Memory, StoreError
-from camer.memory.embedding import OnnxMiniLM
+from camer.memory.models.embedder import OnnxMiniLM
 from camer.memory.store import sqlite
 
 

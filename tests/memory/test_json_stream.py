@@ -2,10 +2,9 @@ import io
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from camer.memory import json_stream
+from camer.memory.transfer import json_stream
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(),

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from camer.memory.embedding import embedder_for
-from camer.memory.keywords import KeywordChain
+from camer.memory.models.embedder import embedder_for
+from camer.memory.models.keywords import KeywordChain
 from camer.memory.settings import from_preset
 
 VARIED = [

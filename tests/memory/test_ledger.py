@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from camer.memory.store import Store
-from camer.memory.store.usage import Account, Rates, Selected, Usage
+from camer.memory.usage import Account, Rates, Selected, Usage
 
 START, DAYS = 1_700_006_400, 4  # a midnight in UTC
 

@@ -3,16 +3,17 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from camer.agent.bench.filler import filler
-from camer.memory import Memory, intake, retrieval
+from camer.memory import Memory, Turn
 from camer.memory.core import Core
-from camer.memory.lifecycle import registry, retention, supersession, upkeep
-from camer.memory.query import Situation
+from camer.memory.recall import retrieval
+from camer.memory.recall.query import Situation
 from camer.memory.settings import from_preset
 from camer.memory.store.keywords import Dynamic
+from camer.memory.upkeep import registry, retention, tidying
+from camer.memory.write import intake, supersession
 
 LONG_AGO = datetime(2024, 1, 1, tzinfo=UTC)
 
@@ -71,8 +72,8 @@ def test_a_core_keyword_raises_a_memory_in_the_deep_lane(opened, name):
 
 def test_importance_decides_between_equal_evidence(opened):
     core, memory = opened()
-    intake.add(core, [intake.Said("The code is 17.", importance=0.9), intake.Said("The code is 18.", importance=0.1)])
-    intake.add(core, [intake.Said("The seat is 17.", importance=0.1), intake.Said("The seat is 18.", importance=0.9)])
+    intake.add(core, [Turn("The code is 17.", importance=0.9), Turn("The code is 18.", importance=0.1)])
+    intake.add(core, [Turn("The seat is 17.", importance=0.1), Turn("The seat is 18.", importance=0.9)])
     assert [memory.search(query)[0].record.text for query in ("code", "seat")] == ["The code is 17.", "The seat is 18."]
 
 
@@ -87,9 +88,9 @@ def test_the_open_goal_counts_by_similarity_and_by_the_task_tree(opened):
                 memory.recall("the budget", goal=goal, learn=False).hits, key=lambda hit: sum(hit.signals.values())
             ).record.text
         )
-    intake.add(core, [intake.Said(f"Exit code {n}.", "tool", place=place) for n, place in ((3, "1/0"), (4, "2/0"))])
+    intake.add(core, [Turn(f"Exit code {n}.", "tool", place=place) for n, place in ((3, "1/0"), (4, "2/0"))])
     for place, text in (("1/1", "Exit code 3."), ("2/1", "Exit code 4.")):
-        hits = retrieval.recall(core, "exit code", Situation(goal="Fix it", place=place), learn=False).hits
+        hits = retrieval.Retriever(core).recall("exit code", Situation(goal="Fix it", place=place), learn=False).hits
         assert max(hits, key=lambda hit: sum(hit.signals.values())).record.text == text
 
 
@@ -98,13 +99,11 @@ def test_the_archive_takes_the_least_and_deletes_nothing(opened):
     core, memory = opened(active_limit=40, upkeep_every=0)
     [pin] = memory.add("Answer in Welsh.", at=LONG_AGO)
     memory.pin(pin)
-    [rule], [remark] = (
-        intake.add(core, [intake.Said(f"Take bus {n}.", at=LONG_AGO, importance=n / 10)]) for n in (9, 1)
-    )
+    [rule], [remark] = (intake.add(core, [Turn(f"Take bus {n}.", at=LONG_AGO, importance=n / 10)]) for n in (9, 1))
     memory.add_many({"text": text, "at": LONG_AGO} for text in filler(47))
-    planned = upkeep.tidy(core, dry_run=True).archived
+    planned = tidying.tidy(core, dry_run=True).archived
     assert not any(record.archived for record in memory)
-    assert upkeep.tidy(core).archived == planned
+    assert tidying.tidy(core).archived == planned
     assert (len(memory), sum(not record.archived for record in memory)) == (50, 32)
     assert (pin in planned, planned[0], rule in planned[:5]) == (False, remark, False)
 
@@ -123,7 +122,7 @@ def test_an_archived_memory_is_found_needs_a_higher_gate_and_is_restored_by_it(o
     core, memory = opened(archive_margin=0.3)
     [fact] = memory.add("My locker at the pool has the code 4417.")
     assert memory.recall("Which locker is mine?", learn=False).activated == [fact]
-    core.store.standing.archive([fact])
+    core.store.revisions.archive([fact])
     recall = memory.recall("Which locker is mine?")
     assert ([hit.lane for hit in recall.hits], recall.activated, memory.get(fact).archived) == (["deep"], [], True)
     assert memory.recall("The code of my locker at the pool").activated == [fact]
@@ -139,7 +138,7 @@ def test_a_summary_stands_in_only_when_the_budget_is_short(opened):
     core, memory = opened(active_limit=1, archive_share=1)
     [boiler] = memory.add(text)
     memory.add("Something else entirely.")
-    assert upkeep.tidy(core).summarised == 1
+    assert tidying.tidy(core).summarised == 1
     assert texts(memory.recall("boiler leak").hits) == [text.strip()]
     [short] = texts(opened(max_tokens=90)[1].recall("boiler leak").hits)
     assert ("pressure valve" in short, len(short) <= 200, memory.get(boiler).text) == (True, True, text.strip())

@@ -1,10 +1,9 @@
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from camer.memory.masking import MASK, mask
+from camer.memory.text.masking import MASK, mask
 
 RANDOM = "q7Zr2LxW9vKd4TnB8mYc3HpJ6sFa1GeU5oRi0XwN"
 KEY_BLOCK = "-----{} OPENSSH PRIVATE KEY-----"

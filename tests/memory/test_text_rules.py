@@ -1,14 +1,13 @@
 from datetime import UTC, date, datetime
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from camer.memory.moments import parse_moment
-from camer.memory.passages import passages
-from camer.memory.periods import periods
-from camer.memory.speech import is_small_talk
-from camer.memory.words import terms
+from camer.memory.text.passages import passages
+from camer.memory.text.periods import periods
+from camer.memory.text.speech import is_small_talk
+from camer.memory.text.timestamps import parse_timestamp
+from camer.memory.text.words import terms
 
 WEDNESDAY = date(2025, 1, 15)
 
@@ -69,7 +68,7 @@ def test_a_greeting_with_news_in_it_is_not_small_talk(text):
     "written", ["2025-03-14T09:30Z", "14 March 2025 09:30 UTC", "3/14/2025 9:30 AM +0000", 1741944600, "1741944600000"]
 )
 def test_spellings_of_one_moment(written):
-    assert parse_moment(written) == datetime(2025, 3, 14, 9, 30, tzinfo=UTC)
+    assert parse_timestamp(written) == datetime(2025, 3, 14, 9, 30, tzinfo=UTC)
 
 
 @pytest.mark.parametrize(
@@ -77,4 +76,4 @@ def test_spellings_of_one_moment(written):
 )
 def test_an_unclear_date_is_refused(written, reason):
     with pytest.raises(ValueError, match=reason):
-        parse_moment(written)
+        parse_timestamp(written)

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import httpx
 import openai
 
-from camer.agent.config import settings_from
 from camer.agent.server.app import listening
+from camer.agent.settings.loading import settings_from
 
 MODEL = "openai/gpt-4o-mini"
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ....memory import libraries
 from ....memory.extras import require
 from ....memory.method import Vectors
+from ....memory.models import offline
 from ....memory.settings import MINILM
 from . import TOP_K, Recalled
 
@@ -21,7 +21,7 @@ class Mem0:
 
     def __init__(self, folder: Path, complete: Callable[[str, str], str] | None = None) -> None:
         require("mem0", "mem0")
-        libraries.prepare()
+        offline.keep_offline()
         os.environ.update(MEM0_TELEMETRY="False", MEM0_DIR=str(folder))
         logging.getLogger("mem0").setLevel(logging.ERROR)
         import mem0

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
 
-from ....memory import CamerError, libraries
+from ....memory import CamerError
+from ....memory.models import offline
 from ..chatter import Chatter
 from ..scratch import scratch_folder
 from . import Figure, in_turn
@@ -22,7 +23,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platfor
 
 
 def cold_starts(folder: Path, small: int, large: int) -> Iterator[Figure]:
-    libraries.prepare()  # or the bare import of litellm would also wait for the network
+    offline.keep_offline()  # or the bare import of litellm would also wait for the network
     chatter = Chatter(1)
     with scratch_folder() as home, instant_model(home) as environment:
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from statistics import median
 
 from ....prompts import render
-from ...models.embedded import encode
-from ...models.gateway import EMBEDDED_DEFAULT
-from ...models.local import LocalModel
+from ...models.embedded.local import LocalModel
+from ...models.embedded.model import DEFAULT_REPOSITORY
+from ...models.embedded.provider import encode
 from ..chatter import Chatter
 from . import Figure, in_turn
 
@@ -16,7 +16,7 @@ _UNQUANTISED = "never quantised"
 
 
 def first_token() -> Iterator[Figure]:
-    model, plain = LocalModel(EMBEDDED_DEFAULT), LocalModel(EMBEDDED_DEFAULT, may_quantise=False)
+    model, plain = LocalModel(DEFAULT_REPOSITORY), LocalModel(DEFAULT_REPOSITORY, may_quantise=False)
     plain.load()  # the first to load also pays for the imports and the disk
     [[loading]] = in_turn([lambda _: model.load()], 1, warm_up=0)
     chatter = Chatter()

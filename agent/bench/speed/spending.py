@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 
 from ....memory.store import Store
-from ....memory.store.usage import Account, Rates, Usage
+from ....memory.usage import Account, Rates, Usage
 from ..scratch import scratch_folder
 from . import Figure, in_turn
 from .instant_model import CAMER

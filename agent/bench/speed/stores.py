@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from ....memory import Embedder, Memory
-from ....memory.embedding import embedder_for
-from ....memory.keywords import WordVectors
 from ....memory.method import Vectors
+from ....memory.models.embedder import embedder_for
+from ....memory.models.keywords import WordVectors
 from ....memory.settings import MemorySettings
-from ....memory.words import content_words
+from ....memory.text.words import content_words
 from ..chatter import Chatter
 
 _REAL_VECTORS_UP_TO = 10_000

@@ -14,12 +14,12 @@ import numpy as np
 
 from ....memory import Memory
 from ....memory.core import Core
-from ....memory.keywords import candidates
+from ....memory.models.keywords import candidates
 from ....memory.settings import MemorySettings
+from ....memory.text.words import content_words
 from ....memory.transfer.importer import import_source
 from ....memory.transfer.report import Report
 from ....memory.transfer.sources import sources
-from ....memory.words import content_words
 from ..baselines.mem0 import Mem0
 from ..chatter import Chatter
 from ..scratch import scratch_folder

@@ -1,0 +1,86 @@
+"""Runs a model's tool calls. Whatever goes wrong becomes a bounded observation, and the loop goes on."""
+
+import inspect
+import json
+
+from pydantic import ValidationError
+
+from ...memory import MASK, clean, shorten
+from ...prompts import phrase
+from ...tools import ToolError
+from ...tools.approval import Approvals, Proposal, Refused
+from ...tools.threads import off_loop
+from ...tools.tool import Arguments, Tool
+from ..events import ToolReturned
+from ..models.messages import ToolCall
+from ..prompt.window import clip
+from .available_tools import AvailableTools
+from .chat import ChatCycle
+
+_STORED_CHARACTERS = 110_000
+# Lets a tool with a limit of its own report what it had by then.
+_GRACE_SECONDS = 1
+_TAKE_ONLY_WORDS = ("remember", "search_memory", "split_task", "mark_done", "mark_failed")
+
+
+class Actor:
+    def __init__(self, available: AvailableTools, approvals: Approvals, timeout: float) -> None:
+        self._available = available
+        self._approvals = approvals
+        self._timeout = timeout
+        self._tools: dict[str, Tool] = {}
+
+    async def get_ready(self, cycle: ChatCycle) -> list[str]:
+        """Offer the cycle its tools. Returns a line for each MCP server that failed."""
+        faults, small = await self._available.connect(), cycle.parts.profile.is_small
+        tools = self._available.offered(cycle.memory_tools(), cycle.folder, small=small, task=bool(cycle.goal))
+        self._tools = {tool.name: tool for tool in (*tools, *(() if small else cycle.own_tools()))}
+        cycle.parts.tools = [tool.schema for tool in self._tools.values()]
+        return faults
+
+    def has_effects(self, name: str) -> bool:
+        return name in self._tools and self._tools[name].has_effects
+
+    async def act(self, call: ToolCall) -> ToolReturned:
+        if (tool := self._tools.get(call.name)) is None:
+            return _failure(call, "unknown_tool", name=shorten(call.name, 80), names=list(self._tools))
+        try:
+            arguments = tool.parse(call.arguments)
+        except ValidationError as error:
+            faults = (": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
+            return _failure(call, "bad_arguments", faults=shorten("; ".join(faults), 500))
+        if tool.name not in _TAKE_ONLY_WORDS and MASK[1:-1] in str(arguments).lower():
+            return _failure(call, "holds_a_mask", mask=MASK)
+        try:
+            if tool.asks_first:
+                await self._approvals.require(
+                    Proposal(tool.name, json.dumps(arguments, ensure_ascii=False, default=str))
+                )
+            async with self._approvals.time_limit(self._timeout + _GRACE_SECONDS):
+                text = await _invoke(tool, arguments)
+            return ToolReturned(call, _bounded(text) or phrase("no_output"), failed=False)
+        except Refused:
+            return _failure(call, "refused")
+        except TimeoutError:
+            return _failure(call, "timed_out", seconds=self._timeout)
+        except (Exception, SystemExit) as error:
+            reason = str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
+            return _failure(call, "tool_failed", reason=_bounded(reason))
+
+
+async def _invoke(tool: Tool, arguments: Arguments) -> str:
+    if inspect.iscoroutinefunction(tool.function):
+        result = await tool.function(**arguments)
+    else:
+        result = await off_loop(lambda: tool.function(**arguments))
+    if isinstance(result, str):
+        return result
+    return "" if result is None else json.dumps(result, ensure_ascii=False, default=str)
+
+
+def _bounded(text: str) -> str:
+    return clean(clip(text, _STORED_CHARACTERS, None))
+
+
+def _failure(call: ToolCall, wording: str, **values: object) -> ToolReturned:
+    return ToolReturned(call, phrase(wording, **values), failed=True)

@@ -1,0 +1,127 @@
+"""A cycle in which camer does the thinking, and so keeps the record of each step."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from ...memory import HIGH, QUOTED_SPEAKERS, Memory, Recall, Record, Turn, admit
+from ...prompts import phrase
+from ...tools import ToolError
+from ...tools.memory_tools import memory_tools
+from ...tools.tool import Tool
+from ..events import Event, ToolReturned
+from ..models.messages import Message, ToolCall
+from ..prompt.builder import Parts
+from ..prompt.memories import ToolWording
+from ..prompt.steps import Observation, Step
+from ..prompt.window import Document, messages_of, user_text
+from ..settings.fields import PromptSettings
+from .cycle import Cycle
+
+
+@dataclass(frozen=True)
+class Request:
+    text: str
+    documents: Sequence[Document] = ()
+    is_new: bool = True
+    """A retry is not."""
+    is_task: bool = False
+
+
+class ChatCycle(Cycle):
+    task_id: int | None = None
+    folder = Path()
+
+    def __init__(
+        self, memory: Memory, settings: PromptSettings, session: str, request: Request, ids: tuple[int, int]
+    ) -> None:
+        """`ids` are those of the exchange and of its first turn."""
+        message = Message("user", admit(user_text(request.text, request.documents)))
+        parts = Parts(settings, message, datetime.now().astimezone())
+        super().__init__(memory, session, ids[0], parts, request.text, is_new=request.is_new)
+        self.answer: str | None = None
+        self.notices: list[str] = []
+        self._turn = ids[1]
+        self._answered_already = ""
+        self._saw_outside_text = bool(request.documents)
+
+    def prepare(self) -> Recall:
+        exchanges = [each for each in self._memory.transcript.recent(self.session) if each.id != self._exchange]
+        self.parts.history = [message for each in exchanges for message in messages_of(each)]
+        self.parts.history_tokens = self._memory.transcript.history_tokens(self.session)
+        self._saw_outside_text |= any(turn.speaker == "document" for each in exchanges[-1:] for turn in each.turns)
+        return super().prepare()
+
+    def memory_tools(self) -> list[Tool]:
+        transcript = self._memory.transcript
+        tools = memory_tools(self._search, self._note, transcript.around, ToolWording())
+        return [each for each in tools if transcript.reads or each.name == "read_turn"]
+
+    def own_tools(self) -> list[Tool]:
+        return []
+
+    def begin_step(self, reply: Message) -> list[Event]:
+        if reply.content and reply.tool_calls:
+            self._memory.transcript.append(self._exchange, "assistant", reply.content)
+        self._answered_already = self.parts.steps.already_answered()
+        self.parts.steps.shown.append(Step(reply))
+        return []
+
+    def begin_call(self, call: ToolCall) -> int:
+        """The call is on record before it runs, so that after a crash it is known to have been started."""
+        return self._memory.transcript.append(self._exchange, "tool", phrase("unfinished"), str(call))
+
+    def objection(self, call: ToolCall, has_effects: bool) -> ToolReturned | None:
+        """A result that stands in for a call which must not run."""
+        return None
+
+    def observe(self, turn: int, result: ToolReturned) -> None:
+        self._memory.transcript.rewrite(turn, "tool", result.text)
+        self._saw_outside_text |= result.call.name not in ("remember", "search_memory")
+        self.parts.steps.shown[-1].observations.append(Observation(result.call, result.text, turn))
+
+    def review(self) -> list[Event]:
+        """After each step. It sets `answer` if that was the last."""
+        reply = self.parts.steps.shown[-1].reply
+        if not reply.tool_calls:
+            self.answer = reply.content or self._answered_already
+        self._retire_steps()
+        return []
+
+    def release(self) -> None:
+        pass
+
+    def _retire_steps(self) -> bool:
+        return self.parts.steps.retire(min(self.parts.settings.step_tokens, (self.parts.profile.window or 2**40) // 2))
+
+    def _recall(self, query: str, *, learn: bool) -> Recall:
+        recall = super()._recall(query, learn=learn)
+        self._saw([hit.record for hit in recall.hits])
+        return recall
+
+    def _search(self, query: str, k: int) -> list[Record]:
+        self._saw(found := [hit.record for hit in self._memory.retriever.search(query, k, with_later=True)])
+        return found
+
+    def _saw(self, records: Sequence[Record]) -> None:
+        self._saw_outside_text |= any(record.speaker in QUOTED_SPEAKERS for record in records)
+
+    def _note(self, text: str, replaces: int | None) -> list[int]:
+        """Store what the model asked to remember."""
+        memory = self._memory
+        if not memory.transcript.saves:
+            raise ToolError("nothing is saved in this session")
+        old = memory.get(replaces) if replaces else None
+        if replaces and old is None:
+            raise ToolError(f"there is no memory {replaces}")
+        if old and old.pinned:
+            raise ToolError(f"memory {replaces} is pinned, so only the user can change it")
+        if old and self._saw_outside_text:  # there is no telling whether a file or a page put the model up to it
+            raise ToolError(
+                "no memory can be replaced while a file's or a tool's text is in view. Leave out `replaces`"
+            )
+        ids = memory.transcript.remember([Turn(text, "assistant", id=self._turn, importance=HIGH, place=self.place)])
+        if old and ids:
+            memory.editor.supersede(old.id, ids[0])
+        return ids

@@ -1,0 +1,54 @@
+"""The whole cycle: recall, prompt, think, act, observe, write."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+
+from ...memory import CamerError
+from ...tools.threads import off_loop, start
+from ..errors import LimitReached, TooLong
+from ..events import Event, Notice, Recalled, ToolCalled
+from .acting import Actor
+from .chat import ChatCycle
+from .thinking import Thinker
+
+
+async def run_cycle(cycle: ChatCycle, thinker: Thinker, actor: Actor, max_steps: int) -> AsyncGenerator[Event]:
+    try:
+        async for notice in thinker.get_ready():
+            yield notice
+        for text in (*cycle.notices, *await actor.get_ready(cycle)):
+            yield Notice(text)
+        yield Recalled(await off_loop(cycle.prepare))  # recall
+        for _ in range(max_steps):
+            async with aclosing(thinker.think()) as events:  # prompt and think
+                async for event in events:
+                    yield event
+            for event in await off_loop(cycle.begin_step, reply := thinker.reply.message()):
+                yield event
+            for call in reply.tool_calls:
+                yield ToolCalled(call)
+                turn = await off_loop(cycle.begin_call, call)
+                result = cycle.objection(call, actor.has_effects(call.name)) or await actor.act(call)  # act
+                await off_loop(cycle.observe, turn, result)  # observe
+                yield result
+            for event in await off_loop(cycle.review):
+                yield event
+            if cycle.answer is not None:
+                break
+        else:
+            raise LimitReached(f"Stopped at the limit of {max_steps} steps.\nRaise --max-steps to allow more.")
+    except BaseException as error:
+        await _abandon(cycle, error, "" if thinker.reply.calls_tools else thinker.reply.text)
+        raise
+    await off_loop(cycle.commit, "answered", cycle.answer)  # write
+
+
+async def _abandon(cycle: ChatCycle, error: BaseException, partial: str) -> None:
+    """Keep what the user said, and a part of an answer as a part. Only the fault that led here is reported."""
+    with suppress(CamerError):
+        if isinstance(error, Exception):
+            status = "interrupted" if isinstance(error, LimitReached) else "failed"
+            await off_loop(cycle.commit, status, partial, to_remember=not isinstance(error, TooLong))
+        else:
+            await off_loop(cycle.close, "interrupted", partial)
+            start(cycle.remember)  # Ctrl-C waits for no model

@@ -1,0 +1,1 @@
+"""Conversations that another program holds. The proxy and the adapters enter here."""

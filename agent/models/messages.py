@@ -1,0 +1,103 @@
+"""A prompt, as typed records."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from ...memory import MESSAGE_OVERHEAD, Usage, count_tokens
+
+_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.S)
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """As the model wrote them, which may not be JSON."""
+    extras: Mapping[str, Any] = field(default_factory=dict[str, Any])
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.arguments}"
+
+    @classmethod
+    def from_text(cls, text: str) -> "ToolCall":
+        name, _, arguments = text.partition(" ")
+        return cls("", name, arguments)
+
+    def wire(self) -> dict[str, Any]:
+        try:
+            valid = isinstance(json.loads(self.arguments), dict)
+        except (ValueError, RecursionError):
+            valid = False
+        # Providers refuse a history that holds broken JSON, even their own.
+        function = {"name": self.name or "unnamed", "arguments": self.arguments if valid else "{}"}
+        return {"id": self.id, "type": "function", "function": function, **self.extras}
+
+
+@dataclass(frozen=True)
+class Message:
+    role: str
+    content: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+    extras: Mapping[str, Any] = field(default_factory=dict[str, Any])
+    """Reasoning that some providers want back with their tool calls."""
+    turn: int | None = None
+    """Where the transcript has it whole."""
+    introduction: str = ""
+    """What camer puts before the content."""
+    original: Any = None
+    """Another program's own form of it, which is what gets sent."""
+
+    @cached_property
+    def output_tokens(self) -> int:
+        return count_tokens(self.content) + sum(count_tokens(call.name + call.arguments) for call in self.tool_calls)
+
+    @property
+    def tokens(self) -> int:
+        return MESSAGE_OVERHEAD + self.output_tokens
+
+    @property
+    def instructs(self) -> bool:
+        return self.role in ("system", "developer")
+
+    @property
+    def spoken(self) -> str:
+        """What is worth storing of it."""
+        is_speech = self.role in ("user", "assistant") and not self.tool_calls
+        return _THINKING.sub("", self.content).strip() if is_speech else ""
+
+    def introduced(self, content: Any) -> Any:
+        """The original's content, as text or as a list of parts, after the introduction."""
+        if isinstance(content, str | None):
+            return self.introduction + (content or "")
+        return [{"type": "text", "text": self.introduction}, *content]
+
+    def wire(self) -> dict[str, Any]:
+        message: dict[str, Any] = self.original or {"role": self.role, "content": self.content, **self.extras}
+        if self.tool_calls and not self.original:
+            message |= {"content": self.content or None, "tool_calls": [call.wire() for call in self.tool_calls]}
+        if self.tool_call_id:
+            message["tool_call_id"] = self.tool_call_id
+        return message | {"content": self.introduced(message.get("content"))} if self.introduction else message
+
+
+@dataclass(frozen=True)
+class Prompt:
+    messages: list[Message]
+    tools: list[dict[str, Any]]
+    counts: Usage
+    """Our counts of its parts, and of the baselines."""
+    parameters: Mapping[str, Any] | None = None
+    """A client's own, in place of the settings'."""
+
+
+def words_of(content: Any) -> str:
+    """The text of a message's content, which may be a list of parts."""
+    if isinstance(content, str | None):
+        return content or ""
+    return "\n".join(text for part in content if isinstance(text := part.get("text"), str))

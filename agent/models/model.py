@@ -1,0 +1,190 @@
+"""One chat model: what it costs, how much it takes, and one streamed call to it."""
+
+import asyncio
+import importlib
+import logging
+import os
+import sys
+import threading
+from collections.abc import AsyncGenerator, Generator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from ...memory import CamerError, Rates, keep_offline
+from ..errors import ModelError
+from ..settings.fields import EMBEDDED, ModelSettings
+from .faults import explain, stalled
+from .messages import Prompt
+from .profile import Profile
+from .reply import Reply, ReportedCounts
+
+LOCAL_WINDOW = 8_192
+FREE = Rates(0, 0, 0)
+
+
+@cache
+def load_litellm() -> Any:
+    keep_offline()
+    litellm: Any = importlib.import_module("litellm")
+    litellm.suppress_debug_info = True
+    litellm.REPEATED_STREAMING_CHUNK_LIMIT = sys.maxsize  # a long rule in a table is no fault, and we have a deadline
+    logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
+    return litellm
+
+
+class Model:
+    """Making one is instant. `load` takes seconds, and fills in the profile's window and rates."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        self.name = settings.model or EMBEDDED
+        self.profile = Profile(window=settings.context_window)
+        self.settings = settings
+        self._request: dict[str, Any] = {}
+        self._key_variable = ""
+        self._lock = threading.Lock()
+
+    def load(self) -> None:
+        with self._lock:
+            if not self._request:
+                request = self._connection()
+                if price := self.settings.prices.get(self.name):
+                    self.learn(
+                        rates=Rates(price.input, price.input if price.cached is None else price.cached, price.output)
+                    )
+                self._request = request
+
+    def learn(self, **facts: Any) -> None:
+        self.profile = replace(self.profile, **facts)
+
+    def pending_download(self) -> str | None:
+        return None
+
+    def load_weights(self) -> None:
+        """A provider has its own."""
+
+    def describe(self) -> str:
+        window = f"{self.profile.window:,} tokens" if self.profile.window else "unknown"
+        return f"{self.name}, window {window}, price {'known' if self.profile.rates else 'unknown'}"
+
+    def _connection(self) -> dict[str, Any]:
+        litellm, address = load_litellm(), self.settings.api_base
+        name = self.name.replace("ollama/", "ollama_chat/", 1) if self.name.startswith("ollama/") else self.name
+        if address and name.split("/")[0] not in litellm.provider_list:
+            name = f"openai/{name}"
+        try:
+            provider = litellm.get_llm_provider(name)[1]
+        except litellm.BadRequestError:
+            raise ModelError(
+                f"Unknown model '{self.name}'.\nWrite it as provider/model, such as openai/gpt-5.4-mini or "
+                "ollama/llama3.2, or set api_base for a server of your own."
+            ) from None
+        request: dict[str, Any] = {"model": name, "api_base": address}
+        self._key_variable = f"{provider.upper()}_API_KEY"
+        if provider == "ollama_chat":
+            # Without num_ctx, Ollama silently drops the start of a long prompt.
+            self.learn(rates=FREE, window=self.profile.window or LOCAL_WINDOW)
+            return request | {"num_ctx": self.profile.window}
+        has_address = address or os.environ.get("OPENAI_API_BASE") or os.environ.get("OPENAI_BASE_URL")
+        if provider == "openai" and has_address and not os.environ.get(self._key_variable):
+            request["api_key"] = "none"  # the client insists on one, and a server of one's own often does not
+        elif not has_address and self._key_variable in litellm.validate_environment(name)["missing_keys"]:
+            raise ModelError(
+                f"No API key for {self.name}.\nSet {self._key_variable}, or use the keyless '-m embedded'."
+            )
+        with suppress(Exception):  # what it raises for a model it does not know varies by provider
+            self._read_catalogue(litellm.get_model_info(name))
+        return request
+
+    def _read_catalogue(self, info: dict[str, Any]) -> None:
+        self.learn(window=self.profile.window or info.get("max_input_tokens"))
+        prompt, cached, completion = (
+            None if info.get(name) is None else round(info[name] * 1e6, 9)
+            for name in ("input_cost_per_token", "cache_read_input_token_cost", "output_cost_per_token")
+        )
+        if prompt and completion is not None:  # litellm gives 0 for prices that it does not have
+            self.learn(rates=Rates(prompt, prompt if cached is None else cached, completion))
+
+    async def stream(self, prompt: Prompt, reply: Reply) -> AsyncGenerator[tuple[Any, str]]:
+        """Each of litellm's chunks, with the part of it that is for a user to read."""
+        settings, clock = self.settings, asyncio.get_running_loop().time
+        deadline = clock() + settings.reply_timeout
+        stream: Any = None
+        try:
+            with self._explained(reply):
+                async with asyncio.timeout_at(min(deadline, clock() + settings.stall_timeout)):
+                    stream = await self._call(prompt, stream=True, stream_options={"include_usage": True})
+                while True:
+                    async with asyncio.timeout_at(min(deadline, clock() + settings.stall_timeout)):
+                        chunk = await anext(stream, None)
+                    if chunk is None:
+                        break
+                    reply.accepted = True
+                    yield chunk, "".join(reply.take(choice) for choice in chunk.choices if not choice.index)
+                _finish(stream, reply)
+        finally:
+            if stream is not None:
+                await stream.aclose()
+
+    async def whole(self, prompt: Prompt, reply: Reply) -> Any:
+        """litellm's response to a request that is not streamed."""
+        with self._explained(reply):
+            async with asyncio.timeout(self.settings.reply_timeout):
+                response = await self._call(prompt)
+        reply.accepted, reply.counts = True, _counts(getattr(response, "usage", None))
+        for choice in response.choices[:1]:
+            reply.take_whole(choice)
+        return response
+
+    async def _call(self, prompt: Prompt, **streaming: Any) -> Any:
+        settings = self.settings
+        own = {
+            "tools": prompt.tools or None,
+            "temperature": settings.temperature,
+            "max_tokens": settings.max_reply_tokens,
+        }
+        return await load_litellm().acompletion(
+            messages=[message.wire() for message in prompt.messages],
+            **(own if prompt.parameters is None else prompt.parameters),
+            **streaming,
+            **self._request,
+            timeout=settings.reply_timeout,
+            max_retries=0,
+            drop_params=True,
+        )
+
+    @contextmanager
+    def _explained(self, reply: Reply) -> Generator[None]:
+        try:
+            yield
+        except TimeoutError as error:
+            raise stalled(self.name) from error
+        except CamerError:
+            raise
+        except Exception as error:  # litellm lets some of its clients' own errors through
+            address, key = self._request.get("api_base"), self._key_variable
+            raise explain(error, model=self.name, address=address, key=key, streaming=reply.accepted) from error
+
+
+def _counts(usage: Any) -> ReportedCounts | None:
+    if not (usage and usage.prompt_tokens):
+        return None
+    return ReportedCounts(
+        prompt=usage.prompt_tokens,
+        cached=getattr(usage.prompt_tokens_details, "cached_tokens", 0) or 0,
+        completion=usage.completion_tokens,
+        reasoning=getattr(usage.completion_tokens_details, "reasoning_tokens", 0) or 0,
+    )
+
+
+def _finish(stream: Any, reply: Reply) -> None:
+    if not (stream.received_finish_reason or stream.intermittent_finish_reason or stream.received_any_finish_reason):
+        raise EOFError("the stream ended early")  # for some providers, litellm would call this a normal stop
+    # The last chunk's usage may be litellm's own estimate. This is only what the provider said.
+    reply.counts = _counts(stream.final_usage())
+    if reply.calls_tools:
+        whole = load_litellm().stream_chunk_builder(stream.chunks).choices[0].message
+        for name in ("thinking_blocks", "reasoning_content"):
+            if value := getattr(whole, name, None):
+                reply.extras[name] = value

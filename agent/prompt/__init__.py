@@ -1,0 +1,1 @@
+"""What a model is sent. Nothing here reads the store, the clock or the network."""

@@ -1,0 +1,66 @@
+"""A cycle's steps so far. The latest are in the prompt, and older ones can be read again by reference."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from ...memory import MESSAGE_OVERHEAD, count_tokens
+from ..models.messages import Message, ToolCall
+from .window import clip
+
+_RESULT_CHARACTERS = 7_500
+_LEAST_RESULT_CHARACTERS = 300
+_EARLIER_STEPS_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Observation:
+    call: ToolCall
+    text: str
+    turn: int
+
+
+@dataclass
+class Step:
+    reply: Message
+    observations: list[Observation] = field(default_factory=list[Observation])
+    afterword: str = ""
+    """What camer has to say before the next step, such as which subtask is up."""
+    remembered: list[str] = field(default_factory=list[str])
+
+    def messages(self, share: float = 1) -> list[Message]:
+        messages = [self.reply]
+        for seen in self.observations:
+            room = max(int(min(len(seen.text), _RESULT_CHARACTERS) * share), _LEAST_RESULT_CHARACTERS)
+            messages.append(Message("tool", clip(seen.text, room, seen.turn), tool_call_id=seen.call.id))
+        return [*messages, Message("user", self.afterword)] if self.afterword else messages
+
+    @property
+    def tokens(self) -> int:
+        """With no result cut, as an agent that keeps everything would send it."""
+        results = sum(MESSAGE_OVERHEAD + count_tokens(seen.text[:_RESULT_CHARACTERS]) for seen in self.observations)
+        return self.reply.tokens + results
+
+
+class Steps:
+    def __init__(self) -> None:
+        self.shown: list[Step] = []
+        self.earlier: deque[Observation] = deque(maxlen=_EARLIER_STEPS_LISTED)
+        self.retired_tokens = 0
+
+    def messages(self, share: float) -> list[Message]:
+        return [message for step in self.shown for message in step.messages(share)]
+
+    def already_answered(self) -> str:
+        """Some models answer and call `remember` in one reply, and then have nothing to add."""
+        replies = [step.reply for step in self.shown[-1:]]
+        return "".join(reply.content for reply in replies if {call.name for call in reply.tool_calls} == {"remember"})
+
+    def retire(self, budget: int) -> bool:
+        """Once over the budget, drop to half of it, so that providers' prefix caches hold for several steps."""
+        sizes = [step.tokens for step in self.shown]
+        if len(sizes) < 2 or sum(sizes) <= budget:
+            return False
+        while len(sizes) > 1 and sum(sizes) > budget / 2:
+            self.retired_tokens += sizes.pop(0)
+            self.earlier += self.shown.pop(0).observations
+        return True

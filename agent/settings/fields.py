@@ -1,0 +1,127 @@
+"""Every setting and its default, grouped by the part that reads it. config.yaml says what each one is for."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from platformdirs import user_config_path, user_data_path
+from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from ...memory import CommaSeparated, MemorySettings, Strict, is_url, without_password
+from ...tools.mcp_settings import McpServer
+
+if TYPE_CHECKING:
+    from ...memory import Memory
+
+EMBEDDED = "embedded"
+
+
+def _http_url(url: str) -> str:
+    if not url.startswith(("http://", "https://")):
+        raise ValueError("it should start with http:// or https://")
+    if "@" in url.split("/")[2]:
+        raise ValueError("it should hold no user name or password. Put the key in the provider's variable")
+    return url
+
+
+Url = Annotated[str, AfterValidator(_http_url)]
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+Names = Annotated[tuple[str, ...], CommaSeparated]
+Chore = Literal["keywords", "importance", "summaries", "supersession"]
+
+
+class Price(Strict):
+    """Dollars for a million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached: NonNegativeFloat | None = None
+
+
+class ModelSettings(Strict):
+    model: Name | None = None
+    api_base: Url | None = None
+    temperature: NonNegativeFloat | None = None
+    context_window: PositiveInt | None = None
+    max_reply_tokens: PositiveInt | None = None
+    prices: dict[str, Price] = Field(default_factory=dict[str, Price])
+    retries: NonNegativeInt = 3
+    stall_timeout: PositiveFloat = 120
+    reply_timeout: PositiveFloat = 900
+
+
+class PromptSettings(Strict):
+    system: str | None = None
+    recent_tokens: NonNegativeInt = 1_000
+    step_tokens: PositiveInt = 8_000
+
+
+class LimitSettings(Strict):
+    max_steps: PositiveInt = 100
+    max_cost: NonNegativeFloat | None = None
+    monthly_budget: NonNegativeFloat | None = None
+
+
+class ToolSettings(Strict):
+    tools: Names | None = None
+    allow: Names = ()
+    tool_modules: Names = ()
+    mcp_servers: dict[str, McpServer] = Field(default_factory=dict[str, McpServer])
+    shell_env: Names = ()
+    tool_timeout: PositiveFloat = 120
+
+
+class ServerSettings(Strict):
+    serve_models: Names = ()
+    serve_tokens: dict[str, Name] = Field(default_factory=dict[str, str], repr=False)
+
+
+class StoreSettings(Strict):
+    store: str | None = Field(default=None, repr=False)
+    user: Name = "default"
+    scope: str | None = None
+    scopes: dict[str, Name] = Field(default_factory=dict[str, str])
+    model_upkeep: Annotated[tuple[Chore, ...], CommaSeparated] = ()
+    preset: Literal["adaptive", "paper"] = "adaptive"
+    memory: MemorySettings = Field(default_factory=MemorySettings)
+
+    @property
+    def location(self) -> str:
+        """A path, or a URL that may hold a password. For a message, use `store_name`."""
+        return self.store if self.store and is_url(self.store) else str(self.store_path)
+
+    @property
+    def store_name(self) -> str:
+        return without_password(self.location)
+
+    @property
+    def store_path(self) -> Path:
+        """With a database, the place that a file would have."""
+        return (
+            Path(self.store).expanduser()
+            if self.store and not is_url(self.store)
+            else _home(user_data_path) / "memory.db"
+        )
+
+    @property
+    def locks_path(self) -> Path:
+        return self.store_path.with_name(f"{self.store_path.name}-locks")
+
+    def open_memory(self, *, embeds: bool = True) -> "Memory":
+        from ...memory import open_memory
+
+        return open_memory(self.location, self.user, self.scope, self.memory, embeds=embeds)
+
+
+class Settings(StoreSettings, ServerSettings, ToolSettings, LimitSettings, PromptSettings, ModelSettings):
+    """The groups share one level of names."""
+
+
+def default_config_path() -> Path:
+    return _home(user_config_path) / "config.yaml"
+
+
+def _home(platform_folder: Callable[[str, Literal[False]], Path]) -> Path:
+    home = os.environ.get("CAMER_HOME")
+    return Path(home).expanduser() if home else platform_folder("camer", False)

@@ -1,0 +1,150 @@
+"""Where settings come from: flags, then CAMER_* variables, then the config file, then the preset and defaults."""
+
+import io
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+from ruamel.yaml import YAML
+
+from ...memory import PRESETS, Location, MemorySettings, SettingsError, is_url, suggest, validate
+from ...tools.atomic import write_atomically
+from .fields import Settings, default_config_path
+from .yaml_file import read_yaml
+
+NAMES = [
+    *(name for name in Settings.model_fields if name != "memory"),
+    *(f"memory.{name}" for name in MemorySettings.model_fields),
+]
+_VARIABLES = {f"CAMER_{name.upper().replace('.', '_')}": name for name in NAMES}
+
+
+@dataclass(frozen=True)
+class Config:
+    settings: Settings
+    path: Path
+    sources: Mapping[str, str]
+    """Where each value that is not a default came from, by dotted name."""
+    warnings: tuple[str, ...]
+
+    def values(self) -> dict[str, Any]:
+        """Fit to show."""
+        tokens = {f"token {number}": user for number, user in enumerate(self.settings.serve_tokens.values(), 1)}
+        return _flat(self.settings.model_dump(mode="json")) | {
+            "serve_tokens": tokens,
+            "store": self.settings.store_name,
+        }
+
+    def set_in(self, section: str) -> list[str]:
+        """The names in a section whose values the user chose."""
+        chosen = (name for name, source in self.sources.items() if not source.startswith("preset "))
+        return [name.partition(".")[2] for name in chosen if name.startswith(f"{section}.")]
+
+
+def load_config(path: Path | None = None, flags: Mapping[str, Any] | None = None) -> Config:
+    """A missing default file is fine, and a missing `path` is an error. The current folder is never searched."""
+    found = path or default_config_path()
+    file = read_yaml(found) if path or found.exists() else None
+    in_file = _flat(file.data) if file else {}
+    values = dict(in_file)
+    sources = {name: file.place(tuple(name.split("."))) for name in in_file} if file else {}
+
+    warnings: list[str] = []
+    for variable, value in os.environ.items():
+        if (name := _VARIABLES.get(variable)) and value:
+            values[name], sources[name] = value, variable
+        elif variable.startswith("CAMER_") and not name and variable != "CAMER_HOME":
+            warnings.append(f"{variable} is not a setting.{suggest(variable, [*_VARIABLES, 'CAMER_HOME'])}")
+    for name, value in _flat(flags or {}).items():
+        values[name], sources[name] = value, f"--{name.replace('_', '-')}"
+
+    models = (str(each.get("model", "")) for each in (in_file, values))
+    if "api_base" in in_file and values["api_base"] is in_file["api_base"] and is_other_provider(*models):
+        del values["api_base"], sources["api_base"]
+    if (store := in_file.get("store")) is values.get("store") and isinstance(store, str) and not is_url(store):
+        values["store"] = str(found.parent / Path(store).expanduser())  # the same file from every folder
+    preset = str(values.get("preset", "adaptive"))
+    for name, value in _flat({"memory": PRESETS.get(preset, {})}).items():
+        if name not in values:
+            values[name], sources[name] = value, f"preset {preset}"
+
+    def origin(location: Location) -> str:
+        return sources.get(".".join(map(str, location[:2])), sources.get(str(location[0]), ""))
+
+    settings = validate(Settings, _nested(values), origin)
+    if "tool_modules" in in_file and values["tool_modules"] is in_file["tool_modules"]:
+        modules = (
+            str(found.parent / Path(each).expanduser()) if each.endswith(".py") else each
+            for each in settings.tool_modules
+        )
+        settings = settings.model_copy(update={"tool_modules": tuple(modules)})
+    if values.get("scope") is in_file.get("scope") and (folder := _enclosing(settings.scopes, found.parent)):
+        settings, sources["scope"] = settings.model_copy(update={"scope": settings.scopes[folder]}), f"scopes: {folder}"
+    return Config(settings, found, sources, tuple(warnings))
+
+
+def settings_from(config: str | os.PathLike[str] | None = None, **given: Any) -> Settings:
+    """For a program's keyword arguments, which rank as flags do."""
+    if given.get("store"):
+        given["store"] = os.fspath(given["store"])
+    return load_config(Path(config) if config else None, given).settings
+
+
+def _enclosing(folders: Iterable[str], base: Path) -> str | None:
+    """The innermost of `folders` that holds the working folder."""
+    resolved = {(base / Path(folder).expanduser()).resolve(): folder for folder in folders}
+    return (
+        next((resolved[each] for each in (Path.cwd(), *Path.cwd().parents) if each in resolved), None)
+        if resolved
+        else None
+    )
+
+
+def save_settings(path: Path, values: Mapping[str, str | None]) -> None:
+    """Set values in the file, or remove those that are None. Its comments and other values stay."""
+    given = {name: value for name, value in values.items() if value is not None}
+    checked = _flat(validate(Settings, _nested(given)).model_dump(mode="json"))
+    yaml: Any = YAML()
+    document: Any = {}
+    comments = ""
+    if path.exists():
+        if read_yaml(path).data:
+            document = yaml.load(path)
+        else:
+            comments = "".join(f"{line}\n" for line in path.read_text("utf-8-sig").splitlines() if line[:1] == "#")
+    for name in values:
+        section, key = document, name
+        if name.startswith("memory."):
+            document["memory"] = document.get("memory") or {}
+            section, key = document["memory"], name.removeprefix("memory.")
+        if name in given:
+            section[key] = checked.get(name)
+        elif section.pop(key, None) is None and name not in NAMES:
+            raise SettingsError(f"Unknown setting '{name}'.{suggest(name, NAMES)}")
+    text = io.StringIO(comments)
+    text.seek(0, io.SEEK_END)
+    yaml.dump(document, text)
+    try:
+        write_atomically(path, text.getvalue().encode())
+    except OSError as error:
+        raise SettingsError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def is_other_provider(saved: str, chosen: str) -> bool:
+    """The file's URL serves the file's model. A model of another provider must not send its key there."""
+    return bool(saved) and "/" in chosen and chosen.split("/")[0] != (saved.split("/")[0] if "/" in saved else "openai")
+
+
+def _flat(nested: Mapping[str, Any]) -> dict[str, Any]:
+    flat = dict(nested)
+    if isinstance(memory := flat.get("memory"), dict):
+        del flat["memory"]
+        flat |= {f"memory.{name}": value for name, value in cast(dict[str, Any], memory).items()}
+    return {name: value for name, value in flat.items() if value is not None}
+
+
+def _nested(flat: Mapping[str, Any]) -> dict[str, Any]:
+    memory = {name.removeprefix("memory."): value for name, value in flat.items() if name.startswith("memory.")}
+    return {"memory": memory, **{name: value for name, value in flat.items() if not name.startswith("memory.")}}

@@ -1,0 +1,1 @@
+"""Upkeep that takes a chat model."""

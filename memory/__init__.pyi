@@ -1,0 +1,66 @@
+# What `__all__` in `__init__.py` lists is public. The rest is for camer's own use.
+
+from .errors import (
+    CamerError as CamerError,
+    EmbeddingError as EmbeddingError,
+    InputError as InputError,
+    SettingsError as SettingsError,
+    StoreError as StoreError,
+    StoreUnavailable as StoreUnavailable,
+    first_line as first_line,
+)
+from .extras import MissingExtra as MissingExtra, require as require
+from .locations import is_url as is_url, without_password as without_password
+from .memory import Memory as Memory, open_memory as open_memory
+from .models.embedder import Embedder as Embedder, embedder_for as embedder_for
+from .models.offline import keep_offline as keep_offline
+from .recall.query import Situation as Situation
+from .records import (
+    QUOTED_SPEAKERS as QUOTED_SPEAKERS,
+    Exchange as Exchange,
+    Hit as Hit,
+    Mode as Mode,
+    Recall as Recall,
+    Record as Record,
+    Status as Status,
+    Turn as Turn,
+)
+from .settings import PRESETS as PRESETS, MemorySettings as MemorySettings
+from .store.ledger import Ledger as Ledger
+from .store.tasks import SavedTask as SavedTask
+from .text.cleaning import (
+    MAX_CHARACTERS as MAX_CHARACTERS,
+    admit as admit,
+    clean as clean,
+    folded as folded,
+    shorten as shorten,
+    storable as storable,
+)
+from .text.masking import MASK as MASK, MASKED as MASKED, has_secret as has_secret, mask as mask
+from .text.passages import passages as passages
+from .text.timestamps import parse_timestamp as parse_timestamp
+from .text.tokens import (
+    MESSAGE_OVERHEAD as MESSAGE_OVERHEAD,
+    count_tokens as count_tokens,
+    exchange_tokens as exchange_tokens,
+)
+from .text.words import terms as terms
+from .transfer.report import Report as Report
+from .transfer.sources import sources as sources
+from .upkeep.forgetting import Plan as Plan
+from .upkeep.retention import HIGH as HIGH, MIDDLE as MIDDLE
+from .usage import (
+    Account as Account,
+    Outcome as Outcome,
+    Rates as Rates,
+    Selected as Selected,
+    Spending as Spending,
+    Usage as Usage,
+)
+from .validation import (
+    CommaSeparated as CommaSeparated,
+    Location as Location,
+    Strict as Strict,
+    suggest as suggest,
+    validate as validate,
+)

@@ -1,0 +1,1 @@
+"""The small models that memory runs itself. None of them is a chat model."""

@@ -1,0 +1,136 @@
+"""Text to unit vectors: MiniLM on onnxruntime, or any model through sentence-transformers."""
+
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from ..errors import EmbeddingError, first_line
+from ..method import Vectors
+from ..settings import MINILM, MemorySettings
+from . import offline
+
+T = TypeVar("T")
+
+_ONNX_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+_WORD_PIECES = 256
+_PIECES_PER_BATCH = 2_048
+
+
+class Embedder(Protocol):
+    @property
+    def name(self) -> str:
+        """Stored with the vectors. Two embedders share a name only if they give the same vectors."""
+        ...
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """One row of length 1 for each text."""
+        ...
+
+
+def embedder_for(settings: MemorySettings) -> Embedder:
+    name = MINILM if settings.embedding_model == MINILM.partition("/")[2] else settings.embedding_model
+    return _shared_embedder(name, on_onnx=settings.engine == "tuned" and name == MINILM)
+
+
+@cache
+def _shared_embedder(name: str, *, on_onnx: bool) -> Embedder:
+    return OnnxMiniLM() if on_onnx else SentenceTransformerEmbedder(name)
+
+
+def load_pretrained(load: Callable[[bool], T], what: str, advice: str) -> T:
+    """Call `load(local_files_only)`, going to the model hub only for what is not on disk."""
+    offline.keep_offline()
+    try:
+        try:
+            return load(True)
+        except OSError:
+            return load(False)
+    except Exception as error:  # the hub, torch and onnxruntime share no base class
+        raise EmbeddingError(f"Cannot load {what}: {first_line(error)}.\n{advice}") from error
+
+
+class SentenceTransformerEmbedder:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._model: Any = None
+        self._lock = threading.Lock()
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        with self._lock:
+            if self._model is None:
+                advice = "Check memory.embedding_model, and that the first run can reach huggingface.co."
+                self._model = load_pretrained(self._load, f"the embedding model {self.name}", advice)
+            vectors = self._model.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
+        return np.asarray(vectors, dtype=np.float32)
+
+    def _load(self, local_files_only: bool) -> Any:
+        from sentence_transformers import SentenceTransformer
+        from transformers.utils import logging
+
+        if local_files_only:
+            logging.disable_progress_bar()
+        else:
+            logging.enable_progress_bar()
+        return SentenceTransformer(self.name, local_files_only=local_files_only)
+
+
+class OnnxMiniLM:
+    """The vectors of sentence-transformers' MiniLM, without the seconds that importing torch takes."""
+
+    name = MINILM
+
+    def __init__(self) -> None:
+        self._parts: tuple[Any, Any] | None = None
+        self._lock = threading.Lock()
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        with self._lock:
+            if self._parts is None:
+                advice = (
+                    "The first run needs to reach huggingface.co. "
+                    "To use sentence-transformers instead: camer config set memory.engine reference"
+                )
+                self._parts = load_pretrained(self._load, f"the embedding model {_ONNX_REPOSITORY}", advice)
+        tokenizer, session = self._parts
+        pieces: list[list[int]] = [encoding.ids for encoding in tokenizer.encode_batch_fast(list(texts))]
+        vectors = np.empty((len(pieces), 384), dtype=np.float32)
+        # Texts of like length share a batch, so that little work goes into padding.
+        waiting = sorted(range(len(pieces)), key=lambda index: -len(pieces[index]))
+        start = 0
+        while start < len(waiting):
+            batch = waiting[start : start + _PIECES_PER_BATCH // len(pieces[waiting[start]])]
+            vectors[batch] = _mean_pooled(session, [pieces[index] for index in batch])
+            start += len(batch)
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    def _load(self, local_files_only: bool) -> tuple[Any, Any]:
+        import huggingface_hub
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        hub: Any = huggingface_hub
+        runtime: Any = onnxruntime
+        tokenizer_file, model_file = (
+            hub.hf_hub_download(_ONNX_REPOSITORY, name, local_files_only=local_files_only)
+            for name in ("tokenizer.json", "onnx/model.onnx")
+        )
+        tokenizer: Any = Tokenizer.from_file(tokenizer_file)
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(_WORD_PIECES)  # the file says 128, sentence-transformers uses 256
+        options = runtime.SessionOptions()
+        # Spinning threads would take the cores from the vector scan that follows.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        return tokenizer, runtime.InferenceSession(model_file, options, providers=["CPUExecutionProvider"])
+
+
+def _mean_pooled(session: Any, longest_first: list[list[int]]) -> Vectors:
+    ids = np.zeros((len(longest_first), len(longest_first[0])), dtype=np.int64)
+    mask = np.zeros_like(ids)
+    for row, pieces in enumerate(longest_first):
+        ids[row, : len(pieces)] = pieces
+        mask[row, : len(pieces)] = 1
+    hidden = session.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)})[0]
+    return np.einsum("bpd,bp->bd", hidden, mask.astype(np.float32))

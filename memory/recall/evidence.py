@@ -1,0 +1,136 @@
+"""The second stage of a search: how well each candidate bears on the query. Pure functions over the pool."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..method import Floats, Vectors
+from ..records import ASSISTANT, USER
+from ..settings import MemorySettings
+from ..store.rows import Row
+from ..upkeep.retention import closeness, importance
+from .candidates import Pool
+from .query import Query
+
+_BM25_SATURATION = 1.2
+# How much of a neighbour's relevance carries over, before `neighbour_weight`.
+_FROM_QUESTION, _FROM_PREVIOUS, _FROM_NEXT, _FROM_TWO_AWAY = 1.0, 1 / 3, 1 / 2, 1 / 6
+# Only what a neighbour has beyond this share of a memory's own relevance counts, or long runs on one topic win.
+_OWN_SHARE = 0.3
+_TYPICAL_TERMS = 12
+_FROM_THE_TASK = 0.2
+_SAME_MATTER = 0.5
+
+
+@dataclass(frozen=True)
+class Evidence:
+    cosine: Floats
+    signals: dict[str, Floats]
+    score: Floats
+    """The sum of the signals."""
+    support: Floats
+    """The part that depends on the query. It says whether a memory is relevant at all."""
+
+
+def weigh(pool: Pool, query: Query, settings: MemorySettings) -> Evidence:
+    rows = pool.found.rows
+    meaning = settings.meaning_weight * centred_cosine(pool.vectors, query.vector, pool.mean)
+    words = settings.lexical_weight * bm25(pool, settings.length_discount)
+    relevance = meaning + words
+    signals: dict[str, Any] = {
+        "meaning": meaning,
+        "words": words,
+        "neighbours": settings.neighbour_weight * from_neighbours(pool, relevance),
+        "time": settings.time_weight * pool.in_period,
+        "session": settings.session_weight * best_of_session(rows, relevance),
+        "speaker": settings.speaker_weight * np.array([row.speaker in query.speakers for row in rows]),
+        "statement": settings.statement_weight * informativeness(rows),
+        "importance": settings.importance_weight * importance(pool.found, pool.registry),
+    }
+    if query.goal is not None:
+        signals["goal"] = settings.goal_weight * centred_cosine(pool.vectors, query.goal, pool.mean)
+    if query.place:
+        signals["task"] = settings.goal_weight * _FROM_THE_TASK * closeness(rows, query.place)
+    score = np.sum(list(signals.values()), axis=0)
+    if settings.filters and ASSISTANT not in query.speakers:
+        signals["restated"] = lift_above_restatements(pool, score)
+        score = score + signals["restated"]
+    cosine = (pool.vectors @ query.vector).astype(np.float64)
+    support = np.maximum(meaning, settings.meaning_weight * cosine) + words
+    support += signals["neighbours"] + signals["time"] + np.maximum(signals.get("goal", 0), 0)
+    return Evidence(cosine, signals, score, support)
+
+
+def centred_cosine(vectors: Vectors, query: Vectors, mean: Vectors) -> Floats:
+    """Cosine once the mean is taken out of both sides. A generic memory is near everything only before that."""
+    vectors, query = vectors - mean, query - mean
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) * np.linalg.norm(query)
+    return (vectors @ query / np.maximum(lengths, 1e-9)).astype(np.float64)
+
+
+def bm25(pool: Pool, length_discount: float) -> Floats:
+    """As a share of the query's total IDF, so that one stray word of a long query counts for little."""
+    scores, wanted = [0.0] * len(pool.found.rows), frozenset(pool.idf)
+    for index, row in enumerate(pool.found.rows):
+        terms = row.terms.split()
+        damping = _BM25_SATURATION * (1 - length_discount + length_discount * len(terms) / pool.average_terms)
+        for term in wanted.intersection(terms):
+            count = terms.count(term)
+            scores[index] += pool.idf[term] * count * (_BM25_SATURATION + 1) / (count + damping)
+    return np.array(scores) / (sum(pool.idf.values()) or 1)
+
+
+def from_neighbours(pool: Pool, relevance: Floats) -> Floats:
+    """An answer rarely repeats the words of its question, so relevance spreads along the conversation."""
+    rows, own = pool.found.rows, relevance.tolist()
+    position = {row.id: index for index, row in enumerate(rows)}
+    # One slot for each direction, as a memory that was repeated has several successors.
+    gains = [[0.0] * 4 for _ in rows]
+
+    def spread(source: int, target: int, slot: int, share: float) -> None:
+        gains[target][slot] = max(gains[target][slot], share * (own[source] - _OWN_SHARE * max(own[target], 0)))
+
+    for index, row in enumerate(rows):
+        if (before := position.get(row.previous or 0)) is None or not (bond := _bond(rows[before], row)):
+            continue
+        asked = rows[before].question_share > 0 and rows[before].speaker != row.speaker
+        spread(before, index, 0, bond * (_FROM_QUESTION if asked else _FROM_PREVIOUS))
+        spread(index, before, 1, bond * _FROM_NEXT)
+        if (earlier := position.get(rows[before].previous or 0)) is not None:
+            spread(earlier, index, 2, bond * _FROM_TWO_AWAY)
+            spread(index, earlier, 3, bond * _FROM_TWO_AWAY)
+    return np.array([sum(each) for each in gains])
+
+
+def _bond(earlier: Row, later: Row) -> float:
+    """Two notes in a row by the user are separate. A person's run of chat messages, or of passages, is not."""
+    if earlier.speaker != later.speaker:
+        return 1
+    return 0.5 if later.origin or (later.speaker != USER and later.session) else 0
+
+
+def best_of_session(rows: list[Row], relevance: Floats) -> Floats:
+    best: defaultdict[object, float] = defaultdict(float)
+    for row, value in zip(rows, relevance.tolist(), strict=True):
+        best[row.session or row.id] = max(best[row.session or row.id], value)
+    return np.array([best[row.session or row.id] for row in rows])
+
+
+def informativeness(rows: list[Row]) -> Floats:
+    """What people state about themselves tells more than what they ask, and a sentence more than a word."""
+    lengths = np.clip([row.terms.count("\t") + 1 for row in rows], 3, 30)
+    return np.array([row.personal - row.question_share for row in rows]) + np.log(lengths / _TYPICAL_TERMS) / 2
+
+
+def lift_above_restatements(pool: Pool, score: Floats) -> Floats:
+    """What the user said outranks the assistant's reply about it."""
+    rows, lift = pool.found.rows, np.zeros(len(score))
+    position = {row.id: index for index, row in enumerate(rows)}
+    for index, row in enumerate(rows):
+        if row.speaker == ASSISTANT and (said := position.get(row.previous or 0)) is not None:
+            stated = rows[said].speaker == USER and rows[said].question_share < 0.5
+            if stated and pool.vectors[said] @ pool.vectors[index] > _SAME_MATTER:
+                lift[said] = max(lift[said], score[index] - score[said] + 0.01)
+    return lift

@@ -1,0 +1,57 @@
+"""Near-copies. Similarity cannot tell them: a sentence and its negation are close, and so are two PINs."""
+
+from difflib import SequenceMatcher
+from functools import lru_cache
+
+from ..records import ASSISTANT, QUOTED_SPEAKERS, Record
+from ..text.speech import without_courtesies
+from ..text.words import stems, words
+
+# Closer than this, two memories are compared word by word.
+WORTH_COMPARING = 0.7
+
+_FILLER = frozenset(
+    """a an the i i'm i've my me you you're you've your am is are that so and just really very always ok okay
+    sure btw by way actually well""".split()  # noqa: SIM905
+)
+_NEGATIONS = frozenset(
+    "no not never none nor without cannot longer anymore dont doesnt didnt cant isnt wont 不 没".split()  # noqa: SIM905
+)
+# In a long text, one word in this many may differ.
+_WORDS_PER_DIFFERENCE = 20
+
+
+def adds_nothing(copy: Record, kept: Record) -> bool:
+    """Whether a prompt that holds `kept` loses nothing without `copy`."""
+    same_voice = copy.speaker == kept.speaker
+    if copy.question != kept.question or not (same_voice or copy.speaker in (ASSISTANT, *QUOTED_SPEAKERS)):
+        return False
+    if same_voice and (copy.at, copy.id) > (kept.at, kept.id):
+        return False  # its date is news: after Berlin and Lisbon, Berlin again
+    return is_within(copy.text, kept.text)
+
+
+def is_within(text: str, other: str) -> bool:
+    """`other` has the same words in the same order, and changes no number and negates nothing."""
+    own, others = _gist(text), _gist(other)
+    allowed = len(own) // _WORDS_PER_DIFFERENCE
+    if len(set(own).difference(others)) > allowed:
+        return False
+    missing: list[str] = []
+    added: list[str] = []
+    for change, start, end, other_start, other_end in SequenceMatcher(None, own, others, autojunk=False).get_opcodes():
+        if change != "equal":
+            missing += own[start:end]
+            added += others[other_start:other_end]
+    if any(_changes_meaning(word) for word in missing + added):
+        return False
+    return len(missing) <= allowed
+
+
+@lru_cache(maxsize=256)
+def _gist(text: str) -> tuple[str, ...]:
+    return tuple(stems([word for word in words(without_courtesies(text)) if word not in _FILLER]))
+
+
+def _changes_meaning(word: str) -> bool:
+    return word in _NEGATIONS or word.endswith("n't") or any(each.isdigit() or each in "不没" for each in word)

@@ -1,0 +1,123 @@
+"""A query as the search reads it: its meaning, its terms, whose words it asks for, and when."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from ..core import Core
+from ..method import Floats, Vectors
+from ..records import ASSISTANT, QUOTED_SPEAKERS, TOOL, USER
+from ..text import speech
+from ..text.cleaning import admit, clean
+from ..text.passages import passages
+from ..text.periods import Period, periods
+from ..text.words import STOP_WORDS, terms
+
+_MOST_TERMS = 200
+_MOST_PERIODS = 40
+# How much the exchange before a follow-up counts, beside the follow-up itself.
+_CONTEXT_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What surrounds a query."""
+
+    recent: Sequence[str] = ()
+    """The texts that are in the prompt already, oldest first."""
+    goal: str | None = None
+    place: str | None = None
+    """Where the current goal is in its task's tree."""
+    at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    own_vector: Vectors
+    """Of the text alone. The gate uses it, so that what the assistant said reinforces nothing."""
+    vector: Vectors
+    terms: dict[str, float]
+    speakers: frozenset[str]
+    said_in: list[Period]
+    about: list[Period]
+    goal: Vectors | None
+    place: str | None
+    now: datetime
+
+
+def read_query(core: Core, text: str, speakers: Collection[str], situation: Situation) -> Query:
+    settings, goal = core.settings, situation.goal and admit(situation.goal)
+    now = situation.at or datetime.now().astimezone()
+    now = now if now.tzinfo else now.astimezone()
+    today = now.date()
+    parts = _ends(text, settings.passage_bytes) or [text]
+    text = "\n".join(parts)
+    named = _named(text, speakers) if settings.speaker_weight else {}
+    if len(named) == 1:
+        parts = [_in_first_person(part, *named.values()) for part in parts]
+    before = []
+    if settings.filters and speech.is_follow_up(text):
+        before = [part for each in situation.recent[-2:] for part in _ends(clean(each), settings.passage_bytes)[:1]]
+
+    vectors = core.embedder.embed([*parts, *before])
+    own_vector = vector = _unit(vectors[: len(parts)].sum(axis=0))
+    if before:
+        vector = _unit((1 - _CONTEXT_SHARE) * own_vector + _CONTEXT_SHARE * _unit(vectors[len(parts) :].sum(axis=0)))
+    weights = dict.fromkeys(terms(" ".join(before))[: _MOST_TERMS // 4], 1 - _CONTEXT_SHARE)
+    weights |= dict.fromkeys(terms(" ".join(parts))[:_MOST_TERMS], 1.0)
+
+    about = periods(text, today)[:_MOST_PERIODS] if settings.time_weight else []
+    # "What shall I cook tonight?" does not ask for all that was said today.
+    said_in = [each for each in about if each.last < today.toordinal() or speech.looks_back(text)]
+    aim = None
+    if goal and goal.strip() and settings.goal_weight:
+        aim = _unit(core.embedder.embed(_ends(goal.strip(), settings.passage_bytes)).sum(axis=0))
+    wanted = frozenset(named or _implied(text, speakers, in_task=bool(goal)))
+    return Query(text, own_vector, vector, weights, wanted, said_in, about, aim, situation.place, now)
+
+
+def _ends(text: str, passage_bytes: int) -> list[str]:
+    """The model reads only the start of a long text, and the request often comes after what was pasted."""
+    if not passage_bytes:
+        return [text]
+    if len(text) > 2 * passage_bytes:
+        return [
+            *passages(text[:passage_bytes], passage_bytes)[:1],
+            *passages(text[-passage_bytes:], passage_bytes)[-1:],
+        ]
+    return passages(text, passage_bytes)
+
+
+def _named(text: str, speakers: Collection[str]) -> dict[str, str]:
+    """The people whom the text names, each with the pattern that found them."""
+    named: dict[str, str] = {}
+    lowered = text.lower()
+    for speaker in speakers:
+        first_name = speaker.split()[0]
+        if speaker not in (USER, ASSISTANT, *QUOTED_SPEAKERS) and first_name.lower() in lowered:
+            # "Will" and "May" are names only with their capital.
+            case = "" if first_name.lower() in STOP_WORDS else "(?i)"
+            pattern = rf"{case}\b(?:{re.escape(speaker)}|{re.escape(first_name)})\b"
+            if re.search(pattern, text):
+                named[speaker] = pattern
+    return named
+
+
+def _in_first_person(text: str, name_pattern: str) -> str:
+    """People say "I" of themselves. Their name turns up mostly in what others say to them."""
+    return re.sub(name_pattern, "I", re.sub(f"{name_pattern}['’]s", "my", text))
+
+
+def _implied(text: str, speakers: Collection[str], *, in_task: bool) -> set[str]:
+    """People and their documents come before what the agent said or saw, unless that is what is wanted."""
+    if speech.asks_what_the_assistant_said(text):
+        return set(speakers)
+    return set(speakers) - ({ASSISTANT} if in_task else {ASSISTANT, TOOL})
+
+
+def _unit(vector: Vectors | Floats) -> Vectors:
+    return (vector / (np.linalg.norm(vector) or 1)).astype(np.float32)

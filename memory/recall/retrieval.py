@@ -1,0 +1,181 @@
+"""Search and recall, from the query to the hits."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import numpy as np
+
+from .. import method
+from ..core import Core
+from ..method import Flags, Floats, Ints, Strengths
+from ..models.reranker import rerank
+from ..records import Hit, Mode, Recall, Record
+from ..store.lexicon import Totals
+from ..store.memories import require_embedder
+from ..text import speech
+from ..text.cleaning import admit
+from ..upkeep import retention
+from . import lanes
+from .candidates import Pool, gather
+from .evidence import Evidence, centred_cosine, weigh
+from .query import Query, Situation, read_query
+from .related import Related
+
+# The lanes choose among this many times as many memories as they take.
+_CONTENDERS = 4
+
+
+@dataclass(frozen=True)
+class _Search:
+    query: Query
+    pool: Pool
+    evidence: Evidence
+
+
+class Retriever:
+    def __init__(self, core: Core, mode: Mode = "save") -> None:
+        self._core = core
+        self._mode = mode
+
+    def search(self, text: str, k: int, at: datetime | None = None, *, with_later: bool = False) -> list[Hit]:
+        """What superseded a hit comes just before it. `with_later` does the same for later statements on its matter."""
+        core = self._core
+        if (found := _search(core, admit(text).strip(), Situation(at=at), least=k)) is None:
+            return []
+        rows = found.pool.found
+        score = _ranking(core, found, rows.strengths.at(rows.clock))
+        hits = list(_hits(core, found, _best_first(found, score)[:k], score).values())
+        related = _related(core, found, {hit.record.id: hit for hit in hits})
+        later = related.later(hits) if with_later else {hit.record.id: related.successors(hit) for hit in hits}
+        ordered: dict[int, Hit] = {}
+        for hit in hits:
+            for each in (*reversed(later[hit.record.id]), hit):
+                ordered.setdefault(each.record.id, replace(each, score=hit.score))
+        return list(ordered.values())[:k]
+
+    def recall(self, text: str, situation: Situation, *, learn: bool) -> Recall:
+        if self._mode == "no-memory":
+            return Recall([], [])
+        core, settings, recent, text = self._core, self._core.settings, situation.recent, admit(text).strip()
+        idle = settings.filters and speech.is_small_talk(text) and not (recent and speech.could_be_an_answer(text))
+        found = None if idle else _search(core, text, situation)
+        pins = [Hit(record, "pinned", 1.0, 0.0) for record in core.store.memories.pinned()]
+        result = Recall(pins, []) if found is None else _select(core, found, pins, found.pool.found.clock + 1, recent)
+        if learn and self._mode == "save":
+            core.store.memories.advance(result.activated, lambda old, now: method.reinforce(old, now, settings))
+        return result
+
+
+def _search(core: Core, text: str, situation: Situation, least: int = 0) -> _Search | None:
+    lexicon = core.store.lexicon
+    if not text or (totals := lexicon.totals()) is None:
+        return None
+    query = read_query(core, text, totals.speakers, situation)
+    with core.store.database.read():
+        # Another process may have written, or even reindexed, while the model ran.
+        require_embedder(core.store.database, core.embedder.name)
+        current: Totals | None = lexicon.totals()
+        pool = current and gather(core, query, current, least)
+    if not pool or not pool.found.rows:
+        return None
+    evidence = weigh(pool, query, core.settings)
+    return _Search(query, pool, rerank(core, query, pool, evidence) if core.settings.reranker else evidence)
+
+
+def _related(core: Core, found: _Search, scored: Mapping[int, Hit]) -> Related:
+    return Related(core, found.pool, found.query.vector, scored)
+
+
+def _select(core: Core, found: _Search, pins: list[Hit], turn: int, recent: Sequence[str]) -> Recall:
+    settings, rows, evidence = core.settings, found.pool.found, found.evidence
+    keywords = set(core.keywords.extract([found.query.text], found.query.own_vector[None])[0])
+    gate, activated = _gate(core, found, keywords)
+    strengths = rows.strengths.updated(activated, method.reinforce(rows.strengths, turn, settings))
+    weight = strengths.at(turn)
+
+    score = _ranking(core, found, weight)
+    best = _best_first(found, score)[: _CONTENDERS * max(settings.max_memories, settings.top_k) + len(pins)]
+    relevant: Flags = (evidence.support >= settings.min_relevance) | (settings.min_relevance == 0)
+    hits = {
+        index: replace(
+            hit,
+            record=_as_of(hit.record, strengths, index, float(weight[index])),
+            gate=float(gate[index]),
+            shared_keywords=tuple(word for word in hit.record.keywords if word in keywords),
+        )
+        for index, hit in _hits(core, found, best, score).items()
+    }
+    weighted = method.rank(weight[best], evidence.cosine[best])
+    weighted = best[weighted[weighted < (settings.weighted_among or len(best))]]
+    contenders = [
+        lanes.Contender(hit, found.pool.vectors[index], rows.rows[index].origin or hit.record.id, bool(relevant[index]))
+        for index, hit in hits.items()
+        if not hit.record.pinned
+    ]
+    scored_pins = {hit.record.id: replace(hit, lane="pinned") for hit in hits.values() if hit.record.pinned}
+    pins = [scored_pins.get(pin.record.id, pin) for pin in pins]
+    by_weight = {
+        int(rows.ids[index]): float(weight[index] * evidence.cosine[index])
+        for index in map(int, weighted)
+        if activated[index] or not rows.rows[index].archived
+    }
+    related = _related(core, found, {hit.record.id: hit for hit in hits.values()})
+    chosen, left_out = lanes.fill(pins, contenders, by_weight, related, (found.query.text, recent), settings)
+    return Recall(chosen, rows.ids[activated].tolist(), left_out)
+
+
+def _gate(core: Core, found: _Search, keywords: set[str]) -> tuple[Floats, Flags]:
+    """The paper's gate, and which memories pass both it and the same gate without what is generic."""
+    pool, query, settings = found.pool, found.query, core.settings
+    overlap = method.jaccard((row.keywords.split() for row in pool.found.rows), keywords)
+    gate = method.hybrid_gate((pool.vectors @ query.own_vector).astype(np.float64), overlap, settings.alpha)
+    specific = method.hybrid_gate(centred_cosine(pool.vectors, query.own_vector, pool.mean), overlap, settings.alpha)
+    tau = settings.tau + settings.archive_margin * np.array([row.archived for row in pool.found.rows])
+    activated = (gate > tau) & (specific > min(settings.tau, settings.tau_centred))
+    if settings.filters and speech.is_small_talk(query.text):
+        activated[:] = False
+    return gate, method.strongest(activated, specific, settings.max_activations)
+
+
+def _ranking(core: Core, found: _Search, weight: Floats) -> Floats:
+    pool, query = found.pool, found.query
+    match core.settings.ranking:
+        case "evidence":
+            return found.evidence.score
+        case "weight":
+            return weight * found.evidence.cosine
+        case "retention":
+            to_goal = None if query.goal is None else (pool.vectors @ query.goal).astype(np.float64)
+            relevance = retention.goal_relevance(pool.found.rows, to_goal, query.place, query.now)
+            return retention.retention(
+                found.evidence.cosine, retention.importance(pool.found, pool.registry), relevance
+            )
+
+
+def _best_first(found: _Search, score: Floats) -> Ints:
+    """The later of two equals comes first."""
+    return np.lexsort((-found.pool.found.ids, -score))
+
+
+def _hits(core: Core, found: _Search, positions: Iterable[int], score: Floats) -> dict[int, Hit]:
+    """By position in the pool, in the order given. A memory forgotten meanwhile is left out."""
+    ids = {int(found.pool.found.ids[index]): int(index) for index in positions}
+    records = {record.id: record for record in core.store.memories.records(ids)}
+    signals = found.evidence.signals if core.settings.ranking == "evidence" else {}
+    return {
+        index: Hit(
+            records[memory],
+            "deep",
+            float(score[index]),
+            float(found.evidence.cosine[index]),
+            signals={name: value for name, values in signals.items() if (value := float(values[index]))},
+        )
+        for memory, index in ids.items()
+        if memory in records
+    }
+
+
+def _as_of(record: Record, strengths: Strengths, index: int, weight: float) -> Record:
+    tier = "long" if strengths.long_term[index] else "short"
+    return replace(record, weight=weight, activations=int(strengths.activations[index]), tier=tier)

@@ -1,0 +1,29 @@
+"""Token counts. One encoding serves all models, so that running totals stay comparable."""
+
+from functools import cache
+
+import tiktoken
+
+from ..models import offline
+
+# The role and the markers that a chat template puts around each message.
+MESSAGE_OVERHEAD = 4
+
+# tiktoken is quadratic in the length of an unbroken run of text, and panics on a very long one.
+_SLICE = 4_000
+
+
+@cache
+def _encoding() -> tiktoken.Encoding:
+    offline.keep_offline()
+    return tiktoken.get_encoding("o200k_base")
+
+
+def count_tokens(text: str) -> int:
+    encode = _encoding().encode_ordinary
+    return sum(len(encode(text[start : start + _SLICE])) for start in range(0, len(text), _SLICE))
+
+
+def exchange_tokens(message: str, answer: str) -> int:
+    """What resending it would cost."""
+    return 2 * MESSAGE_OVERHEAD + count_tokens(message) + count_tokens(answer)

@@ -1,0 +1,1 @@
+"""What keeps a store true and tidy over years: importance, the archive, and forgetting."""

@@ -1,0 +1,107 @@
+"""What goes into the ledger and comes out of it: tokens, money, and what they are booked under."""
+
+from dataclasses import dataclass, fields
+from datetime import datetime
+from decimal import Decimal
+from typing import Literal
+
+Outcome = Literal["complete", "interrupted", "failed"]
+
+Grouping = Literal["day", "session", "model", "scope", "script", "task"]
+
+NANO = Decimal("1e-9")
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Tokens and money, for one call or summed over many."""
+
+    calls: int = 0
+    estimated_calls: int = 0
+    """Calls for which the provider reported no counts, so ours stand in."""
+    unpriced_calls: int = 0
+    priced_usd: Decimal = Decimal(0)
+
+    # The provider's counts. Cached tokens are part of the prompt, and reasoning tokens of the completion.
+    prompt_tokens: int = 0
+    cached_tokens: int = 0
+    completion_tokens: int = 0
+    reasoning_tokens: int = 0
+
+    # Our counts of what was sent, by part.
+    instruction_tokens: int = 0
+    tool_tokens: int = 0
+    memory_tokens: int = 0
+    recent_tokens: int = 0
+    message_tokens: int = 0
+    upkeep_tokens: int = 0
+
+    # The same calls with the whole history; with that cut to the model's window; with this session's alone.
+    full_context_tokens: int = 0
+    windowed_context_tokens: int = 0
+    session_context_tokens: int = 0
+
+    @property
+    def sent_tokens(self) -> int:
+        fixed = self.instruction_tokens + self.tool_tokens + self.message_tokens
+        return fixed + self.memory_tokens + self.recent_tokens + self.upkeep_tokens
+
+    @property
+    def saved_tokens(self) -> int:
+        """Negative on the first turns."""
+        return self.full_context_tokens - self.sent_tokens
+
+    @property
+    def cost_usd(self) -> Decimal | None:
+        """None if any call had no known price."""
+        return None if self.unpriced_calls else self.priced_usd
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{field.name: getattr(self, field.name) + getattr(other, field.name) for field in fields(self)})
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Dollars for a million tokens."""
+
+    input_price: float
+    cached_price: float
+    output_price: float
+
+    def cost(self, prompt: int, cached: int, completion: int) -> Decimal:
+        parts = ((prompt - cached, self.input_price), (cached, self.cached_price), (completion, self.output_price))
+        return (sum((tokens * Decimal(str(price)) for tokens, price in parts), Decimal(0)) / 10**6).quantize(NANO)
+
+
+@dataclass(frozen=True)
+class Account:
+    """What a call is booked under."""
+
+    session: str
+    task: str | None = None
+    script: str | None = None
+
+
+@dataclass(frozen=True)
+class Selected:
+    """Which of the user's calls. None is any. The time runs up to `until`, without it."""
+
+    scope: str | None = None
+    session: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Spending:
+    """Some calls, and what each baseline would have cost for those of them that have a price."""
+
+    key: str = ""
+    usage: Usage = Usage()
+    full_context_usd: Decimal = Decimal(0)
+    full_context_cached_usd: Decimal = Decimal(0)
+    windowed_context_usd: Decimal = Decimal(0)
+    session_context_usd: Decimal = Decimal(0)
+
+    def __add__(self, other: "Spending") -> "Spending":
+        return Spending(self.key, *(getattr(self, each.name) + getattr(other, each.name) for each in fields(self)[1:]))

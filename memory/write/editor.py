@@ -1,0 +1,50 @@
+"""What a user does with single memories on purpose: look at them, add, pin and edit."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from ..core import Core
+from ..errors import CamerError
+from ..recall.links import linked
+from ..records import USER, Record, Turn
+from ..upkeep.retention import HIGH
+from ..upkeep.tidying import tidy_if_due
+from . import intake, pins, supersession
+
+
+class Editor:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._table = core.store.memories
+        self.pinned, self.pin_text = self._table.pinned, partial(pins.pin_text, core)
+        self.edit, self.undo = partial(supersession.edit, core), partial(supersession.undo, core)
+        self.supersede, self.history = partial(supersession.supersede, core), partial(supersession.history, core)
+
+    def existing(self, memory: int) -> Record:
+        if (record := next(iter(self._table.records([memory])), None)) is None:
+            raise CamerError(f"There is no memory {memory} for this user and scope. See: camer memory list")
+        return record
+
+    def latest(self, limit: int | None) -> list[Record]:
+        return self._table.records(self._table.ids()[-(limit or 0) :])
+
+    def page(self, after: int, limit: int) -> list[Record]:
+        return self._table.records([memory for memory in self._table.ids() if memory > after][:limit])
+
+    def links(self, record: Record) -> list[tuple[Record, str]]:
+        """Each with what links it."""
+        beside = self._table.records(self._table.neighbours([record.id]))
+        found = [(each, "said before it" if each.id < record.id else "said after it") for each in beside]
+        return found + [link for link in linked(self._core, record) if link[0] not in beside]
+
+    def add(self, text: str, speaker: str = USER) -> list[int]:
+        """What is stored on purpose is important."""
+        ids = intake.add(self._core, [Turn(text, speaker, importance=HIGH)])
+        tidy_if_due(self._core)
+        return ids
+
+    def pin_all(self, ids: Sequence[int]) -> None:
+        """All of them, or none if the lane is too full."""
+        with self._core.store.database.write():
+            for memory in ids:
+                pins.pin(self._core, self.existing(memory).id)

@@ -1,0 +1,136 @@
+"""Stores turns that were said elsewhere: each once, in the transcript and in memory together."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from ..core import Core
+from ..records import Turn
+from ..text.cleaning import clean, storable
+from ..text.masking import mask
+from ..text.speech import could_be_an_answer, is_small_talk
+from ..transfer.report import ALREADY_THERE, FORGOTTEN, Report
+from ..upkeep.tidying import tidy_if_due
+from . import intake
+
+_BATCH_MESSAGES, _BATCH_CHARACTERS = 256, 400_000
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    turn: Turn
+    digest: bytes
+    occurrence: int
+    """Of this text at this time, or with no time. People do say the same thing twice."""
+    was_masked: bool
+
+
+class HistoryWriter:
+    def __init__(
+        self,
+        core: Core,
+        report: Report,
+        *,
+        undated: datetime | None = None,
+        even_forgotten: bool = False,
+    ) -> None:
+        self._ended_on_news = False
+        self._core = core
+        self._report = report
+        self._undated = undated or datetime.now().astimezone()
+        self._even_forgotten = even_forgotten
+        self._occurrences: Counter[tuple[bytes, object]] = Counter()
+        self._exchanges: list[list[_Waiting]] = []
+        self._size = 0.0
+
+    def add(self, turn: Turn) -> None:
+        text = clean(turn.text)
+        turn = replace(turn, text=mask(text), session=storable(turn.session or ""))
+        last = self._exchanges[-1][-1].turn if self._exchanges else None
+        if (
+            not (last and turn.speaker == "assistant" and last.speaker != "document" and last.session == turn.session)
+            or self._size >= 4
+        ):
+            if self._size >= 1:
+                self.flush()
+            self._exchanges.append([])
+        digest = self._core.store.owner.digest(turn.speaker, turn.text)
+        self._occurrences[key := (digest, turn.at)] += 1
+        self._exchanges[-1].append(_Waiting(turn, digest, self._occurrences[key], turn.text != text))
+        self._size += max(1 / _BATCH_MESSAGES, len(text) / _BATCH_CHARACTERS)
+
+    def flush(self) -> None:
+        """One transaction, with the embedding done before it."""
+        core, store = self._core, self._core.store
+        while True:
+            exchanges, skipped = self._new()
+            if not exchanges:
+                self._exchanges, self._size, self._ended_on_news = [], 0, False
+                self._report.skipped += skipped
+                return
+            turns = [each for exchange in exchanges for each in exchange]
+            batch = intake.prepare(
+                core,
+                [
+                    replace(each.turn, at=each.turn.at or self._undated, id=number)
+                    for number, each in enumerate(turns, 1)
+                ],
+            )
+            with store.database.write():
+                if self._new()[0] != exchanges:
+                    continue  # another process is importing the same
+                ids = [turn for exchange in exchanges for turn in self._transcribe(exchange)]
+                batch.drafts = [replace(draft, turn=ids[(draft.turn or 1) - 1]) for draft in batch.drafts]
+                before = store.memories.count()
+                intake.store(core, batch)
+                added = store.memories.count() - before
+            break
+        self._exchanges, self._size, self._ended_on_news = [], 0, turns[-1] is self._exchanges[-1][-1]
+        self._report.messages += len(turns)
+        self._report.memories += added
+        self._report.masked += sum(each.was_masked for each in turns)
+        self._report.skipped += skipped
+        tidy_if_due(core)
+
+    def _new(self) -> tuple[list[list[_Waiting]], Counter[str]]:
+        store, skipped = self._core.store, Counter[str]()
+        exchanges: list[list[_Waiting]] = []
+        waiting = [each for exchange in self._exchanges for each in exchange]
+        sessions = {name: store.owner.digest("session", name or "") for name in {each.turn.session for each in waiting}}
+        after_news = self._ended_on_news
+        with store.database.read():
+            digests = [*(each.digest for each in waiting), *sessions.values()]
+            forgotten = set[bytes]() if self._even_forgotten else store.erasure.forgotten(digests)
+            undated = store.transcript.count_seen([each.digest for each in waiting if not each.turn.at])
+            for exchange in self._exchanges:
+                kept = [each for each in exchange if each.digest not in forgotten]
+                if len(kept) < len(exchange):
+                    kept = [each for each in kept if not is_small_talk(each.turn.text)]
+                elif sessions[kept[0].turn.session] in forgotten and all(
+                    is_small_talk(each.turn.text) for each in kept
+                ):
+                    kept = []  # a parting "thanks" must not bring back a forgotten session's title
+                new: list[_Waiting] = []
+                for each in kept:
+                    after_news = self._is_new(each, undated, after_news)
+                    new += [each] * after_news
+                skipped.update({FORGOTTEN: len(exchange) - len(kept), ALREADY_THERE: len(kept) - len(new)})
+                exchanges += [new] if new else []
+        return exchanges, skipped
+
+    def _is_new(self, waiting: _Waiting, undated: Counter[bytes], after_news: bool) -> bool:
+        turn = waiting.turn
+        if turn.at:
+            return self._core.store.transcript.times_seen(waiting.digest, turn.at) < waiting.occurrence
+        # With no date, the same words are the same turn, whatever the file is called. But "yes" is one of many.
+        if undated[waiting.digest] < waiting.occurrence:
+            return True
+        return after_news and turn.speaker != "document" and (could_be_an_answer(turn.text) or is_small_talk(turn.text))
+
+    def _transcribe(self, turns: Sequence[_Waiting]) -> list[int]:
+        transcript, said = self._core.store.transcript, [each.turn for each in turns]
+        exchange = transcript.open(said[0].session or "", "import", "imported")
+        return [
+            transcript.append(exchange, each.speaker, each.text, each.source, each.at or self._undated) for each in said
+        ]

@@ -1,0 +1,122 @@
+"""From what was said to memories. All the slow work happens before the store is locked."""
+
+import hashlib
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from ..core import Core
+from ..errors import InputError
+from ..method import Vectors
+from ..records import ASSISTANT, QUOTED_SPEAKERS, USER, Turn
+from ..store.writer import Draft
+from ..text import speech
+from ..text.cleaning import admit, clean, storable
+from ..text.masking import mask
+from ..text.passages import passages
+from ..text.periods import Period, mentions
+from ..text.timestamps import FIRST_YEAR, LAST_YEAR
+from ..text.words import terms
+from ..upkeep.retention import base_importance
+
+
+@dataclass
+class Batch:
+    """Drafts, ready to be stored in one transaction."""
+
+    drafts: list[Draft] = field(default_factory=list[Draft])
+    vectors: Sequence[Vectors] = ()
+    keywords: Sequence[Sequence[str]] = ()
+
+
+def add(core: Core, turns: Iterable[Turn]) -> list[int]:
+    return store(core, prepare(core, turns))
+
+
+def prepare(core: Core, turns: Iterable[Turn]) -> Batch:
+    drafts: list[Draft] = []
+    latest: dict[str | None, tuple[str, str] | None] = {}
+    for turn in map(_checked, turns):
+        if turn.session not in latest:
+            latest[turn.session] = core.store.memories.last_said(turn.session)
+        for draft in _drafts(turn, latest[turn.session], core):
+            drafts.append(draft)
+            latest[turn.session] = draft.speaker, draft.text
+    return embedded(core, drafts)
+
+
+def embedded(core: Core, drafts: list[Draft]) -> Batch:
+    if not drafts:
+        return Batch()
+    texts = [draft.text for draft in drafts]
+    vectors = core.embedder.embed(texts)
+    return Batch(drafts, list(vectors), core.keywords.extract(texts, vectors))
+
+
+def store(core: Core, batch: Batch) -> list[int]:
+    if not batch.drafts:
+        return []
+    return core.store.writer.add(batch.drafts, batch.vectors, batch.keywords, core.embedder.name, core.settings.gamma)
+
+
+def _checked(turn: Turn) -> Turn:
+    for name, value in vars(turn).items():
+        wanted = {"at": datetime, "id": int, "importance": float}.get(name, str)
+        if not isinstance(value, wanted) and (value is not None or name == "text"):
+            raise InputError(f"A turn's '{name}' should be a {wanted.__name__}, not {type(value).__name__}.")
+    at = turn.at or datetime.now().astimezone()
+    if not FIRST_YEAR <= at.year <= LAST_YEAR:
+        raise InputError(f"A turn's 'at' should be between the years {FIRST_YEAR} and {LAST_YEAR}, not {at.year}.")
+    speaker = clean(turn.speaker or "").strip() or USER
+    return Turn(
+        mask(admit(turn.text)).strip(),
+        speaker.lower() if speaker.lower() in (USER, ASSISTANT, *QUOTED_SPEAKERS) else speaker,
+        at if at.tzinfo else at.astimezone(),
+        *(label and storable(label) for label in (turn.session, turn.ref, turn.source)),
+        id=turn.id,
+        importance=turn.importance,
+        place=turn.place,
+    )
+
+
+def _drafts(turn: Turn, before: tuple[str, str] | None, core: Core) -> Iterator[Draft]:
+    assert turn.at
+    spoken = turn.speaker not in QUOTED_SPEAKERS
+    question = None
+    if spoken and before and before[0] not in (turn.speaker, *QUOTED_SPEAKERS) and speech.could_be_an_answer(turn.text):
+        question = speech.last_question(before[1])
+    if core.settings.filters and spoken and not question and speech.is_small_talk(turn.text):
+        return
+    for index, text in enumerate(passages(turn.text, core.settings.passage_bytes)):
+        yield draft_of(turn, text, question, continues=index > 0)
+
+
+def draft_of(turn: Turn, text: str, question: str | None, *, continues: bool) -> Draft:
+    assert turn.at
+    spoken, day = turn.speaker not in QUOTED_SPEAKERS, turn.at.date()
+    return Draft(
+        text=text,
+        speaker=turn.speaker,
+        at=turn.at,
+        session=turn.session,
+        ref=turn.ref,
+        source=turn.source,
+        turn=turn.id or None,
+        fingerprint=fingerprint(turn.speaker, text, question or (None if spoken else turn.source)),
+        continues=continues,
+        answers=question is not None,
+        terms=terms(text),
+        mentions=mentions(text, day),
+        day=Period.of(day),
+        question_share=speech.question_share(text),
+        personal=spoken and turn.speaker != ASSISTANT and speech.is_personal(text),
+        importance=base_importance(text, turn.speaker) if turn.importance is None else turn.importance,
+        place=turn.place,
+    )
+
+
+def fingerprint(speaker: str, text: str, context: str | None) -> bytes:
+    """Equal for a repeat. Letter case counts, as it does in a password or a path."""
+    plain = " ".join(unicodedata.normalize("NFC", text).split())
+    return hashlib.blake2b(f"{speaker}\0{plain}\0{context or ''}".encode(), digest_size=16).digest()

@@ -1,0 +1,78 @@
+"""One memory replacing another. Only a person or a model says so: similarity cannot tell it from a second fact."""
+
+from ..core import Core
+from ..errors import CamerError, InputError
+from ..records import MACHINE_SPEAKERS, QUOTED_SPEAKERS, USER, Record, Turn
+from ..upkeep.retention import HIGH
+from . import intake, pins
+
+
+def edit(core: Core, old: Record, text: str) -> list[int]:
+    """Store `text` in the old one's place, scope and pin included. The old text stays, as history."""
+    if old.superseded_by:
+        raise InputError(f"Memory {old.id} was already superseded by {successors(core, old)[-1].id}. Edit that one.")
+    home = core.view(old.scope)
+    speaker = USER if old.speaker in MACHINE_SPEAKERS else old.speaker
+    batch = intake.prepare(home, [Turn(text, speaker, importance=max(old.importance, HIGH))])
+    if not batch.drafts:
+        raise InputError("The new text says nothing to keep. To remove the memory, use: camer memory forget")
+    with core.store.database.write():
+        ids = intake.store(home, batch)
+        if not supersede(home, old.id, ids[0]):
+            raise InputError(f"That is what memory {old.id} already says.")
+        if old.pinned:
+            home.store.memories.set_pinned(old.id, False)
+            for memory in ids:
+                pins.pin(home, memory)
+    return ids
+
+
+def supersede(core: Core, old: int, new: int) -> bool:
+    """False if it cannot be so. A scope's own memory never replaces one that other scopes see."""
+    with core.store.database.write():
+        records = {record.id: record for record in core.store.memories.records([old, new])}
+        if (
+            len(records) < 2
+            or records[new].speaker in QUOTED_SPEAKERS
+            or records[new].scope not in (None, records[old].scope)
+        ):
+            return False
+        if old in (each.id for each in successors(core, records[new])):
+            core.store.revisions.update(new, superseded_by=None)
+        core.store.revisions.update(old, superseded_by=new)
+        return True
+
+
+def undo(core: Core, record: Record) -> None:
+    """Make a superseded memory current again. Its successor stays, and hands back the pin."""
+    if not record.superseded_by:
+        raise CamerError(f"Memory {record.id} is not superseded. Name the old one: camer memory show {record.id}")
+    with core.store.database.write():
+        core.store.revisions.update(record.id, superseded_by=None)
+        for successor in successors(core, record)[:1]:
+            if successor.pinned and record.speaker not in QUOTED_SPEAKERS:
+                core.store.memories.set_pinned(successor.id, False)
+                pins.pin(core, record.id)
+
+
+def successors(core: Core, record: Record) -> list[Record]:
+    """What replaced it, what replaced that, and so on."""
+    chain = {record.id: record}
+    while record.superseded_by and record.superseded_by not in chain:
+        if not (found := core.store.memories.records([record.superseded_by])):
+            break
+        record = chain[found[0].id] = found[0]
+    return list(chain.values())[1:]
+
+
+def history(core: Core, record: Record) -> list[Record]:
+    """Every statement that it replaced or was replaced by, and itself, in order of date."""
+    found = {each.id: each for each in (record, *successors(core, record))}
+    waiting = list(found)
+    while waiting:
+        for earlier in core.store.memories.records(
+            set(core.store.memories.superseded_by(waiting.pop())) - found.keys()
+        ):
+            found[earlier.id] = earlier
+            waiting.append(earlier.id)
+    return sorted(found.values(), key=lambda each: (each.at, each.id))
