@@ -1,6 +1,7 @@
 """camer as a real process."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -13,6 +14,10 @@ import pyte
 ROOT = Path(__file__).parents[2]
 CAMER = str(Path(sys.executable).with_name("camer"))
 PATIENCE = 120
+
+# A shell starts a background job with Ctrl-C ignored, and children inherit that. They do not inherit a handler.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, lambda *_: None)
 
 
 def spawn(*arguments, **options):
