@@ -140,4 +140,19 @@ def test_tuning_keeps_a_part_aside_and_prints_a_config_that_loads(camer, labelle
 
 def test_the_speed_benchmark_runs(camer):
     figures = camer("bench", "speed", "--scale", 0.002, "--part", "recall", "--part", "import", "--json").json
-    assert sum(figure["ratio"] is not None for figure in figures) == 4
+    assert [(each["measure"].strip(), each["unit"], each["target"]) for each in figures] == [
+        ("first search, 200", "ms", None),
+        ("warm recall, 200", "ms", 2),
+        ("its 99th percentile", "ms", 3),
+        ("store, 200", "bytes a memory", None),
+        ("import, 20 messages", "s", 1.5),
+        ("the same", "s", None),
+    ]
+    assert all(each["value"] > 0 for each in figures)
+    _, warm, slowest, size, imported, scaled = figures
+    for each in (warm, slowest, imported, scaled):
+        assert each["ratio"] == pytest.approx(each["value"] / each["reference"])
+        assert each["met"] == (each["ratio"] <= each["target"] if each["target"] else None)
+    assert slowest["value"] >= slowest["reference"] == warm["value"]
+    assert scaled["value"] == imported["value"]
+    assert 384 < size["value"] < 20_000  # a memory's vector alone has 384 numbers

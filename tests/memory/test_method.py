@@ -29,8 +29,11 @@ def test_lazy_decay_equals_decay_turn_by_turn(runs):
 
 @given(st.sets(st.sampled_from("abcdef")), st.sets(st.sampled_from("abcdef")))
 def test_jaccard_is_the_shared_part_of_two_sets(one, other):
-    expected = len(one & other) / len(one | other) if one | other else 0
-    assert method.jaccard([one], other)[0] == method.jaccard([other], one)[0] == expected
+    worked_out = method.jaccard([["a", "b"], ["b", "c", "d"], ["a"], ["a", "a", "z"], ["z"], []], {"a", "b"})
+    assert worked_out.tolist() == pytest.approx([1, 1 / 4, 1 / 2, 1 / 3, 0, 0])
+    (overlap,) = method.jaccard([one], other)
+    assert 0 <= overlap == method.jaccard([other], one)[0] <= 1
+    assert (overlap == 0, overlap == 1) == (one.isdisjoint(other), bool(one) and one == other)
 
 
 def test_the_gate_decides_the_papers_worked_example(store):

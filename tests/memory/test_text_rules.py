@@ -56,7 +56,15 @@ def test_passages_lose_nothing_and_keep_to_their_size(text, size):
     [("see src/app.py", "app.py"), ("Café Müller", "cafe muller"), ("東京に住んでいる", "東京"), ("C++ rocks", "c++")],
 )
 def test_a_text_holds_the_terms_of_its_query(text, query):
-    assert set(terms(query)) - {"app.py"} <= set(terms(text))
+    # A file's name is no term of the whole path, so those two meet in their parts.
+    expected = {
+        "app.py": {"app", "py"},
+        "cafe muller": {"cafe", "muller"},
+        "東京": {"東京", "東", "京"},
+        "c++": {"c++"},
+    }
+    assert set(terms(query)) & set(terms(text)) == expected[query]
+    assert set(terms(query)).isdisjoint(terms("see src/apple.js, Cafeteria Miller, 大阪に住んでいる, C rocks"))
 
 
 @pytest.mark.parametrize("text", ["Hi, I'm Ana.", "Thanks, use port 80.", "I am happy today", "No dairy", "Good dog"])
