@@ -87,7 +87,7 @@ def test_litellm_knows_each_model_that_a_first_chat_offers(variable, monkeypatch
     model = Model(Settings(model=HOSTED[variable][1]))
     model.load()
     assert model.profile.window
-    assert model.rates
+    assert model.profile.rates
 
 
 def test_a_call_without_its_markers_is_still_a_call():
