@@ -3,16 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 from ..text.periods import LONGEST_MENTION, Period
-from .database import Database, Owner, among
+from .database import among
+from .table import Table
 
 _MOST_IN_A_PERIOD = 3_000
 
 
-class Dates:
-    def __init__(self, database: Database, owner: Owner) -> None:
-        self._database = database
-        self._owner = owner
-
+class Dates(Table):
     def add(self, memory: int, day: Period, mentions: Sequence[Period]) -> None:
         rows = [(memory, 0, *day, self._owner.user), *((memory, 1, *each, self._owner.user) for each in mentions)]
         with self._database.write() as db:

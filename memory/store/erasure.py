@@ -12,6 +12,7 @@ from ..text.cleaning import folded
 from ..text.speech import is_small_talk
 from .database import Connection, Database, Owner, among, marks, scan
 from .keywords import KeywordTable
+from .table import Table
 from .transcript import TURNS, TranscriptTable
 from .writer import Writer
 
@@ -45,10 +46,9 @@ class Selection:
         return any(vars(self).values())
 
 
-class Erasure:
+class Erasure(Table):
     def __init__(self, database: Database, owner: Owner, writer: Writer) -> None:
-        self._database = database
-        self._owner = owner
+        super().__init__(database, owner)
         self._writer = writer
 
     def of_memories(self, ids: Iterable[int]) -> Selection:
@@ -65,8 +65,7 @@ class Erasure:
 
     def of_everything(self) -> Selection:
         within, key = self._reach()
-        with self._database.read() as db:
-            variables = db.execute(f"SELECT scope, script, name FROM variables WHERE {within}", key).fetchall()
+        variables = self._all(f"SELECT scope, script, name FROM variables WHERE {within}", *key)
         return Selection(
             memories=self._column(f"SELECT id FROM memories WHERE {within}", *key),
             exchanges=self._column(f"SELECT exchange_id FROM {TURNS} WHERE {within}", *key),
@@ -87,11 +86,8 @@ class Erasure:
                 if holds(*row[2:])
             },
         )
-        with self._database.read() as db:
-            tasks = "SELECT exchange_id, goals, folder FROM tasks JOIN turns ON turns.id = turn_id WHERE user_id = ?"
-            found.exchanges |= {
-                row[0] for row in db.execute(tasks, (user,)).fetchall() if holds(row[2], *_values(row[1]))
-            }
+        tasks = "SELECT exchange_id, goals, folder FROM tasks JOIN turns ON turns.id = turn_id WHERE user_id = ?"
+        found.exchanges |= {row[0] for row in self._all(tasks, user) if holds(row[2], *_values(row[1]))}
         found.keywords = set(filter(holds, self._column("SELECT keyword FROM keywords WHERE user_id = ?", user)))
         for table, column in _LABELS:
             found.labels |= set(
@@ -119,9 +115,8 @@ class Erasure:
 
     def texts(self, selection: Selection, limit: int) -> list[tuple[int, str]]:
         """The first of its memories, whatever their scope."""
-        with self._database.read() as db:
-            listed = among(sorted(selection.memories)[:limit])
-            return db.execute(f"SELECT id, text FROM memories WHERE id IN ({listed}) ORDER BY id").fetchall()
+        listed = among(sorted(selection.memories)[:limit])
+        return self._all(f"SELECT id, text FROM memories WHERE id IN ({listed}) ORDER BY id")
 
     def forgotten(self, digests: list[bytes]) -> set[bytes]:
         return self._column(f"SELECT digest FROM forgotten WHERE digest IN ({marks(digests) or 'NULL'})", *digests)
@@ -161,11 +156,8 @@ class Erasure:
             # A slash command's argument, as in /remember, is the same text.
             if holds(typed) or not copies.isdisjoint((folded(typed), folded(typed).partition(" ")[2])):
                 found.inputs.add(line)
-        with self._database.read() as db:
-            saved = db.execute(
-                "SELECT scope, script, name, value FROM variables WHERE user_id = ?", (self._owner.user,)
-            )
-            found.variables = {row[:3] for row in saved.fetchall() if holds(*row[1:]) or folded(row[3]) in copies}
+        saved = self._all("SELECT scope, script, name, value FROM variables WHERE user_id = ?", self._owner.user)
+        found.variables = {row[:3] for row in saved if holds(*row[1:]) or folded(row[3]) in copies}
         return found
 
     def _note_digests(self, db: Connection, selection: Selection) -> None:
@@ -188,10 +180,6 @@ class Erasure:
 
     def _rows(self, select: str, key: str) -> Iterator[Any]:
         return (row for page in scan(self._database, select, key, (self._owner.user,)) for row in page)
-
-    def _column(self, sql: str, *parameters: object) -> set[Any]:
-        with self._database.read() as db:
-            return {value for (value,) in db.execute(sql, parameters).fetchall()}
 
 
 def _values(document: str) -> list[str]:

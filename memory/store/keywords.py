@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from .database import Database, Owner
+from .table import Table
 
 
 class Dynamic(NamedTuple):
@@ -17,36 +17,30 @@ class Progress(NamedTuple):
     reviewed: int = 0
 
 
-class KeywordTable:
-    def __init__(self, database: Database, owner: Owner) -> None:
-        self._database = database
-        self._owner = owner
-
+class KeywordTable(Table):
     def of_scope(self, scope: str) -> dict[str, Dynamic]:
-        with self._database.read() as db:
-            sql = "SELECT keyword, weight, uses, turn FROM keywords WHERE user_id = ? AND scope = ?"
-            return {row[0]: Dynamic(*row[1:]) for row in db.execute(sql, (self._owner.user, scope)).fetchall()}
+        sql = "SELECT keyword, weight, uses, turn FROM keywords WHERE user_id = ? AND scope = ?"
+        return {row[0]: Dynamic(*row[1:]) for row in self._all(sql, self._owner.user, scope)}
 
     def versions(self) -> list[tuple[str, int, int]]:
         """The scope, the turn of the last upkeep and the version of each registry that is visible."""
-        with self._database.read() as db:
-            sql = f"SELECT scope, turn, version FROM upkeep WHERE {self._owner.visible} ORDER BY scope"
-            return db.execute(sql, self._owner.key).fetchall()
+        sql = f"SELECT scope, turn, version FROM upkeep WHERE {self._owner.visible} ORDER BY scope"
+        return self._all(sql, *self._owner.key)
 
     def progress(self) -> Progress:
-        with self._database.read() as db:
-            sql = "SELECT counted, reviewed FROM upkeep WHERE user_id = ? AND scope = ?"
-            return Progress(*db.execute(sql, self._owner.key).fetchone() or ())
+        sql = "SELECT counted, reviewed FROM upkeep WHERE user_id = ? AND scope = ?"
+        return Progress(*self._one(sql, *self._owner.key) or ())
 
     def used_since(self, mention: int, limit: int) -> list[tuple[int, str, str]]:
         """The id of each later mention, with its memory's speaker and keywords."""
-        with self._database.read() as db:
-            return db.execute(
-                """SELECT mentions.id, speaker, keywords FROM mentions JOIN memories ON memories.id = memory_id
-                   WHERE mentions.user_id = ? AND mentions.scope = ? AND mentions.id > ?
-                   ORDER BY mentions.id LIMIT ?""",
-                (*self._owner.key, mention, limit),
-            ).fetchall()
+        return self._all(
+            """SELECT mentions.id, speaker, keywords FROM mentions JOIN memories ON memories.id = memory_id
+               WHERE mentions.user_id = ? AND mentions.scope = ? AND mentions.id > ?
+               ORDER BY mentions.id LIMIT ?""",
+            *self._owner.key,
+            mention,
+            limit,
+        )
 
     def save(self, changed: Mapping[str, Dynamic], pruned: Iterable[str], counted: int, turn: int) -> None:
         key = self._owner.key

@@ -1,5 +1,6 @@
 """One row for each call to a provider: what was sent, what the baselines would have sent, and the price."""
 
+from contextlib import AbstractContextManager
 from dataclasses import asdict, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -8,17 +9,16 @@ from typing import Any
 
 from ..usage import NANO, Account, Grouping, Outcome, Rates, Selected, Spending, Usage
 from . import ledger_totals
-from .database import Database, Owner, insert
+from .database import insert
 from .ledger_totals import COUNTS, MEASURES
+from .table import Table
 
 _SUMS = ", ".join(f"sum({name})" for name in MEASURES)
 
 
-class Ledger:
-    def __init__(self, database: Database, owner: Owner) -> None:
-        self._database = database
-        self._owner = owner
-        self.snapshot = database.read
+class Ledger(Table):
+    def snapshot(self) -> AbstractContextManager[object]:
+        return self._database.read()
 
     def record(
         self, account: Account, model: str, outcome: Outcome, usage: Usage, rates: Rates | None, at: float
@@ -45,8 +45,7 @@ class Ledger:
 
     def total(self, selected: Selected) -> Spending:
         calls, values = ledger_totals.calls(self._owner.user, selected, None)
-        with self._database.read() as db:
-            sums = db.execute(f"SELECT {_SUMS} FROM ({calls}) AS calls", values).fetchone()
+        sums = self._one(f"SELECT {_SUMS} FROM ({calls}) AS calls", *values)
         return _spending("", *sums) if sums[0] else Spending()
 
     def report(self, by: Grouping, selected: Selected, limit: int | None = None) -> list[Spending]:
@@ -54,13 +53,12 @@ class Ledger:
         if by == "day":
             return self._days(selected)
         calls, values = ledger_totals.calls(self._owner.user, selected, by)
-        with self._database.read() as db:
-            rows = db.execute(
-                f"""SELECT label, {_SUMS} FROM ({calls}) AS calls GROUP BY label
-                    ORDER BY sum(cost_nanodollars) DESC, sum(prompt_tokens) DESC, label
-                    {f"LIMIT {limit}" if limit else ""}""",
-                values,
-            ).fetchall()
+        rows = self._all(
+            f"""SELECT label, {_SUMS} FROM ({calls}) AS calls GROUP BY label
+                ORDER BY sum(cost_nanodollars) DESC, sum(prompt_tokens) DESC, label
+                {f"LIMIT {limit}" if limit else ""}""",
+            *values,
+        )
         return [_spending(*row) for row in rows]
 
     def timeline(self, selected: Selected, points: int) -> list[tuple[datetime, Spending]]:
@@ -89,8 +87,7 @@ class Ledger:
 
     def _time_of(self, selected: Selected, order: str) -> float | None:
         condition, values = ledger_totals.where(self._owner.user, selected, *ledger_totals.bounds(selected))
-        with self._database.read() as db:
-            row = db.execute(f"SELECT at FROM ledger WHERE {condition} ORDER BY at {order} LIMIT 1", values).fetchone()
+        row = self._one(f"SELECT at FROM ledger WHERE {condition} ORDER BY at {order} LIMIT 1", *values)
         return row and row[0]
 
 

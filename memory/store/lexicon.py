@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..method import Floats, Vectors
-from .database import Connection, Database, Owner, marks
+from .database import Connection, marks
+from .table import Table
 
 # However long the history, a query reads at most this many postings: those of its rarest terms.
 _MOST_POSTINGS = 4_000
@@ -36,11 +37,7 @@ class Totals:
     vector_sum: Floats
 
 
-class Lexicon:
-    def __init__(self, database: Database, owner: Owner) -> None:
-        self._database = database
-        self._owner = owner
-
+class Lexicon(Table):
     def add(self, entries: Sequence[Entry]) -> None:
         with self._database.write() as db:
             db.executemany("INSERT INTO postings (term_id, memory_id) VALUES (?, ?)", self._count(db, entries, 1))
@@ -87,10 +84,9 @@ class Lexicon:
 
     def totals(self) -> Totals | None:
         """None if there are no memories."""
-        with self._database.read() as db:
-            sql = f"SELECT memories, terms, speaker, vector_sum FROM tallies WHERE {self._owner.visible}"
-            if not (rows := db.execute(sql, self._owner.key).fetchall()):
-                return None
+        sql = f"SELECT memories, terms, speaker, vector_sum FROM tallies WHERE {self._owner.visible}"
+        if not (rows := self._all(sql, *self._owner.key)):
+            return None
         memories, terms, speakers, sums = zip(*rows, strict=True)
         vector_sum = np.sum([np.frombuffer(each, dtype="<f8") for each in sums], axis=0)
         return Totals(sum(memories), sum(terms), frozenset(speakers), vector_sum)
@@ -119,6 +115,5 @@ class Lexicon:
     def _known(self, terms: Sequence[str]) -> list[tuple[int, str, int]]:
         if not terms:
             return []
-        with self._database.read() as db:
-            sql = f"SELECT id, term, memories FROM terms WHERE {self._owner.visible} AND term IN ({marks(terms)})"
-            return db.execute(sql, (*self._owner.key, *terms)).fetchall()
+        sql = f"SELECT id, term, memories FROM terms WHERE {self._owner.visible} AND term IN ({marks(terms)})"
+        return self._all(sql, *self._owner.key, *terms)

@@ -12,6 +12,7 @@ from ..method import Strengths
 from ..records import MACHINE_SPEAKERS, Record
 from .database import Connection, Database, Owner, among, marks
 from .rows import RECORD_COLUMNS, STRENGTH_COLUMNS, Row, Rows, record_of, strengths_of
+from .table import Table
 
 # A memory that is often repeated has as many successors.
 _MOST_NEIGHBOURS = 400
@@ -28,11 +29,7 @@ class MemoryStats:
     embedding_model: str | None
 
 
-class MemoryTable:
-    def __init__(self, database: Database, owner: Owner) -> None:
-        self._database = database
-        self._owner = owner
-
+class MemoryTable(Table):
     def rows(self, ids: Iterable[int]) -> Rows:
         """Those of `ids` that exist and are visible."""
         with self._database.read() as db:
@@ -61,19 +58,17 @@ class MemoryTable:
     def neighbours(self, ids: Iterable[int]) -> list[int]:
         """What was said just before and just after these."""
         listed = among(ids)
-        with self._database.read() as db:
-            found = db.execute(
-                f"""SELECT previous FROM memories WHERE id IN ({listed}) AND previous IS NOT NULL
-                    UNION ALL SELECT id FROM memories WHERE previous IN ({listed}) LIMIT {_MOST_NEIGHBOURS}"""
-            )
-            return [memory for (memory,) in found.fetchall()]
+        found = self._all(
+            f"""SELECT previous FROM memories WHERE id IN ({listed}) AND previous IS NOT NULL
+                UNION ALL SELECT id FROM memories WHERE previous IN ({listed}) LIMIT {_MOST_NEIGHBOURS}"""
+        )
+        return [memory for (memory,) in found]
 
     def statements(self, ids: Iterable[int]) -> set[int]:
         """Those that a person said, and that are not only questions."""
-        with self._database.read() as db:
-            sql = f"""SELECT id FROM memories WHERE id IN ({among(ids)})
-                      AND question_share < 1 AND speaker NOT IN ({marks(MACHINE_SPEAKERS)})"""
-            return {memory for (memory,) in db.execute(sql, MACHINE_SPEAKERS).fetchall()}
+        sql = f"""SELECT id FROM memories WHERE id IN ({among(ids)})
+                  AND question_share < 1 AND speaker NOT IN ({marks(MACHINE_SPEAKERS)})"""
+        return self._column(sql, *MACHINE_SPEAKERS)
 
     def at_place(self, place: str, limit: int) -> list[int]:
         """The latest memories of one goal of a task."""
@@ -85,17 +80,15 @@ class MemoryTable:
     def said(self, ids: Iterable[int]) -> defaultdict[int, list[tuple[str | None, datetime]]]:
         """The session and time of each time that these were said."""
         found: defaultdict[int, list[tuple[str | None, datetime]]] = defaultdict(list)
-        with self._database.read() as db:
-            sql = f"SELECT memory_id, session, at FROM mentions WHERE memory_id IN ({among(ids)}) ORDER BY id"
-            for memory, session, at in db.execute(sql).fetchall():
-                found[memory].append((session or None, datetime.fromisoformat(at)))
+        sql = f"SELECT memory_id, session, at FROM mentions WHERE memory_id IN ({among(ids)}) ORDER BY id"
+        for memory, session, at in self._all(sql):
+            found[memory].append((session or None, datetime.fromisoformat(at)))
         return found
 
     def with_fingerprint(self, fingerprint: bytes) -> int | None:
-        with self._database.read() as db:
-            sql = "SELECT id FROM memories WHERE user_id = ? AND scope = ? AND fingerprint = ?"
-            row = db.execute(sql, (*self._owner.key, fingerprint)).fetchone()
-            return row and row[0]
+        sql = "SELECT id FROM memories WHERE user_id = ? AND scope = ? AND fingerprint = ?"
+        row = self._one(sql, *self._owner.key, fingerprint)
+        return row and row[0]
 
     def last_said(self, session: str | None) -> tuple[str, str] | None:
         """The speaker and text of the session's latest memory."""
@@ -111,29 +104,24 @@ class MemoryTable:
 
     def pinned_in_any_scope(self) -> list[tuple[str, str]]:
         """The scope and text of each."""
-        with self._database.read() as db:
-            sql = "SELECT scope, text FROM memories WHERE user_id = ? AND pinned = 1"
-            return db.execute(sql, (self._owner.user,)).fetchall()
+        sql = "SELECT scope, text FROM memories WHERE user_id = ? AND pinned = 1"
+        return self._all(sql, self._owner.user)
 
     def set_pinned(self, memory: int, pinned: bool) -> None:
-        with self._database.write() as db:
-            sql = f"UPDATE memories SET pinned = ?, archived = 0 WHERE id = ? AND {self._owner.visible}"
-            db.execute(sql, (int(pinned), memory, *self._owner.key))
+        sql = f"UPDATE memories SET pinned = ?, archived = 0 WHERE id = ? AND {self._owner.visible}"
+        self._change(sql, int(pinned), memory, *self._owner.key)
 
     def _ids(self, condition: str, *parameters: object) -> list[int]:
         # With a parameter, the condition's own index is the narrower one.
         sql = f"SELECT id FROM memories WHERE {'+' * bool(parameters)}{self._owner.visible} AND {condition}"
-        with self._database.read() as db:
-            return sorted(memory for (memory,) in db.execute(sql, (*self._owner.key, *parameters)).fetchall())
+        return sorted(self._column(sql, *self._owner.key, *parameters))
 
     def count(self) -> int:
-        with self._database.read() as db:
-            sql = f"SELECT coalesce(sum(memories), 0) FROM tallies WHERE {self._owner.visible}"
-            return db.execute(sql, self._owner.key).fetchone()[0]
+        sql = f"SELECT coalesce(sum(memories), 0) FROM tallies WHERE {self._owner.visible}"
+        return self._one(sql, *self._owner.key)[0]
 
     def clock(self) -> int:
-        with self._database.read() as db:
-            return db.execute("SELECT clock FROM users WHERE id = ?", (self._owner.user,)).fetchone()[0]
+        return self._one("SELECT clock FROM users WHERE id = ?", self._owner.user)[0]
 
     def advance(self, activated: Iterable[int], reinforce: Callable[[Strengths, int], Strengths]) -> None:
         """One turn. Strengths are read again under the write lock, so no other process's activation is lost."""

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from ..text.cleaning import clean, storable
-from .database import Database, Owner, insert
+from .database import insert
+from .table import Table
 
 
 @dataclass(frozen=True)
@@ -16,11 +17,7 @@ class SavedTask:
     """As the agent wrote them. The store does not look inside."""
 
 
-class Tasks:
-    def __init__(self, database: Database, owner: Owner) -> None:
-        self._database = database
-        self._owner = owner
-
+class Tasks(Table):
     def begin(self, turn: int, folder: str, goals: str) -> SavedTask:
         with self._database.write() as db:
             user, scope = self._owner.key
@@ -28,39 +25,34 @@ class Tasks:
         return SavedTask(task, turn, folder, goals)
 
     def save(self, task: int, goals: str, status: str) -> None:
-        with self._database.write() as db:
-            db.execute("UPDATE tasks SET goals = ?, status = ? WHERE id = ?", (goals, status, task))
+        self._change("UPDATE tasks SET goals = ?, status = ? WHERE id = ?", goals, status, task)
 
     def began_at(self, turn: int) -> bool:
-        with self._database.read() as db:
-            return db.execute("SELECT 1 FROM tasks WHERE turn_id = ?", (turn,)).fetchone() is not None
+        return self._one("SELECT 1 FROM tasks WHERE turn_id = ?", turn) is not None
 
     def latest_open(self, session: str | None) -> SavedTask | None:
-        with self._database.read() as db:
-            row = db.execute(
-                """SELECT tasks.id, turn_id, folder, goals FROM tasks JOIN turns ON turns.id = turn_id
-                   JOIN exchanges ON exchanges.id = exchange_id JOIN sessions ON sessions.id = session_id
-                   WHERE tasks.user_id = ? AND tasks.scope = ? AND tasks.status = 'open' AND name = coalesce(?, name)
-                   ORDER BY tasks.id DESC LIMIT 1""",
-                (*self._owner.key, session),
-            ).fetchone()
+        row = self._one(
+            """SELECT tasks.id, turn_id, folder, goals FROM tasks JOIN turns ON turns.id = turn_id
+               JOIN exchanges ON exchanges.id = exchange_id JOIN sessions ON sessions.id = session_id
+               WHERE tasks.user_id = ? AND tasks.scope = ? AND tasks.status = 'open' AND name = coalesce(?, name)
+               ORDER BY tasks.id DESC LIMIT 1""",
+            *self._owner.key,
+            session,
+        )
         return row and SavedTask(*row)
 
 
-class Variables:
-    def __init__(self, database: Database, owner: Owner) -> None:
-        self._database = database
-        self._owner = owner
-
+class Variables(Table):
     def of(self, script: str) -> dict[str, str]:
-        with self._database.read() as db:
-            sql = "SELECT name, value FROM variables WHERE user_id = ? AND scope = ? AND script = ?"
-            return dict(db.execute(sql, (*self._owner.key, script)).fetchall())
+        sql = "SELECT name, value FROM variables WHERE user_id = ? AND scope = ? AND script = ?"
+        return dict(self._all(sql, *self._owner.key, script))
 
     def save(self, script: str, name: str, value: str) -> None:
-        with self._database.write() as db:
-            db.execute(
-                """INSERT INTO variables VALUES (?, ?, ?, ?, ?)
-                   ON CONFLICT (user_id, scope, script, name) DO UPDATE SET value = excluded.value""",
-                (*self._owner.key, script, name, storable(value)),
-            )
+        self._change(
+            """INSERT INTO variables VALUES (?, ?, ?, ?, ?)
+               ON CONFLICT (user_id, scope, script, name) DO UPDATE SET value = excluded.value""",
+            *self._owner.key,
+            script,
+            name,
+            storable(value),
+        )

@@ -8,7 +8,8 @@ from itertools import groupby
 
 from ..records import Exchange, Status, Turn
 from ..text.cleaning import storable
-from .database import Connection, Database, Owner, among, insert, marks
+from .database import Connection, among, insert, marks
+from .table import Table
 
 TURNS = "turns JOIN exchanges ON exchanges.id = exchange_id JOIN sessions ON sessions.id = session_id"
 
@@ -26,11 +27,7 @@ class SessionSummary:
     first_message: str
 
 
-class TranscriptTable:
-    def __init__(self, database: Database, owner: Owner) -> None:
-        self._database = database
-        self._owner = owner
-
+class TranscriptTable(Table):
     def begin(
         self, session: str, kind: str, message: str, documents: Iterable[tuple[str, str]] = ()
     ) -> tuple[int, int]:
@@ -68,15 +65,11 @@ class TranscriptTable:
 
     def rewrite(self, turn: int, role: str, text: str) -> None:
         text = storable(text)
-        with self._database.write() as db:
-            db.execute(
-                "UPDATE turns SET text = ?, digest = ? WHERE id = ?", (text, self._owner.digest(role, text), turn)
-            )
+        self._change("UPDATE turns SET text = ?, digest = ? WHERE id = ?", text, self._owner.digest(role, text), turn)
 
     def times_seen(self, digest: bytes, at: datetime) -> int:
-        with self._database.read() as db:
-            sql = f"SELECT count(*) FROM {TURNS} WHERE +{self._owner.visible} AND digest = ? AND at = ?"
-            return db.execute(sql, (*self._owner.key, digest, _written(at))).fetchone()[0]
+        sql = f"SELECT count(*) FROM {TURNS} WHERE +{self._owner.visible} AND digest = ? AND at = ?"
+        return self._one(sql, *self._owner.key, digest, _written(at))[0]
 
     def count_seen(self, digests: Sequence[bytes]) -> Counter[bytes]:
         """How many visible turns have each."""
@@ -90,8 +83,7 @@ class TranscriptTable:
         return counts
 
     def reopen(self, exchange: int) -> None:
-        with self._database.write() as db:
-            db.execute("UPDATE exchanges SET status = 'open' WHERE id = ?", (exchange,))
+        self._change("UPDATE exchanges SET status = 'open' WHERE id = ?", exchange)
 
     def close(self, exchange: int, status: Status, answer: str, tokens: int, *, to_remember: bool = True) -> None:
         """One that was forgotten meanwhile stays so."""
@@ -102,8 +94,7 @@ class TranscriptTable:
             self._set_tokens(db, exchange, tokens)
 
     def remove_turns(self, turns: Iterable[int]) -> None:
-        with self._database.write() as db:
-            db.execute(f"DELETE FROM turns WHERE id IN ({among(turns)})")
+        self._change(f"DELETE FROM turns WHERE id IN ({among(turns)})")
 
     def remove(self, exchange: int) -> None:
         with self._database.write() as db:
@@ -127,13 +118,14 @@ class TranscriptTable:
 
     def history_tokens(self, session: str) -> tuple[int, int]:
         """What resending would cost: the user's whole history, and this session's."""
-        with self._database.read() as db:
-            return db.execute(
-                """SELECT history_tokens, (SELECT coalesce(sum(history_tokens), 0) FROM sessions
-                                           WHERE user_id = ? AND scope = ? AND name = ?)
-                   FROM users WHERE id = ?""",
-                (*self._owner.key, session, self._owner.user),
-            ).fetchone()
+        return self._one(
+            """SELECT history_tokens, (SELECT coalesce(sum(history_tokens), 0) FROM sessions
+                                       WHERE user_id = ? AND scope = ? AND name = ?)
+               FROM users WHERE id = ?""",
+            *self._owner.key,
+            session,
+            self._owner.user,
+        )
 
     def to_remember(self) -> list[Exchange]:
         pending = "exchanges.id IN (SELECT id FROM exchanges WHERE to_remember = 1)"
@@ -162,13 +154,13 @@ class TranscriptTable:
         return found[0] if found else None
 
     def _exchanges(self, condition: str, parameters: Sequence[object]) -> list[Exchange]:
-        with self._database.read() as db:
-            rows = db.execute(
-                f"""SELECT exchanges.id, name, status, tokens, turns.id, role, text, source, at
-                    FROM exchanges JOIN sessions ON sessions.id = session_id JOIN turns ON exchange_id = exchanges.id
-                    WHERE +{self._owner.visible} AND {condition} ORDER BY exchanges.id, turns.id""",
-                (*self._owner.key, *parameters),
-            ).fetchall()
+        rows = self._all(
+            f"""SELECT exchanges.id, name, status, tokens, turns.id, role, text, source, at
+                FROM exchanges JOIN sessions ON sessions.id = session_id JOIN turns ON exchange_id = exchanges.id
+                WHERE +{self._owner.visible} AND {condition} ORDER BY exchanges.id, turns.id""",
+            *self._owner.key,
+            *parameters,
+        )
         return [
             Exchange(
                 *head,
@@ -179,30 +171,30 @@ class TranscriptTable:
 
     def sessions(self, limit: int) -> list[SessionSummary]:
         """The most recently used first."""
-        with self._database.read() as db:
-            rows = db.execute(
-                f"""SELECT name, kind, scope, exchanges, opening.at, closing.at, substr(opening.text, 1, 200)
-                    FROM (SELECT name, kind, scope, count(DISTINCT exchange_id) AS exchanges,
-                                 min(turns.id) AS first_turn, max(turns.id) AS last_turn
-                          FROM sessions JOIN exchanges ON session_id = sessions.id
-                                        JOIN turns ON exchange_id = exchanges.id
-                          WHERE {self._owner.visible} GROUP BY sessions.id) AS spans
-                    JOIN turns AS opening ON opening.id = first_turn JOIN turns AS closing ON closing.id = last_turn
-                    ORDER BY closing.at DESC, last_turn DESC LIMIT ?""",
-                (*self._owner.key, limit),
-            ).fetchall()
+        rows = self._all(
+            f"""SELECT name, kind, scope, exchanges, opening.at, closing.at, substr(opening.text, 1, 200)
+                FROM (SELECT name, kind, scope, count(DISTINCT exchange_id) AS exchanges,
+                             min(turns.id) AS first_turn, max(turns.id) AS last_turn
+                      FROM sessions JOIN exchanges ON session_id = sessions.id
+                                    JOIN turns ON exchange_id = exchanges.id
+                      WHERE {self._owner.visible} GROUP BY sessions.id) AS spans
+                JOIN turns AS opening ON opening.id = first_turn JOIN turns AS closing ON closing.id = last_turn
+                ORDER BY closing.at DESC, last_turn DESC LIMIT ?""",
+            *self._owner.key,
+            limit,
+        )
         return [
             SessionSummary(name, kind, scope or None, count, _local(start), _local(end), text)
             for name, kind, scope, count, start, end, text in rows
         ]
 
     def last_session(self, kind: str) -> str | None:
-        with self._database.read() as db:
-            row = db.execute(
-                """SELECT name FROM exchanges JOIN sessions ON sessions.id = session_id
-                   WHERE user_id = ? AND scope = ? AND kind = ? ORDER BY exchanges.id DESC LIMIT 1""",
-                (*self._owner.key, kind),
-            ).fetchone()
+        row = self._one(
+            """SELECT name FROM exchanges JOIN sessions ON sessions.id = session_id
+               WHERE user_id = ? AND scope = ? AND kind = ? ORDER BY exchanges.id DESC LIMIT 1""",
+            *self._owner.key,
+            kind,
+        )
         return row and row[0]
 
 

@@ -16,6 +16,7 @@ from .dates import Dates
 from .keywords import KeywordTable
 from .lexicon import Entry, Lexicon
 from .memories import MemoryTable, last_in_session, require_embedder
+from .table import Table
 
 _REMOVED_AT_ONCE = 2_000
 
@@ -45,10 +46,9 @@ class Draft:
     place: str | None
 
 
-class Writer:
+class Writer(Table):
     def __init__(self, database: Database, owner: Owner, vectors: VectorIndex) -> None:
-        self._database = database
-        self._owner = owner
+        super().__init__(database, owner)
         self._vectors = vectors
         self._memories = MemoryTable(database, owner)
         self._lexicon = Lexicon(database, owner)
