@@ -20,7 +20,7 @@ from .ledger import Ledger
 from .lexicon import Lexicon
 from .memories import MemoryTable, require_embedder
 from .revisions import Revisions
-from .sqlite import SqliteDatabase
+from .sqlite.database import SqliteDatabase
 from .tasks import Tasks, Variables
 from .transcript import TranscriptTable
 from .writer import Writer
@@ -73,7 +73,7 @@ class Store:
         store = cls(SqliteDatabase(None), "default", None)
         with store.database.write() as db:
             for table in ("turns", "exchanges", "tasks"):
-                db.execute("INSERT INTO sqlite_sequence VALUES (?, 900000000)", (table,))
+                db.execute("INSERT INTO sqlite_sequence VALUES ($1, 900000000)", (table,))
         return store
 
     def view(self, scope: str | None, user: str | None = None) -> "Store":
@@ -83,7 +83,7 @@ class Store:
     def scopes(self) -> list[str]:
         """Those in which this user has memories. The empty one stands for none."""
         with self.database.read() as db:
-            found = db.execute("SELECT DISTINCT scope FROM tallies WHERE user_id = ?", (self.owner.user,))
+            found = db.execute("SELECT DISTINCT scope FROM tallies WHERE user_id = $1", (self.owner.user,))
             return sorted(scope for (scope,) in found.fetchall())
 
     def nearest(self, vector: Vectors, limit: int | None, within: Collection[int] | None = None) -> list[int]:
@@ -115,17 +115,17 @@ def _server(url: str) -> Database:
             f"Cannot open {without_password(url)}. A store is a file's path, or a URL that starts with postgresql://"
         )
     require("postgres", "psycopg", "psycopg_pool")
-    from .postgres import PostgresDatabase
+    from .postgres.database import PostgresDatabase
 
     return PostgresDatabase.open(url)
 
 
 def _owner(database: Database, name: str, scope: str) -> Owner:
     with database.read() as db:
-        if row := db.execute("SELECT id, salt FROM users WHERE name = ?", (name,)).fetchone():
+        if row := db.execute("SELECT id, salt FROM users WHERE name = $1", (name,)).fetchone():
             return Owner(row[0], scope, row[1])
     with database.write() as db:
         db.execute(
-            "INSERT INTO users (name, salt) VALUES (?, ?) ON CONFLICT DO NOTHING", (name, secrets.token_bytes(16))
+            "INSERT INTO users (name, salt) VALUES ($1, $2) ON CONFLICT DO NOTHING", (name, secrets.token_bytes(16))
         )
         return _owner(database, name, scope)

@@ -1,7 +1,7 @@
 """The seam between the tables and the engine that holds them.
 
-The table classes write SQL that SQLite and PostgreSQL both accept. What differs between engines stays behind
-these protocols: connections, transactions, migrations and vector search.
+The table classes write SQL that SQLite and PostgreSQL both accept, with $1, $2 and so on for parameters. Where the
+words differ they come from a `Dialect`. Connections, transactions and vector search stay behind the protocols.
 """
 
 import hashlib
@@ -18,6 +18,29 @@ _PAGE = 500
 
 
 @dataclass(frozen=True)
+class Dialect:
+    """The words that engines spell differently. A migration names them in braces."""
+
+    integer: str
+    real: str
+    text: str
+    blob: str
+    vector: str
+    identity: str
+    """A primary key that the engine numbers."""
+    lasting_identity: str
+    """One whose numbers never come back after a delete."""
+    without_rowid: str
+    """Ends a table that is best kept in its primary key's order."""
+    string_aggregate: str
+    unindexed: str
+    """Put before a column, it keeps the planner off that column's index."""
+
+    def fill(self, template: str) -> str:
+        return template.format_map(vars(self))
+
+
+@dataclass(frozen=True)
 class Owner:
     """Whose rows a query may touch. It reads its own scope and the unscoped rows, and writes to its own scope."""
 
@@ -27,8 +50,8 @@ class Owner:
 
     @property
     def visible(self) -> str:
-        """A condition for the alias-free `user_id` and `scope` columns. Its parameters are `key`."""
-        return "user_id = ? AND scope IN ('', ?)"
+        """A condition for the alias-free `user_id` and `scope` columns. It takes `key` as $1 and $2."""
+        return "user_id = $1 AND scope IN ('', $2)"
 
     @property
     def key(self) -> tuple[int, str]:
@@ -66,6 +89,9 @@ class VectorIndex(Protocol):
 
 
 class Database(Protocol):
+    @property
+    def dialect(self) -> Dialect: ...
+
     def read(self) -> AbstractContextManager[Connection]:
         """A consistent view. Inside another transaction of this thread, it is that one."""
         ...
@@ -100,9 +126,9 @@ class Database(Protocol):
     def close(self) -> None: ...
 
 
-def marks(values: Sequence[object]) -> str:
-    """Placeholders for `IN (...)` and `VALUES (...)`."""
-    return ", ".join("?" * len(values))
+def marks(values: Sequence[object], after: int = 0) -> str:
+    """Placeholders for `IN (...)` and `VALUES (...)`, numbered on from the `after` that the statement has."""
+    return ", ".join(f"${after + number}" for number in range(1, len(values) + 1))
 
 
 def among(ids: Iterable[int]) -> str:
@@ -118,10 +144,10 @@ def insert(db: Connection, table: str, **columns: object) -> int:
 
 def scan(database: Database, select: str, key: str, parameters: Sequence[object] = ()) -> Iterator[list[Any]]:
     """Pages of a long result. `select` ends in a WHERE condition, and its first column is `key`."""
-    last = 0
+    sql, last = f"{select} AND {key} > ${len(parameters) + 1} ORDER BY {key} LIMIT {_PAGE}", 0
     while True:
         with database.read() as db:
-            page = db.execute(f"{select} AND {key} > ? ORDER BY {key} LIMIT {_PAGE}", (*parameters, last)).fetchall()
+            page = db.execute(sql, (*parameters, last)).fetchall()
         if not page:
             return
         yield page

@@ -13,7 +13,7 @@ class Dates(Table):
     def add(self, memory: int, day: Period, mentions: Sequence[Period]) -> None:
         rows = [(memory, 0, *day, self._owner.user), *((memory, 1, *each, self._owner.user) for each in mentions)]
         with self._database.write() as db:
-            db.executemany("INSERT INTO dates VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", rows)
+            db.executemany("INSERT INTO dates VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING", rows)
 
     def within(self, said: Sequence[Period], mentioned: Sequence[Period], ids: Iterable[int] | None = None) -> set[int]:
         """Memories, of any scope, that were said in one of the first periods or speak of one of the second."""

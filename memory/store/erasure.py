@@ -56,12 +56,10 @@ class Erasure(Table):
 
     def of_session(self, session: str) -> Selection:
         within, key = self._reach()
-        return self._completed(
-            Selection(
-                exchanges=self._column(f"SELECT exchange_id FROM {TURNS} WHERE {within} AND name = ?", *key, session),
-                mentions=self._column(f"SELECT id FROM mentions WHERE {within} AND session = ?", *key, session),
-            )
-        )
+        named = marks([session], after=len(key))
+        exchanges = self._column(f"SELECT exchange_id FROM {TURNS} WHERE {within} AND name = {named}", *key, session)
+        mentions = self._column(f"SELECT id FROM mentions WHERE {within} AND session = {named}", *key, session)
+        return self._completed(Selection(exchanges=exchanges, mentions=mentions))
 
     def of_everything(self) -> Selection:
         within, key = self._reach()
@@ -76,22 +74,17 @@ class Erasure(Table):
     def containing(self, text: str) -> Selection:
         """In every scope of the user's."""
         holds, user = _finder(text), self._owner.user
+        turns = f"SELECT turns.id, exchange_id, text, source FROM {TURNS} WHERE {self._unindexed}user_id = $1"
         found = Selection(
             memories=set(self._memories_that(holds, reach=2 * len(text) + 20)),
-            exchanges={
-                row[1]
-                for row in self._rows(
-                    f"SELECT turns.id, exchange_id, text, source FROM {TURNS} WHERE +user_id = ?", "turns.id"
-                )
-                if holds(*row[2:])
-            },
+            exchanges={row[1] for row in self._rows(turns, "turns.id") if holds(*row[2:])},
         )
-        tasks = "SELECT exchange_id, goals, folder FROM tasks JOIN turns ON turns.id = turn_id WHERE user_id = ?"
+        tasks = "SELECT exchange_id, goals, folder FROM tasks JOIN turns ON turns.id = turn_id WHERE user_id = $1"
         found.exchanges |= {row[0] for row in self._all(tasks, user) if holds(row[2], *_values(row[1]))}
-        found.keywords = set(filter(holds, self._column("SELECT keyword FROM keywords WHERE user_id = ?", user)))
+        found.keywords = set(filter(holds, self._column("SELECT keyword FROM keywords WHERE user_id = $1", user)))
         for table, column in _LABELS:
             found.labels |= set(
-                filter(holds, self._column(f"SELECT DISTINCT {column} FROM {table} WHERE user_id = ?", user))
+                filter(holds, self._column(f"SELECT DISTINCT {column} FROM {table} WHERE user_id = $1", user))
             )
         return self._completed(found, holds)
 
@@ -106,12 +99,12 @@ class Erasure(Table):
             for exchange in selection.exchanges:
                 TranscriptTable(self._database, self._owner).remove(exchange)
             db.execute(f"DELETE FROM inputs WHERE id IN ({among(selection.inputs)})")
-            sql = "DELETE FROM variables WHERE user_id = ? AND scope = ? AND script = ? AND name = ?"
+            sql = "DELETE FROM variables WHERE user_id = $1 AND scope = $2 AND script = $3 AND name = $4"
             db.executemany(sql, [(user, *key) for key in selection.variables])
             KeywordTable(self._database, self._owner).drop(selection.keywords)
             renamed = [(f"renamed-{secrets.token_hex(4)}", user, label) for label in selection.labels]
             for table, column in _LABELS:
-                db.executemany(f"UPDATE {table} SET {column} = ? WHERE user_id = ? AND {column} = ?", renamed)
+                db.executemany(f"UPDATE {table} SET {column} = $1 WHERE user_id = $2 AND {column} = $3", renamed)
 
     def texts(self, selection: Selection, limit: int) -> list[tuple[int, str]]:
         """The first of its memories, whatever their scope."""
@@ -122,9 +115,8 @@ class Erasure(Table):
         return self._column(f"SELECT digest FROM forgotten WHERE digest IN ({marks(digests) or 'NULL'})", *digests)
 
     def _memories_that(self, holds: Holds, reach: int) -> Iterator[int]:
-        select = (
-            "SELECT id, text, summary, source, ref, speaker, keywords, terms, origin FROM memories WHERE +user_id = ?"
-        )
+        select = f"""SELECT id, text, summary, source, ref, speaker, keywords, terms, origin
+                     FROM memories WHERE {self._unindexed}user_id = $1"""
         before: tuple[int, str, str | None] = (0, "", None)
         for memory, text, summary, source, ref, speaker, keywords, terms, origin in self._rows(select, "id"):
             name = None if speaker in (USER, *MACHINE_SPEAKERS) else speaker
@@ -152,11 +144,11 @@ class Erasure(Table):
         said = self._column(f"SELECT text FROM turns WHERE id IN ({turns}) AND role IN ('user', 'assistant')")
         said |= self._column(f"SELECT text FROM memories WHERE id IN ({among(found.memories)})")
         copies = set(map(folded, said))
-        for line, typed in self._rows("SELECT id, text FROM inputs WHERE user_id = ?", "id"):
+        for line, typed in self._rows("SELECT id, text FROM inputs WHERE user_id = $1", "id"):
             # A slash command's argument, as in /remember, is the same text.
             if holds(typed) or not copies.isdisjoint((folded(typed), folded(typed).partition(" ")[2])):
                 found.inputs.add(line)
-        saved = self._all("SELECT scope, script, name, value FROM variables WHERE user_id = ?", self._owner.user)
+        saved = self._all("SELECT scope, script, name, value FROM variables WHERE user_id = $1", self._owner.user)
         found.variables = {row[:3] for row in saved if holds(*row[1:]) or folded(row[3]) in copies}
         return found
 
@@ -168,14 +160,14 @@ class Erasure(Table):
         ):
             # One forgotten "thanks" must not stand for all others.
             digests = [(self._owner.digest(*row),) for row in db.execute(sql).fetchall() if not is_small_talk(row[1])]
-            db.executemany("INSERT INTO forgotten VALUES (?) ON CONFLICT DO NOTHING", digests)
+            db.executemany("INSERT INTO forgotten VALUES ($1) ON CONFLICT DO NOTHING", digests)
 
     def _reach(self) -> tuple[str, tuple[object, ...]]:
         """A scope forgets only what is its own. With none, it is all of the user's."""
         return (
-            ("user_id = ? AND scope = ?", self._owner.key)
+            ("user_id = $1 AND scope = $2", self._owner.key)
             if self._owner.scope
-            else ("user_id = ?", (self._owner.user,))
+            else ("user_id = $1", (self._owner.user,))
         )
 
     def _rows(self, select: str, key: str) -> Iterator[Any]:

@@ -19,7 +19,7 @@ _CHECKS = {
     "memories are missing from the index": """
         SELECT count(*) FROM (SELECT id FROM memories WHERE terms != '' EXCEPT SELECT memory_id FROM postings) AS t""",
 }
-_UNSTAGED = "FROM memories WHERE NOT EXISTS (SELECT 1 FROM staged_vectors WHERE memory_id = id AND model = ?)"
+_UNSTAGED = "FROM memories WHERE NOT EXISTS (SELECT 1 FROM staged_vectors WHERE memory_id = id AND model = $1)"
 
 
 def index_faults(database: Database) -> list[str]:
@@ -40,7 +40,7 @@ def unstaged(database: Database, model: str) -> Iterator[list[tuple[int, str]]]:
 def stage(database: Database, model: str, ids: Sequence[int], vectors: Vectors) -> None:
     with database.write() as db:
         db.executemany(
-            """INSERT INTO staged_vectors SELECT id, ?, ? FROM memories WHERE id = ?
+            """INSERT INTO staged_vectors SELECT id, $1, $2 FROM memories WHERE id = $3
                ON CONFLICT (memory_id) DO UPDATE SET model = excluded.model, vector = excluded.vector""",
             [(model, vector.astype("<f4").tobytes(), memory) for memory, vector in zip(ids, vectors, strict=True)],
         )
@@ -68,5 +68,5 @@ def adopt_staged(database: Database, model: str) -> bool:
                 Lexicon(database, owner).add(entries)
         db.execute("DELETE FROM staged_vectors")
         db.execute("DELETE FROM meta WHERE key = 'embedding_model'")
-        db.execute("INSERT INTO meta VALUES ('embedding_model', ?)", (model,))
+        db.execute("INSERT INTO meta VALUES ('embedding_model', $1)", (model,))
         return True

@@ -11,5 +11,5 @@ class Inputs(Table):
             insert(db, "inputs", user_id=self._owner.user, scope=self._owner.scope, text=storable(text))
 
     def newest(self, limit: int) -> list[str]:
-        sql = f"SELECT text FROM inputs WHERE {self._owner.visible} ORDER BY id DESC LIMIT ?"
+        sql = f"SELECT text FROM inputs WHERE {self._owner.visible} ORDER BY id DESC LIMIT $3"
         return [text for (text,) in self._all(sql, *self._owner.key, limit)]

@@ -19,7 +19,7 @@ class Progress(NamedTuple):
 
 class KeywordTable(Table):
     def of_scope(self, scope: str) -> dict[str, Dynamic]:
-        sql = "SELECT keyword, weight, uses, turn FROM keywords WHERE user_id = ? AND scope = ?"
+        sql = "SELECT keyword, weight, uses, turn FROM keywords WHERE user_id = $1 AND scope = $2"
         return {row[0]: Dynamic(*row[1:]) for row in self._all(sql, self._owner.user, scope)}
 
     def versions(self) -> list[tuple[str, int, int]]:
@@ -28,15 +28,15 @@ class KeywordTable(Table):
         return self._all(sql, *self._owner.key)
 
     def progress(self) -> Progress:
-        sql = "SELECT counted, reviewed FROM upkeep WHERE user_id = ? AND scope = ?"
+        sql = "SELECT counted, reviewed FROM upkeep WHERE user_id = $1 AND scope = $2"
         return Progress(*self._one(sql, *self._owner.key) or ())
 
     def used_since(self, mention: int, limit: int) -> list[tuple[int, str, str]]:
         """The id of each later mention, with its memory's speaker and keywords."""
         return self._all(
             """SELECT mentions.id, speaker, keywords FROM mentions JOIN memories ON memories.id = memory_id
-               WHERE mentions.user_id = ? AND mentions.scope = ? AND mentions.id > ?
-               ORDER BY mentions.id LIMIT ?""",
+               WHERE mentions.user_id = $1 AND mentions.scope = $2 AND mentions.id > $3
+               ORDER BY mentions.id LIMIT $4""",
             *self._owner.key,
             mention,
             limit,
@@ -46,25 +46,27 @@ class KeywordTable(Table):
         key = self._owner.key
         with self._database.write() as db:
             gone = [(*key, keyword) for keyword in (*changed, *pruned)]
-            db.executemany("DELETE FROM keywords WHERE user_id = ? AND scope = ? AND keyword = ?", gone)
+            db.executemany("DELETE FROM keywords WHERE user_id = $1 AND scope = $2 AND keyword = $3", gone)
             rows = [(*key, keyword, *entry) for keyword, entry in changed.items()]
-            db.executemany("INSERT INTO keywords VALUES (?, ?, ?, ?, ?, ?)", rows)
-            self._note("counted = ?, turn = ?, version = version + 1", counted, turn)
+            db.executemany("INSERT INTO keywords VALUES ($1, $2, $3, $4, $5, $6)", rows)
+            self._note("counted = $3, turn = $4, version = version + 1", counted, turn)
 
     def mark_reviewed(self, memory: int) -> None:
-        self._note("reviewed = ?", memory)
+        self._note("reviewed = $3", memory)
 
     def drop(self, keywords: Iterable[str]) -> None:
         """From the user's registries of every scope."""
         user = self._owner.user
         with self._database.write() as db:
             scopes = db.execute(
-                "UPDATE upkeep SET version = version + 1 WHERE user_id = ? RETURNING scope", (user,)
+                "UPDATE upkeep SET version = version + 1 WHERE user_id = $1 RETURNING scope", (user,)
             ).fetchall()
             gone = [(user, scope, keyword) for keyword in keywords for (scope,) in scopes]
-            db.executemany("DELETE FROM keywords WHERE user_id = ? AND scope = ? AND keyword = ?", gone)
+            db.executemany("DELETE FROM keywords WHERE user_id = $1 AND scope = $2 AND keyword = $3", gone)
 
     def _note(self, assignments: str, *values: int) -> None:
         with self._database.write() as db:
-            db.execute("INSERT INTO upkeep (user_id, scope) VALUES (?, ?) ON CONFLICT DO NOTHING", self._owner.key)
-            db.execute(f"UPDATE upkeep SET {assignments} WHERE user_id = ? AND scope = ?", (*values, *self._owner.key))
+            db.execute("INSERT INTO upkeep (user_id, scope) VALUES ($1, $2) ON CONFLICT DO NOTHING", self._owner.key)
+            db.execute(
+                f"UPDATE upkeep SET {assignments} WHERE user_id = $1 AND scope = $2", (*self._owner.key, *values)
+            )

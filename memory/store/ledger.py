@@ -86,7 +86,8 @@ class Ledger(Table):
         return lines
 
     def _time_of(self, selected: Selected, order: str) -> float | None:
-        condition, values = ledger_totals.where(self._owner.user, selected, *ledger_totals.bounds(selected))
+        values: list[object] = []
+        condition = ledger_totals.where(self._owner.user, selected, *ledger_totals.bounds(selected), values)
         row = self._one(f"SELECT at FROM ledger WHERE {condition} ORDER BY at {order} LIMIT 1", *values)
         return row and row[0]
 

@@ -34,8 +34,8 @@ _END_OF_TIME = 1e12
 def _adding(labels: tuple[str, ...]) -> str:
     return f"""
         INSERT INTO ledger_totals (user_id, seconds, at, {", ".join((*labels, *MEASURES))})
-        SELECT user_id, ?, ?, {", ".join(f"coalesce({label}, '')" for label in labels)}, {_OF_A_CALL}
-        FROM ledger WHERE id = ?
+        SELECT user_id, $1, $2, {", ".join(f"coalesce({label}, '')" for label in labels)}, {_OF_A_CALL}
+        FROM ledger WHERE id = $3
         ON CONFLICT (user_id, seconds, at, scope, model, script, session, task)
         DO UPDATE SET {", ".join(f"{name} = ledger_totals.{name} + excluded.{name}" for name in MEASURES)}"""
 
@@ -57,11 +57,9 @@ def calls(user: int, selected: Selected, label: str | None) -> tuple[str, list[o
         ranges = [(single, since, until)]
     else:
         ranges = [(single, since, first), (whole, first, last), (single, last, until)]
-    parts = [(select, *where(user, selected, start, end)) for select, start, end in ranges]
-    return (
-        " UNION ALL ".join(select + condition for select, condition, _ in parts),
-        [value for _, _, values in parts for value in values],
-    )
+    values: list[object] = []
+    parts = [select + where(user, selected, start, end, values) for select, start, end in ranges]
+    return " UNION ALL ".join(parts), values
 
 
 def bounds(selected: Selected) -> tuple[float, float]:
@@ -69,8 +67,11 @@ def bounds(selected: Selected) -> tuple[float, float]:
     return since.timestamp() if since else 0, until.timestamp() if until else _END_OF_TIME
 
 
-def where(user: int, selected: Selected, since: float, until: float) -> tuple[str, list[object]]:
+def where(user: int, selected: Selected, since: float, until: float, values: list[object]) -> str:
+    """A condition, whose parameters it appends to the statement's `values`."""
     filters = {"user_id =": user, "scope =": selected.scope, "session =": selected.session}
     chosen = {test: value for test, value in filters.items() if value is not None}
     chosen |= {"at >=": float(since), "at <": float(until)}
-    return " AND ".join(f"{test} ?" for test in chosen), list(chosen.values())
+    first = len(values) + 1
+    values += chosen.values()
+    return " AND ".join(f"{test} ${number}" for number, test in enumerate(chosen, first))

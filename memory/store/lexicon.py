@@ -17,8 +17,8 @@ from .table import Table
 # However long the history, a query reads at most this many postings: those of its rarest terms.
 _MOST_POSTINGS = 4_000
 # As one string, since fetching a row for each takes several times as long.
-_POSTINGS = """SELECT group_concat(CAST(memory_id AS TEXT), ' ')
-    FROM (SELECT memory_id FROM postings WHERE term_id = ? ORDER BY memory_id DESC LIMIT ?) AS latest"""
+_POSTINGS = """SELECT {string_aggregate}(CAST(memory_id AS TEXT), ' ')
+    FROM (SELECT memory_id FROM postings WHERE term_id = $1 ORDER BY memory_id DESC LIMIT $2) AS latest"""
 
 
 class Entry(NamedTuple):
@@ -40,14 +40,14 @@ class Totals:
 class Lexicon(Table):
     def add(self, entries: Sequence[Entry]) -> None:
         with self._database.write() as db:
-            db.executemany("INSERT INTO postings (term_id, memory_id) VALUES (?, ?)", self._count(db, entries, 1))
+            db.executemany("INSERT INTO postings (term_id, memory_id) VALUES ($1, $2)", self._count(db, entries, 1))
 
     def remove(self, entries: Sequence[Entry]) -> None:
         with self._database.write() as db:
             postings = self._count(db, entries, -1)
-            db.executemany("DELETE FROM postings WHERE term_id = ? AND memory_id = ?", postings)
-            db.executemany("DELETE FROM terms WHERE id = ? AND memories = 0", {(term,) for term, _ in postings})
-            db.execute("DELETE FROM tallies WHERE user_id = ? AND memories = 0", (self._owner.user,))
+            db.executemany("DELETE FROM postings WHERE term_id = $1 AND memory_id = $2", postings)
+            db.executemany("DELETE FROM terms WHERE id = $1 AND memories = 0", {(term,) for term, _ in postings})
+            db.execute("DELETE FROM tallies WHERE user_id = $1 AND memories = 0", (self._owner.user,))
 
     def _count(self, db: Connection, entries: Sequence[Entry], sign: int) -> list[tuple[int, int]]:
         """Count the entries in or out. Returns their postings."""
@@ -62,7 +62,7 @@ class Lexicon(Table):
         postings: list[tuple[int, int]] = []
         for key, memories in sorted(by_term.items()):
             [(term,)] = db.execute(
-                """INSERT INTO terms (user_id, scope, term, memories) VALUES (?, ?, ?, ?)
+                """INSERT INTO terms (user_id, scope, term, memories) VALUES ($1, $2, $3, $4)
                    ON CONFLICT (user_id, scope, term) DO UPDATE SET memories = terms.memories + excluded.memories
                    RETURNING id""",
                 (self._owner.user, *key, sign * len(memories)),
@@ -72,7 +72,7 @@ class Lexicon(Table):
 
     def _tally(self, db: Connection, key: tuple[int, str, str], entries: Sequence[Entry], sign: int) -> None:
         before = db.execute(
-            "DELETE FROM tallies WHERE user_id = ? AND scope = ? AND speaker = ? RETURNING memories, terms, vector_sum",
+            "DELETE FROM tallies WHERE user_id = $1 AND scope = $2 AND speaker = $3 RETURNING memories, terms, vector_sum",
             key,
         ).fetchall()
         memories, terms = sign * len(entries), sign * sum(len(entry.terms) for entry in entries)
@@ -80,7 +80,7 @@ class Lexicon(Table):
         for old_memories, old_terms, old_sum in before:
             memories, terms = memories + old_memories, terms + old_terms
             vector_sum += np.frombuffer(old_sum, dtype="<f8")
-        db.execute("INSERT INTO tallies VALUES (?, ?, ?, ?, ?, ?)", (*key, memories, terms, vector_sum.tobytes()))
+        db.execute("INSERT INTO tallies VALUES ($1, $2, $3, $4, $5, $6)", (*key, memories, terms, vector_sum.tobytes()))
 
     def totals(self) -> Totals | None:
         """None if there are no memories."""
@@ -104,10 +104,11 @@ class Lexicon(Table):
     def matching(self, weights: Mapping[str, float], limit: int) -> list[int]:
         """The memories whose terms weigh most. The later of two equals comes first."""
         found, worth = np.empty(0, np.int64), np.empty(0)
+        sql = self._database.dialect.fill(_POSTINGS)
         with self._database.read() as db:
             for term_id, term, _ in sorted(self._known(list(weights)), key=lambda row: (row[2], row[1])):
                 if left := _MOST_POSTINGS - len(found):
-                    holding = np.fromstring(db.execute(_POSTINGS, (term_id, left)).fetchone()[0], np.int64, sep=" ")
+                    holding = np.fromstring(db.execute(sql, (term_id, left)).fetchone()[0], np.int64, sep=" ")
                     found, worth = np.append(found, holding), np.append(worth, np.full(len(holding), weights[term]))
         ids, places = np.unique(found, return_inverse=True)
         return ids[np.lexsort((-ids, -np.bincount(places, worth)))[:limit]].tolist()
@@ -115,5 +116,5 @@ class Lexicon(Table):
     def _known(self, terms: Sequence[str]) -> list[tuple[int, str, int]]:
         if not terms:
             return []
-        sql = f"SELECT id, term, memories FROM terms WHERE {self._owner.visible} AND term IN ({marks(terms)})"
+        sql = f"SELECT id, term, memories FROM terms WHERE {self._owner.visible} AND term IN ({marks(terms, after=2)})"
         return self._all(sql, *self._owner.key, *terms)

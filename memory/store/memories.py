@@ -32,8 +32,8 @@ class MemoryStats:
 class MemoryTable(Table):
     def rows(self, ids: Iterable[int]) -> Rows:
         """Those of `ids` that exist and are visible."""
-        with self._database.read() as db:
-            found = self._select(db, f"{', '.join(Row._fields)}, {STRENGTH_COLUMNS}", ids)
+        with self._database.read():
+            found = self._select(f"{', '.join(Row._fields)}, {STRENGTH_COLUMNS}", ids)
             width = len(Row._fields)
             return Rows(
                 rows=[Row._make(row[:width]) for row in found],
@@ -43,17 +43,17 @@ class MemoryTable(Table):
             )
 
     def records(self, ids: Iterable[int]) -> list[Record]:
-        with self._database.read() as db:
+        with self._database.read():
             clock = self.clock()
-            return [record_of(row, clock) for row in self._select(db, RECORD_COLUMNS, ids)]
+            return [record_of(row, clock) for row in self._select(RECORD_COLUMNS, ids)]
 
-    def _select(self, db: Connection, columns: str, ids: Iterable[int]) -> list[tuple[int, ...]]:
-        # The unary plus keeps the planner on the primary key, and off the user's whole index.
-        return db.execute(
+    def _select(self, columns: str, ids: Iterable[int]) -> list[tuple[int, ...]]:
+        # The hint keeps the planner on the primary key, and off the user's whole index.
+        return self._all(
             f"""SELECT {columns} FROM memories JOIN weights ON memory_id = id
-                WHERE id IN ({among(ids)}) AND +{self._owner.visible} ORDER BY id""",
-            self._owner.key,
-        ).fetchall()
+                WHERE id IN ({among(ids)}) AND {self._unindexed}{self._owner.visible} ORDER BY id""",
+            *self._owner.key,
+        )
 
     def neighbours(self, ids: Iterable[int]) -> list[int]:
         """What was said just before and just after these."""
@@ -72,10 +72,10 @@ class MemoryTable(Table):
 
     def at_place(self, place: str, limit: int) -> list[int]:
         """The latest memories of one goal of a task."""
-        return self._ids("place = ?", place)[-limit:]
+        return self._ids("place = $3", place)[-limit:]
 
     def superseded_by(self, memory: int) -> list[int]:
-        return self._ids("superseded_by = ?", memory)
+        return self._ids("superseded_by = $3", memory)
 
     def said(self, ids: Iterable[int]) -> defaultdict[int, list[tuple[str | None, datetime]]]:
         """The session and time of each time that these were said."""
@@ -86,7 +86,7 @@ class MemoryTable(Table):
         return found
 
     def with_fingerprint(self, fingerprint: bytes) -> int | None:
-        sql = "SELECT id FROM memories WHERE user_id = ? AND scope = ? AND fingerprint = ?"
+        sql = "SELECT id FROM memories WHERE user_id = $1 AND scope = $2 AND fingerprint = $3"
         row = self._one(sql, *self._owner.key, fingerprint)
         return row and row[0]
 
@@ -94,7 +94,7 @@ class MemoryTable(Table):
         """The speaker and text of the session's latest memory."""
         with self._database.read() as db:
             latest = last_in_session(db, self._owner, session)
-            return db.execute("SELECT speaker, text FROM memories WHERE id = ?", (latest,)).fetchone()
+            return db.execute("SELECT speaker, text FROM memories WHERE id = $1", (latest,)).fetchone()
 
     def ids(self) -> list[int]:
         return self._ids("true")
@@ -104,16 +104,16 @@ class MemoryTable(Table):
 
     def pinned_in_any_scope(self) -> list[tuple[str, str]]:
         """The scope and text of each."""
-        sql = "SELECT scope, text FROM memories WHERE user_id = ? AND pinned = 1"
+        sql = "SELECT scope, text FROM memories WHERE user_id = $1 AND pinned = 1"
         return self._all(sql, self._owner.user)
 
     def set_pinned(self, memory: int, pinned: bool) -> None:
-        sql = f"UPDATE memories SET pinned = ?, archived = 0 WHERE id = ? AND {self._owner.visible}"
-        self._change(sql, int(pinned), memory, *self._owner.key)
+        sql = f"UPDATE memories SET pinned = $3, archived = 0 WHERE id = $4 AND {self._owner.visible}"
+        self._change(sql, *self._owner.key, int(pinned), memory)
 
     def _ids(self, condition: str, *parameters: object) -> list[int]:
         # With a parameter, the condition's own index is the narrower one.
-        sql = f"SELECT id FROM memories WHERE {'+' * bool(parameters)}{self._owner.visible} AND {condition}"
+        sql = f"SELECT id FROM memories WHERE {self._unindexed if parameters else ''}{self._owner.visible} AND {condition}"
         return sorted(self._column(sql, *self._owner.key, *parameters))
 
     def count(self) -> int:
@@ -121,12 +121,12 @@ class MemoryTable(Table):
         return self._one(sql, *self._owner.key)[0]
 
     def clock(self) -> int:
-        return self._one("SELECT clock FROM users WHERE id = ?", self._owner.user)[0]
+        return self._one("SELECT clock FROM users WHERE id = $1", self._owner.user)[0]
 
     def advance(self, activated: Iterable[int], reinforce: Callable[[Strengths, int], Strengths]) -> None:
         """One turn. Strengths are read again under the write lock, so no other process's activation is lost."""
         with self._database.write() as db:
-            db.execute("UPDATE users SET clock = clock + 1 WHERE id = ?", (self._owner.user,))
+            db.execute("UPDATE users SET clock = clock + 1 WHERE id = $1", (self._owner.user,))
             listed = among(activated)
             db.execute(f"UPDATE memories SET archived = 0 WHERE id IN ({listed}) AND archived = 1")
             found = db.execute(
@@ -135,7 +135,7 @@ class MemoryTable(Table):
             new = reinforce(strengths_of([row[1:] for row in found]), self.clock())
             columns = (new.weight, new.gamma, new.turn, new.activations, new.long_term.astype(np.int64), new.born)
             db.executemany(
-                f"UPDATE weights SET ({STRENGTH_COLUMNS}) = (?, ?, ?, ?, ?, ?) WHERE memory_id = ?",
+                f"UPDATE weights SET ({STRENGTH_COLUMNS}) = ($1, $2, $3, $4, $5, $6) WHERE memory_id = $7",
                 zip(*(column.tolist() for column in columns), (row[0] for row in found), strict=True),
             )
 
@@ -151,7 +151,7 @@ class MemoryTable(Table):
 
 def last_in_session(db: Connection, owner: Owner, session: str | None) -> int | None:
     row = db.execute(
-        "SELECT memory_id FROM mentions WHERE user_id = ? AND scope = ? AND session = ? ORDER BY id DESC LIMIT 1",
+        "SELECT memory_id FROM mentions WHERE user_id = $1 AND scope = $2 AND session = $3 ORDER BY id DESC LIMIT 1",
         (*owner.key, session or ""),
     ).fetchone()
     return row and row[0]

@@ -9,11 +9,11 @@ from .table import Table
 class Revisions(Table):
     def active(self) -> list[int]:
         """In this very scope, oldest first."""
-        sql = "SELECT id FROM memories WHERE user_id = ? AND scope = ? AND archived = 0"
+        sql = "SELECT id FROM memories WHERE user_id = $1 AND scope = $2 AND archived = 0"
         return sorted(self._column(sql, *self._owner.key))
 
     def added_since(self, memory: int, limit: int) -> list[int]:
-        sql = "SELECT memory_id FROM vectors WHERE user_id = ? AND scope = ? AND memory_id > ? ORDER BY 1 LIMIT ?"
+        sql = "SELECT memory_id FROM vectors WHERE user_id = $1 AND scope = $2 AND memory_id > $3 ORDER BY 1 LIMIT $4"
         return [each for (each,) in self._all(sql, *self._owner.key, memory, limit)]
 
     def archive(self, ids: Iterable[int]) -> None:
@@ -26,8 +26,8 @@ class Revisions(Table):
         self._update("weights", "memory_id", memory, columns)
 
     def set_clock(self, turn: int) -> None:
-        self._change("UPDATE users SET clock = ? WHERE id = ?", turn, self._owner.user)
+        self._change("UPDATE users SET clock = $1 WHERE id = $2", turn, self._owner.user)
 
     def _update(self, table: str, key: str, memory: int, columns: dict[str, object]) -> None:
-        assignments = ", ".join(f"{name} = ?" for name in columns)
-        self._change(f"UPDATE {table} SET {assignments} WHERE {key} = ?", *columns.values(), memory)
+        assignments = ", ".join(f"{name} = ${number}" for number, name in enumerate(columns, 2))
+        self._change(f"UPDATE {table} SET {assignments} WHERE {key} = $1", memory, *columns.values())

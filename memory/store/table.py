@@ -11,6 +11,7 @@ class Table:
     def __init__(self, database: Database, owner: Owner) -> None:
         self._database = database
         self._owner = owner
+        self._unindexed = database.dialect.unindexed
 
     def _all(self, sql: str, *parameters: object) -> list[Any]:
         with self._database.read() as db:

@@ -25,16 +25,16 @@ class Tasks(Table):
         return SavedTask(task, turn, folder, goals)
 
     def save(self, task: int, goals: str, status: str) -> None:
-        self._change("UPDATE tasks SET goals = ?, status = ? WHERE id = ?", goals, status, task)
+        self._change("UPDATE tasks SET goals = $1, status = $2 WHERE id = $3", goals, status, task)
 
     def began_at(self, turn: int) -> bool:
-        return self._one("SELECT 1 FROM tasks WHERE turn_id = ?", turn) is not None
+        return self._one("SELECT 1 FROM tasks WHERE turn_id = $1", turn) is not None
 
     def latest_open(self, session: str | None) -> SavedTask | None:
         row = self._one(
             """SELECT tasks.id, turn_id, folder, goals FROM tasks JOIN turns ON turns.id = turn_id
                JOIN exchanges ON exchanges.id = exchange_id JOIN sessions ON sessions.id = session_id
-               WHERE tasks.user_id = ? AND tasks.scope = ? AND tasks.status = 'open' AND name = coalesce(?, name)
+               WHERE tasks.user_id = $1 AND tasks.scope = $2 AND tasks.status = 'open' AND name = coalesce($3, name)
                ORDER BY tasks.id DESC LIMIT 1""",
             *self._owner.key,
             session,
@@ -44,12 +44,12 @@ class Tasks(Table):
 
 class Variables(Table):
     def of(self, script: str) -> dict[str, str]:
-        sql = "SELECT name, value FROM variables WHERE user_id = ? AND scope = ? AND script = ?"
+        sql = "SELECT name, value FROM variables WHERE user_id = $1 AND scope = $2 AND script = $3"
         return dict(self._all(sql, *self._owner.key, script))
 
     def save(self, script: str, name: str, value: str) -> None:
         self._change(
-            """INSERT INTO variables VALUES (?, ?, ?, ?, ?)
+            """INSERT INTO variables VALUES ($1, $2, $3, $4, $5)
                ON CONFLICT (user_id, scope, script, name) DO UPDATE SET value = excluded.value""",
             *self._owner.key,
             script,

@@ -43,10 +43,10 @@ class TranscriptTable(Table):
         with self._database.write() as db:
             key = (*self._owner.key, session)
             db.execute(
-                "INSERT INTO sessions (user_id, scope, name, kind) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                "INSERT INTO sessions (user_id, scope, name, kind) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
                 (*key, kind),
             )
-            row = db.execute("SELECT id FROM sessions WHERE user_id = ? AND scope = ? AND name = ?", key).fetchone()
+            row = db.execute("SELECT id FROM sessions WHERE user_id = $1 AND scope = $2 AND name = $3", key).fetchone()
             return insert(db, "exchanges", session_id=row[0], status=status)
 
     def append(self, exchange: int, role: str, text: str, source: str | None = None, at: datetime | None = None) -> int:
@@ -65,10 +65,13 @@ class TranscriptTable(Table):
 
     def rewrite(self, turn: int, role: str, text: str) -> None:
         text = storable(text)
-        self._change("UPDATE turns SET text = ?, digest = ? WHERE id = ?", text, self._owner.digest(role, text), turn)
+        self._change(
+            "UPDATE turns SET text = $1, digest = $2 WHERE id = $3", text, self._owner.digest(role, text), turn
+        )
 
     def times_seen(self, digest: bytes, at: datetime) -> int:
-        sql = f"SELECT count(*) FROM {TURNS} WHERE +{self._owner.visible} AND digest = ? AND at = ?"
+        sql = f"""SELECT count(*) FROM {TURNS}
+                  WHERE {self._unindexed}{self._owner.visible} AND digest = $3 AND at = $4"""
         return self._one(sql, *self._owner.key, digest, _written(at))[0]
 
     def count_seen(self, digests: Sequence[bytes]) -> Counter[bytes]:
@@ -78,17 +81,18 @@ class TranscriptTable(Table):
             for start in range(0, len(digests), _DIGESTS_AT_ONCE):
                 some = digests[start : start + _DIGESTS_AT_ONCE]
                 sql = f"""SELECT digest, count(*) FROM {TURNS}
-                          WHERE +{self._owner.visible} AND digest IN ({marks(some)}) GROUP BY digest"""
+                          WHERE {self._unindexed}{self._owner.visible} AND digest IN ({marks(some, after=2)})
+                          GROUP BY digest"""
                 counts |= Counter(dict(db.execute(sql, (*self._owner.key, *some)).fetchall()))
         return counts
 
     def reopen(self, exchange: int) -> None:
-        self._change("UPDATE exchanges SET status = 'open' WHERE id = ?", exchange)
+        self._change("UPDATE exchanges SET status = 'open' WHERE id = $1", exchange)
 
     def close(self, exchange: int, status: Status, answer: str, tokens: int, *, to_remember: bool = True) -> None:
         """One that was forgotten meanwhile stays so."""
         with self._database.write() as db:
-            sql = "UPDATE exchanges SET status = ?, to_remember = ? WHERE id = ? RETURNING id"
+            sql = "UPDATE exchanges SET status = $1, to_remember = $2 WHERE id = $3 RETURNING id"
             if db.execute(sql, (status, int(to_remember), exchange)).fetchall() and answer:
                 self.append(exchange, "assistant", answer)
             self._set_tokens(db, exchange, tokens)
@@ -99,65 +103,65 @@ class TranscriptTable(Table):
     def remove(self, exchange: int) -> None:
         with self._database.write() as db:
             self._set_tokens(db, exchange, 0)
-            gone = db.execute("DELETE FROM exchanges WHERE id = ? RETURNING session_id", (exchange,)).fetchall()
+            gone = db.execute("DELETE FROM exchanges WHERE id = $1 RETURNING session_id", (exchange,)).fetchall()
             db.executemany(
                 """DELETE FROM sessions
-                   WHERE id = ? AND NOT EXISTS (SELECT 1 FROM exchanges WHERE session_id = sessions.id)""",
+                   WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM exchanges WHERE session_id = sessions.id)""",
                 gone,
             )
 
     def _set_tokens(self, db: Connection, exchange: int, tokens: int) -> None:
         """Keeps the running totals, so that no one ever recounts a history."""
-        if row := db.execute("SELECT session_id, tokens FROM exchanges WHERE id = ?", (exchange,)).fetchone():
+        if row := db.execute("SELECT session_id, tokens FROM exchanges WHERE id = $1", (exchange,)).fetchone():
             session, before = row
-            db.execute("UPDATE exchanges SET tokens = ? WHERE id = ?", (tokens, exchange))
+            db.execute("UPDATE exchanges SET tokens = $1 WHERE id = $2", (tokens, exchange))
             for table, key in (("sessions", session), ("users", self._owner.user)):
                 db.execute(
-                    f"UPDATE {table} SET history_tokens = history_tokens + ? WHERE id = ?", (tokens - before, key)
+                    f"UPDATE {table} SET history_tokens = history_tokens + $1 WHERE id = $2", (tokens - before, key)
                 )
 
     def history_tokens(self, session: str) -> tuple[int, int]:
         """What resending would cost: the user's whole history, and this session's."""
         return self._one(
             """SELECT history_tokens, (SELECT coalesce(sum(history_tokens), 0) FROM sessions
-                                       WHERE user_id = ? AND scope = ? AND name = ?)
-               FROM users WHERE id = ?""",
+                                       WHERE user_id = $1 AND scope = $2 AND name = $3)
+               FROM users WHERE id = $1""",
             *self._owner.key,
             session,
-            self._owner.user,
         )
 
     def to_remember(self) -> list[Exchange]:
         pending = "exchanges.id IN (SELECT id FROM exchanges WHERE to_remember = 1)"
-        return self._exchanges(f"{pending} AND scope = ?", (self._owner.scope,))
+        return self._exchanges(f"{pending} AND scope = $2")
 
     def mark_remembered(self, exchange: int) -> bool:
         """False if another process got there first, or the exchange is gone."""
         with self._database.write() as db:
-            sql = "UPDATE exchanges SET to_remember = 0 WHERE id = ? AND to_remember = 1 RETURNING id"
+            sql = "UPDATE exchanges SET to_remember = 0 WHERE id = $1 AND to_remember = 1 RETURNING id"
             return bool(db.execute(sql, (exchange,)).fetchall())
 
     def last(self, session: str, limit: int) -> list[Exchange]:
         """The latest exchanges of a session in this very scope, oldest first."""
         latest = """SELECT exchanges.id FROM exchanges JOIN sessions ON sessions.id = session_id
-                    WHERE user_id = ? AND scope = ? AND name = ? ORDER BY exchanges.id DESC LIMIT ?"""
-        return self._exchanges(f"exchanges.id IN ({latest})", (*self._owner.key, session, limit))
+                    WHERE user_id = $1 AND scope = $2 AND name = $3 ORDER BY exchanges.id DESC LIMIT $4"""
+        return self._exchanges(f"exchanges.id IN ({latest})", session, limit)
 
     def of_session(self, session: str) -> list[Exchange]:
-        return self._exchanges("name = ?", (session,))
+        return self._exchanges("name = $3", session)
 
     def get(self, exchange: int) -> Exchange | None:
-        return next(iter(self._exchanges("exchanges.id = ?", (exchange,))), None)
+        return next(iter(self._exchanges("exchanges.id = $3", exchange)), None)
 
     def around(self, turn: int) -> Exchange | None:
-        found = self._exchanges("exchanges.id = (SELECT exchange_id FROM turns WHERE id = ?)", (turn,))
+        found = self._exchanges("exchanges.id = (SELECT exchange_id FROM turns WHERE id = $3)", turn)
         return found[0] if found else None
 
-    def _exchanges(self, condition: str, parameters: Sequence[object]) -> list[Exchange]:
+    def _exchanges(self, condition: str, *parameters: object) -> list[Exchange]:
+        """In the condition, $1 and $2 are the owner's user and scope."""
         rows = self._all(
             f"""SELECT exchanges.id, name, status, tokens, turns.id, role, text, source, at
                 FROM exchanges JOIN sessions ON sessions.id = session_id JOIN turns ON exchange_id = exchanges.id
-                WHERE +{self._owner.visible} AND {condition} ORDER BY exchanges.id, turns.id""",
+                WHERE {self._unindexed}{self._owner.visible} AND {condition} ORDER BY exchanges.id, turns.id""",
             *self._owner.key,
             *parameters,
         )
@@ -179,7 +183,7 @@ class TranscriptTable(Table):
                                     JOIN turns ON exchange_id = exchanges.id
                       WHERE {self._owner.visible} GROUP BY sessions.id) AS spans
                 JOIN turns AS opening ON opening.id = first_turn JOIN turns AS closing ON closing.id = last_turn
-                ORDER BY closing.at DESC, last_turn DESC LIMIT ?""",
+                ORDER BY closing.at DESC, last_turn DESC LIMIT $3""",
             *self._owner.key,
             limit,
         )
@@ -191,7 +195,7 @@ class TranscriptTable(Table):
     def last_session(self, kind: str) -> str | None:
         row = self._one(
             """SELECT name FROM exchanges JOIN sessions ON sessions.id = session_id
-               WHERE user_id = ? AND scope = ? AND kind = ? ORDER BY exchanges.id DESC LIMIT 1""",
+               WHERE user_id = $1 AND scope = $2 AND kind = $3 ORDER BY exchanges.id DESC LIMIT 1""",
             *self._owner.key,
             kind,
         )

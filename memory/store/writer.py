@@ -65,7 +65,7 @@ class Writer(Table):
     ) -> list[int]:
         """Store each draft, or renew the memory that it repeats."""
         with self._database.write() as db:
-            db.execute("INSERT INTO meta VALUES ('embedding_model', ?) ON CONFLICT DO NOTHING", (embedder,))
+            db.execute("INSERT INTO meta VALUES ('embedding_model', $1) ON CONFLICT DO NOTHING", (embedder,))
             require_embedder(self._database, embedder)
             clock = self._memories.clock()
             ids: list[int] = []
@@ -75,7 +75,7 @@ class Writer(Table):
                 if (memory := self._renew(db, draft, clock)) is None:
                     memory = self._insert(db, draft, words, origin if draft.continues else None)
                     db.execute(
-                        "INSERT INTO weights (memory_id, gamma, turn, born) VALUES (?, ?, ?, ?)",
+                        "INSERT INTO weights (memory_id, gamma, turn, born) VALUES ($1, $2, $3, $4)",
                         (memory, gamma, clock, clock),
                     )
                     self._vectors.add(db, memory, vector)
@@ -84,7 +84,7 @@ class Writer(Table):
                 self._dates.add(memory, draft.day, draft.mentions)
                 db.execute(
                     """INSERT INTO mentions (memory_id, user_id, scope, session, turn_id, at)
-                       VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING""",
+                       VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING""",
                     (memory, *self._owner.key, draft.session or "", draft.turn, draft.at.isoformat()),
                 )
                 ids.append(memory)
@@ -118,20 +118,20 @@ class Writer(Table):
     def _renew(self, db: Connection, draft: Draft, clock: int) -> int | None:
         found = db.execute(
             """SELECT id, at, importance, (SELECT at FROM memories AS next WHERE next.id = memories.superseded_by)
-               FROM memories WHERE user_id = ? AND scope = ? AND fingerprint = ?""",
+               FROM memories WHERE user_id = $1 AND scope = $2 AND fingerprint = $3""",
             (*self._owner.key, draft.fingerprint),
         ).fetchone()
         if found is None:
             return None
         memory, at, importance, superseded_at = found
         if draft.at > datetime.fromisoformat(at):
-            db.execute("UPDATE memories SET at = ? WHERE id = ?", (draft.at.isoformat(), memory))
+            db.execute("UPDATE memories SET at = $1 WHERE id = $2", (draft.at.isoformat(), memory))
         if draft.speaker != ASSISTANT:  # a model that repeats itself shows nothing about what matters
-            db.execute("UPDATE weights SET weight = 1, turn = ? WHERE memory_id = ?", (clock, memory))
-            sql = "UPDATE memories SET archived = 0, importance = ? WHERE id = ?"
+            db.execute("UPDATE weights SET weight = 1, turn = $1 WHERE memory_id = $2", (clock, memory))
+            sql = "UPDATE memories SET archived = 0, importance = $1 WHERE id = $2"
             db.execute(sql, (max(importance, draft.importance), memory))
         if superseded_at and draft.speaker not in QUOTED_SPEAKERS and draft.at > datetime.fromisoformat(superseded_at):
-            db.execute("UPDATE memories SET superseded_by = NULL WHERE id = ?", (memory,))
+            db.execute("UPDATE memories SET superseded_by = NULL WHERE id = $1", (memory,))
         return memory
 
     def remove(self, ids: Iterable[int]) -> None:
@@ -140,12 +140,12 @@ class Writer(Table):
             waiting = iter(ids)
             while batch := list(islice(waiting, _REMOVED_AT_ONCE)):
                 self._remove(db, batch)
-            db.execute("UPDATE users SET removals = removals + 1 WHERE id = ?", (self._owner.user,))
+            db.execute("UPDATE users SET removals = removals + 1 WHERE id = $1", (self._owner.user,))
 
     def _remove(self, db: Connection, ids: Sequence[int]) -> None:
         rows = db.execute(
             f"""SELECT id, scope, speaker, terms, keywords, text FROM memories
-                WHERE id IN ({among(ids)}) AND +user_id = ?""",
+                WHERE id IN ({among(ids)}) AND {self._unindexed}user_id = $1""",
             (self._owner.user,),
         ).fetchall()
         vectors = self._vectors.stored(db, np.array([row[0] for row in rows], dtype=np.int64))
@@ -155,9 +155,9 @@ class Writer(Table):
         words = {word for *_, keywords, text in rows for word in (*keywords.split(), *content_words(text))}
         self._keywords.drop(word for word in words if not self._lexicon.has_any(terms(word)[:1]))
         db.executemany(  # with its middle gone, a history of three statements is one of two
-            """UPDATE memories SET superseded_by = (SELECT superseded_by FROM memories AS gone WHERE gone.id = ?)
-               WHERE superseded_by = ?""",
-            [(row[0], row[0]) for row in rows],
+            """UPDATE memories SET superseded_by = (SELECT superseded_by FROM memories AS gone WHERE gone.id = $1)
+               WHERE superseded_by = $1""",
+            [row[:1] for row in rows],
         )
         db.execute(f"DELETE FROM memories WHERE id IN ({among(row[0] for row in rows)})")
 
@@ -167,9 +167,9 @@ class Writer(Table):
             unsaid = db.execute(f"DELETE FROM mentions WHERE turn_id IN ({among(turns)}) RETURNING memory_id")
             orphans: list[int] = []
             for memory in {memory for (memory,) in unsaid.fetchall()}:
-                if left := db.execute("SELECT at FROM mentions WHERE memory_id = ?", (memory,)).fetchall():
+                if left := db.execute("SELECT at FROM mentions WHERE memory_id = $1", (memory,)).fetchall():
                     latest = max((at for (at,) in left), key=datetime.fromisoformat)
-                    db.execute("UPDATE memories SET at = ? WHERE id = ?", (latest, memory))
+                    db.execute("UPDATE memories SET at = $1 WHERE id = $2", (latest, memory))
                 else:
                     orphans.append(memory)
             self.remove(orphans)

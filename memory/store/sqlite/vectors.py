@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ..method import Flags, Ints, Vectors
-from .database import Connection, Owner, among
+from ...method import Flags, Ints, Vectors
+from ..database import Connection, Owner, among
 
 _ROWS_PER_READ = 4_096
 # BLAS's threads spin on after a product, and slow the next embedding by more than they gain on a smaller matrix.
@@ -24,7 +24,7 @@ class VectorCache:
 
     def add(self, db: Connection, memory: int, vector: Vectors) -> None:
         db.execute(
-            "INSERT INTO vectors (memory_id, user_id, scope, vector) VALUES (?, ?, ?, ?)",
+            "INSERT INTO vectors (memory_id, user_id, scope, vector) VALUES ($1, $2, $3, $4)",
             (memory, *self._owner.key, vector.astype("<f4").tobytes()),
         )
 
@@ -53,13 +53,13 @@ class VectorCache:
 
     def _catch_up(self, db: Connection) -> None:
         owner = self._owner
-        (removals,) = db.execute("SELECT removals FROM users WHERE id = ?", (owner.user,)).fetchone()
+        (removals,) = db.execute("SELECT removals FROM users WHERE id = $1", (owner.user,)).fetchone()
         if removals != self._removals and len(self._ids):
             rows = db.execute(f"SELECT memory_id FROM vectors WHERE {owner.visible}", owner.key).fetchall()
             self._alive = np.isin(self._ids, np.array(rows, dtype=np.int64))
         self._removals = removals
 
-        unseen = f"FROM vectors WHERE {owner.visible} AND memory_id > ?"
+        unseen = f"FROM vectors WHERE {owner.visible} AND memory_id > $3"
         (count,) = db.execute(f"SELECT count(*) {unseen}", (*owner.key, self._last_id())).fetchone()
         total = len(self._ids) + count
         while len(self._ids) < total:

@@ -7,8 +7,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ..method import Ints, Vectors
-from .database import Connection, Owner
+from ...method import Ints, Vectors
+from ..database import Connection, Owner
 
 # pgvector's binary form starts with two 16-bit numbers.
 _HEADER_BYTES = 4
@@ -19,21 +19,21 @@ class PostgresVectors:
         self._owner = owner
 
     def add(self, db: Connection, memory: int, vector: Vectors) -> None:
-        db.execute("INSERT INTO vectors VALUES (?, ?, ?, ?::vector)", (memory, *self._owner.key, _written(vector)))
+        db.execute("INSERT INTO vectors VALUES ($1, $2, $3, $4::vector)", (memory, *self._owner.key, _written(vector)))
 
     def nearest(self, db: Connection, vector: Vectors, limit: int | None, within: Collection[int] | None) -> Ints:
         among = () if within is None else (_array(within),)
         rows = db.execute(
             f"""SELECT memory_id FROM vectors WHERE {self._owner.visible}
-                {"AND memory_id = ANY(?::bigint[])" * len(among)}
-                ORDER BY vector <#> ?::vector, memory_id LIMIT ?""",
-            (*self._owner.key, *among, _written(vector), limit),
+                {"AND memory_id = ANY($5::bigint[])" * len(among)}
+                ORDER BY vector <#> $3::vector, memory_id LIMIT $4""",
+            (*self._owner.key, _written(vector), limit, *among),
         ).fetchall()
         return np.array([memory for (memory,) in rows], dtype=np.int64)
 
     def of(self, db: Connection, memories: Ints) -> Vectors:
         """One that was forgotten meanwhile is all zeros."""
-        sql = "SELECT memory_id, vector_send(vector) FROM vectors WHERE memory_id = ANY(?::bigint[])"
+        sql = "SELECT memory_id, vector_send(vector) FROM vectors WHERE memory_id = ANY($1::bigint[])"
         rows = db.execute(sql, (_array(memories.tolist()),)).fetchall()
         found = {memory: np.frombuffer(data, ">f4", offset=_HEADER_BYTES) for memory, data in rows}
         blank = np.zeros_like(next(iter(found.values()), np.zeros(0)))

@@ -1,23 +1,27 @@
 """Brings a PostgreSQL database up to date. camer's tables live in a schema of their own, `camer`."""
 
-import re
 from typing import Any
 
 import psycopg
 
-from ..errors import StoreError, first_line
-from .migrations import MIGRATIONS
+from ...errors import StoreError, first_line
+from ..database import Dialect
+from ..migrations import MIGRATIONS
 
 EVERYONE = int.from_bytes(b"CAMR")
 """The advisory lock that writers share, and that a migration or a reindex takes alone."""
 
-_SPELLINGS = (
-    (r"\bid INTEGER PRIMARY KEY( AUTOINCREMENT)?", "id BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY"),
-    (r"(CREATE TABLE vectors \([^;]*\bvector) BLOB", r"\1 vector"),
-    (r"\bINTEGER\b", "BIGINT"),
-    (r"\bREAL\b", "DOUBLE PRECISION"),
-    (r"\bBLOB\b", "BYTEA"),
-    (r" WITHOUT ROWID", ""),
+DIALECT = Dialect(
+    integer="BIGINT",
+    real="DOUBLE PRECISION",
+    text="TEXT",
+    blob="BYTEA",
+    vector="vector",
+    identity="BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+    lasting_identity="BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+    without_rowid="",
+    string_aggregate="string_agg",
+    unindexed="",
 )
 
 
@@ -30,7 +34,7 @@ def migrate(connection: Any, name: str) -> None:
     if _version(connection, name) == len(MIGRATIONS):
         return
     with connection.transaction():
-        connection.execute("SELECT pg_advisory_xact_lock(%s)", (EVERYONE,))
+        connection.execute("SELECT pg_advisory_xact_lock($1)", (EVERYONE,))
         version = _version(connection, name)  # another process may have got here first
         try:
             connection.execute("CREATE EXTENSION IF NOT EXISTS vector")
@@ -43,11 +47,9 @@ def migrate(connection: Any, name: str) -> None:
             connection.execute("CREATE SCHEMA camer")
         enter_schema(connection)
         for step in MIGRATIONS[version:]:
-            for sqlite, postgres in _SPELLINGS:
-                step = re.sub(sqlite, postgres, step)
-            connection.execute(step)
+            connection.execute(DIALECT.fill(step))
         connection.execute("DELETE FROM meta WHERE key = 'format'")
-        connection.execute("INSERT INTO meta VALUES ('format', %s)", (str(len(MIGRATIONS)),))
+        connection.execute("INSERT INTO meta VALUES ('format', $1)", (str(len(MIGRATIONS)),))
 
 
 def _version(connection: Any, name: str) -> int:

@@ -4,15 +4,16 @@ import secrets
 import sqlite3
 import threading
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
+from typing import Any
 from weakref import WeakValueDictionary
 
-from ..errors import StoreError
-from .database import Connection, Owner, VectorIndex
-from .migrations import MIGRATIONS
-from .vector_cache import VectorCache
+from ...errors import StoreError
+from ..database import Connection, Cursor, Dialect, Owner, VectorIndex
+from ..migrations import MIGRATIONS
+from .vectors import VectorCache
 
 _APPLICATION_ID = int.from_bytes(b"CAMR")
 _BUSY_SECONDS = 30
@@ -29,6 +30,19 @@ _ADVICE = {
 
 
 class SqliteDatabase:
+    dialect = Dialect(
+        integer="INTEGER",
+        real="REAL",
+        text="TEXT",
+        blob="BLOB",
+        vector="BLOB",
+        identity="INTEGER PRIMARY KEY",
+        lasting_identity="INTEGER PRIMARY KEY AUTOINCREMENT",
+        without_rowid=" WITHOUT ROWID",
+        string_aggregate="group_concat",
+        unindexed="+",
+    )
+
     def __init__(self, path: Path | None) -> None:
         """With no path, it lives in this process's memory alone."""
         self._path = path
@@ -104,11 +118,11 @@ class SqliteDatabase:
     def _transaction(self, begin: str) -> Generator[Connection]:
         with self._lock, self._explained():
             if self._db.in_transaction:
-                yield self._db
+                yield _Numbered(self._db)
                 return
             try:
                 self._db.execute(begin)
-                yield self._db
+                yield _Numbered(self._db)
                 self._db.commit()
             finally:
                 self._db.rollback()
@@ -139,7 +153,7 @@ class SqliteDatabase:
     def _migrate(self, backup: Path | None) -> None:
         with self.write() as db:
             for migration in MIGRATIONS[self._version() :]:  # another process may have got here first
-                for statement in _statements(migration):
+                for statement in _statements(self.dialect.fill(migration)):
                     db.execute(statement)
             if backup and (faults := self.faults()):
                 raise StoreError(f"{self._path} could not be upgraded: {faults[0]}. It is unchanged, as is {backup}.")
@@ -173,6 +187,23 @@ class SqliteDatabase:
                 if _primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
                 time.sleep(0.02)
+
+
+class _Numbered:
+    """To SQLite, $1 is a parameter whose name is 1, and since Python 3.14 names can be bound only from a dict."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def execute(self, sql: str, parameters: Sequence[Any] = (), /) -> Cursor:
+        return self._connection.execute(sql, _by_name(parameters))
+
+    def executemany(self, sql: str, rows: Iterable[Sequence[Any]], /) -> Cursor:
+        return self._connection.executemany(sql, map(_by_name, rows))
+
+
+def _by_name(parameters: Sequence[Any]) -> dict[str, Any]:
+    return {str(number): value for number, value in enumerate(parameters, 1)}
 
 
 def _create_privately(path: Path) -> None:

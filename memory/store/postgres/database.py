@@ -13,15 +13,16 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 import psycopg
+from psycopg import RawCursor
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.numeric import NumericBinaryLoader
 from psycopg_pool import ConnectionPool, PoolTimeout
 
-from ..errors import StoreError, StoreUnavailable, first_line
-from ..locations import without_password
-from .database import Connection, Cursor, Owner, VectorIndex
-from .postgres_schema import EVERYONE, enter_schema, migrate
-from .postgres_vectors import PostgresVectors
+from ...errors import StoreError, StoreUnavailable, first_line
+from ...locations import without_password
+from ..database import Connection, Cursor, Owner, VectorIndex
+from .schema import DIALECT, EVERYONE, enter_schema, migrate
+from .vectors import PostgresVectors
 
 _POOL_SIZE = 10
 _BUSY_SECONDS = 30
@@ -30,6 +31,8 @@ _NOTICING_AN_OUTAGE = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepal
 
 @dataclass(frozen=True)
 class PostgresDatabase:
+    dialect = DIALECT
+
     _name: str
     _options: dict[str, Any] = field(repr=False)
     _pool: ConnectionPool[Any]
@@ -94,7 +97,7 @@ class PostgresDatabase:
                 return
             connection = self._begun(begin)
             try:
-                self._held.connection = _Translating(connection)
+                self._held.connection = _Binary(connection)
                 yield self._held.connection
                 connection.commit()
             finally:
@@ -123,19 +126,19 @@ class PostgresDatabase:
         raise StoreUnavailable(f"{self._name} has been busy for {_BUSY_SECONDS} s. Try again.")
 
 
-class _Translating:
-    """Takes the table classes' SQL: ? for a parameter, group_concat, and a unary plus that is a hint to SQLite."""
+class _Binary:
+    """Asks for results in binary, and gives psycopg's connection the `executemany` that only its cursors have."""
 
     def __init__(self, connection: Any) -> None:
         self._connection = connection
 
     def execute(self, sql: str, parameters: Sequence[Any] = (), /) -> Cursor:
-        return self._connection.execute(_translated(sql), parameters, binary=True)
+        return self._connection.execute(sql, parameters, binary=True)
 
     def executemany(self, sql: str, rows: Iterable[Sequence[Any]], /) -> Cursor:
         cursor = self._connection.cursor()
         if listed := list(rows):
-            cursor.executemany(_translated(sql), listed)
+            cursor.executemany(sql, listed)
         return cursor
 
 
@@ -144,10 +147,6 @@ class _WholeNumbers(NumericBinaryLoader):
 
     def load(self, data: Any) -> Any:
         return int(super().load(data))
-
-
-def _translated(sql: str) -> str:
-    return sql.replace("?", "%s").replace("+user_id", "user_id").replace("group_concat(", "string_agg(")
 
 
 def _configure(connection: Any) -> None:
@@ -161,7 +160,7 @@ def _options(url: str) -> dict[str, Any]:
     """libpq's own errors would quote the URL, or a part of a password that it took for the host."""
     with suppress(psycopg.Error):
         if "@" not in url.partition("?")[0] or re.fullmatch(r"\w+://[^@/?]*@[^@]*", url):
-            return {**_NOTICING_AN_OUTAGE, **conninfo_to_dict(url), "autocommit": True}
+            return {**_NOTICING_AN_OUTAGE, **conninfo_to_dict(url), "autocommit": True, "cursor_factory": RawCursor}
     raise StoreError(
         f"{without_password(url)} is not a valid URL. In a password, write @ as %40, / as %2F and % as %25."
     )

@@ -1,0 +1,1 @@
+"""The store on a server. Its modules need the `postgres` extra."""
