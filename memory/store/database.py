@@ -14,6 +14,8 @@ from typing import Any, Protocol
 from ..method import Ints, Vectors
 from ..text.cleaning import folded
 
+OVERTAKEN = "was being changed by another writer, so this change was not made. Try again."
+
 _PAGE = 500
 
 
@@ -97,9 +99,10 @@ class Database(Protocol):
         ...
 
     def write(self, *, everyone: bool = False) -> AbstractContextManager[Connection]:
-        """All or nothing, one writer at a time for a user. Inside another write of this thread, it is that one.
+        """All or nothing, one writer at a time for a user. With `everyone`, no other user's writer runs either.
 
-        With `everyone`, no other user's writer runs meanwhile either.
+        Inside another transaction of this thread it is part of that one, which keeps the lock to its end.
+        If that is a read, and another writer has overtaken it, this raises a StoreError and changes nothing.
         """
         ...
 

@@ -15,12 +15,14 @@ from weakref import WeakValueDictionary
 import psycopg
 from psycopg import RawCursor
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.errors import DeadlockDetected, SerializationFailure
+from psycopg.sql import quote
 from psycopg.types.numeric import NumericBinaryLoader
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 from ...errors import StoreError, StoreUnavailable, first_line
 from ...locations import without_password
-from ..database import Connection, Cursor, Owner, VectorIndex
+from ..database import OVERTAKEN, Connection, Cursor, Owner, VectorIndex
 from .schema import DIALECT, EVERYONE, enter_schema, migrate
 from .vectors import PostgresVectors
 
@@ -37,8 +39,8 @@ class PostgresDatabase:
     _options: dict[str, Any] = field(repr=False)
     _pool: ConnectionPool[Any]
     _held: threading.local
-    _writers: WeakValueDictionary[int, Any] = field(default_factory=WeakValueDictionary[int, Any])
-    _user_lock: int = 0
+    _writers: WeakValueDictionary[str, Any] = field(default_factory=WeakValueDictionary[str, Any])
+    _user: str = ""
 
     @classmethod
     def open(cls, url: str) -> "PostgresDatabase":
@@ -53,18 +55,22 @@ class PostgresDatabase:
         return cls(name, options, pool, threading.local())
 
     def for_user(self, name: str) -> "PostgresDatabase":
-        return replace(self, _user_lock=zlib.crc32(name.encode()) >> 1)
+        return replace(self, _user=name)
 
     def read(self) -> AbstractContextManager[Connection]:
         return self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ")
 
     @contextmanager
     def write(self, *, everyone: bool = False) -> Generator[Connection]:
-        shared = f"pg_advisory_xact_lock_shared({EVERYONE}), pg_advisory_xact_lock({EVERYONE}, {self._user_lock})"
-        locks = f"pg_advisory_xact_lock({EVERYONE})" if everyone else shared
-        # The timeout frees the lock of a machine that died. One user's writers queue here, and not in the pool.
-        begin = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'; SELECT {locks}"
-        with self._writers.setdefault(self._user_lock, threading.RLock()), self._transaction(begin) as db:
+        locking = _locking(None if everyone else self._user)
+        if held := getattr(self._held, "transaction", None):
+            with _explained(self._name):
+                held.lock(locking)
+                yield held
+            return
+        # One user's writers queue here, and not in the pool.
+        with self._writers.setdefault(self._user, threading.RLock()), self._transaction(f"BEGIN; {locking}") as db:
+            db.locks.add(locking)
             yield db
 
     def vectors(self, owner: Owner) -> VectorIndex:
@@ -90,18 +96,18 @@ class PostgresDatabase:
         self._pool.close()
 
     @contextmanager
-    def _transaction(self, begin: str) -> Generator[Connection]:
+    def _transaction(self, begin: str) -> Generator["_Transaction"]:
         with _explained(self._name):
-            if held := getattr(self._held, "connection", None):
+            if held := getattr(self._held, "transaction", None):
                 yield held
                 return
             connection = self._begun(begin)
             try:
-                self._held.connection = _Binary(connection)
-                yield self._held.connection
+                self._held.transaction = _Transaction(connection)
+                yield self._held.transaction
                 connection.commit()
             finally:
-                self._held.connection = None
+                self._held.transaction = None
                 with suppress(psycopg.Error):
                     connection.rollback()
                 self._pool.putconn(connection)
@@ -126,11 +132,16 @@ class PostgresDatabase:
         raise StoreUnavailable(f"{self._name} has been busy for {_BUSY_SECONDS} s. Try again.")
 
 
-class _Binary:
-    """Asks for results in binary, and gives psycopg's connection the `executemany` that only its cursors have."""
-
+class _Transaction:
     def __init__(self, connection: Any) -> None:
         self._connection = connection
+        self.locks: set[str] = set()
+
+    def lock(self, locking: str) -> None:
+        if locking not in self.locks:
+            with self._connection.transaction():  # a savepoint, so that a refusal does not undo what came before
+                self._connection.execute(locking, prepare=False)
+            self.locks.add(locking)
 
     def execute(self, sql: str, parameters: Sequence[Any] = (), /) -> Cursor:
         return self._connection.execute(sql, parameters, binary=True)
@@ -147,6 +158,24 @@ class _WholeNumbers(NumericBinaryLoader):
 
     def load(self, data: Any) -> Any:
         return int(super().load(data))
+
+
+def _locking(user: str | None) -> str:
+    """What a writer runs first, for one user or for everyone.
+
+    A lock does not refresh the snapshot of a read. So each writer also rewrites its user's row, or the format's
+    while there is none, and the server refuses that to a snapshot from before the last writer's commit.
+    """
+    locks, users, newcomer = f"pg_advisory_xact_lock({EVERYONE})", "true", "true"
+    if user is not None:
+        key = zlib.crc32(user.encode()) >> 1
+        locks = f"pg_advisory_xact_lock_shared({EVERYONE}), pg_advisory_xact_lock({EVERYONE}, {key})"
+        users = f"name = {quote(user)}"
+        newcomer = f"NOT EXISTS (SELECT 1 FROM users WHERE {users})"
+    # The timeout frees the lock of a machine that died.
+    return f"""SET LOCAL idle_in_transaction_session_timeout = '60s'; SELECT {locks};
+               UPDATE users SET clock = clock WHERE {users};
+               UPDATE meta SET value = value WHERE key = 'format' AND {newcomer}"""
 
 
 def _configure(connection: Any) -> None:
@@ -170,6 +199,8 @@ def _options(url: str) -> dict[str, Any]:
 def _explained(name: str) -> Generator[None]:
     try:
         yield
+    except (SerializationFailure, DeadlockDetected):
+        raise StoreError(f"{name} {OVERTAKEN}") from None
     except psycopg.OperationalError as error:
         raise StoreUnavailable(f"Cannot reach {name}: {first_line(error)}.\nCheck the server and the URL.") from None
     except psycopg.Error as error:

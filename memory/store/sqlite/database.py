@@ -11,7 +11,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from ...errors import StoreError
-from ..database import Connection, Cursor, Dialect, Owner, VectorIndex
+from ..database import OVERTAKEN, Connection, Cursor, Dialect, Owner, VectorIndex
 from ..migrations import MIGRATIONS
 from .vectors import VectorCache
 
@@ -47,6 +47,7 @@ class SqliteDatabase:
         """With no path, it lives in this process's memory alone."""
         self._path = path
         self._lock = threading.RLock()
+        self._writing = False
         self._caches = WeakValueDictionary[Owner, VectorCache]()
         if path:
             _create_privately(path)
@@ -64,8 +65,12 @@ class SqliteDatabase:
     def read(self) -> AbstractContextManager[Connection]:
         return self._transaction("BEGIN")
 
-    def write(self, *, everyone: bool = False) -> AbstractContextManager[Connection]:
-        return self._transaction("BEGIN IMMEDIATE")
+    @contextmanager
+    def write(self, *, everyone: bool = False) -> Generator[Connection]:
+        with self._transaction("BEGIN IMMEDIATE") as db:
+            if not self._writing:
+                self._upgrade()
+            yield db
 
     def for_user(self, name: str) -> "SqliteDatabase":
         return self
@@ -122,10 +127,21 @@ class SqliteDatabase:
                 return
             try:
                 self._db.execute(begin)
+                self._writing = begin != "BEGIN"
                 yield _Numbered(self._db)
                 self._db.commit()
             finally:
                 self._db.rollback()
+
+    def _upgrade(self) -> None:
+        """Only a statement that writes takes the lock inside a read. SQLite refuses it if the snapshot is stale."""
+        try:
+            self._db.execute("DELETE FROM meta WHERE false")
+        except sqlite3.OperationalError as error:
+            if _primary_code(error) == sqlite3.SQLITE_BUSY:
+                raise StoreError(f"{self._path} {OVERTAKEN}") from error
+            raise
+        self._writing = True
 
     @contextmanager
     def _explained(self) -> Generator[None]:
