@@ -1,6 +1,6 @@
-"""One record of a chat export as messages: ChatGPT's, Claude's, or plain `role` and `content`."""
+"""One record of a chat export as turns. The formats differ in where the messages are, and share how one is read."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, cast
@@ -59,15 +59,15 @@ class Fields:
         return cast(list[Any], value)
 
 
-def entries(record: object, file: str, number: int) -> Iterator[Entry]:
+Messages = Callable[[Fields], list[Any] | None]
+
+
+def entries(record: object, formats: Iterable[Messages], file: str, number: int) -> Iterator[Entry]:
     """`file` and the record's `number` name the session where nothing else does."""
     try:
         fields = Fields(record)
-        if fields.has("mapping"):
-            messages = _current_branch(fields)
-        elif fields.has("chatmessages", "messages"):
-            messages = fields.listed("chatmessages") or fields.listed("messages")
-        else:
+        messages = next((found for each in formats if (found := each(fields)) is not None), None)
+        if messages is None:
             yield from _message(fields, fields.label(*_SESSION_KEYS) or file, None)
             return
         # Titles repeat, so a part of the id goes with each.
@@ -83,19 +83,6 @@ def entries(record: object, file: str, number: int) -> Iterator[Entry]:
             at = fields.moment() or at
         except ValueError as error:
             yield Broken(f"message {index} of '{session}': {error}")
-
-
-def _current_branch(conversation: Fields) -> list[Any]:
-    """ChatGPT keeps edited and regenerated messages as branches, which were abandoned."""
-    Fields(nodes := conversation.get("mapping") or {}, "'mapping'")
-    path: dict[str, Any] = {}
-    node = conversation.get("currentnode") or next(reversed(nodes), None)
-    while node is not None:
-        if not isinstance(node, str) or node not in nodes or node in path:
-            raise ValueError(f"the conversation '{conversation.label('title')}' has a broken chain of messages")
-        fields = Fields(nodes[node], "a node")
-        path[node], node = fields.get("message"), fields.get("parent")
-    return [message for message in reversed(path.values()) if message]
 
 
 def _message(fields: Fields, session: str, at: datetime | None) -> Iterator[Entry]:

@@ -1,25 +1,17 @@
 """Reads one source into the store. A broken record is reported, and the good ones are kept."""
 
-from collections.abc import Callable, Iterator
-from itertools import chain
+from collections.abc import Callable
 from pathlib import Path
-from typing import IO
 
 from ..core import Core
 from ..records import Turn
 from ..text.cleaning import MAX_CHARACTERS
-from ..text.masking import mask
-from ..text.passages import passages
 from ..write.history import HistoryWriter
-from . import chats
+from . import chats, formats
 from .chats import Broken, Skipped
-from .json_stream import Item, is_undecoded, json_items
-from .own_format import is_header
+from .reading import Reading
 from .report import Report
-from .restore import restore
 from .sources import UNREADABLE_ZIP, Source
-
-_NOTE_BYTES = 700
 
 
 def import_source(
@@ -28,14 +20,9 @@ def import_source(
     writer = HistoryWriter(core, report, undated=source.modified, even_forgotten=even_forgotten)
     try:
         with source.text(advance) as file:
-            if source.is_note:
-                _note(file, source, writer, report, core.settings.passage_bytes or _NOTE_BYTES)
-            elif (first := next(items := json_items(file), None)) is None:
-                report.skipped["empty file"] += 1
-            elif is_header(first.value):
-                restore(core, first, items, source.name, report, even_forgotten=even_forgotten)
-            else:
-                _chats(chain([first], items), source, writer, report)
+            reading = Reading(core, source, file, writer, report, even_forgotten)
+            read = next((each.read for each in formats.FILES if each.recognises(reading)), _chats)
+            read(reading)
     except UNREADABLE_ZIP as error:
         report.fault(source.name, f"the zip is damaged ({error})")
     except UnicodeError:
@@ -43,24 +30,14 @@ def import_source(
     writer.flush()
 
 
-def _note(file: IO[str], source: Source, writer: HistoryWriter, report: Report, passage_bytes: int) -> None:
-    """Each passage is a turn of its own, so an edited note adds only what changed."""
-    text = file.read()
-    if is_undecoded(text) or "\0" in text:
-        report.fault(source.name, "it is not UTF-8 text. Save it as that, and import it again")
-        return
-    masked = mask(text)  # first, or a long key would be cut in two
-    report.masked += masked != text
-    for passage in passages(masked.strip(), passage_bytes):
-        writer.add(Turn(passage.strip(), "document", session=Path(source.name).name, source=source.name))
-    if not text.strip():
+def _chats(reading: Reading) -> None:
+    name, report = reading.source.name, reading.report
+    known = [each.messages for each in formats.CONVERSATIONS]
+    if reading.first is None:
         report.skipped["empty file"] += 1
-
-
-def _chats(items: Iterator[Item], source: Source, writer: HistoryWriter, report: Report) -> None:
-    for number, item in enumerate(items, 1):
-        place = f"{source.name}, line {item.line}" + (f", record {number}" if number > item.line else "")
-        for entry in [Broken(item.fault)] if item.fault else chats.entries(item.value, Path(source.name).name, number):
+    for number, item in enumerate(reading.items(), 1):
+        place = f"{name}, line {item.line}" + (f", record {number}" if number > item.line else "")
+        for entry in [Broken(item.fault)] if item.fault else chats.entries(item.value, known, Path(name).name, number):
             match entry:
                 case Skipped(reason):
                     report.skipped[reason] += 1
@@ -69,4 +46,4 @@ def _chats(items: Iterator[Item], source: Source, writer: HistoryWriter, report:
                 case Turn(text=text) if len(text) > MAX_CHARACTERS:
                     report.fault(place, f"a message is over the limit of {MAX_CHARACTERS:,} characters")
                 case Turn():
-                    writer.add(entry)
+                    reading.writer.add(entry)

@@ -68,10 +68,6 @@ class KeywordLine(_Line):
     """Turns since its last use."""
 
 
-def is_header(value: object) -> bool:
-    return isinstance(value, dict) and "camer_export" in lowered(cast(object, value))
-
-
 def lowered(value: object) -> Any:
     return (
         {key.strip().lower(): each for key, each in cast(dict[str, Any], value).items()}

@@ -1,27 +1,34 @@
 """Reads camer's own export back. A memory that the store already has is left as it is."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from ..core import Core
-from ..errors import CamerError, InputError, StoreError
-from ..method import Vectors
-from ..records import Turn
-from ..store.keywords import Dynamic
-from ..store.writer import Draft
-from ..text.cleaning import storable
-from ..text.periods import Period
-from ..validation import validate
-from ..write import intake, pins
-from .json_stream import Item
-from .own_format import VERSION, Header, KeywordLine, MemoryLine, lowered
-from .report import ALREADY_THERE, FORGOTTEN, Report
+from ...core import Core
+from ...errors import CamerError, InputError, StoreError
+from ...method import Vectors
+from ...records import Turn
+from ...store.keywords import Dynamic
+from ...store.writer import Draft
+from ...text.cleaning import storable
+from ...text.periods import Period
+from ...validation import validate
+from ...write import intake, pins
+from ..own_format import VERSION, Header, KeywordLine, MemoryLine, lowered
+from ..reading import Reading
+from ..report import ALREADY_THERE, FORGOTTEN, Report
 
 _BATCH = 256
 
 
-def restore(core: Core, first: Item, items: Iterator[Item], name: str, report: Report, *, even_forgotten: bool) -> None:
+def recognises(reading: Reading) -> bool:
+    first = reading.first and lowered(reading.first.value)
+    return isinstance(first, dict) and "camer_export" in first
+
+
+def read(reading: Reading) -> None:
+    core, name, report, items = reading.core, reading.source.name, reading.report, reading.items()
+    first = next(items)
     header = validate(
         Header, {"clock": 0, "memories": 0} | lowered(first.value), lambda _: f"{name}, line {first.line}", "field"
     )
@@ -32,10 +39,10 @@ def restore(core: Core, first: Item, items: Iterator[Item], name: str, report: R
     with core.store.database.write():
         if not core.store.scopes():
             core.store.revisions.set_clock(max(header.clock, core.store.memories.clock()))
-    restorer = _Restorer(core, report, even_forgotten)
+    loader = _Loader(core, report, reading.even_forgotten)
     memories: list[MemoryLine] = []
     keywords: list[KeywordLine] = []
-    read, broken = 0, report.broken
+    count, broken = 0, report.broken
     for item in items:
         try:
             if item.fault or not isinstance(values := lowered(item.value), dict):
@@ -44,19 +51,19 @@ def restore(core: Core, first: Item, items: Iterator[Item], name: str, report: R
                 keywords.append(validate(KeywordLine, lowered(item.value), noun="field"))
             else:
                 memories.append(validate(MemoryLine, lowered(item.value), noun="field"))
-                read += 1
+                count += 1
         except InputError as error:
             report.fault(f"{name}, line {item.line}", str(error))
         if len(memories) == _BATCH:
-            restorer.add(memories)
+            loader.add(memories)
             memories = []
-    restorer.add(memories)
-    restorer.add_keywords(keywords)
-    if read < header.memories and report.broken == broken:
-        report.fault(name, f"the file ends too early, after {read:,} of its {header.memories:,} memories")
+    loader.add(memories)
+    loader.add_keywords(keywords)
+    if count < header.memories and report.broken == broken:
+        report.fault(name, f"the file ends too early, after {count:,} of its {header.memories:,} memories")
 
 
-class _Restorer:
+class _Loader:
     def __init__(self, core: Core, report: Report, even_forgotten: bool) -> None:
         self._core = core
         self._report = report
