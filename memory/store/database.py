@@ -139,12 +139,6 @@ def among(ids: Iterable[int]) -> str:
     return ", ".join(str(int(each)) for each in ids) or "NULL"
 
 
-def insert(db: Connection, table: str, **columns: object) -> int:
-    """Add one row to a table that has an `id` column, and return that id."""
-    sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks(list(columns))}) RETURNING id"
-    return db.execute(sql, list(columns.values())).fetchall()[0][0]
-
-
 def scan(database: Database, select: str, key: str, parameters: Sequence[object] = ()) -> Iterator[list[Any]]:
     """Pages of a long result. `select` ends in a WHERE condition, and its first column is `key`."""
     sql, last = f"{select} AND {key} > ${len(parameters) + 1} ORDER BY {key} LIMIT {_PAGE}", 0

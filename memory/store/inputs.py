@@ -1,14 +1,12 @@
 """The chat's input history. It is a table, not a side file, so that forgetting can reach it."""
 
 from ..text.cleaning import storable
-from .database import insert
 from .table import Table
 
 
 class Inputs(Table):
     def append(self, text: str) -> None:
-        with self._database.write() as db:
-            insert(db, "inputs", user_id=self._owner.user, scope=self._owner.scope, text=storable(text))
+        self._insert("inputs", user_id=self._owner.user, scope=self._owner.scope, text=storable(text))
 
     def newest(self, limit: int) -> list[str]:
         sql = f"SELECT text FROM inputs WHERE {self._owner.visible} ORDER BY id DESC LIMIT $3"

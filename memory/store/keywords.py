@@ -33,14 +33,10 @@ class KeywordTable(Table):
 
     def used_since(self, mention: int, limit: int) -> list[tuple[int, str, str]]:
         """The id of each later mention, with its memory's speaker and keywords."""
-        return self._all(
-            """SELECT mentions.id, speaker, keywords FROM mentions JOIN memories ON memories.id = memory_id
-               WHERE mentions.user_id = $1 AND mentions.scope = $2 AND mentions.id > $3
-               ORDER BY mentions.id LIMIT $4""",
-            *self._owner.key,
-            mention,
-            limit,
-        )
+        sql = """SELECT mentions.id, speaker, keywords FROM mentions JOIN memories ON memories.id = memory_id
+                 WHERE mentions.user_id = $1 AND mentions.scope = $2 AND mentions.id > $3
+                 ORDER BY mentions.id LIMIT $4"""
+        return self._all(sql, *self._owner.key, mention, limit)
 
     def save(self, changed: Mapping[str, Dynamic], pruned: Iterable[str], counted: int, turn: int) -> None:
         key = self._owner.key
@@ -58,15 +54,13 @@ class KeywordTable(Table):
         """From the user's registries of every scope."""
         user = self._owner.user
         with self._database.write() as db:
-            scopes = db.execute(
-                "UPDATE upkeep SET version = version + 1 WHERE user_id = $1 RETURNING scope", (user,)
-            ).fetchall()
+            sql = "UPDATE upkeep SET version = version + 1 WHERE user_id = $1 RETURNING scope"
+            scopes = db.execute(sql, (user,)).fetchall()
             gone = [(user, scope, keyword) for keyword in keywords for (scope,) in scopes]
             db.executemany("DELETE FROM keywords WHERE user_id = $1 AND scope = $2 AND keyword = $3", gone)
 
     def _note(self, assignments: str, *values: int) -> None:
         with self._database.write() as db:
             db.execute("INSERT INTO upkeep (user_id, scope) VALUES ($1, $2) ON CONFLICT DO NOTHING", self._owner.key)
-            db.execute(
-                f"UPDATE upkeep SET {assignments} WHERE user_id = $1 AND scope = $2", (*self._owner.key, *values)
-            )
+            sql = f"UPDATE upkeep SET {assignments} WHERE user_id = $1 AND scope = $2"
+            db.execute(sql, (*self._owner.key, *values))

@@ -9,7 +9,6 @@ from typing import Any
 
 from ..usage import NANO, Account, Grouping, Outcome, Rates, Selected, Spending, Usage
 from . import ledger_totals
-from .database import insert
 from .ledger_totals import COUNTS, MEASURES
 from .table import Table
 
@@ -24,8 +23,7 @@ class Ledger(Table):
         self, account: Account, model: str, outcome: Outcome, usage: Usage, rates: Rates | None, at: float
     ) -> None:
         with self._database.write() as db:
-            call = insert(
-                db,
+            call = self._insert(
                 "ledger",
                 user_id=self._owner.user,
                 scope=self._owner.scope,
@@ -53,12 +51,10 @@ class Ledger(Table):
         if by == "day":
             return self._days(selected)
         calls, values = ledger_totals.calls(self._owner.user, selected, by)
-        rows = self._all(
-            f"""SELECT label, {_SUMS} FROM ({calls}) AS calls GROUP BY label
-                ORDER BY sum(cost_nanodollars) DESC, sum(prompt_tokens) DESC, label
-                {f"LIMIT {limit}" if limit else ""}""",
-            *values,
-        )
+        sql = f"""SELECT label, {_SUMS} FROM ({calls}) AS calls GROUP BY label
+                  ORDER BY sum(cost_nanodollars) DESC, sum(prompt_tokens) DESC, label
+                  {f"LIMIT {limit}" if limit else ""}"""
+        rows = self._all(sql, *values)
         return [_spending(*row) for row in rows]
 
     def timeline(self, selected: Selected, points: int) -> list[tuple[datetime, Spending]]:

@@ -61,20 +61,17 @@ class Lexicon(Table):
             self._tally(db, (self._owner.user, *key), own, sign)
         postings: list[tuple[int, int]] = []
         for key, memories in sorted(by_term.items()):
-            [(term,)] = db.execute(
-                """INSERT INTO terms (user_id, scope, term, memories) VALUES ($1, $2, $3, $4)
-                   ON CONFLICT (user_id, scope, term) DO UPDATE SET memories = terms.memories + excluded.memories
-                   RETURNING id""",
-                (self._owner.user, *key, sign * len(memories)),
-            ).fetchall()
+            sql = """INSERT INTO terms (user_id, scope, term, memories) VALUES ($1, $2, $3, $4)
+                     ON CONFLICT (user_id, scope, term) DO UPDATE SET memories = terms.memories + excluded.memories
+                     RETURNING id"""
+            [(term,)] = db.execute(sql, (self._owner.user, *key, sign * len(memories))).fetchall()
             postings += [(term, memory) for memory in memories]
         return postings
 
     def _tally(self, db: Connection, key: tuple[int, str, str], entries: Sequence[Entry], sign: int) -> None:
-        before = db.execute(
-            "DELETE FROM tallies WHERE user_id = $1 AND scope = $2 AND speaker = $3 RETURNING memories, terms, vector_sum",
-            key,
-        ).fetchall()
+        sql = """DELETE FROM tallies WHERE user_id = $1 AND scope = $2 AND speaker = $3
+                 RETURNING memories, terms, vector_sum"""
+        before = db.execute(sql, key).fetchall()
         memories, terms = sign * len(entries), sign * sum(len(entry.terms) for entry in entries)
         vector_sum = sign * np.sum([entry.vector for entry in entries], axis=0, dtype="<f8")
         for old_memories, old_terms, old_sum in before:

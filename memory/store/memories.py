@@ -49,19 +49,16 @@ class MemoryTable(Table):
 
     def _select(self, columns: str, ids: Iterable[int]) -> list[tuple[int, ...]]:
         # The hint keeps the planner on the primary key, and off the user's whole index.
-        return self._all(
-            f"""SELECT {columns} FROM memories JOIN weights ON memory_id = id
-                WHERE id IN ({among(ids)}) AND {self._unindexed}{self._owner.visible} ORDER BY id""",
-            *self._owner.key,
-        )
+        sql = f"""SELECT {columns} FROM memories JOIN weights ON memory_id = id
+                  WHERE id IN ({among(ids)}) AND {self._unindexed}{self._owner.visible} ORDER BY id"""
+        return self._all(sql, *self._owner.key)
 
     def neighbours(self, ids: Iterable[int]) -> list[int]:
         """What was said just before and just after these."""
         listed = among(ids)
-        found = self._all(
-            f"""SELECT previous FROM memories WHERE id IN ({listed}) AND previous IS NOT NULL
-                UNION ALL SELECT id FROM memories WHERE previous IN ({listed}) LIMIT {_MOST_NEIGHBOURS}"""
-        )
+        sql = f"""SELECT previous FROM memories WHERE id IN ({listed}) AND previous IS NOT NULL
+                  UNION ALL SELECT id FROM memories WHERE previous IN ({listed}) LIMIT {_MOST_NEIGHBOURS}"""
+        found = self._all(sql)
         return [memory for (memory,) in found]
 
     def statements(self, ids: Iterable[int]) -> set[int]:
@@ -113,7 +110,8 @@ class MemoryTable(Table):
 
     def _ids(self, condition: str, *parameters: object) -> list[int]:
         # With a parameter, the condition's own index is the narrower one.
-        sql = f"SELECT id FROM memories WHERE {self._unindexed if parameters else ''}{self._owner.visible} AND {condition}"
+        hint = self._unindexed if parameters else ""
+        sql = f"SELECT id FROM memories WHERE {hint}{self._owner.visible} AND {condition}"
         return sorted(self._column(sql, *self._owner.key, *parameters))
 
     def count(self) -> int:
@@ -129,31 +127,24 @@ class MemoryTable(Table):
             db.execute("UPDATE users SET clock = clock + 1 WHERE id = $1", (self._owner.user,))
             listed = among(activated)
             db.execute(f"UPDATE memories SET archived = 0 WHERE id IN ({listed}) AND archived = 1")
-            found = db.execute(
-                f"SELECT memory_id, {STRENGTH_COLUMNS} FROM weights WHERE memory_id IN ({listed})"
-            ).fetchall()
+            sql = f"SELECT memory_id, {STRENGTH_COLUMNS} FROM weights WHERE memory_id IN ({listed})"
+            found = db.execute(sql).fetchall()
             new = reinforce(strengths_of([row[1:] for row in found]), self.clock())
             columns = (new.weight, new.gamma, new.turn, new.activations, new.long_term.astype(np.int64), new.born)
-            db.executemany(
-                f"UPDATE weights SET ({STRENGTH_COLUMNS}) = ($1, $2, $3, $4, $5, $6) WHERE memory_id = $7",
-                zip(*(column.tolist() for column in columns), (row[0] for row in found), strict=True),
-            )
+            sql = f"UPDATE weights SET ({STRENGTH_COLUMNS}) = ($1, $2, $3, $4, $5, $6) WHERE memory_id = $7"
+            db.executemany(sql, zip(*(column.tolist() for column in columns), (row[0] for row in found), strict=True))
 
     def stats(self) -> MemoryStats:
         sums = ", ".join(f"coalesce(sum({name}), 0)" for name in ("long_term", "pinned", "archived", "activations"))
         with self._database.read() as db:
-            counts = db.execute(
-                f"SELECT count(*), {sums} FROM memories JOIN weights ON memory_id = id WHERE {self._owner.visible}",
-                self._owner.key,
-            ).fetchone()
+            sql = f"SELECT count(*), {sums} FROM memories JOIN weights ON memory_id = id WHERE {self._owner.visible}"
+            counts = db.execute(sql, self._owner.key).fetchone()
             return MemoryStats(*counts, clock=self.clock(), embedding_model=_embedding_model(db))
 
 
 def last_in_session(db: Connection, owner: Owner, session: str | None) -> int | None:
-    row = db.execute(
-        "SELECT memory_id FROM mentions WHERE user_id = $1 AND scope = $2 AND session = $3 ORDER BY id DESC LIMIT 1",
-        (*owner.key, session or ""),
-    ).fetchone()
+    sql = "SELECT memory_id FROM mentions WHERE user_id = $1 AND scope = $2 AND session = $3 ORDER BY id DESC LIMIT 1"
+    row = db.execute(sql, (*owner.key, session or "")).fetchone()
     return row and row[0]
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .database import Database, Owner
+from .database import Database, Owner, marks
 
 
 class Table:
@@ -23,6 +23,12 @@ class Table:
 
     def _column(self, sql: str, *parameters: object) -> set[Any]:
         return {value for (value,) in self._all(sql, *parameters)}
+
+    def _insert(self, table: str, **columns: object) -> int:
+        """Add one row to a table that has an `id` column, and return that id."""
+        sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks(list(columns))}) RETURNING id"
+        with self._database.write() as db:
+            return db.execute(sql, list(columns.values())).fetchall()[0][0]
 
     def _change(self, sql: str, *parameters: object) -> None:
         with self._database.write() as db:

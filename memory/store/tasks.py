@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from ..text.cleaning import clean, storable
-from .database import insert
 from .table import Table
 
 
@@ -19,9 +18,8 @@ class SavedTask:
 
 class Tasks(Table):
     def begin(self, turn: int, folder: str, goals: str) -> SavedTask:
-        with self._database.write() as db:
-            user, scope = self._owner.key
-            task = insert(db, "tasks", user_id=user, scope=scope, turn_id=turn, folder=clean(folder), goals=goals)
+        user, scope = self._owner.key
+        task = self._insert("tasks", user_id=user, scope=scope, turn_id=turn, folder=clean(folder), goals=goals)
         return SavedTask(task, turn, folder, goals)
 
     def save(self, task: int, goals: str, status: str) -> None:
@@ -31,14 +29,11 @@ class Tasks(Table):
         return self._one("SELECT 1 FROM tasks WHERE turn_id = $1", turn) is not None
 
     def latest_open(self, session: str | None) -> SavedTask | None:
-        row = self._one(
-            """SELECT tasks.id, turn_id, folder, goals FROM tasks JOIN turns ON turns.id = turn_id
-               JOIN exchanges ON exchanges.id = exchange_id JOIN sessions ON sessions.id = session_id
-               WHERE tasks.user_id = $1 AND tasks.scope = $2 AND tasks.status = 'open' AND name = coalesce($3, name)
-               ORDER BY tasks.id DESC LIMIT 1""",
-            *self._owner.key,
-            session,
-        )
+        sql = """SELECT tasks.id, turn_id, folder, goals FROM tasks JOIN turns ON turns.id = turn_id
+                 JOIN exchanges ON exchanges.id = exchange_id JOIN sessions ON sessions.id = session_id
+                 WHERE tasks.user_id = $1 AND tasks.scope = $2 AND tasks.status = 'open' AND name = coalesce($3, name)
+                 ORDER BY tasks.id DESC LIMIT 1"""
+        row = self._one(sql, *self._owner.key, session)
         return row and SavedTask(*row)
 
 
@@ -48,11 +43,6 @@ class Variables(Table):
         return dict(self._all(sql, *self._owner.key, script))
 
     def save(self, script: str, name: str, value: str) -> None:
-        self._change(
-            """INSERT INTO variables VALUES ($1, $2, $3, $4, $5)
-               ON CONFLICT (user_id, scope, script, name) DO UPDATE SET value = excluded.value""",
-            *self._owner.key,
-            script,
-            name,
-            storable(value),
-        )
+        sql = """INSERT INTO variables VALUES ($1, $2, $3, $4, $5)
+                 ON CONFLICT (user_id, scope, script, name) DO UPDATE SET value = excluded.value"""
+        self._change(sql, *self._owner.key, script, name, storable(value))

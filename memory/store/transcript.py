@@ -8,7 +8,7 @@ from itertools import groupby
 
 from ..records import Exchange, Status, Turn
 from ..text.cleaning import storable
-from .database import Connection, among, insert, marks
+from .database import Connection, among, marks
 from .table import Table
 
 TURNS = "turns JOIN exchanges ON exchanges.id = exchange_id JOIN sessions ON sessions.id = session_id"
@@ -42,32 +42,27 @@ class TranscriptTable(Table):
     def open(self, session: str, kind: str, status: Status) -> int:
         with self._database.write() as db:
             key = (*self._owner.key, session)
-            db.execute(
-                "INSERT INTO sessions (user_id, scope, name, kind) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
-                (*key, kind),
-            )
+            sql = "INSERT INTO sessions (user_id, scope, name, kind) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING"
+            db.execute(sql, (*key, kind))
             row = db.execute("SELECT id FROM sessions WHERE user_id = $1 AND scope = $2 AND name = $3", key).fetchone()
-            return insert(db, "exchanges", session_id=row[0], status=status)
+            return self._insert("exchanges", session_id=row[0], status=status)
 
     def append(self, exchange: int, role: str, text: str, source: str | None = None, at: datetime | None = None) -> int:
         text = storable(text)
-        with self._database.write() as db:
-            return insert(
-                db,
-                "turns",
-                exchange_id=exchange,
-                role=role,
-                text=text,
-                source=source and storable(source),
-                at=_written(at or datetime.now(UTC)),
-                digest=self._owner.digest(role, text),
-            )
+        return self._insert(
+            "turns",
+            exchange_id=exchange,
+            role=role,
+            text=text,
+            source=source and storable(source),
+            at=_written(at or datetime.now(UTC)),
+            digest=self._owner.digest(role, text),
+        )
 
     def rewrite(self, turn: int, role: str, text: str) -> None:
         text = storable(text)
-        self._change(
-            "UPDATE turns SET text = $1, digest = $2 WHERE id = $3", text, self._owner.digest(role, text), turn
-        )
+        sql = "UPDATE turns SET text = $1, digest = $2 WHERE id = $3"
+        self._change(sql, text, self._owner.digest(role, text), turn)
 
     def times_seen(self, digest: bytes, at: datetime) -> int:
         sql = f"""SELECT count(*) FROM {TURNS}
@@ -104,11 +99,9 @@ class TranscriptTable(Table):
         with self._database.write() as db:
             self._set_tokens(db, exchange, 0)
             gone = db.execute("DELETE FROM exchanges WHERE id = $1 RETURNING session_id", (exchange,)).fetchall()
-            db.executemany(
-                """DELETE FROM sessions
-                   WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM exchanges WHERE session_id = sessions.id)""",
-                gone,
-            )
+            sql = """DELETE FROM sessions
+                     WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM exchanges WHERE session_id = sessions.id)"""
+            db.executemany(sql, gone)
 
     def _set_tokens(self, db: Connection, exchange: int, tokens: int) -> None:
         """Keeps the running totals, so that no one ever recounts a history."""
@@ -116,19 +109,15 @@ class TranscriptTable(Table):
             session, before = row
             db.execute("UPDATE exchanges SET tokens = $1 WHERE id = $2", (tokens, exchange))
             for table, key in (("sessions", session), ("users", self._owner.user)):
-                db.execute(
-                    f"UPDATE {table} SET history_tokens = history_tokens + $1 WHERE id = $2", (tokens - before, key)
-                )
+                sql = f"UPDATE {table} SET history_tokens = history_tokens + $1 WHERE id = $2"
+                db.execute(sql, (tokens - before, key))
 
     def history_tokens(self, session: str) -> tuple[int, int]:
         """What resending would cost: the user's whole history, and this session's."""
-        return self._one(
-            """SELECT history_tokens, (SELECT coalesce(sum(history_tokens), 0) FROM sessions
-                                       WHERE user_id = $1 AND scope = $2 AND name = $3)
-               FROM users WHERE id = $1""",
-            *self._owner.key,
-            session,
-        )
+        sql = """SELECT history_tokens, (SELECT coalesce(sum(history_tokens), 0) FROM sessions
+                                         WHERE user_id = $1 AND scope = $2 AND name = $3)
+                 FROM users WHERE id = $1"""
+        return self._one(sql, *self._owner.key, session)
 
     def to_remember(self) -> list[Exchange]:
         pending = "exchanges.id IN (SELECT id FROM exchanges WHERE to_remember = 1)"
@@ -158,13 +147,10 @@ class TranscriptTable(Table):
 
     def _exchanges(self, condition: str, *parameters: object) -> list[Exchange]:
         """In the condition, $1 and $2 are the owner's user and scope."""
-        rows = self._all(
-            f"""SELECT exchanges.id, name, status, tokens, turns.id, role, text, source, at
-                FROM exchanges JOIN sessions ON sessions.id = session_id JOIN turns ON exchange_id = exchanges.id
-                WHERE {self._unindexed}{self._owner.visible} AND {condition} ORDER BY exchanges.id, turns.id""",
-            *self._owner.key,
-            *parameters,
-        )
+        sql = f"""SELECT exchanges.id, name, status, tokens, turns.id, role, text, source, at
+                  FROM exchanges JOIN sessions ON sessions.id = session_id JOIN turns ON exchange_id = exchanges.id
+                  WHERE {self._unindexed}{self._owner.visible} AND {condition} ORDER BY exchanges.id, turns.id"""
+        rows = self._all(sql, *self._owner.key, *parameters)
         return [
             Exchange(
                 *head,
@@ -175,30 +161,24 @@ class TranscriptTable(Table):
 
     def sessions(self, limit: int) -> list[SessionSummary]:
         """The most recently used first."""
-        rows = self._all(
-            f"""SELECT name, kind, scope, exchanges, opening.at, closing.at, substr(opening.text, 1, 200)
-                FROM (SELECT name, kind, scope, count(DISTINCT exchange_id) AS exchanges,
-                             min(turns.id) AS first_turn, max(turns.id) AS last_turn
-                      FROM sessions JOIN exchanges ON session_id = sessions.id
-                                    JOIN turns ON exchange_id = exchanges.id
-                      WHERE {self._owner.visible} GROUP BY sessions.id) AS spans
-                JOIN turns AS opening ON opening.id = first_turn JOIN turns AS closing ON closing.id = last_turn
-                ORDER BY closing.at DESC, last_turn DESC LIMIT $3""",
-            *self._owner.key,
-            limit,
-        )
+        sql = f"""SELECT name, kind, scope, exchanges, opening.at, closing.at, substr(opening.text, 1, 200)
+                  FROM (SELECT name, kind, scope, count(DISTINCT exchange_id) AS exchanges,
+                               min(turns.id) AS first_turn, max(turns.id) AS last_turn
+                        FROM sessions JOIN exchanges ON session_id = sessions.id
+                                      JOIN turns ON exchange_id = exchanges.id
+                        WHERE {self._owner.visible} GROUP BY sessions.id) AS spans
+                  JOIN turns AS opening ON opening.id = first_turn JOIN turns AS closing ON closing.id = last_turn
+                  ORDER BY closing.at DESC, last_turn DESC LIMIT $3"""
+        rows = self._all(sql, *self._owner.key, limit)
         return [
             SessionSummary(name, kind, scope or None, count, _local(start), _local(end), text)
             for name, kind, scope, count, start, end, text in rows
         ]
 
     def last_session(self, kind: str) -> str | None:
-        row = self._one(
-            """SELECT name FROM exchanges JOIN sessions ON sessions.id = session_id
-               WHERE user_id = $1 AND scope = $2 AND kind = $3 ORDER BY exchanges.id DESC LIMIT 1""",
-            *self._owner.key,
-            kind,
-        )
+        sql = """SELECT name FROM exchanges JOIN sessions ON sessions.id = session_id
+                 WHERE user_id = $1 AND scope = $2 AND kind = $3 ORDER BY exchanges.id DESC LIMIT 1"""
+        row = self._one(sql, *self._owner.key, kind)
         return row and row[0]
 
 

@@ -11,7 +11,7 @@ from ..method import Vectors
 from ..records import ASSISTANT, QUOTED_SPEAKERS
 from ..text.periods import Period
 from ..text.words import content_words, terms
-from .database import Connection, Database, Owner, VectorIndex, among, insert
+from .database import Connection, Database, Owner, VectorIndex, among
 from .dates import Dates
 from .keywords import KeywordTable
 from .lexicon import Entry, Lexicon
@@ -73,27 +73,22 @@ class Writer(Table):
             origin = None
             for draft, vector, words in zip(drafts, vectors, keywords, strict=True):
                 if (memory := self._renew(db, draft, clock)) is None:
-                    memory = self._insert(db, draft, words, origin if draft.continues else None)
-                    db.execute(
-                        "INSERT INTO weights (memory_id, gamma, turn, born) VALUES ($1, $2, $3, $4)",
-                        (memory, gamma, clock, clock),
-                    )
+                    memory = self._add_row(db, draft, words, origin if draft.continues else None)
+                    sql = "INSERT INTO weights (memory_id, gamma, turn, born) VALUES ($1, $2, $3, $4)"
+                    db.execute(sql, (memory, gamma, clock, clock))
                     self._vectors.add(db, memory, vector)
                     new.append(Entry(memory, self._owner.scope, draft.speaker, draft.terms, vector))
                 origin = origin if draft.continues else memory
                 self._dates.add(memory, draft.day, draft.mentions)
-                db.execute(
-                    """INSERT INTO mentions (memory_id, user_id, scope, session, turn_id, at)
-                       VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING""",
-                    (memory, *self._owner.key, draft.session or "", draft.turn, draft.at.isoformat()),
-                )
+                sql = """INSERT INTO mentions (memory_id, user_id, scope, session, turn_id, at)
+                         VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING"""
+                db.execute(sql, (memory, *self._owner.key, draft.session or "", draft.turn, draft.at.isoformat()))
                 ids.append(memory)
             self._lexicon.add(new)
             return ids
 
-    def _insert(self, db: Connection, draft: Draft, keywords: Sequence[str], origin: int | None) -> int:
-        return insert(
-            db,
+    def _add_row(self, db: Connection, draft: Draft, keywords: Sequence[str], origin: int | None) -> int:
+        return self._insert(
             "memories",
             user_id=self._owner.user,
             scope=self._owner.scope,
@@ -116,11 +111,9 @@ class Writer(Table):
         )
 
     def _renew(self, db: Connection, draft: Draft, clock: int) -> int | None:
-        found = db.execute(
-            """SELECT id, at, importance, (SELECT at FROM memories AS next WHERE next.id = memories.superseded_by)
-               FROM memories WHERE user_id = $1 AND scope = $2 AND fingerprint = $3""",
-            (*self._owner.key, draft.fingerprint),
-        ).fetchone()
+        sql = """SELECT id, at, importance, (SELECT at FROM memories AS next WHERE next.id = memories.superseded_by)
+                 FROM memories WHERE user_id = $1 AND scope = $2 AND fingerprint = $3"""
+        found = db.execute(sql, (*self._owner.key, draft.fingerprint)).fetchone()
         if found is None:
             return None
         memory, at, importance, superseded_at = found
@@ -143,11 +136,9 @@ class Writer(Table):
             db.execute("UPDATE users SET removals = removals + 1 WHERE id = $1", (self._owner.user,))
 
     def _remove(self, db: Connection, ids: Sequence[int]) -> None:
-        rows = db.execute(
-            f"""SELECT id, scope, speaker, terms, keywords, text FROM memories
-                WHERE id IN ({among(ids)}) AND {self._unindexed}user_id = $1""",
-            (self._owner.user,),
-        ).fetchall()
+        sql = f"""SELECT id, scope, speaker, terms, keywords, text FROM memories
+                  WHERE id IN ({among(ids)}) AND {self._unindexed}user_id = $1"""
+        rows = db.execute(sql, (self._owner.user,)).fetchall()
         vectors = self._vectors.stored(db, np.array([row[0] for row in rows], dtype=np.int64))
         self._lexicon.remove(
             [Entry(*row[:3], terms=row[3].split(), vector=each) for row, each in zip(rows, vectors, strict=True)]

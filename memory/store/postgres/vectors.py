@@ -23,12 +23,10 @@ class PostgresVectors:
 
     def nearest(self, db: Connection, vector: Vectors, limit: int | None, within: Collection[int] | None) -> Ints:
         among = () if within is None else (_array(within),)
-        rows = db.execute(
-            f"""SELECT memory_id FROM vectors WHERE {self._owner.visible}
-                {"AND memory_id = ANY($5::bigint[])" * len(among)}
-                ORDER BY vector <#> $3::vector, memory_id LIMIT $4""",
-            (*self._owner.key, _written(vector), limit, *among),
-        ).fetchall()
+        sql = f"""SELECT memory_id FROM vectors WHERE {self._owner.visible}
+                  {"AND memory_id = ANY($5::bigint[])" * len(among)}
+                  ORDER BY vector <#> $3::vector, memory_id LIMIT $4"""
+        rows = db.execute(sql, (*self._owner.key, _written(vector), limit, *among)).fetchall()
         return np.array([memory for (memory,) in rows], dtype=np.int64)
 
     def of(self, db: Connection, memories: Ints) -> Vectors:

@@ -23,10 +23,8 @@ class VectorCache:
         self._removals = 0
 
     def add(self, db: Connection, memory: int, vector: Vectors) -> None:
-        db.execute(
-            "INSERT INTO vectors (memory_id, user_id, scope, vector) VALUES ($1, $2, $3, $4)",
-            (memory, *self._owner.key, vector.astype("<f4").tobytes()),
-        )
+        sql = "INSERT INTO vectors (memory_id, user_id, scope, vector) VALUES ($1, $2, $3, $4)"
+        db.execute(sql, (memory, *self._owner.key, vector.astype("<f4").tobytes()))
 
     def nearest(self, db: Connection, vector: Vectors, limit: int | None, within: Collection[int] | None) -> Ints:
         self._catch_up(db)
