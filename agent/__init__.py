@@ -2,19 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from .errors import GaveUp, LimitReached, ModelError
+import lazy_loader
 
-if TYPE_CHECKING:
-    from .agent import Agent
+from .errors import GaveUp, LimitReached, ModelError
 
 __all__ = ["Agent", "GaveUp", "LimitReached", "ModelError"]
 
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        # The command line lives in this package, and `camer --help` should not wait for the loop's imports.
-        if name == "Agent":
-            from .agent import Agent
-
-            return Agent
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+if TYPE_CHECKING:
+    from .agent import Agent
+else:  # the command line lives in this package, and `camer --help` should not wait for the cycle's imports
+    __getattr__ = lazy_loader.attach(__name__, submod_attrs={"agent": ["Agent"]})[0]

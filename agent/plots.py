@@ -38,13 +38,8 @@ def write_plot(path: Path, panels: Sequence[Panel]) -> None:
         figure: Any = Figure(figsize=(5.5 * len(panels), 4.6), dpi=110, layout="constrained")
         for axes, panel in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
             for index, (name, values) in enumerate(panel.lines.items()):
-                axes.plot(
-                    panel.x,
-                    values,
-                    label=name,
-                    linestyle=("-", "--", "-.", ":")[index % 4],
-                    marker="." if len(values) < 30 else "",
-                )
+                style, marker = ("-", "--", "-.", ":")[index % 4], "." if len(values) < 30 else ""
+                axes.plot(panel.x, values, label=name, linestyle=style, marker=marker)
             axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label, ylim=(0, None))
             axes.yaxis.set_major_formatter("{x:,.12g}")
             axes.grid(alpha=0.3)

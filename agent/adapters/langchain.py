@@ -107,8 +107,6 @@ def _message(message: BaseMessage) -> Message:
 
 def _original(message: Message) -> Any:
     original = message.original
-    return (
-        original.model_copy(update={"content": message.introduced(original.content)})
-        if message.introduction
-        else original
-    )
+    if not message.introduction:
+        return original
+    return original.model_copy(update={"content": message.introduced(original.content)})

@@ -44,9 +44,6 @@ class Chatter:
 
     def _fill(self, slot: re.Match[str]) -> str:
         if slot[1] in ("number", "ticket"):
-            return (
-                f"OPS-{self._random.randrange(10_000)}"
-                if slot[1] == "ticket"
-                else str(int(2 ** self._random.uniform(1, 10)))
-            )
+            is_ticket = slot[1] == "ticket"
+            return f"OPS-{self._random.randrange(10_000)}" if is_ticket else str(int(2 ** self._random.uniform(1, 10)))
         return self._random.choices(self._choices[slot[1]], cum_weights=self._odds[slot[1]])[0]

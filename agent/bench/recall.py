@@ -106,14 +106,8 @@ def choose_methods(
         if name not in known:
             raise InputError(f"Unknown method '{name}'.{suggest(name, known)}")
     names = [*(names or METHODS), *(ABLATIONS if ablations else ())]
-    return {
-        name: replace(
-            known[name],
-            settings={**({} if name == "paper" else own_settings), **known[name].settings},
-            database=database,
-        )
-        for name in names
-    }
+    settings = {name: {**({} if name == "paper" else own_settings), **known[name].settings} for name in names}
+    return {name: replace(known[name], settings=settings[name], database=database) for name in names}
 
 
 def count_histories(file: Path, limit: int | None) -> int:

@@ -72,13 +72,11 @@ def open_session(options: Options, kind: str) -> "Session":
 
     granted = [name.strip() for names in options.allow or () for name in names.split(",") if name.strip()]
     allow = (*options.settings.allow, *granted, *["*:anywhere"] * options.yes)
-    session = Session(
+    settings, approver = (
         options.settings.model_copy(update={"allow": allow}),
-        name=options.session,
-        kind=kind,
-        mode=options.mode,
-        approver=ask_in_terminal if has_terminal() else None,
+        ask_in_terminal if has_terminal() else None,
     )
+    session = Session(settings, name=options.session, kind=kind, mode=options.mode, approver=approver)
     if options.settings.model is None:
         output.note(
             "No model is set, so the small embedded one answers. For better answers, use -m or: "

@@ -130,14 +130,8 @@ def tasks(
     answerer = _answerer(options)
     with output.progress("Scripts", len(bench.scripts()[:limit])) as advance:
         results = bench.score(embedder_for(MemorySettings()), answerer, limit, advance)
-    formats = {
-        "scripts": "d",
-        "key_fact": ".2f",
-        "relevant_share": ".2f",
-        "tokens": ".0f",
-        "milliseconds": ".1f",
-        "completed": ".2f",
-    }
+    shares = dict.fromkeys(("key_fact", "relevant_share"), ".2f")
+    formats = {"scripts": "d", **shares, "tokens": ".0f", "milliseconds": ".1f", "completed": ".2f"}
     options.emit(results, lambda: bench_views.show_figures("At the last step of each script", results, formats))
     _tell_cost(answerer)
 

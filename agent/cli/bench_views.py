@@ -24,16 +24,8 @@ def show_recall(file: Path, results: dict[str, Any]) -> None:
     for kind in first["kinds"] if len(first["kinds"]) > 1 else ():
         rows += [row(method, kind, means["kinds"][kind]) for method, means in results.items()]
     output.say(f"{file}: share of the evidence in the first 10 memories (95% interval)")
-    headers = (
-        "method",
-        "kind",
-        "questions",
-        "search",
-        "in prompt",
-        "tokens",
-        "long-term",
-        *["answer F1"] * ("answer_f1" in first),
-    )
+    headers = ["method", "kind", "questions", "search", "in prompt", "tokens", "long-term"]
+    headers += ["answer F1"] * ("answer_f1" in first)
     output.table(headers, rows, right=headers[2:])
     output.say()
 
@@ -50,11 +42,8 @@ def show_figures(title: str, results: Mapping[Any, Mapping[str, Any]], formats: 
     shown = [name for name in formats if any(each.get(name) is not None for each in results.values())]
     headers = [name.replace("_", " ") for name in shown]
     output.say(title)
-    output.table(
-        ("", *headers),
-        [(key, *(cell(each.get(name), formats[name]) for name in shown)) for key, each in results.items()],
-        right=headers,
-    )
+    rows = [(key, *(cell(each.get(name), formats[name]) for name in shown)) for key, each in results.items()]
+    output.table(("", *headers), rows, right=headers)
     output.say()
 
 
@@ -73,22 +62,16 @@ def show_retention(results: dict[str, Any]) -> None:
     if chat := results.get("chat"):
         shares = dict.fromkeys(("saving", "cumulative_saving", "against_the_session"), ".1%")
         by_turns = {f"{each['turns']:,} turns": each for each in chat}
-        show_figures(
-            "The default chat's whole prompts against the full history",
-            by_turns,
-            {"sent": ",.0f", "full": ",.0f"} | shares,
-        )
+        title = "The default chat's whole prompts against the full history"
+        show_figures(title, by_turns, {"sent": ",.0f", "full": ",.0f"} | shares)
 
 
 def show_tuning(results: dict[str, Any]) -> None:
     parts = {"searched": results["searched"], "kept aside": results["kept_aside"]}
     show_figures("Share of the evidence in the prompt", parts, {"questions": "d", "current": ".3f", "tuned": ".3f"})
     low, high = results["gain_interval"]
-    verdict = (
-        "Paste this into your config:"
-        if low > 0
-        else "That is no clear gain, so your settings may as well stay. The best found:"
-    )
+    no_gain = "That is no clear gain, so your settings may as well stay. The best found:"
+    verdict = "Paste this into your config:" if low > 0 else no_gain
     output.say(f"On the part kept aside the gain is {low:+.3f} to {high:+.3f} (95%). {verdict}\n\nmemory:")
     for name, value in results["settings"].items():
         output.say(f"  {name}: {value}")

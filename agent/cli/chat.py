@@ -48,11 +48,8 @@ class Chat:
         return " · ".join(part for part in parts if part)
 
     def typed_before(self) -> list[str]:
-        return (
-            self.session.memory.transcript.typed_lines.newest(_HISTORY_LINES)
-            if self.session.memory.transcript.reads
-            else []
-        )
+        transcript = self.session.memory.transcript
+        return transcript.typed_lines.newest(_HISTORY_LINES) if transcript.reads else []
 
     def keep_typed(self, line: str) -> None:
         if self.session.memory.transcript.saves and len(line) <= MAX_CHARACTERS:

@@ -45,11 +45,8 @@ def write_csv(by: str, lines: Sequence[Spending]) -> None:
 
 def show_total(total: Spending, month: Decimal = Decimal(0), budget: float | None = None) -> None:
     usage = total.usage
-    marks = [
-        f"{count:,} {what}"
-        for what, count in (("estimated", usage.estimated_calls), ("unpriced", usage.unpriced_calls))
-        if count
-    ]
+    uncertain = {"estimated": usage.estimated_calls, "unpriced": usage.unpriced_calls}
+    marks = [f"{count:,} {what}" for what, count in uncertain.items() if count]
     parts = (f"{name} {getattr(usage, field) / max(usage.sent_tokens, 1):.0%}" for name, field in _PARTS.items())
     counter = "the provider's count" + " or our estimate" * bool(usage.estimated_calls)
     rows = [
@@ -118,26 +115,17 @@ def curves(timeline: Sequence[tuple[datetime, Spending]]) -> list[Panel]:
         "cut to the window": "windowed_context_tokens",
         "session alone": "session_context_tokens",
     }
-    panels = [
-        Panel(
-            "Prompt tokens",
-            "local time",
-            "tokens, cumulative",
-            times,
-            {name: [getattr(each.usage, field) for each in totals] for name, field in tokens.items()},
-        )
-    ]
+    counted = {name: [getattr(each.usage, field) for each in totals] for name, field in tokens.items()}
+    panels = [Panel("Prompt tokens", "local time", "tokens, cumulative", times, counted)]
     money = {
         "spent": [float(each.usage.priced_usd) for each in totals],
         "full history": [float(each.full_context_usd) for each in totals],
         "at the cached rate": [float(each.full_context_cached_usd) for each in totals],
         "session alone": [float(each.session_context_usd) for each in totals],
     }
-    return (
-        [*panels, Panel("Cost of the priced calls", "local time", "dollars, cumulative", times, money)]
-        if totals[-1].usage.priced_usd
-        else panels
-    )
+    if totals[-1].usage.priced_usd:
+        panels.append(Panel("Cost of the priced calls", "local time", "dollars, cumulative", times, money))
+    return panels
 
 
 def _spent(usage: Usage) -> str:

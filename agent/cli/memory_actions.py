@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ...memory import MASKED, Hit, InputError, Record, has_secret, shorten
-from . import output, views
+from ...memory import MASKED, InputError, Record, has_secret, shorten
+from . import output
 
 if TYPE_CHECKING:
     from ...memory import Memory
@@ -58,29 +58,8 @@ def show_unpinned(records: Sequence[Record]) -> None:
         )
 
 
-def show_pins(records: Sequence[Record]) -> None:
-    if records:
-        views.show_records(records)
-    else:
-        output.say("Nothing is pinned.")
-
-
 def show_added(ids: Sequence[int]) -> None:
     if ids:
         output.say(f"Remembered as {', '.join(map(str, ids)) if len(ids) < 6 else f'{len(ids)} passages'}.")
     else:
         output.say("Nothing was stored: the text says nothing worth keeping.")
-
-
-def show_list(records: Sequence[Record]) -> None:
-    if records:
-        views.show_records(records)
-    else:
-        output.say("No memories yet.")
-
-
-def show_search(hits: Sequence[Hit]) -> None:
-    if hits:
-        views.show_hits(hits)
-    else:
-        output.say("Nothing found.")

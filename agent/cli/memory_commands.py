@@ -35,8 +35,7 @@ def list_memories(
     """List memories, oldest first."""
     with options.open_store() as memory:
         records = memory.editor.pinned() if pinned else memory.editor.latest(limit)
-    show = memory_actions.show_pins if pinned else memory_actions.show_list
-    options.emit([asdict(record) for record in records], lambda: show(records))
+    options.emit([asdict(record) for record in records], lambda: views.show_records(records, pins=pinned))
 
 
 @app.command()
@@ -51,7 +50,7 @@ def search(
     with options.settings.open_memory() as memory:
         if not explain:
             hits = memory.search(" ".join(query), k=limit)
-            options.emit([views.hit_json(hit) for hit in hits], lambda: memory_actions.show_search(hits))
+            options.emit([views.hit_json(hit) for hit in hits], lambda: views.show_hits(hits))
             return
         recall = memory.recall(" ".join(query), learn=False)
     groups = ((True, recall.hits[:limit]), (False, recall.left_out))

@@ -103,11 +103,7 @@ def command(*flags: str) -> Callable[[Callable[..., None]], Callable[..., None]]
             inherited = context.parent.params if context.parent else {}
             given = {name: values.pop(name) for name in flags}
             given |= {name: inherited[name] for name in flags if inherited.get(name) and not given[name]}
-            own = {
-                name: given.pop(name)
-                for name in ("json", "session", "no_save", "no_memory", "config", "yes", "allow")
-                if name in given
-            }
+            own = {name: given.pop(name) for name in flags if name in Options.__dataclass_fields__}
             options = Options(**own, flags=given)
             options.config = options.config and Path(options.config)
             with _reported(options):

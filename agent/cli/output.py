@@ -5,7 +5,7 @@ import math
 import os
 import sys
 import time
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from datetime import date
 from decimal import Decimal
@@ -50,20 +50,19 @@ def error(text: str) -> None:
 
 def _to_stderr(text: str, style: int) -> None:
     """Without rich, which the chat's first line should not wait for."""
-    styled = (
-        sys.stderr.isatty()
-        and os.name == "posix"
-        and not os.environ.get("NO_COLOR")
-        and os.environ.get("TERM") != "dumb"
-    )
+    wants_colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    styled = wants_colour and sys.stderr.isatty() and os.name == "posix"
     print(f"\x1b[{style}m{inert(text)}\x1b[0m" if styled else inert(text), file=sys.stderr, flush=True)
 
 
-def table(headers: Sequence[str], rows: Iterable[Sequence[object]], right: Sequence[str] = ()) -> None:
+def table(headers: Sequence[str], rows: Sequence[Sequence[object]], right: Sequence[str] = (), empty: str = "") -> None:
     """The last column gives way when the terminal is narrow. With no headers, the rows have two columns."""
     from rich.table import Table
     from rich.text import Text
 
+    if not rows:
+        say(empty)
+        return
     grid = Table(box=None, pad_edge=False, header_style="bold", show_header=bool(headers))
     headers = headers or ("", " ")
     for header in headers:

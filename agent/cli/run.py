@@ -95,11 +95,8 @@ def _show_progress(outcome: "Outcome") -> None:
 def _show_table(job: "ScriptRun", total: "Usage") -> None:
     def figures(usage: "Usage") -> tuple[str, ...]:
         sent, full = usage.sent_tokens, usage.full_context_tokens
-        return (
-            (f"{sent:,}", f"{full:,}", views.saving(sent, full), views.dollars(usage.cost_usd))
-            if usage.calls
-            else ("",) * 4
-        )
+        cells = f"{sent:,}", f"{full:,}", views.saving(sent, full), views.dollars(usage.cost_usd)
+        return cells if usage.calls else ("",) * len(cells)
 
     rows: list[Sequence[object]] = [
         (each.placed.session, each.placed.number, each.status, *figures(each.result.usage), shorten(each.text, 50))

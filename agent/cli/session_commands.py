@@ -1,17 +1,14 @@
 """camer sessions ..."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from ...memory import CamerError, shorten
+from ...memory import CamerError, Exchange, Turn, shorten
 from . import output, views
 from .options import STORE_FLAGS, Options, command
-
-if TYPE_CHECKING:
-    from ...memory import Exchange
 
 app = typer.Typer(help="List past sessions, or read one.")
 
@@ -31,7 +28,7 @@ def list_sessions(
     headers = ("session", "last used", "exchanges", "first message")
     options.emit(
         [asdict(session) for session in sessions],
-        lambda: output.table(headers, rows, right=("exchanges",)) if rows else output.say("No sessions yet."),
+        lambda: output.table(headers, rows, right=("exchanges",), empty="No sessions yet."),
     )
 
 
@@ -44,22 +41,15 @@ def show(options: Options, name: Annotated[str | None, Argument(help="The latest
         exchanges = memory.transcript.of_session(name)
     if not exchanges:
         raise CamerError(f"There is no session '{name}' for this user and scope. See: camer sessions")
-    turns = [
-        {
-            "id": turn.id,
-            "role": turn.speaker,
-            "text": turn.text,
-            "source": turn.source,
-            "at": turn.at,
-            "status": each.status,
-        }
-        for each in exchanges
-        for turn in each.turns
-    ]
+    turns = [_turn_json(turn) | {"status": exchange.status} for exchange in exchanges for turn in exchange.turns]
     options.emit({"session": name, "turns": turns}, lambda: _show_transcript(exchanges))
 
 
-def _show_transcript(exchanges: list["Exchange"]) -> None:
+def _turn_json(turn: Turn) -> dict[str, object]:
+    return {"id": turn.id, "role": turn.speaker, "text": turn.text, "source": turn.source, "at": turn.at}
+
+
+def _show_transcript(exchanges: list[Exchange]) -> None:
     for exchange in exchanges:
         for turn in exchange.turns:
             source = f" {shorten(turn.source, 120)}" if turn.source else ""

@@ -71,9 +71,9 @@ def task(chat: Chat, goal: str) -> None:
 def memories(chat: Chat, query: str) -> None:
     """List the latest memories, or search them"""
     if query:
-        memory_actions.show_search(chat.session.memory.search(query))
+        views.show_hits(chat.session.memory.search(query))
     else:
-        memory_actions.show_list(chat.session.memory.editor.latest(20))
+        views.show_records(chat.session.memory.editor.latest(20))
 
 
 @_command("/why")
@@ -96,7 +96,7 @@ def pin(chat: Chat, what: str) -> None:
         _require_saving(chat)
         memory_actions.show_pinned(memory_actions.pin(chat.session.memory, what))
     else:
-        memory_actions.show_pins(chat.session.memory.editor.pinned())
+        views.show_records(chat.session.memory.editor.pinned(), pins=True)
 
 
 @_command("/unpin", "ID...")

@@ -58,9 +58,10 @@ def show_refusals(refusals: Sequence["Proposal"]) -> None:
         output.note(f"Refused {each.tool}: {shorten(each.detail, 120)} (--allow {each.grant} would let it run)")
 
 
-def show_records(records: Sequence[Record]) -> None:
+def show_records(records: Sequence[Record], *, pins: bool = False) -> None:
     rows = [(each.id, each.at.date(), each.speaker, _standing(each), _gist(each)) for each in records]
-    output.table(("id", "date", "speaker", "weight", "text"), rows, right=("id", "weight"))
+    empty = "Nothing is pinned." if pins else "No memories yet."
+    output.table(("id", "date", "speaker", "weight", "text"), rows, right=("id", "weight"), empty=empty)
 
 
 def _standing(record: Record) -> str:
@@ -90,7 +91,7 @@ def show_hits(hits: Sequence[Hit]) -> None:
     rows = [
         (hit.record.id, f"{hit.score:.2f}", hit.record.at.date(), hit.record.speaker, _gist(hit.record)) for hit in hits
     ]
-    output.table(("id", "score", "date", "speaker", "text"), rows, right=("id", "score"))
+    output.table(("id", "score", "date", "speaker", "text"), rows, right=("id", "score"), empty="Nothing found.")
 
 
 def show_reasons(used: Sequence[Hit], left_out: Sequence[Hit]) -> None:

@@ -39,11 +39,8 @@ class Budget:
                 )
             if month >= _WARN_FROM * self._monthly:
                 warnings["month"] = f"Warning: {standing}."
-        limits = [
-            name
-            for name, limit in (("--max-cost", self._limit), ("monthly_budget", self._monthly))
-            if limit is not None
-        ]
+        named = {"--max-cost": self._limit, "monthly_budget": self._monthly}
+        limits = [name for name, limit in named.items() if limit is not None]
         if limits and not rates:
             unenforced = f"{' and '.join(limits)} cannot be enforced"
             warnings[model.name] = f"The price of {model.name} is unknown, so {unenforced}. Set it under 'prices'."

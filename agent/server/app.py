@@ -35,17 +35,10 @@ def listening(settings: Settings, host: str, port: int) -> Generator[tuple[uvico
         app.include_router(memory_routes.router)
         for kind in errors.HANDLED:
             app.add_exception_handler(kind, errors.respond)
-        config = uvicorn.Config(
-            Access(app, users, settings.user),
-            log_level="warning",
-            ws="none",
-            timeout_graceful_shutdown=_SECONDS_TO_FINISH,
-        )
-        yield (
-            uvicorn.Server(config),
-            listener,
-            (f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/v1"),
-        )
+        access = Access(app, users, settings.user)
+        config = uvicorn.Config(access, log_level="warning", ws="none", timeout_graceful_shutdown=_SECONDS_TO_FINISH)
+        name = f"[{host}]" if ":" in host else host
+        yield uvicorn.Server(config), listener, f"http://{name}:{listener.getsockname()[1]}/v1"
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -55,19 +55,13 @@ def _classified(error: Exception) -> tuple[int, str, str | None]:
             return 429, str(error), "insufficient_quota"
         case ModelError():
             status: int = getattr(error.__cause__, "status_code", None) or 0
-            return (
-                504 if isinstance(error.__cause__, TimeoutError) else status if 400 <= status < 500 else 502,
-                str(error),
-                None,
-            )
+            timed_out = isinstance(error.__cause__, TimeoutError)
+            return 504 if timed_out else status if 400 <= status < 500 else 502, str(error), None
         case StoreUnavailable():  # its own words name the database, which is no caller's business
             return 503, "The memory's database cannot be reached. Try again shortly.", "store_unavailable"
         case StoreError():
             logging.getLogger("camer").error("%s", error)
             return 500, "The memory's store failed. The server's log says why.", None
         case _:
-            return (
-                503 if isinstance(error, EmbeddingError) else 500,
-                str(error) if isinstance(error, CamerError) else "Internal error.",
-                None,
-            )
+            message = str(error) if isinstance(error, CamerError) else "Internal error."
+            return 503 if isinstance(error, EmbeddingError) else 500, message, None

@@ -98,11 +98,8 @@ class StoreSettings(Strict):
     @property
     def store_path(self) -> Path:
         """With a database, the place that a file would have."""
-        return (
-            Path(self.store).expanduser()
-            if self.store and not is_url(self.store)
-            else _home(user_data_path) / "memory.db"
-        )
+        path = self.store if self.store and not is_url(self.store) else _home(user_data_path) / "memory.db"
+        return Path(path).expanduser()
 
     @property
     def locks_path(self) -> Path:

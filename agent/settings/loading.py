@@ -95,11 +95,8 @@ def settings_from(config: str | os.PathLike[str] | None = None, **given: Any) ->
 def _enclosing(folders: Iterable[str], base: Path) -> str | None:
     """The innermost of `folders` that holds the working folder."""
     resolved = {(base / Path(folder).expanduser()).resolve(): folder for folder in folders}
-    return (
-        next((resolved[each] for each in (Path.cwd(), *Path.cwd().parents) if each in resolved), None)
-        if resolved
-        else None
-    )
+    around = (Path.cwd(), *Path.cwd().parents) if resolved else ()
+    return next((resolved[each] for each in around if each in resolved), None)
 
 
 def save_settings(path: Path, values: Mapping[str, str | None]) -> None:

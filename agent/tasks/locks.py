@@ -11,11 +11,8 @@ from ..settings.fields import StoreSettings
 class Lock:
     def __init__(self, settings: StoreSettings, job: str) -> None:
         """Takes the lock, or raises at once. `job` reads as the subject of a sentence."""
-        name = hashlib.sha256(
-            repr(
-                (settings.store_name if is_url(settings.location) else None, settings.user, settings.scope, job)
-            ).encode()
-        ).hexdigest()[:24]
+        database = settings.store_name if is_url(settings.location) else None
+        name = hashlib.sha256(repr((database, settings.user, settings.scope, job)).encode()).hexdigest()[:24]
         folder = settings.locks_path
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._lock = FileLock(folder / name, blocking=False, thread_local=False)

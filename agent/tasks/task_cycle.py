@@ -1,6 +1,7 @@
 """A cycle that lasts until its goal is met. Its state is in the store after every step."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -37,11 +38,8 @@ class TaskCycle(ChatCycle):
         self.task_id, self.folder, self.goal = saved.id, Path(saved.folder), asked.text
         self._lock = Lock(settings, f"Task {saved.id}") if memory.transcript.saves else None
         self._root = Goal.model_validate_json(saved.goals)
-        self._before = [
-            Observation(ToolCall.from_text(turn.source or ""), turn.text, turn.id)
-            for turn in exchange.turns
-            if turn.speaker == "tool"
-        ]
+        calls = (turn for turn in exchange.turns if turn.speaker == "tool")
+        self._before = [Observation(ToolCall.from_text(turn.source or ""), turn.text, turn.id) for turn in calls]
         self._cut_off = [seen.call for seen in self._before if seen.text == phrase("unfinished")]
         self._seen: set[int] = set()
         self._stale_steps = 0
@@ -153,17 +151,8 @@ class TaskCycle(ChatCycle):
         for goal, place in self._finished:
             if goal is not self._root:
                 text = shorten(mask(phrase("subtask_outcome", goal=goal)), _OUTCOME_CHARACTERS)
-                turns.append(
-                    Turn(
-                        text,
-                        "tool",
-                        session=self.session,
-                        source="subtask",
-                        id=self._turn,
-                        importance=MIDDLE,
-                        place=place,
-                    )
-                )
+                outcome = Turn(text, "tool", session=self.session, source="subtask", id=self._turn, place=place)
+                turns.append(replace(outcome, importance=MIDDLE))
         self._memory.transcript.remember(turns)
 
     def _watch_for_repeats(self, step: Step) -> None:

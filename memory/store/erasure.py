@@ -164,11 +164,9 @@ class Erasure(Table):
 
     def _reach(self) -> tuple[str, tuple[object, ...]]:
         """A scope forgets only what is its own. With none, it is all of the user's."""
-        return (
-            ("user_id = $1 AND scope = $2", self._owner.key)
-            if self._owner.scope
-            else ("user_id = $1", (self._owner.user,))
-        )
+        if self._owner.scope:
+            return "user_id = $1 AND scope = $2", self._owner.key
+        return "user_id = $1", (self._owner.user,)
 
     def _rows(self, select: str, key: str) -> Iterator[Any]:
         return (row for page in scan(self._database, select, key, (self._owner.user,)) for row in page)

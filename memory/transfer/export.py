@@ -20,12 +20,8 @@ def json_lines(store: Store) -> Iterator[str]:
     yield from map(_written, _memories(views))
     for view, _ in views:
         for word, entry in sorted(view.keywords.of_scope(view.owner.scope).items()):
-            idle = clock - entry.turn
-            yield _written(
-                KeywordLine(
-                    keyword=word, scope=view.owner.scope or None, weight=entry.weight, uses=entry.uses, idle=idle
-                )
-            )
+            scope, idle = view.owner.scope or None, clock - entry.turn
+            yield _written(KeywordLine(keyword=word, scope=scope, weight=entry.weight, uses=entry.uses, idle=idle))
 
 
 def markdown_lines(store: Store) -> Iterator[str]:
@@ -41,12 +37,8 @@ def markdown_lines(store: Store) -> Iterator[str]:
             f"superseded by {line.superseded_by}": line.superseded_by,
         }
         facts = [f"memory {line.id}", f"weight {line.weight:.2f}", *(mark for mark, holds in marks.items() if holds)]
-        yield from (
-            "",
-            f"**{_plain(line.speaker)}** ({', '.join(facts)})"
-            + (f", from {_plain(line.source)}" if line.source else ""),
-            "",
-        )
+        source = f", from {_plain(line.source)}" if line.source else ""
+        yield from ("", f"**{_plain(line.speaker)}** ({', '.join(facts)}){source}", "")
         yield from (f"> {_plain(each)}".rstrip() for each in line.text.splitlines())
 
 

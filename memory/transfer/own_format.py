@@ -69,8 +69,6 @@ class KeywordLine(_Line):
 
 
 def lowered(value: object) -> Any:
-    return (
-        {key.strip().lower(): each for key, each in cast(dict[str, Any], value).items()}
-        if isinstance(value, dict)
-        else value
-    )
+    if not isinstance(value, dict):
+        return value
+    return {key.strip().lower(): each for key, each in cast(dict[str, Any], value).items()}

@@ -70,13 +70,8 @@ class HistoryWriter:
                 self._report.skipped += skipped
                 return
             turns = [each for exchange in exchanges for each in exchange]
-            batch = intake.prepare(
-                core,
-                [
-                    replace(each.turn, at=each.turn.at or self._undated, id=number)
-                    for number, each in enumerate(turns, 1)
-                ],
-            )
+            numbered = (replace(each.turn, id=number) for number, each in enumerate(turns, 1))
+            batch = intake.prepare(core, [replace(turn, at=turn.at or self._undated) for turn in numbered])
             with store.database.write():
                 if self._new()[0] != exchanges:
                     continue  # another process is importing the same

@@ -52,11 +52,8 @@ def train(memories: Vectors, queries: Vectors, needed: Sequence[int], seed: int 
     """Group-relative policy gradients: each rollout is judged against the mean and spread of its group."""
     random, policy = np.random.default_rng(seed), np.zeros((SKIP + 1, _FEATURES))
     for _ in range(_STEPS):
-        order, gradients, rewards = (
-            random.permutation(len(memories)),
-            np.zeros((_GROUP, *policy.shape)),
-            np.zeros(_GROUP),
-        )
+        order = random.permutation(len(memories))
+        gradients, rewards = np.zeros((_GROUP, *policy.shape)), np.zeros(_GROUP)
         for rollout in range(_GROUP):
             bank = _Bank()
             for memory in order.tolist():
@@ -66,11 +63,9 @@ def train(memories: Vectors, queries: Vectors, needed: Sequence[int], seed: int 
                 gradients[rollout] += np.outer(np.eye(len(odds))[action] - odds / odds.sum(), features)
                 bank.apply(action, memory, memories[memory], nearest)
             found = [bank.search(query) for query in queries]
+            prices = (_PRICE_OF_A_MEMORY_SENT * max(len(each) - TOP_K, 0) for each in found)
             rewards[rollout] = np.mean(
-                [
-                    (need in each) - _PRICE_OF_A_MEMORY_SENT * max(len(each) - TOP_K, 0)
-                    for need, each in zip(needed, found, strict=True)
-                ]
+                [(need in each) - price for need, each, price in zip(needed, found, prices, strict=True)]
             )
         policy += _RATE * np.tensordot((rewards - rewards.mean()) / (rewards.std() + 1e-6), gradients, 1) / _GROUP
     return policy

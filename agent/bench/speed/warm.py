@@ -73,22 +73,9 @@ def recall_at(folder: Path, size: int, *, with_targets: bool) -> Iterator[Figure
             floor.execute("SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY rank LIMIT 10", (match,)).fetchall()
 
         ours, theirs = in_turn([lambda index: memory.recall(texts[index]), bare], rounds, _BLOCK, _BLOCK)
-        yield Figure(
-            f"warm recall, {size:,}",
-            median(ours),
-            "ms",
-            "embed, scan and FTS5",
-            median(theirs),
-            2 if with_targets else None,
-        )
-        yield Figure(
-            "  its 99th percentile",
-            float(np.percentile(ours, 99)),
-            "ms",
-            "its median",
-            median(ours),
-            3 if with_targets else None,
-        )
+        usual, slowest = (2, 3) if with_targets else (None, None)
+        yield Figure(f"warm recall, {size:,}", median(ours), "ms", "embed, scan and FTS5", median(theirs), usual)
+        yield Figure("  its 99th percentile", float(np.percentile(ours, 99)), "ms", "its median", median(ours), slowest)
         yield Figure(f"store, {size:,}", core.store.database.size() / len(memory), "bytes a memory")
 
 

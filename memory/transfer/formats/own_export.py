@@ -103,11 +103,8 @@ class _Loader:
         for scope in {line.scope for line in lines}:
             store = self._view(scope).store
             with store.database.write():
-                clock, known, used = (
-                    store.memories.clock(),
-                    store.keywords.of_scope(store.owner.scope),
-                    store.keywords.used_since(0, 2**62),
-                )
+                clock, known = store.memories.clock(), store.keywords.of_scope(store.owner.scope)
+                used = store.keywords.used_since(0, 2**62)
                 words = {word for *_, keywords in used for word in keywords.split()} - known.keys()
                 entries = {
                     line.keyword: Dynamic(line.weight, line.uses, clock - line.idle)

@@ -100,7 +100,7 @@ def test_it_asks_first_in_a_terminal(camer):
 
 
 def test_a_reader_in_the_way_is_reported(camer, store, home, monkeypatch):
-    monkeypatch.setattr("camer.memory.store.sqlite._BUSY_SECONDS", 0.2)
+    monkeypatch.setattr("camer.memory.store.sqlite.database._BUSY_SECONDS", 0.2)
     camer("memory", "add", "I keep quokkas.")
     reader = sqlite3.connect(store, isolation_level=None)
     reader.execute("BEGIN").execute("SELECT * FROM memories")

@@ -9,7 +9,7 @@ import pytest
 from camer.agent.bench.filler import filler
 from camer.memory import EmbeddingError, Memory, StoreError
 from camer.memory.models.embedder import OnnxMiniLM
-from camer.memory.store import sqlite
+from camer.memory.store.sqlite import database as sqlite
 
 
 def node(parent, role, *parts, at=None, **more):
