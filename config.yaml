@@ -29,9 +29,11 @@ context_window: null
 
 # Lower it for steadier answers. Unset leaves it to the provider.
 temperature: null
+# Have a reasoning model think less or more: none, minimal, low, medium, high, xhigh or max.
+reasoning_effort: null
 # Cap the length of a reply. Unset leaves it to the provider; the embedded model stops at 1024.
 max_reply_tokens: null
-# Add or correct prices, in dollars for a million tokens: {my-model: {input: 0.5, output: 2, cached: 0.1}}
+# Add or correct prices, in dollars for a million tokens: {my-model: {input: 0.5, output: 2, cached: 0.1, cache_write: 0.6}}
 prices: {}
 # Raise it for a flaky provider. Only rate limits, server errors and empty replies are tried again.
 retries: 3
@@ -42,8 +44,8 @@ reply_timeout: 900
 
 ## The prompt
 
-# Raise it to resend more of the session word for word, at that cost on every call.
-recent_tokens: 1000
+# Resend only the last exchanges that fit in this many tokens. Unset keeps up to 16000, and folds the rest into an outline.
+recent_tokens: null
 # Raise it to keep more of a long task's latest steps in the prompt.
 step_tokens: 8000
 

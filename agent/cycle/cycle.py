@@ -11,7 +11,7 @@ class Cycle:
 
     def __init__(self, memory: Memory, session: str, exchange: int, parts: Parts, query: str, *, is_new: bool) -> None:
         """The transcript has the message by now, as `exchange`. Only one that is new advances the clock."""
-        self.session, self.parts = session, parts
+        self.session, self.parts, parts.session = session, parts, session
         self.recalled = Recall([], [])
         self._memory = memory
         self._exchange = exchange

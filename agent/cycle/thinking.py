@@ -10,10 +10,11 @@ from ...tools.threads import off_loop
 from ..errors import LimitReached, ModelError, TooLong
 from ..events import Event, Notice, Spent, Text
 from ..models.faults import ToolsRejected, Transient
-from ..models.messages import Message, Prompt
+from ..models.messages import Message
 from ..models.metering import MeteredModel
 from ..models.reply import Reply
-from ..prompt.builder import SHARES, Parts, build
+from ..prompt.builder import Parts
+from ..prompt.fitting import fitted, shrink
 
 _LONGEST_WAIT = 120
 _CUT_SHORT = "The reply was cut off at the model's length limit.\nAsk for less, or raise max_reply_tokens."
@@ -42,7 +43,7 @@ class Thinker:
         parts, model = self._parts, self._model
         failures = 0
         while True:
-            for warning in await self._metered.check(prompt := self._prompt()):
+            for warning in await self._metered.check(prompt := fitted(parts)):
                 yield Notice(warning)
             try:
                 self.reply = Reply()
@@ -54,7 +55,7 @@ class Thinker:
                 self._require_whole(self.reply.message())
                 return
             except TooLong as error:
-                if not self._shrink():
+                if not shrink(parts):
                     raise self._too_long(f"it said: {error}") from error
                 yield Notice(f"The prompt was too long for {model.name}. Trying a shorter one.")
             except ToolsRejected:
@@ -72,25 +73,6 @@ class Thinker:
                     raise
                 yield Notice(f"{error.cause} Trying again in {wait:.1f} s.")
                 await asyncio.sleep(wait)
-
-    def _prompt(self) -> Prompt:
-        """The fullest that leaves room for a reply in the model's window, where that is known."""
-        prompt, window = build(self._parts), self._parts.profile.window
-        while window and prompt.counts.sent_tokens > 0.9 * window and self._shrink():
-            prompt = build(self._parts)
-        return prompt
-
-    def _shrink(self) -> bool:
-        """Make the next prompt smaller. False if nothing is left to take out."""
-        parts = self._parts
-        before = build(parts).counts.sent_tokens
-        if parts.steps.retire(0):
-            return True
-        while parts.overflows + 1 < len(SHARES):
-            parts.overflows += 1
-            if build(parts).counts.sent_tokens < before:
-                return True
-        return False
 
     def _require_whole(self, message: Message) -> None:
         name = self._model.name

@@ -50,6 +50,8 @@ class Message:
     """Where the transcript has it whole."""
     introduction: str = ""
     """What camer puts before the content."""
+    is_preamble: bool = False
+    """A client sends it with every request, and it is no part of the conversation."""
     original: Any = None
     """Another program's own form of it, which is what gets sent."""
 
@@ -63,12 +65,12 @@ class Message:
 
     @property
     def instructs(self) -> bool:
-        return self.role in ("system", "developer")
+        return self.is_preamble or self.role in ("system", "developer")
 
     @property
     def spoken(self) -> str:
         """What is worth storing of it."""
-        is_speech = self.role in ("user", "assistant") and not self.tool_calls
+        is_speech = self.role in ("user", "assistant") and not (self.tool_calls or self.is_preamble)
         return _THINKING.sub("", self.content).strip() if is_speech else ""
 
     def introduced(self, content: Any) -> Any:
@@ -94,6 +96,9 @@ class Prompt:
     """Our counts of its parts, and of the baselines."""
     parameters: Mapping[str, Any] | None = None
     """A client's own, in place of the settings'."""
+    request: int | None = None
+    """Where the user's latest message is. None outside a cycle, where the messages are sent just as they are."""
+    session: str = ""
 
 
 def words_of(content: Any) -> str:

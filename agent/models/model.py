@@ -17,6 +17,7 @@ from ..errors import ModelError
 from ..settings.fields import EMBEDDED, ModelSettings
 from .faults import explain, stalled
 from .messages import Prompt
+from .prices import catalogue_rates, own_rates
 from .profile import Profile
 from .reply import Reply, ReportedCounts
 
@@ -50,9 +51,7 @@ class Model:
             if not self._request:
                 request = self._connection()
                 if price := self.settings.prices.get(self.name):
-                    self.learn(
-                        rates=Rates(price.input, price.input if price.cached is None else price.cached, price.output)
-                    )
+                    self.learn(rates=own_rates(price))
                 self._request = request
 
     def learn(self, **facts: Any) -> None:
@@ -98,13 +97,7 @@ class Model:
         return request
 
     def _read_catalogue(self, info: dict[str, Any]) -> None:
-        self.learn(window=self.profile.window or info.get("max_input_tokens"))
-        prompt, cached, completion = (
-            None if info.get(name) is None else round(info[name] * 1e6, 9)
-            for name in ("input_cost_per_token", "cache_read_input_token_cost", "output_cost_per_token")
-        )
-        if prompt and completion is not None:  # litellm gives 0 for prices that it does not have
-            self.learn(rates=Rates(prompt, prompt if cached is None else cached, completion))
+        self.learn(window=self.profile.window or info.get("max_input_tokens"), rates=catalogue_rates(info))
 
     async def stream(self, prompt: Prompt, reply: Reply) -> AsyncGenerator[tuple[Any, str]]:
         """Each of litellm's chunks, with the part of it that is for a user to read."""
@@ -175,6 +168,7 @@ def _counts(usage: Any) -> ReportedCounts | None:
         cached=getattr(usage.prompt_tokens_details, "cached_tokens", 0) or 0,
         completion=usage.completion_tokens,
         reasoning=getattr(usage.completion_tokens_details, "reasoning_tokens", 0) or 0,
+        cache_write=getattr(usage.prompt_tokens_details, "cache_write_tokens", 0) or 0,
     )
 
 

@@ -12,4 +12,6 @@ class Profile:
     takes_tools: bool = True
     is_small: bool = False
     """It needs a short prompt in simple words, and chooses well only among a few tools."""
+    recent_tokens: int | None = None
+    """As much of the session as it can read quickly, if that is less than its window."""
     uses_transformers: bool = False

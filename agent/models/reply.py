@@ -16,6 +16,7 @@ class ReportedCounts:
     cached: int
     completion: int
     reasoning: int
+    cache_write: int = 0
 
 
 @dataclass

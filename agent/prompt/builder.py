@@ -1,6 +1,5 @@
 """Builds each prompt of a cycle from its parts, and counts it against the baselines."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -12,6 +11,7 @@ from ..models.messages import Message, Prompt
 from ..models.profile import Profile
 from ..settings.fields import PromptSettings
 from .memories import render_hits
+from .schemas import schema_tokens
 from .steps import Steps
 from .window import window
 
@@ -35,6 +35,7 @@ class Parts:
     steps: Steps = field(default_factory=Steps)
     following: Sequence[Message] = ()
     """The steps, where another program took them."""
+    session: str = ""
     overflows: int = 0
 
     @property
@@ -43,7 +44,12 @@ class Parts:
         return self.message.original is not None
 
     def window(self) -> list[Message]:
-        return window(self.history, int(self.settings.recent_tokens * SHARES[self.overflows]))
+        return window(
+            self.history,
+            int(
+                (1_000 if self.settings.recent_tokens is None else self.settings.recent_tokens) * SHARES[self.overflows]
+            ),
+        )
 
     def sent_hits(self) -> list[Hit]:
         """Pins are sent however short the room."""
@@ -72,7 +78,7 @@ def build(parts: Parts) -> Prompt:
     content = _joined(parts.message.content, parts.plan, earlier)
     request = replace(parts.message, content=content, introduction=f"{introduction}\n\n" if introduction else "")
 
-    tool_tokens = count_tokens(json.dumps(tools)) if tools else 0
+    tool_tokens = schema_tokens(tools)
     message_tokens = count_tokens(parts.plan) + _spoken_tokens([parts.message, *steps])
     fixed = instruction_tokens + tool_tokens + message_tokens + parts.steps.retired_tokens
     whole, session = (fixed + tokens for tokens in parts.history_tokens)
@@ -86,7 +92,9 @@ def build(parts: Parts) -> Prompt:
         windowed_context_tokens=min(whole, parts.profile.window or whole),
         session_context_tokens=session,
     )
-    return Prompt([*system, *window, request, *steps], tools, counts)
+    return Prompt(
+        [*system, *window, request, *steps], tools, counts, request=len(system) + len(window), session=parts.session
+    )
 
 
 def preamble(parts: Parts) -> str:

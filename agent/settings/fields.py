@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ...memory import Memory
 
 EMBEDDED = "embedded"
+SMALL_WINDOW = 1_000
 
 
 def _http_url(url: str) -> str:
@@ -37,12 +38,14 @@ class Price(Strict):
     input: NonNegativeFloat
     output: NonNegativeFloat
     cached: NonNegativeFloat | None = None
+    cache_write: NonNegativeFloat | None = None
 
 
 class ModelSettings(Strict):
     model: Name | None = None
     api_base: Url | None = None
     temperature: NonNegativeFloat | None = None
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
     context_window: PositiveInt | None = None
     max_reply_tokens: PositiveInt | None = None
     prices: dict[str, Price] = Field(default_factory=dict[str, Price])
@@ -53,7 +56,7 @@ class ModelSettings(Strict):
 
 class PromptSettings(Strict):
     system: str | None = None
-    recent_tokens: NonNegativeInt = 1_000
+    recent_tokens: NonNegativeInt | None = None
     step_tokens: PositiveInt = 8_000
 
 

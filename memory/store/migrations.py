@@ -278,4 +278,9 @@ CREATE TABLE inputs (
 CREATE INDEX inputs_by_user ON inputs (user_id, id);
 """
 
-MIGRATIONS = (_V1,)
+_V2 = """
+-- The ids of the memories that were sent with it, so that each of its calls can be sent the same ones.
+ALTER TABLE exchanges ADD COLUMN recalled {text};
+"""
+
+MIGRATIONS = (_V1, _V2)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...settings.fields import EMBEDDED, ModelSettings
+from ...settings.fields import EMBEDDED, SMALL_WINDOW, ModelSettings
 from ..messages import Prompt
 from ..model import FREE, LOCAL_WINDOW, Model, load_litellm
 from ..reply import Reply
@@ -21,6 +21,7 @@ class EmbeddedModel(Model):
         # Reading a prompt can take it minutes, which is no stall.
         super().__init__(settings.model_copy(update={"stall_timeout": settings.reply_timeout}))
         self.learn(window=self.profile.window or LOCAL_WINDOW, rates=FREE, is_small=True, uses_transformers=True)
+        self.learn(recent_tokens=SMALL_WINDOW)
         self._repository = self.name.partition("/")[2] or DEFAULT_REPOSITORY
 
     def pending_download(self) -> str | None:
