@@ -23,7 +23,7 @@ from .events import Done, Event, Notice, Result, ToolReturned
 from .models.budget import Budget
 from .models.embedded.model import model_for
 from .models.metering import MeteredModel
-from .prompt.window import user_text
+from .prompt.past import user_text
 from .settings.fields import Settings, default_config_path
 from .tasks.goals import Goal
 from .tasks.task_cycle import TaskCycle

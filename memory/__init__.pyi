@@ -64,3 +64,4 @@ from .validation import (
     suggest as suggest,
     validate as validate,
 )
+from .write.resent import EXCHANGES_LOOKED_AT as EXCHANGES_LOOKED_AT

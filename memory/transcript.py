@@ -1,14 +1,15 @@
 """What was said, word for word. A turn goes here first, and into memory once its exchange is closed."""
 
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 from .core import Core
-from .records import ASSISTANT, DOCUMENT, USER, Exchange, Mode, Turn
+from .records import ASSISTANT, DOCUMENT, USER, Exchange, Mode, Status, Turn
 from .store import Store
+from .unmasked import Unmasked
 from .write import intake
 from .write.resent import ResentHistory
-
-_MOST_RECENT_EXCHANGES = 200
 
 
 class Transcript:
@@ -19,18 +20,48 @@ class Transcript:
         self._stores = [*[core.store] * self.reads, *([] if self.saves else [Store.scratch()])]
         self._table = table = self._stores[-1].transcript
         self.tasks, self.typed_lines, self.resent = self._stores[-1].tasks, core.store.inputs, ResentHistory(core)
-        self.begin, self.append, self.rewrite, self.close = table.begin, table.append, table.rewrite, table.close
-        self.last = table.last
+        self._unmasked, self.last = Unmasked(core.store.memories.removals), table.last
         stored = core.store.transcript
         self.sessions, self.of_session, self.last_session = stored.sessions, stored.of_session, stored.last_session
 
-    def recent(self, session: str) -> list[Exchange]:
-        """The session's last exchanges that led anywhere, oldest first."""
-        last = (each for store in self._stores for each in store.transcript.last(session, _MOST_RECENT_EXCHANGES))
-        return [exchange for exchange in last if exchange.status in ("answered", "interrupted")]
+    def begin(self, session: str, kind: str, message: str, documents: Sequence[tuple[str, str]]) -> tuple[int, int]:
+        """Open an exchange with the user's message and its (text, source) files. Returns the exchange and turn."""
+        with self._stores[-1].database.write():
+            exchange = self._table.open(session, kind, "open")
+            turn = self.append(exchange, USER, message)
+            for text, source in documents:
+                self.append(exchange, DOCUMENT, text, source)
+        return exchange, turn
+
+    def append(self, exchange: int, speaker: str, text: str, source: str | None = None) -> int:
+        self._unmasked.keep(turn := self._table.append(exchange, speaker, text, source), text=text, source=source)
+        return turn
+
+    def rewrite(self, turn: int, speaker: str, text: str) -> None:
+        self._table.rewrite(turn, speaker, text)
+        self._unmasked.keep(turn, text=text)
+
+    def close(self, exchange: int, status: Status, answer: str, tokens: int, *, to_remember: bool = True) -> None:
+        self._unmasked.keep(self._table.close(exchange, status, answer, tokens, to_remember=to_remember), text=answer)
+
+    def recent(self, session: str, tokens: int, more: int) -> list[Exchange]:
+        """The session's exchanges that led anywhere, oldest first.
+
+        Only these come with their turns: the first, those in the last `tokens`, and `more` before them.
+        """
+        sizes = [size for store in self._stores for size in store.transcript.sizes(session)]
+        within = bisect_right(list(accumulate(size for _, size in reversed(sizes))), tokens) + 1
+        wanted = [exchange for exchange, _ in (*sizes[:1], *sizes[-within - more :])]
+        whole = {
+            each.id: self._unmasked.restored(each)
+            for store in self._stores
+            for each in store.transcript.with_ids(wanted)
+        }
+        return [whole.get(exchange) or Exchange(exchange, session, "answered", size, ()) for exchange, size in sizes]
 
     def around(self, turn: int) -> Exchange | None:
-        return next(filter(None, (store.transcript.around(turn) for store in self._stores)), None)
+        found = next(filter(None, (store.transcript.around(turn) for store in self._stores)), None)
+        return found and self._unmasked.restored(found)
 
     def history_tokens(self, session: str) -> tuple[int, int]:
         whole, own = zip(*(store.transcript.history_tokens(session) for store in self._stores), strict=True)
@@ -51,12 +82,12 @@ class Transcript:
     def take_back(self, session: str) -> Exchange | None:
         """Remove the session's last exchange and the memories that only it gave."""
         store = self._stores[-1]
-        with store.database.write():
-            for exchange in self._table.last(session, 1):
-                store.writer.take_back(turn.id for turn in exchange.turns)
-                self._table.remove(exchange.id)
-                return exchange
-        return None
+        with store.database.write(), self._unmasked.taking_back():
+            taken = next(map(self._unmasked.restored, self._table.last(session, 1)), None)
+            if taken:
+                store.writer.take_back(turn.id for turn in taken.turns)
+                self._table.remove(taken.id)
+        return taken
 
 
 def _worth_remembering(exchange: Exchange) -> list[Turn]:

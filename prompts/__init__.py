@@ -1,6 +1,7 @@
 """Every word that camer sends to a model, as templates. Values are inserted as text, never evaluated."""
 
 import json
+import re
 from functools import cache
 from pathlib import Path
 
@@ -22,6 +23,12 @@ def quote(text: str) -> str:
     return quoted.translate({point: f"\\u{point:04x}" for point in (0x85, 0x2028, 0x2029)})
 
 
+def fenced(text: str, language: str = "") -> str:
+    """In a fence longer than any that it holds, so that the text cannot close it."""
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`+", text)), 0)
+    return f"{fence}{language.replace('`', '')}\n{text}\n{fence}"
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -31,5 +38,5 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters["quote"] = quote
+    environment.filters |= {"quote": quote, "fenced": fenced}
     return environment

@@ -8,6 +8,7 @@ from ...memory import require
 from ..external.conversation import ExternalConversations
 from ..models.messages import Message, ToolCall
 from ..prompt.builder import preamble
+from ..prompt.window import LARGEST_WINDOW
 from . import open_conversations
 
 require("llamaindex", "llama_index")
@@ -17,8 +18,8 @@ from llama_index.core.memory import BaseMemoryBlock, Memory  # noqa: E402
 
 __all__ = ["CamerMemoryBlock", "camer_memory"]
 
-# LlamaIndex moves messages out of the prompt once they pass 70% of this.
-_TOKEN_LIMIT = 4_000
+# LlamaIndex moves messages out of the prompt once they pass 70% of this. Many go at once, for the sake of caches.
+_TOKEN_LIMIT = round(LARGEST_WINDOW / 0.7)
 
 
 class CamerMemoryBlock(BaseMemoryBlock[list[ChatMessage]]):
@@ -77,7 +78,10 @@ def camer_memory(*, session: str | None = None, token_limit: int = _TOKEN_LIMIT,
     """A LlamaIndex memory with the block in it, to give to an agent's `run`."""
     memory: Any = _AttentiveMemory
     return memory.from_defaults(
-        session_id=session, token_limit=token_limit, memory_blocks=[CamerMemoryBlock(**settings)]
+        session_id=session,
+        token_limit=token_limit,
+        token_flush_size=token_limit // 4,
+        memory_blocks=[CamerMemoryBlock(**settings)],
     )
 
 

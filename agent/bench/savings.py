@@ -3,13 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from ...memory.usage import Usage
-from ..cycle.acting import Actor
-from ..cycle.chat import Request
-from ..prompt.builder import build
-from ..session import Session
-from ..settings.fields import Settings
+from ..models.messages import Message
 from .chatter import Chatter
-from .scratch import scratch_folder
+from .rehearsal import in_chat, scratch_session
 
 _TURNS_OF_A_SESSION = 20
 _LAST_TURNS = 10
@@ -19,15 +15,12 @@ def chat_savings(marks: Sequence[int], advance: Callable[[int], None]) -> list[d
     """At each mark: the mean prompt of the last few turns, and the sum of all."""
     chatter = Chatter()
     counts: list[Usage] = []
-    with scratch_folder() as folder, Session(Settings(model="openai/any", store=str(folder / "memory.db"))) as session:
+    with scratch_session() as session:
         for turn in range(max(marks)):
             if turn % _TURNS_OF_A_SESSION == 0:
                 session.start_anew()
-            cycle = session.begin(Request(chatter.message()))
-            session.run(Actor(session.tools, session.approvals, 0).get_ready(cycle))
-            cycle.prepare()
-            counts.append(build(cycle.parts).counts)
-            cycle.commit("answered", chatter.reply())
+            [prompt] = in_chat(session, [Message("user", chatter.message()), Message("assistant", chatter.reply())])
+            counts.append(prompt.counts)
             advance(1)
     return [_figures(counts[:mark]) for mark in marks]
 

@@ -14,7 +14,7 @@ from .options import AGENT_FLAGS, Options, command
 
 if TYPE_CHECKING:
     from ..events import Event
-    from ..prompt.window import Document
+    from ..prompt.past import Document
     from ..session import Session
     from .printers import PlainPrinter
 
@@ -40,7 +40,7 @@ def ask(
 
 
 def attachments(prompt: list[str], files: list[str]) -> list["Document"]:
-    from ..prompt.window import Document
+    from ..prompt.past import Document
 
     if (prompt == [STDIN]) + files.count(STDIN) > 1:
         raise InputError("Stdin can be read only once. Use - for the prompt or for one file.")

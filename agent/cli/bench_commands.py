@@ -118,6 +118,22 @@ def retention(
 
 
 @app.command()
+@command("json")
+def window(
+    options: Options,
+    turns: Annotated[int, Option(min=2, help="How long a session. The one without tools is three times that.")] = 100,
+) -> None:
+    """Measure how much of the conversation in hand is sent, and its cost against a plain client's."""
+    from ..bench import window as bench
+
+    with output.progress("Turns", 5 * turns) as advance:
+        results = bench.score(turns, 3 * turns, advance)
+    formats = dict.fromkeys(("in_hand", "repeated", "tokens", "money"), ".3f")
+    title = "The last 8,000 tokens that are sent, prompts' repeated start, and tokens and money over a plain client's"
+    options.emit(results, lambda: bench_views.show_figures(title, results, formats))
+
+
+@app.command()
 @command(*_MODEL_FLAGS)
 def tasks(
     options: Options,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...memory import Exchange, InputError, Selected, shorten, suggest
 from ..cycle.chat import Request
 from ..events import Result
-from ..prompt.window import documents_of
+from ..prompt.past import documents_of
 from . import cost_views, forget_command, memory_actions, output, views
 from .chat import Chat
 

@@ -13,7 +13,7 @@ from ...tools.threads import off_loop
 from ...tools.tool import Arguments, Tool
 from ..events import ToolReturned
 from ..models.messages import ToolCall
-from ..prompt.window import clip
+from ..prompt.steps import clip
 from .available_tools import AvailableTools
 from .chat import ChatCycle
 

@@ -1,11 +1,11 @@
 """A cycle in which camer does the thinking, and so keeps the record of each step."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from ...memory import HIGH, QUOTED_SPEAKERS, Memory, Recall, Record, Turn, admit
+from ...memory import HIGH, QUOTED_SPEAKERS, Memory, Recall, Record, Status, Turn, admit
 from ...prompts import phrase
 from ...tools import ToolError
 from ...tools.memory_tools import memory_tools
@@ -14,8 +14,9 @@ from ..events import Event, ToolReturned
 from ..models.messages import Message, ToolCall
 from ..prompt.builder import Parts
 from ..prompt.memories import ToolWording
+from ..prompt.past import Document, past_of, user_text
 from ..prompt.steps import Observation, Step
-from ..prompt.window import Document, messages_of, user_text
+from ..prompt.window import OUTLINED
 from ..settings.fields import PromptSettings
 from .cycle import Cycle
 
@@ -47,10 +48,11 @@ class ChatCycle(Cycle):
         self._saw_outside_text = bool(request.documents)
 
     def prepare(self) -> Recall:
-        exchanges = [each for each in self._memory.transcript.recent(self.session) if each.id != self._exchange]
-        self.parts.history = [message for each in exchanges for message in messages_of(each)]
-        self.parts.history_tokens = self._memory.transcript.history_tokens(self.session)
-        self._saw_outside_text |= any(turn.speaker == "document" for each in exchanges[-1:] for turn in each.turns)
+        parts, transcript = self.parts, self._memory.transcript
+        exchanges = transcript.recent(self.session, parts.window_limit, OUTLINED)
+        parts.history = [past_of(each) for each in exchanges if each.id != self._exchange]
+        parts.history_tokens = transcript.history_tokens(self.session)
+        self._saw_outside_text |= any(past.has_outside_text for past in parts.window().kept)
         return super().prepare()
 
     def memory_tools(self) -> list[Tool]:
@@ -91,6 +93,15 @@ class ChatCycle(Cycle):
 
     def release(self) -> None:
         pass
+
+    def _resend_tokens(self, status: Status, answer: str) -> int:
+        """A failure leaves nothing to go on from, unless a tool has run by then."""
+        if (exchange := self._memory.transcript.around(self._turn)) is None or (
+            status == "failed" and not self.parts.steps.shown
+        ):
+            return 0
+        closed = replace(exchange, status=status, turns=(*exchange.turns, Turn(answer, "assistant")))
+        return sum(message.tokens for message in past_of(closed).messages)
 
     def _retire_steps(self) -> bool:
         return self.parts.steps.retire(min(self.parts.settings.step_tokens, (self.parts.profile.window or 2**40) // 2))

@@ -1,6 +1,8 @@
 """The two ends of every cycle, whoever does the thinking between them."""
 
-from ...memory import Memory, Recall, Situation, Status, exchange_tokens
+from collections.abc import Sequence
+
+from ...memory import QUOTED_SPEAKERS, Hit, Memory, Recall, Situation, Status, exchange_tokens, mask
 from ..prompt.builder import Parts
 
 
@@ -35,15 +37,35 @@ class Cycle:
             self._memory.maintenance.tidy_if_due()
 
     def close(self, status: Status, answer: str, *, to_remember: bool = True) -> None:
-        tokens = exchange_tokens(self.parts.message.content, answer) if status in ("answered", "interrupted") else 0
-        self._close(self._exchange, status, answer, tokens, to_remember=to_remember)
+        self._close(self._exchange, status, answer, self._resend_tokens(status, answer), to_remember=to_remember)
+
+    def use(self, hits: Sequence[Hit]) -> None:
+        """Put these in the prompt."""
+        turns = {hit.record.turn for hit in hits if hit.record.session == self.session and hit.record.turn}
+        found = (self._memory.transcript.around(turn) for turn in turns) if self.parts.window().folded else ()
+        said = (
+            turn for exchange in found if exchange for turn in exchange.turns if turn.speaker not in QUOTED_SPEAKERS
+        )
+        self.parts.hits, self.parts.folded_turns = hits, {turn.id: turn.text for turn in said if turn.id in turns}
+
+    def _resend_tokens(self, status: Status, answer: str) -> int:
+        steps = sum(message.tokens for message in self.parts.following)
+        return (
+            steps + exchange_tokens(self.parts.message.content, answer) if status in ("answered", "interrupted") else 0
+        )
 
     def _recall(self, query: str, *, learn: bool) -> Recall:
-        parts = self.parts
-        in_view = [text for step in parts.steps.shown for text in step.remembered]
-        if parts.is_external and not self._is_new:  # after a tool call, the message itself is a memory
-            in_view.append(self._query)
-        in_view += [message.content for message in parts.window() if message.spoken]
-        recall = self._memory.retriever.recall(query, Situation(in_view, self.goal, self.place), learn=learn)
-        parts.hits = recall.hits
+        parts, window = self.parts, self.parts.window()
+        shown = [message for past in window.kept for message in past.messages]
+        others = [text for step in parts.steps.shown for text in step.remembered]
+        others += [mask(message.content) for message in (parts.message, *(each for each in shown if not each.spoken))]
+        situation = Situation(
+            [mask(message.content) for message in shown if message.spoken],
+            self.goal,
+            self.place,
+            also_in_view=others,
+            turns_in_view={turn for past in window.kept for turn in past.turns},
+        )
+        recall = self._memory.retriever.recall(query, situation, learn=learn)
+        self.use(recall.hits)
         return recall

@@ -1,15 +1,19 @@
 """Opens a cycle for a conversation that another program holds, and resends whole on every call."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from ...memory import Memory, Status, Turn, admit, storable
+from ...memory import EXCHANGES_LOOKED_AT, Exchange, Memory, Status, Turn, admit, storable
 from ..cycle.cycle import Cycle
 from ..models.messages import Message
 from ..models.profile import Profile
 from ..prompt.builder import Parts
+from ..prompt.past import Past
 from ..settings.fields import PromptSettings
+from .preamble import with_preamble_marked, without_reminder
+from .side_requests import JUST_NOW, could_be_side_request, is_side_request
 
 
 class ExternalConversations:
@@ -19,6 +23,12 @@ class ExternalConversations:
         self._kind = kind
         self._resent = memory.transcript.resent
 
+    def is_side_request(self, messages: Sequence[Message], chat: str | None) -> bool:
+        """`chat` is the client's own id for the conversation."""
+        if not could_be_side_request(messages):
+            return False
+        return is_side_request(messages[-1].content, self._resent.just_relayed(self._kind, JUST_NOW), chat)
+
     def prepare(
         self,
         messages: Sequence[Message],
@@ -27,34 +37,71 @@ class ExternalConversations:
         profile: Profile | None = None,
     ) -> Cycle:
         current = max((index for index, message in enumerate(messages) if message.role == "user"), default=0)
-        history, message, following = messages[:current], messages[current], messages[current + 1 :]
-        text, session = admit(message.spoken) if message.role == "user" else "", self._session(messages, session)
-        self.absorb(history, session, text)
-        exchange, is_new = 0, False
-        if text:
-            before = next((each.spoken for each in reversed(history) if each.spoken), None)
-            exchange, is_new = self._resent.begin(session, self._kind, text, before, went_on=bool(following))
-        held = sum(each.tokens for each in history if not each.instructs)
+        message, following = messages[current], messages[current + 1 :]
+        earlier = with_preamble_marked(messages[:current], self._resent.was_said)
+        text = admit(without_reminder(message.spoken, earlier)) if message.role == "user" else ""
+        history, went_on = _exchanges(earlier), any(not each.instructs for each in following)
+        session = self._store_unseen(history, session, text, went_on=went_on)
+        before = next((each.spoken for each in reversed(earlier) if each.spoken), None)
+        begun = self._resent.begin(session, self._kind, text, before, went_on=went_on) if text else 0
+        exchange, now = (begun.id, begun.turns[0].at) if isinstance(begun, Exchange) else (begun, None)
+
+        held = sum(past.tokens for past in history)
         baselines = max(held, self.memory.transcript.history_tokens(session)[0]), held
-        now, profile = datetime.now().astimezone(), Profile(window=profile and profile.window)
+        profile = Profile(profile.window, recent_tokens=profile.recent_tokens) if profile else Profile()
+        now = now if went_on and now else datetime.now().astimezone()
         parts = Parts(self._settings, message, now, profile, list(tools), history, baselines, following=following)
-        (cycle := Cycle(self.memory, session, exchange, parts, text, is_new=is_new)).prepare()
+        self._unlist_forgotten(parts)
+        cycle = Cycle(self.memory, session, exchange, parts, text, is_new=bool(exchange) and exchange == begun)
+        # The calls of one tool loop get the same memories, or none could use the cache or the thinking of the last.
+        if went_on and (hits := self._resent.recalled(exchange)) is not None:
+            cycle.use(hits)
+        else:
+            self._resent.note_recalled(exchange, [hit.record.id for hit in cycle.prepare().hits])
         return cycle
 
-    def absorb(self, messages: Sequence[Message], session: str | None, current: str = "") -> None:
-        """Store what is new in a history."""
-        session = self._session(messages, session)
-        if turns := [Turn(admit(each.spoken), each.role, session=session) for each in messages if each.spoken]:
-            self._resent.absorb(session, turns, current)
-            self.memory.transcript.remember_closed()
+    def absorb(self, messages: Sequence[Message], session: str | None) -> None:
+        """Store a history, with nothing to recall for."""
+        self._store_unseen(_exchanges(messages), session, "", went_on=False)
+        self.memory.transcript.remember_closed()
 
-    def _session(self, messages: Sequence[Message], given: str | None) -> str:
-        """With no name given, a conversation is known by its first message."""
-        opening = next((message.content for message in messages if message.role == "user"), "")
-        return storable(given) if given else self._resent.session_name(self._kind, opening)
+    def _store_unseen(self, history: Sequence[Past], given: str | None, message: str, *, went_on: bool) -> str:
+        """Returns the session. What comes before the latest exchange that it has is not looked at again."""
+        said = [past for past in history if past.tokens]
+        latest = [(past.asked, past.answered) for past in said[-EXCHANGES_LOOKED_AT:]]
+        opening = next((past.asked for past in said if past.asked), message)
+        session = (
+            storable(given) if given else self._resent.session_of(self._kind, opening, latest, message, went_on=went_on)
+        )
+        new = self._resent.settle(session, latest, message) if latest else 0
+        unseen = (each for past in said[0 if new is None else len(said) - new :] for each in past.messages)
+        if turns := [Turn(admit(each.spoken), each.role, session=session) for each in unseen if each.spoken]:
+            self._resent.absorb(turns)
+        return session
+
+    def _unlist_forgotten(self, parts: Parts) -> None:
+        """The program still has what the user had camer forget, but the outline is camer's own."""
+        if listed := parts.window().listed:
+            turns = {id(past): {Turn(past.asked), Turn(past.answered, "assistant")} for past in listed}
+            if gone := self._resent.forgotten(turn for pair in turns.values() for turn in pair):
+                parts.history = [
+                    replace(past, asked="") if gone & turns.get(id(past), set()) else past for past in parts.history
+                ]
 
 
 def commit_reply(cycle: Cycle, reply: Message, *, is_whole: bool = True) -> None:
     """After a reply that calls tools, the program will be back with their results."""
     status: Status = "waiting" if reply.tool_calls else "answered" if is_whole else "interrupted"
     cycle.commit(status, reply.spoken)
+
+
+def _exchanges(messages: Sequence[Message]) -> list[Past]:
+    starts = [index for index, each in enumerate(messages) if not index or (each.role == "user" and not each.instructs)]
+    return [_exchange(messages[start:end]) for start, end in zip(starts, [*starts[1:], len(messages)], strict=False)]
+
+
+def _exchange(messages: Sequence[Message]) -> Past:
+    said = [each for each in messages if not each.instructs]
+    asked = said[0].spoken if said and said[0].role == "user" else ""
+    answered = said[-1].spoken if said and said[-1].role == "assistant" else ""
+    return Past(sum(each.tokens for each in said), messages, asked, answered)

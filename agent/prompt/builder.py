@@ -1,6 +1,6 @@
 """Builds each prompt of a cycle from its parts, and counts it against the baselines."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -10,13 +10,17 @@ from ...prompts import phrase, render
 from ..models.messages import Message, Prompt
 from ..models.profile import Profile
 from ..settings.fields import PromptSettings
+from .code import recalled_code
 from .memories import render_hits
+from .past import Past
 from .schemas import schema_tokens
 from .steps import Steps
-from .window import window
+from .window import LARGEST_WINDOW, Window, folding, sliding, within
 
-# What is left of recent exchanges, memories and tool results after each overflow.
+# What is left of the last exchange, memories and tool results after each overflow.
 SHARES = (1, 1 / 2, 1 / 8, 0)
+
+_SHARE_FOR_CODE = 1 / 4
 
 
 @dataclass
@@ -26,16 +30,20 @@ class Parts:
     now: datetime
     profile: Profile = field(default_factory=Profile)
     tools: list[dict[str, Any]] = field(default_factory=list[dict[str, Any]])
-    history: Sequence[Message] = ()
+    history: Sequence[Past] = ()
     history_tokens: tuple[int, int] = (0, 0)
     """What resending would cost: all that the user ever said, and this session."""
     hits: Sequence[Hit] = ()
+    folded_turns: Mapping[int, str] = field(default_factory=dict[int, str])
+    """The whole text of each folded turn that a hit is a passage of."""
     plan: str = ""
     """In a task: how to go about it, and how far it is."""
     steps: Steps = field(default_factory=Steps)
     following: Sequence[Message] = ()
     """The steps, where another program took them."""
     session: str = ""
+    room: int | None = None
+    """For the window, once a prompt has been too long."""
     overflows: int = 0
 
     @property
@@ -43,13 +51,22 @@ class Parts:
         """Another program has its own instructions, and they stay as they are."""
         return self.message.original is not None
 
-    def window(self) -> list[Message]:
-        return window(
-            self.history,
-            int(
-                (1_000 if self.settings.recent_tokens is None else self.settings.recent_tokens) * SHARES[self.overflows]
-            ),
-        )
+    @property
+    def window_limit(self) -> int:
+        if (chosen := self._chosen_limit) is not None:
+            return chosen
+        return min(LARGEST_WINDOW, (self.profile.window or 2 * LARGEST_WINDOW) // 2)
+
+    @property
+    def _chosen_limit(self) -> int | None:
+        return self.profile.recent_tokens if self.settings.recent_tokens is None else self.settings.recent_tokens
+
+    def window(self) -> Window:
+        window = (folding if self._chosen_limit is None else sliding)(self.history, self.window_limit)
+        if self.room is None or not window.kept:
+            return window
+        last = min(window.kept[-1].tokens, self.profile.window or 2**40)
+        return within(window, self.room, int(last * SHARES[self.overflows]))
 
     def sent_hits(self) -> list[Hit]:
         """Pins are sent however short the room."""
@@ -61,22 +78,26 @@ class Parts:
 def build(parts: Parts) -> Prompt:
     """Ordered for providers' prefix caches: what changes least comes first."""
     small, tools = parts.profile.is_small, parts.tools if parts.profile.takes_tools else []
-    pins, memories = render_hits(parts.sent_hits(), small=small)
-    today = phrase("today", now=parts.now)
+    window, today = parts.window(), phrase("today", now=parts.now)
+    history = window.messages(with_tools=bool(tools) or parts.is_external)
+    can_read = not parts.is_external and any(each["function"]["name"] == "read_turn" for each in tools)
+    pins, memories, code = _recalled(parts, can_read=can_read)
     earlier = render("earlier_steps", observations=list(parts.steps.earlier))
-    window, steps = parts.window(), [*parts.following, *parts.steps.messages(SHARES[parts.overflows])]
-    instruction_tokens = sum(message.tokens for message in (*window, *steps) if message.instructs)
+    steps = [*parts.following, *parts.steps.messages(SHARES[parts.overflows])]
+    instruction_tokens = sum(message.tokens for message in (*history, *steps) if message.instructs)
     if parts.is_external:
-        system, introduction = [], _joined(preamble(parts), phrase("message_follows")) if parts.hits else ""
-        memory_tokens = count_tokens(introduction)
+        system, introduction = [], _joined(preamble(parts), phrase("message_follows")) if parts.sent_hits() else ""
+        memory_tokens = count_tokens(introduction) - count_tokens(code)
     else:
         instructions = render("system", small=small, system=parts.settings.system)
-        memories = memories and _joined(memories, phrase("message_follows"))
-        system, introduction = [Message("system", _joined(instructions, pins))], _joined(today, memories)
+        follows = phrase("message_follows") if memories or code else ""
+        system, introduction = [Message("system", _joined(instructions, pins))], _joined(today, memories, code, follows)
         instruction_tokens += MESSAGE_OVERHEAD + count_tokens(instructions) + count_tokens(today)
-        memory_tokens = sum(map(count_tokens, (pins, memories, earlier)))
-    content = _joined(parts.message.content, parts.plan, earlier)
-    request = replace(parts.message, content=content, introduction=f"{introduction}\n\n" if introduction else "")
+        memory_tokens = sum(map(count_tokens, (pins, _joined(memories, follows), earlier)))
+    request = replace(parts.message, content=_joined(parts.message.content, parts.plan, earlier))
+    conversation = [*history, _introduced(request, introduction)]
+    first = next(index for index, message in enumerate(conversation) if not message.instructs or index == len(history))
+    conversation[first] = _introduced(conversation[first], window.outline)
 
     tool_tokens = schema_tokens(tools)
     message_tokens = count_tokens(parts.plan) + _spoken_tokens([parts.message, *steps])
@@ -86,21 +107,41 @@ def build(parts: Parts) -> Prompt:
         instruction_tokens=instruction_tokens,
         tool_tokens=tool_tokens,
         memory_tokens=memory_tokens,
-        recent_tokens=_spoken_tokens(window),
+        recent_tokens=_spoken_tokens(history) + count_tokens(window.outline) + count_tokens(code),
         message_tokens=message_tokens,
         full_context_tokens=whole,
         windowed_context_tokens=min(whole, parts.profile.window or whole),
         session_context_tokens=session,
     )
     return Prompt(
-        [*system, *window, request, *steps], tools, counts, request=len(system) + len(window), session=parts.session
+        [*system, *conversation, *steps], tools, counts, request=len(system) + len(history), session=parts.session
     )
+
+
+def untouched(messages: list[Message], tools: list[dict[str, Any]]) -> Prompt:
+    """Messages that are passed on as they are, so every baseline is the same."""
+    counts = Usage(tool_tokens=schema_tokens(tools), message_tokens=sum(message.tokens for message in messages))
+    sent = counts.sent_tokens
+    baselines = replace(counts, full_context_tokens=sent, windowed_context_tokens=sent, session_context_tokens=sent)
+    return Prompt(messages, tools, baselines)
 
 
 def preamble(parts: Parts) -> str:
     """All that camer adds to another program's prompt."""
-    pins, memories = render_hits(parts.sent_hits())
-    return _joined(pins, phrase("today", now=parts.now), memories and f"{phrase('only_data')}\n{memories}")
+    pins, memories, code = _recalled(parts, can_read=False)
+    return _joined(pins, phrase("today", now=parts.now), memories and f"{phrase('only_data')}\n{memories}", code)
+
+
+def _recalled(parts: Parts, *, can_read: bool) -> tuple[str, str, str]:
+    """The pins, the other memories, and the code that stands in for its passages."""
+    hits = parts.sent_hits()
+    code = recalled_code(hits, parts.folded_turns, int(parts.window_limit * _SHARE_FOR_CODE * SHARES[parts.overflows]))
+    rest = [hit for hit in hits if hit.lane == "pinned" or not any(block.holds(hit.record) for block in code.blocks)]
+    return *render_hits(rest, small=parts.profile.is_small), render("code", code=code, can_read=can_read)
+
+
+def _introduced(message: Message, text: str) -> Message:
+    return replace(message, introduction=f"{text}\n\n{message.introduction}") if text else message
 
 
 def _joined(*paragraphs: str) -> str:

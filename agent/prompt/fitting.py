@@ -14,8 +14,11 @@ def fitted(parts: Parts) -> Prompt:
 
 def shrink(parts: Parts) -> bool:
     """Make the next prompt smaller. False if nothing is left to take out."""
-    before = build(parts).counts.sent_tokens
-    if parts.steps.retire(0):
+    before, window = build(parts).counts.sent_tokens, parts.window()
+    parts.room = window.tokens // 2
+    while len(parts.window().kept) > 1 and build(parts).counts.sent_tokens >= before:  # its outline can be as long
+        parts.room //= 2
+    if build(parts).counts.sent_tokens < before or parts.steps.retire(0):
         return True
     while parts.overflows + 1 < len(SHARES):
         parts.overflows += 1

@@ -4,10 +4,10 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from ...memory import MESSAGE_OVERHEAD, count_tokens
+from ...prompts import phrase
 from ..models.messages import Message, ToolCall
-from .window import clip
 
-_RESULT_CHARACTERS = 7_500
+RESULT_CHARACTERS = 7_500
 _LEAST_RESULT_CHARACTERS = 300
 _EARLIER_STEPS_LISTED = 12
 
@@ -30,14 +30,14 @@ class Step:
     def messages(self, share: float = 1) -> list[Message]:
         messages = [self.reply]
         for seen in self.observations:
-            room = max(int(min(len(seen.text), _RESULT_CHARACTERS) * share), _LEAST_RESULT_CHARACTERS)
+            room = max(int(min(len(seen.text), RESULT_CHARACTERS) * share), _LEAST_RESULT_CHARACTERS)
             messages.append(Message("tool", clip(seen.text, room, seen.turn), tool_call_id=seen.call.id))
         return [*messages, Message("user", self.afterword)] if self.afterword else messages
 
     @property
     def tokens(self) -> int:
         """With no result cut, as an agent that keeps everything would send it."""
-        results = sum(MESSAGE_OVERHEAD + count_tokens(seen.text[:_RESULT_CHARACTERS]) for seen in self.observations)
+        results = sum(MESSAGE_OVERHEAD + count_tokens(seen.text[:RESULT_CHARACTERS]) for seen in self.observations)
         return self.reply.tokens + results
 
 
@@ -64,3 +64,11 @@ class Steps:
             self.retired_tokens += sizes.pop(0)
             self.earlier += self.shown.pop(0).observations
         return True
+
+
+def clip(text: str, characters: int, turn: int | None) -> str:
+    """The start and the end of a long text, and where to read the rest."""
+    if len(text) <= characters:
+        return text
+    head, tail = text[: characters * 2 // 3], text[len(text) - characters // 3 :]
+    return f"{head}\n{phrase('clipped', count=len(text) - len(head) - len(tail), turn=turn)}\n{tail}".strip()

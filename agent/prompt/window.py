@@ -1,68 +1,123 @@
-"""The session's last exchanges, as the messages that a prompt carries."""
+"""Which of a session's exchanges are sent word for word, and the outline that stands for the rest."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from ...memory import Exchange
+from ...memory import shorten
 from ...prompts import phrase, render
 from ..models.messages import Message
+from .past import Past
+from .steps import clip
 
-# A follow-up such as "now fix it" needs the last exchange whole, so that one may take this many windows.
+LARGEST_WINDOW = 16_000
+OUTLINED = 24
+
+_NEVER_FOLDED = 8_000
+_OUTLINE_CHARACTERS = 1_700
+_LONGEST_GIST = 100
+# A follow-up such as "now fix it" needs the last exchange whole, so that one may take this many set windows.
 _LAST_EXCHANGE_ALLOWANCE = 4
 _CHARACTERS_PER_TOKEN = 3
 
 
 @dataclass(frozen=True)
-class Document:
-    """An attached file."""
-
-    source: str
-    text: str
+class Window:
+    folded: Sequence[Past]
+    kept: Sequence[Past]
+    is_outlined: bool
 
     @property
-    def fence(self) -> str:
-        """Longer than any in the text, so that the text cannot close it."""
-        return "`" * max(3, *(len(run) + 1 for run in re.findall("`+", self.text)), 0)
+    def tokens(self) -> int:
+        return sum(past.tokens for past in self.kept)
+
+    @property
+    def listed(self) -> list[Past]:
+        """The first exchange, which often sets the topic, and the latest that folded."""
+        said = [past for past in self.folded if past.tokens] if self.is_outlined else []
+        return [past for past in (*said[:1], *said[1:][1 - OUTLINED :]) if past.asked]
+
+    @cached_property
+    def outline(self) -> str:
+        listed = self.listed
+        room = min(_OUTLINE_CHARACTERS // (len(listed) or 1), 2 * _LONGEST_GIST)
+        lines = [
+            (
+                past.messages[0].turn,
+                asked := shorten(past.asked, room * 2 // 3),
+                shorten(past.answered, room - len(asked)),
+            )
+            for past in listed
+        ]
+        return render("outline", lines=lines, unlisted=sum(past.tokens > 0 for past in self.folded) - len(lines))
+
+    def messages(self, *, with_tools: bool) -> list[Message]:
+        """A client's instructions and preamble stay where they are, whatever folds around them."""
+        fixed = [message for past in self.folded for message in past.messages if message.instructs]
+        return fixed + [message for past in self.kept for message in (past.messages if with_tools else _retold(past))]
 
 
-def documents_of(exchange: Exchange) -> list[Document]:
-    return [Document(turn.source or "", turn.text) for turn in exchange.turns if turn.speaker == "document"]
+def folding(history: Sequence[Past], limit: int) -> Window:
+    """When it is full, its older half goes at once, so that prompts start alike for many turns.
+
+    The folds follow from the sizes alone, so every process finds the same ones.
+    """
+    start, held = 0, 0
+    for end, past in enumerate(history):
+        held += past.tokens
+        if held > limit:
+            while start < end and _may_fold(held, history[start].tokens, limit):
+                held, start = held - history[start].tokens, start + 1
+    return Window(history[:start], history[start:], is_outlined=True)
 
 
-def user_text(text: str, documents: Sequence[Document]) -> str:
-    return render("message", text=text, documents=documents) if documents else text
+def _may_fold(held: int, oldest: int, limit: int) -> bool:
+    if limit >= _NEVER_FOLDED:
+        return held - oldest >= _NEVER_FOLDED
+    return held > limit or held - oldest >= limit // 2
 
 
-def messages_of(exchange: Exchange) -> list[Message]:
-    answer = exchange.text_of("assistant")
-    if exchange.status != "answered":
-        answer = f"{answer}\n{phrase('cut_off')}".strip()
-    return [
-        Message("user", user_text(exchange.text_of("user"), documents_of(exchange)), turn=exchange.turns[0].id),
-        Message("assistant", answer, turn=exchange.turns[-1].id),
-    ]
+def sliding(history: Sequence[Past], limit: int) -> Window:
+    """The last exchanges that fit."""
+    whole = Window((), history, is_outlined=False)
+    return within(whole, limit, limit * _LAST_EXCHANGE_ALLOWANCE) if limit else Window(history, (), is_outlined=False)
 
 
-def window(history: Sequence[Message], budget: int) -> list[Message]:
-    """Whole exchanges, so that no tool result loses its call, and always the last one. Instructions all stay."""
-    start, used, size = len(history), 0, 0
-    for index in reversed(range(len(history))):
-        used += 0 if history[index].instructs else history[index].tokens
-        if used > budget and (start < len(history) or not budget):
-            break
-        if history[index].role == "user" or not index:
-            start, size = index, used
-    kept = [message for index, message in enumerate(history) if index >= start or message.instructs]
-    if size <= (allowance := budget * _LAST_EXCHANGE_ALLOWANCE):
-        return kept
-    room = allowance * _CHARACTERS_PER_TOKEN // 2
-    return [replace(each, content=clip(each.content, room, each.turn)) if each.turn else each for each in kept]
+def within(window: Window, limit: int, last_limit: int) -> Window:
+    """Without its oldest exchanges. The last one always stays, and is cut if it is over a limit of its own."""
+    kept, start, held = window.kept, 0, window.tokens
+    while held > limit and start < len(kept) - 1:
+        held, start = held - kept[start].tokens, start + 1
+    rest = [_clipped(kept[-1], last_limit)] if held > last_limit and kept else kept[start:]
+    return replace(window, folded=[*window.folded, *kept[:start]], kept=rest)
 
 
-def clip(text: str, characters: int, turn: int | None) -> str:
-    """The start and the end of a long text, and where to read the rest."""
-    if len(text) <= characters:
-        return text
-    head, tail = text[: characters * 2 // 3], text[len(text) - characters // 3 :]
-    return f"{head}\n{phrase('clipped', count=len(text) - len(head) - len(tail), turn=turn)}\n{tail}".strip()
+def _clipped(past: Past, tokens: int) -> Past:
+    """Its steps go first, the oldest before the rest. Another program's messages are never cut."""
+    if past.messages[0].turn is None:
+        return past
+    first, *steps, last = past.messages
+    left = tokens - first.tokens - last.tokens - sum(message.tokens for message in steps)
+    while steps and left < 0:
+        left, steps = left + steps[0].tokens + steps[1].tokens, steps[2:]
+    if left < 0:
+        room = tokens * _CHARACTERS_PER_TOKEN
+        shares = (max(room // 2, room - len(other.content)) for other in (last, first))
+        first, last = (
+            replace(each, content=clip(each.content, share, each.turn))
+            for each, share in zip((first, last), shares, strict=True)
+        )
+    messages = [first, *steps, last]
+    return replace(past, tokens=sum(message.tokens for message in messages), messages=messages, turns=())
+
+
+def _retold(past: Past) -> Sequence[Message]:
+    """Providers refuse tool calls in a request that offers no tools, so they become a part of the reply."""
+    if len(past.messages) <= 2:
+        return past.messages
+    first, *steps, last = past.messages
+    told = (
+        phrase("retold_step", said=asked.content, call=str(asked.tool_calls[0]), result=result.content)
+        for asked, result in zip(steps[::2], steps[1::2], strict=True)
+    )
+    return [first, replace(last, content="\n".join((*told, last.content)))]

@@ -4,6 +4,7 @@ import json
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic_core import to_json
 
 from ...memory import InputError, clean
 from ..models.messages import Message, ToolCall, words_of
@@ -41,7 +42,7 @@ class ChatMessage(_Open):
     def message(self) -> Message:
         functions = ((call.id, call.function or _Function(name="")) for call in self.tool_calls or ())
         calls = tuple(ToolCall(id, function.name, function.arguments) for id, function in functions)
-        return Message(self.role, clean(words_of(self.content)), calls, original=self.model_dump(exclude_unset=True))
+        return Message(self.role, words_of(self.content), calls, original=self.model_dump(exclude_unset=True))
 
 
 class _Tool(_Open):
@@ -81,7 +82,11 @@ class ChatRequest(_Open):
     @model_validator(mode="before")
     @classmethod
     def _without_lone_surrogates(cls, body: Any) -> Any:
-        return json.loads(clean(json.dumps(body, ensure_ascii=False, default=repr)))
+        try:
+            to_json(body)  # much quicker than looking for them
+        except ValueError:
+            return json.loads(clean(json.dumps(body, ensure_ascii=False, default=repr)))
+        return body
 
     def conversation(self) -> list[Message]:
         return [each.message() for each in self.messages]

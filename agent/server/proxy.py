@@ -17,12 +17,16 @@ from ..external.conversation import ExternalConversations, commit_reply
 from ..models.messages import Prompt
 from ..models.metering import MeteredModel
 from ..models.reply import Reply
-from ..prompt.builder import build
+from ..prompt.builder import untouched
+from ..prompt.fitting import fitted
 from .chat_request import ChatRequest
+from .client_headers import ClientHeaders, Headers
 from .errors import Refusal, describe
-from .service import Caller, Label, Service, Shared
+from .service import Caller, Service, Shared
 
 router = APIRouter(prefix="/v1")
+
+_SIDE_REQUESTS = "side requests"
 
 
 @router.get("/models")
@@ -34,10 +38,10 @@ async def list_models(service: Shared) -> dict[str, Any]:
 
 
 @router.post("/chat/completions")
-async def complete(request: ChatRequest, service: Shared, caller: Caller, x_camer_session: Label = None) -> Response:
+async def complete(request: ChatRequest, service: Shared, caller: Caller, headers: Headers) -> Response:
     if request.model not in service.models:
         raise Refusal(404, f"This server offers only: {', '.join(service.models)}.", "model_not_found")
-    return _UntilHangUp(_Relay(request, service, caller, x_camer_session).run)
+    return _UntilHangUp(_Relay(request, service, caller, headers).run)
 
 
 class _UntilHangUp(Response):
@@ -60,14 +64,14 @@ class _UntilHangUp(Response):
 
 class _Relay:
     def __init__(
-        self, request: ChatRequest, service: Service, caller: ExternalConversations, session: str | None
+        self, request: ChatRequest, service: Service, caller: ExternalConversations, client: ClientHeaders
     ) -> None:
         self._request = request
         self._parameters = request.parameters()
         self._budget = service.budget
         self._model = service.models[request.model]
         self._caller = caller
-        self._session = session
+        self._client = client
         self._reply = Reply()
         self._headers: dict[str, str] = {}
         self._started = False
@@ -76,31 +80,43 @@ class _Relay:
         preparing, reply, answered = start(self._prepare), self._reply, False
         try:
             cycle, prompt = await asyncio.wrap_future(preparing)
-            model = MeteredModel(self._model, self._caller.memory.ledger, Account(cycle.session), self._budget)
+            model = MeteredModel(
+                self._model,
+                self._caller.memory.ledger,
+                Account(cycle.session if cycle else self._client.session or _SIDE_REQUESTS),
+                self._budget,
+            )
             await model.check(prompt)
             ending = await (self._stream(model, prompt, send) if self._request.stream else self._whole(model, prompt))
             answered, is_whole = True, reply.finish_reason not in ("length", "content_filter")
             # Written before the response ends, so that the client's next request finds it, on any server.
-            await off_loop(commit_reply, cycle, reply.message(), is_whole=is_whole)
+            if cycle:
+                await off_loop(commit_reply, cycle, reply.message(), is_whole=is_whole)
         except BaseException as error:
             if not answered:
                 status = "failed" if isinstance(error, Exception) else "interrupted"
                 with suppress(CamerError):  # only the fault that led here is reported
-                    await off_loop(lambda: preparing.result()[0].commit(status, reply.message().spoken))
+                    await off_loop(
+                        lambda: (begun := preparing.result()[0]) and begun.commit(status, reply.message().spoken)
+                    )
             if not (self._started and isinstance(error, CamerError)):
                 raise
             ending = _event(describe(error)[1])
         await self._start(send)
         await send({"type": "http.response.body", "body": ending})
 
-    def _prepare(self) -> tuple[Cycle, Prompt]:
-        tools = self._parameters.get("tools") or ()
-        cycle = self._caller.prepare(self._request.conversation(), self._session, tools, self._model.profile)
-        prompt = replace(build(cycle.parts), parameters=self._parameters)
+    def _prepare(self) -> tuple[Cycle | None, Prompt]:
+        """A side request has no cycle."""
+        messages, tools, client = self._request.conversation(), self._parameters.get("tools") or [], self._client
+        if client.saves and not self._caller.is_side_request(messages, client.chat):
+            cycle = self._caller.prepare(messages, client.session, tools, self._model.profile)
+        else:
+            cycle = None
+        prompt = replace(fitted(cycle.parts) if cycle else untouched(messages, tools), parameters=self._parameters)
         self._headers = {
             "content-type": "text/event-stream" if self._request.stream else "application/json",
             "cache-control": "no-store",
-            "x-camer-memories": ",".join(str(hit.record.id) for hit in cycle.parts.hits),
+            "x-camer-memories": ",".join(str(hit.record.id) for hit in (cycle.parts.sent_hits() if cycle else ())),
             "x-camer-sent-tokens": str(prompt.counts.sent_tokens),
             "x-camer-full-context-tokens": str(prompt.counts.full_context_tokens),
         }

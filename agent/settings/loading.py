@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 
 from ...memory import PRESETS, Location, MemorySettings, SettingsError, is_url, suggest, validate
 from ...tools.atomic import write_atomically
-from .fields import Settings, default_config_path
+from .fields import SMALL_WINDOW, Settings, default_config_path
 from .yaml_file import read_yaml
 
 NAMES = [
@@ -66,7 +66,8 @@ def load_config(path: Path | None = None, flags: Mapping[str, Any] | None = None
     if (store := in_file.get("store")) is values.get("store") and isinstance(store, str) and not is_url(store):
         values["store"] = str(found.parent / Path(store).expanduser())  # the same file from every folder
     preset = str(values.get("preset", "adaptive"))
-    for name, value in _flat({"memory": PRESETS.get(preset, {})}).items():
+    window = SMALL_WINDOW if preset == "paper" else None
+    for name, value in _flat({"memory": PRESETS.get(preset, {}), "recent_tokens": window}).items():
         if name not in values:
             values[name], sources[name] = value, f"preset {preset}"
 

@@ -12,8 +12,8 @@ from ..cycle.chat import ChatCycle, Request
 from ..errors import GaveUp
 from ..events import Event, Notice, Progress, Recalled, Text, ToolReturned
 from ..models.messages import Message, ToolCall
+from ..prompt.past import documents_of
 from ..prompt.steps import Observation, Step
-from ..prompt.window import documents_of
 from ..settings.fields import Settings
 from .findings import findings
 from .goals import Goal

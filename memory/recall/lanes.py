@@ -13,6 +13,7 @@ from ..settings import MemorySettings
 from ..text.speech import question_share, statements
 from ..text.tokens import count_tokens
 from . import near_copies
+from .query import Situation
 from .related import Related
 
 # The id, the date, the speaker and the quotes around a memory in the prompt.
@@ -41,13 +42,13 @@ def fill(
     contenders: Sequence[Contender],
     by_weight: Mapping[int, float],
     related: Related,
-    in_prompt: tuple[str, Sequence[str]],
+    in_prompt: tuple[str, Situation],
     settings: MemorySettings,
 ) -> tuple[list[Hit], list[Hit]]:
     """Returns the prompt's memories, and the best that were left out.
 
     `contenders` come best evidence first. `by_weight` has w * cos for those that may be weighted, best first.
-    `in_prompt` is the message, and the texts of the recent exchanges.
+    `in_prompt` is the message, and what else the prompt holds.
     """
     objections = {each.id: "not relevant enough" for each in contenders if not each.relevant}
     standing = [each for each in contenders if each.relevant]
@@ -130,7 +131,7 @@ def _summarised(hit: Hit) -> Hit:
     return replace(hit, record=replace(hit.record, text=hit.record.summary), note="its summary stands in for it")
 
 
-def _unheard(hits: Sequence[Hit], room: _Room, in_prompt: tuple[str, Sequence[str]]) -> list[Hit]:
+def _unheard(hits: Sequence[Hit], room: _Room, in_prompt: tuple[str, Situation]) -> list[Hit]:
     """A link is worth following only to a statement that the prompt does not have in any form."""
     told = [hit.record for hit in room.chosen.values()]
     fresh: list[Hit] = []
@@ -147,10 +148,12 @@ def tokens_in_prompt(record: Record) -> int:
     return _TOKENS_AROUND_A_MEMORY + count_tokens(record.text) + count_tokens(record.question or "")
 
 
-def _already_there(record: Record, message: str, recent: Sequence[str]) -> str | None:
+def _already_there(record: Record, message: str, situation: Situation) -> str | None:
     text = record.text
     # A word or two turns up in any text by chance.
-    if any(text in said if len(text) > 20 else text == said.strip() for said in recent):
+    shown = (*situation.recent, *situation.also_in_view)
+    is_shown = any(text in said if len(text) > 20 else text == said.strip() for said in shown)
+    if is_shown or record.turn in situation.turns_in_view:
         return "already in the recent exchanges"
     return "the same question as this one" if text == message and question_share(message) == 1 else None
 

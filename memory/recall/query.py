@@ -27,11 +27,14 @@ class Situation:
     """What surrounds a query."""
 
     recent: Sequence[str] = ()
-    """The texts that are in the prompt already, oldest first."""
+    """The conversation that is in the prompt already, oldest first."""
     goal: str | None = None
     place: str | None = None
     """Where the current goal is in its task's tree."""
     at: datetime | None = None
+    also_in_view: Sequence[str] = ()
+    """Other texts of the prompt, such as files and tools' results."""
+    turns_in_view: Collection[int] = ()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Search and recall, from the query to the hits."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -61,7 +61,9 @@ class Retriever:
         idle = settings.filters and speech.is_small_talk(text) and not (recent and speech.could_be_an_answer(text))
         found = None if idle else _search(core, text, situation)
         pins = [Hit(record, "pinned", 1.0, 0.0) for record in core.store.memories.pinned()]
-        result = Recall(pins, []) if found is None else _select(core, found, pins, found.pool.found.clock + 1, recent)
+        result = (
+            Recall(pins, []) if found is None else _select(core, found, pins, found.pool.found.clock + 1, situation)
+        )
         if learn and self._mode == "save":
             core.store.memories.advance(result.activated, lambda old, now: method.reinforce(old, now, settings))
         return result
@@ -87,7 +89,7 @@ def _related(core: Core, found: _Search, scored: Mapping[int, Hit]) -> Related:
     return Related(core, found.pool, found.query.vector, scored)
 
 
-def _select(core: Core, found: _Search, pins: list[Hit], turn: int, recent: Sequence[str]) -> Recall:
+def _select(core: Core, found: _Search, pins: list[Hit], turn: int, situation: Situation) -> Recall:
     settings, rows, evidence = core.settings, found.pool.found, found.evidence
     keywords = set(core.keywords.extract([found.query.text], found.query.own_vector[None])[0])
     gate, activated = _gate(core, found, keywords)
@@ -121,7 +123,7 @@ def _select(core: Core, found: _Search, pins: list[Hit], turn: int, recent: Sequ
         if activated[index] or not rows.rows[index].archived
     }
     related = _related(core, found, {hit.record.id: hit for hit in hits.values()})
-    chosen, left_out = lanes.fill(pins, contenders, by_weight, related, (found.query.text, recent), settings)
+    chosen, left_out = lanes.fill(pins, contenders, by_weight, related, (found.query.text, situation), settings)
     return Recall(chosen, rows.ids[activated].tolist(), left_out)
 
 

@@ -118,6 +118,10 @@ class MemoryTable(Table):
         sql = f"SELECT coalesce(sum(memories), 0) FROM tallies WHERE {self._owner.visible}"
         return self._one(sql, *self._owner.key)[0]
 
+    def removals(self) -> int:
+        """It grows whenever the user forgets anything, or takes it back."""
+        return self._one("SELECT removals FROM users WHERE id = $1", self._owner.user)[0]
+
     def clock(self) -> int:
         return self._one("SELECT clock FROM users WHERE id = $1", self._owner.user)[0]
 

@@ -14,6 +14,7 @@ from .table import Table
 TURNS = "turns JOIN exchanges ON exchanges.id = exchange_id JOIN sessions ON sessions.id = session_id"
 
 _DIGESTS_AT_ONCE = 2_000
+_LAST_EXCHANGES = 5_000
 
 
 @dataclass(frozen=True)
@@ -28,17 +29,6 @@ class SessionSummary:
 
 
 class TranscriptTable(Table):
-    def begin(
-        self, session: str, kind: str, message: str, documents: Iterable[tuple[str, str]] = ()
-    ) -> tuple[int, int]:
-        """Open an exchange with the user's message and its (text, source) files. Returns the exchange and turn."""
-        with self._database.write():
-            exchange = self.open(session, kind, "open")
-            turn = self.append(exchange, "user", message)
-            for text, source in documents:
-                self.append(exchange, "document", text, source)
-            return exchange, turn
-
     def open(self, session: str, kind: str, status: Status) -> int:
         with self._database.write() as db:
             key = (*self._owner.key, session)
@@ -84,13 +74,20 @@ class TranscriptTable(Table):
     def reopen(self, exchange: int) -> None:
         self._change("UPDATE exchanges SET status = 'open' WHERE id = $1", exchange)
 
-    def close(self, exchange: int, status: Status, answer: str, tokens: int, *, to_remember: bool = True) -> None:
-        """One that was forgotten meanwhile stays so."""
+    def close(self, exchange: int, status: Status, answer: str, tokens: int, *, to_remember: bool = True) -> int:
+        """Returns the answer's turn, or 0. An exchange that was forgotten meanwhile stays so."""
         with self._database.write() as db:
             sql = "UPDATE exchanges SET status = $1, to_remember = $2 WHERE id = $3 RETURNING id"
-            if db.execute(sql, (status, int(to_remember), exchange)).fetchall() and answer:
-                self.append(exchange, "assistant", answer)
+            exists = db.execute(sql, (status, int(to_remember), exchange)).fetchall()
             self._set_tokens(db, exchange, tokens)
+            return self.append(exchange, "assistant", answer) if exists and answer else 0
+
+    def note_recalled(self, exchange: int, memories: Iterable[int]) -> None:
+        self._change("UPDATE exchanges SET recalled = $1 WHERE id = $2", " ".join(map(str, memories)), exchange)
+
+    def recalled(self, exchange: int) -> list[int] | None:
+        row = self._one("SELECT recalled FROM exchanges WHERE id = $1", exchange)
+        return None if row is None or row[0] is None else list(map(int, row[0].split()))
 
     def remove_turns(self, turns: Iterable[int]) -> None:
         self._change(f"DELETE FROM turns WHERE id IN ({among(turns)})")
@@ -138,8 +135,31 @@ class TranscriptTable(Table):
     def of_session(self, session: str) -> list[Exchange]:
         return self._exchanges("name = $3", session)
 
+    def sizes(self, session: str) -> list[tuple[int, int]]:
+        """The id and tokens of each exchange that a client would resend, oldest first."""
+        sql = """SELECT exchanges.id, tokens FROM exchanges JOIN sessions ON sessions.id = session_id
+                 WHERE user_id = $1 AND scope = $2 AND name = $3 AND tokens > 0 ORDER BY exchanges.id"""
+        return self._all(sql, *self._owner.key, session)
+
+    def with_ids(self, ids: Iterable[int]) -> list[Exchange]:
+        return self._exchanges(f"exchanges.id IN ({among(ids)})")
+
     def get(self, exchange: int) -> Exchange | None:
-        return next(iter(self._exchanges("exchanges.id = $3", exchange)), None)
+        return next(iter(self.with_ids([exchange])), None)
+
+    def sessions_with(self, digest: bytes, prefix: str, limit: int) -> list[str]:
+        """Those whose name starts with `prefix` and that have a turn with this digest, the latest first."""
+        sql = f"""SELECT name FROM {TURNS} WHERE {self._unindexed}user_id = $1 AND scope = $2 AND digest = $3
+                  AND substr(name, 1, {len(prefix)}) = $4 ORDER BY at DESC LIMIT $5"""
+        return list(dict.fromkeys(name for (name,) in self._all(sql, *self._owner.key, digest, prefix, limit)))
+
+    def latest_of_kind(self, kind: str, limit: int) -> list[Exchange]:
+        """Among the store's last exchanges, so that the search stays short for a user who has none."""
+        latest = f"""SELECT exchanges.id FROM exchanges JOIN sessions ON sessions.id = session_id
+                     WHERE {self._unindexed}user_id = $1 AND scope = $2 AND kind = $3
+                     AND exchanges.id > (SELECT max(id) - {_LAST_EXCHANGES} FROM exchanges)
+                     ORDER BY exchanges.id DESC LIMIT $4"""
+        return self._exchanges(f"exchanges.id IN ({latest})", kind, limit)
 
     def around(self, turn: int) -> Exchange | None:
         found = self._exchanges("exchanges.id = (SELECT exchange_id FROM turns WHERE id = $3)", turn)

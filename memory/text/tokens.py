@@ -11,6 +11,9 @@ MESSAGE_OVERHEAD = 4
 
 # tiktoken is quadratic in the length of an unbroken run of text, and panics on a very long one.
 _SLICE = 4_000
+_COUNTS_KEPT = 200_000
+
+_counts: dict[tuple[int, int], int] = {}
 
 
 @cache
@@ -20,8 +23,13 @@ def _encoding() -> tiktoken.Encoding:
 
 
 def count_tokens(text: str) -> int:
-    encode = _encoding().encode_ordinary
-    return sum(len(encode(text[start : start + _SLICE])) for start in range(0, len(text), _SLICE))
+    """A conversation is counted again on every turn, so counts are kept: by hash, which holds on to no text."""
+    if (count := _counts.get(key := (hash(text), len(text)))) is None:
+        if len(_counts) >= _COUNTS_KEPT:
+            _counts.clear()
+        encode = _encoding().encode_ordinary
+        count = _counts[key] = sum(len(encode(text[start : start + _SLICE])) for start in range(0, len(text), _SLICE))
+    return count
 
 
 def exchange_tokens(message: str, answer: str) -> int:

@@ -1,58 +1,122 @@
 """Keeps the transcript in step with a history that another program holds, whatever it retried or lost on the way."""
 
-from collections.abc import Sequence
+import secrets
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import takewhile
 
 from ..core import Core
-from ..records import ASSISTANT, USER, Exchange, Status, Turn
+from ..records import ASSISTANT, USER, Exchange, Hit, Status, Turn
 from ..text.cleaning import storable
 from ..text.tokens import exchange_tokens
 from ..transfer.report import Report
 from .history import HistoryWriter
 
-_EXCHANGES_LOOKED_AT = 8
+EXCHANGES_LOOKED_AT = 8
+
+_SESSIONS_LOOKED_AT = 16
+_TELLING = 60
+_UNANSWERED = ("failed", "interrupted", "waiting")
+
+Pair = tuple[str, str]
+"""A message of the user's, and the answer that the program holds for it."""
 
 
 class ResentHistory:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._table = core.store.transcript
+        self.note_recalled = self._table.note_recalled
 
-    def session_name(self, kind: str, opening: str) -> str:
-        return f"{kind}-{self._digest(opening).hex()[:10]}"
+    def session_of(self, kind: str, opening: str, latest: Sequence[Pair], message: str, *, went_on: bool) -> str:
+        """The session that a conversation with no name goes on from, or a new one. Many open with the same words."""
+        prefix = f"{kind}-{self._digest(opening).hex()[:10]}"
+        for end in range(len(latest), 0, -1) if latest else [0]:
+            digest = self._digest(latest[end - 1][0] if end else message)
+            sessions = self._table.sessions_with(digest, prefix, _SESSIONS_LOOKED_AT)
+            fits = {name: self._fit(name, latest[:end], message, went_on) for name in sessions}
+            if fitting := [name for name in fits if any(fits[name])]:
+                return max(fitting, key=fits.__getitem__)
+        return f"{prefix}-{secrets.token_hex(3)}"
 
-    def absorb(self, session: str, turns: Sequence[Turn], current: str = "") -> None:
-        """Store what was never seen, unless the user had it forgotten. `current` is the message that comes next."""
-        answers = {
-            self._digest(turn.text): following.text if following.speaker == ASSISTANT else ""
-            for turn, following in zip(turns, [*turns[1:], Turn("")], strict=False)
-            if turn.speaker == USER and turn.text != current
-        }
-        # The program went on from these, so what it holds is how they ended.
-        for exchange in self._table.last(session, _EXCHANGES_LOOKED_AT):
-            answer = answers.get(self._digest(message := exchange.text_of(USER)))
-            if exchange.status not in ("answered", "imported") and (
-                answer or (answer == "" and exchange.status == "open")
-            ):
+    def _fit(self, session: str, latest: Sequence[Pair], message: str, went_on: bool) -> tuple[int, bool]:
+        """How many exchanges in a row agree with the end of the history, and whether the session stops there."""
+        stored = self._table.last(session, EXCHANGES_LOOKED_AT)
+        if not latest:
+            is_open = len(stored) == 1 and stored[0].status in ("failed", "interrupted", *["waiting"] * went_on)
+            return 0, is_open
+        best = 0, False
+        for end in range(1, len(stored) + 1):
+            pairs = zip(reversed(stored[:end]), reversed(latest), strict=False)
+            if agreeing := len(list(takewhile(lambda pair: self._agree(*pair), pairs))):
+                after = [self._digest(each.text_of(USER)) for each in stored[end:]]
+                best = max(best, (min(agreeing, EXCHANGES_LOOKED_AT // 2), after in ([], [self._digest(message)])))
+        return best
+
+    def _agree(self, exchange: Exchange, pair: Pair) -> bool:
+        ours = exchange.text_of(USER), exchange.text_of(ASSISTANT)
+        same_message, same_answer = (self._digest(a) == self._digest(b) for a, b in zip(ours, pair, strict=True))
+        # Clients trim a reply, or add their sources to it.
+        return same_message and (same_answer or exchange.status != "answered" or _overlap(ours[1], storable(pair[1])))
+
+    def settle(self, session: str, latest: Sequence[Pair], current: str) -> int | None:
+        """The program went on from these, so what it holds is how they ended. Returns how many of the last are new.
+
+        None if the session has none of them.
+        """
+        stored = {self._digest(each.text_of(USER)): each for each in self._table.last(session, EXCHANGES_LOOKED_AT)}
+        new = None
+        for position, (message, answer) in enumerate(reversed(latest)):
+            if (exchange := stored.pop(self._digest(message), None)) is None or message == current:
+                continue
+            if exchange.status not in ("answered", "imported") and (answer or exchange.status == "open"):
                 self.close(
                     exchange.id, "answered" if answer else "interrupted", answer, exchange_tokens(message, answer)
                 )
+            # An imported message may still lack its answer.
+            lacks_answer = exchange.status == "imported" and answer and not exchange.text_of(ASSISTANT)
+            new = position + bool(lacks_answer) if new is None else new
+        return new
+
+    def absorb(self, turns: Iterable[Turn]) -> None:
+        """Store what was never seen, unless the user had it forgotten."""
         writer = HistoryWriter(self._core, Report())
         for turn in turns:
             writer.add(turn)
         writer.flush()
 
-    def begin(self, session: str, kind: str, message: str, before: str | None, *, went_on: bool) -> tuple[int, bool]:
-        """The message's exchange, and whether it is new. 0 if it was forgotten while tool calls went on from it."""
+    def begin(self, session: str, kind: str, message: str, before: str | None, *, went_on: bool) -> Exchange | int:
+        """The exchange that the message is another call of, or else a new one's id. 0 if it must not be stored."""
         digest, store = self._digest(message), self._core.store
         with store.database.write():
-            latest = self._table.last(session, _EXCHANGES_LOOKED_AT)
+            latest = self._table.last(session, EXCHANGES_LOOKED_AT)
             for exchange in reversed(latest):
                 if self._digest(exchange.text_of(USER)) == digest and self._is_retried(exchange, latest[-1], before):
                     self._table.reopen(exchange.id)
-                    return exchange.id, False
+                    return exchange
             if went_on and store.erasure.forgotten([digest]):
-                return 0, False
-            return self._table.begin(session, kind, message)[0], True
+                return 0
+            self._table.append(opened := self._table.open(session, kind, "open"), USER, message)
+            return opened
+
+    def recalled(self, exchange: int) -> list[Hit] | None:
+        """The memories that its first call was sent, less those that are gone."""
+        if (ids := self._table.recalled(exchange)) is None:
+            return None
+        records = {record.id: record for record in self._core.store.memories.records(ids)}
+        return [Hit(records[id], "pinned" if records[id].pinned else "deep", 0.0, 0.0) for id in ids if id in records]
+
+    def just_relayed(self, kind: str, within: timedelta) -> list[Exchange]:
+        since = datetime.now(UTC) - within
+        latest = self._table.latest_of_kind(kind, EXCHANGES_LOOKED_AT)
+        return [each for each in latest if (each.turns[-1].at or since) > since]
+
+    def was_said(self, message: str) -> bool:
+        return bool(self._table.count_seen([self._digest(message)]))
+
+    def forgotten(self, turns: Iterable[Turn]) -> set[Turn]:
+        digests = {self._core.store.owner.digest(turn.speaker, storable(turn.text)): turn for turn in turns}
+        return {digests[digest] for digest in self._core.store.erasure.forgotten(list(digests))}
 
     def close(self, exchange: int, status: Status, answer: str, tokens: int, *, to_remember: bool = True) -> None:
         """A new answer takes the place of an earlier one, or of a part of one."""
@@ -65,7 +129,7 @@ class ResentHistory:
             self._table.close(exchange, status, answer, tokens, to_remember=to_remember)
 
     def _is_retried(self, exchange: Exchange, latest: Exchange, before: str | None) -> bool:
-        if exchange.status in ("failed", "interrupted", "waiting"):
+        if exchange.status in _UNANSWERED:
             return True
         # With no history, a second try cannot be told from another conversation that opens with the same words.
         return (
@@ -76,3 +140,7 @@ class ResentHistory:
 
     def _digest(self, text: str) -> bytes:
         return self._core.store.owner.digest(USER, storable(text))
+
+
+def _overlap(first: str, second: str) -> bool:
+    return min(len(first), len(second)) >= _TELLING and (first[:_TELLING] in second or second[:_TELLING] in first)

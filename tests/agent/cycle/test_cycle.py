@@ -189,7 +189,8 @@ def test_an_open_agent_sees_other_writers_and_holds_no_lock_while_the_model_runs
 
 def test_an_exchange_that_a_killed_process_left_unremembered_is_caught_up(provider, camer, store):
     with Store.open(store) as opened:
-        exchange, _ = opened.transcript.begin("earlier", "ask", "My dog is called Biscuit.")
+        exchange = opened.transcript.open("earlier", "ask", "open")
+        opened.transcript.append(exchange, "user", "My dog is called Biscuit.")
         opened.transcript.close(exchange, "answered", "Noted.", 20, to_remember=True)
     camer("ask", "What is my dog called?")
     assert "Biscuit" in provider.prompt()

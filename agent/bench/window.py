@@ -1,0 +1,99 @@
+"""How much of the conversation in hand reaches the model, and what that costs with a provider's cache."""
+
+import json
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise, takewhile
+
+from ...memory import count_tokens
+from ..external.conversation import ExternalConversations
+from ..models.messages import Message, Prompt, ToolCall
+from .chatter import Chatter
+from .rehearsal import in_chat, scratch_session, through_proxy
+
+_IN_HAND = 8_000
+_REPLY_TOKENS = 400
+_CACHED_PRICE = 0.1
+
+Exchange = list[Message]
+
+
+def score(turns: int, long_turns: int, advance: Callable[[int], None]) -> dict[str, dict[str, float]]:
+    work, talk = list(_exchanges(turns, with_work=True)), list(_exchanges(long_turns, with_work=False))
+    return {
+        f"chat, {turns} turns with code and tools": _session(work, advance, proxied=False),
+        f"proxy, {turns} turns with code and tools": _session(work, advance, proxied=True),
+        f"chat, {long_turns} turns": _session(talk, advance, proxied=False),
+    }
+
+
+def _session(exchanges: Sequence[Exchange], advance: Callable[[int], None], *, proxied: bool) -> dict[str, float]:
+    history: list[Message] = []
+    prompts: list[Prompt] = []
+    verbatim: list[float] = []
+    with scratch_session() as session:
+        proxy = ExternalConversations(session.memory, session.settings, "proxy")
+        for exchange in exchanges:
+            exchange = [replace(each, original=each.wire()) for each in exchange] if proxied else exchange
+            sent = through_proxy(proxy, history, exchange) if proxied else in_chat(session, exchange)
+            verbatim.append(_share_in_hand(history, sent[0]))
+            history += exchange
+            prompts += sent
+            advance(1)
+    ours = [each.counts.sent_tokens for each in prompts]
+    repeated = sum(_repeated(before, prompt) for before, prompt in pairwise(prompts))
+    plain = [each.counts.session_context_tokens for each in prompts]  # each repeats the whole of the one before
+    return {
+        "in_hand": min(verbatim),
+        "repeated": repeated / sum(ours),
+        "tokens": sum(ours) / sum(plain),
+        "money": _price(sum(ours), repeated) / _price(sum(plain), sum(plain[:-1])),
+    }
+
+
+def _price(tokens: int, cached: int) -> float:
+    return tokens - cached + _CACHED_PRICE * cached
+
+
+def _share_in_hand(history: Sequence[Message], prompt: Prompt) -> float:
+    """Of the conversation's last tokens, in whole messages."""
+    sent, found, total = {(each.role, each.content) for each in prompt.messages}, 0, 0
+    for message in reversed(history):
+        tokens = min(message.tokens, _IN_HAND - total)
+        found, total = found + tokens * ((message.role, message.content) in sent), total + tokens
+    return found / total if total else 1
+
+
+def _repeated(before: Prompt, prompt: Prompt) -> int:
+    """The tools, and the whole messages that both start with."""
+    same = takewhile(lambda pair: pair[0].wire() == pair[1].wire(), zip(before.messages, prompt.messages, strict=False))
+    return prompt.counts.tool_tokens + sum(each.tokens + count_tokens(each.introduction) for _, each in same)
+
+
+def _exchanges(count: int, *, with_work: bool) -> Iterator[Exchange]:
+    """With work, a quarter of the replies are programs, and a quarter read a file first."""
+    chatter, choose = Chatter(), random.Random(0)
+
+    def prose(tokens: int) -> str:
+        text = chatter.reply(1)
+        while count_tokens(text) < tokens:
+            text += choose.choice((" ", " ", " ", "\n\n")) + chatter.reply(1)
+        return text
+
+    def program(functions: int) -> str:
+        return "\n\n\n".join(
+            f'def step_{choose.randrange(10**4)}(rows):\n    """{chatter.message()}"""\n'
+            f"    return [row for row in rows if row.size > {choose.randrange(500)}]"
+            for _ in range(functions)
+        )
+
+    for number in range(count):
+        exchange, kind = [Message("user", chatter.message())], choose.choice("ppct") if with_work else "p"
+        if kind == "t":
+            call = ToolCall(f"call{number:05d}", "read_file", json.dumps({"path": f"part_{number}.py"}))
+            exchange += [Message("assistant", "", (call,)), Message("tool", program(20), tool_call_id=call.id)]
+        reply = (
+            f"{prose(40)}\n\n```python\n{program(choose.randint(5, 25))}\n```" if kind == "c" else prose(_REPLY_TOKENS)
+        )
+        yield [*exchange, Message("assistant", reply)]

@@ -1,0 +1,40 @@
+"""The turns of this process's own conversation, as they were said. The store has only their masked text."""
+
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from .records import Exchange
+from .text.cleaning import clean
+from .text.masking import has_secret
+
+
+class Unmasked:
+    """All are dropped once the user forgets anything: no search of the store can tell which of them echo it."""
+
+    def __init__(self, removals: Callable[[], int]) -> None:
+        self._removals = removals
+        self._seen = 0
+        self._fields: dict[int, dict[str, str]] = {}
+
+    def keep(self, turn: int, **fields: str | None) -> None:
+        if secret := {name: clean(text) for name, text in fields.items() if text and has_secret(text)}:
+            self._catch_up()
+            self._fields[turn] = self._fields.get(turn, {}) | secret
+
+    def restored(self, exchange: Exchange) -> Exchange:
+        if self._fields.keys().isdisjoint(turn.id for turn in exchange.turns):
+            return exchange
+        self._catch_up()
+        return replace(exchange, turns=tuple(replace(turn, **self._fields.get(turn.id, {})) for turn in exchange.turns))
+
+    @contextmanager
+    def taking_back(self) -> Generator[None]:
+        """That is no forgetting: it removes the last exchange, which nothing has echoed yet."""
+        self._catch_up()
+        yield
+        self._seen = self._removals()
+
+    def _catch_up(self) -> None:
+        if self._seen != (removals := self._removals()):
+            self._seen, self._fields = removals, {}
