@@ -41,6 +41,9 @@ class Usage:
     windowed_context_tokens: int = 0
     session_context_tokens: int = 0
 
+    cache_write_tokens: int = 0
+    """The provider's count of the prompt's tokens that it added to its cache."""
+
     @property
     def sent_tokens(self) -> int:
         fixed = self.instruction_tokens + self.tool_tokens + self.message_tokens
@@ -67,10 +70,31 @@ class Rates:
     input_price: float
     cached_price: float
     output_price: float
+    write_price: float | None = None
+    """For adding to the cache, where that is not the price of any other input."""
+    tiers: tuple[tuple[int, "Rates"], ...] = ()
+    """In rising order. If a prompt has more than so many tokens, the whole call pays those rates."""
+    shortest_cached: int = 1_024
+    """The provider caches no prompt of fewer tokens."""
 
-    def cost(self, prompt: int, cached: int, completion: int) -> Decimal:
-        parts = ((prompt - cached, self.input_price), (cached, self.cached_price), (completion, self.output_price))
+    def tier(self, prompt: int) -> "Rates":
+        return next((rates for above, rates in reversed(self.tiers) if prompt > above), self)
+
+    def cost(self, prompt: int, cached: int, completion: int, written: int = 0) -> Decimal:
+        """The prompt includes what was read from the cache, and what was written to it."""
+        rates = self.tier(prompt)
+        parts = (
+            (max(prompt - cached - written, 0), rates.input_price),
+            (cached, rates.cached_price),
+            (written, rates.input_price if rates.write_price is None else rates.write_price),
+            (completion, rates.output_price),
+        )
         return (sum((tokens * Decimal(str(price)) for tokens, price in parts), Decimal(0)) / 10**6).quantize(NANO)
+
+    def cost_with_cache(self, prompt: int, repeated: int, completion: int) -> Decimal:
+        """For a client that caches every prompt. The first `repeated` tokens of this one were sent a moment ago."""
+        cached = repeated if repeated >= self.shortest_cached else 0
+        return self.cost(prompt, cached, completion, prompt - cached if prompt >= self.shortest_cached else 0)
 
 
 @dataclass(frozen=True)
@@ -102,6 +126,7 @@ class Spending:
     full_context_cached_usd: Decimal = Decimal(0)
     windowed_context_usd: Decimal = Decimal(0)
     session_context_usd: Decimal = Decimal(0)
+    session_context_cached_usd: Decimal = Decimal(0)
 
     def __add__(self, other: "Spending") -> "Spending":
         return Spending(self.key, *(getattr(self, each.name) + getattr(other, each.name) for each in fields(self)[1:]))

@@ -9,15 +9,37 @@ from typing import Any
 
 from ..usage import NANO, Account, Grouping, Outcome, Rates, Selected, Spending, Usage
 from . import ledger_totals
-from .ledger_totals import COUNTS, MEASURES
+from .ledger_totals import BASELINES, COUNTS, MEASURES
 from .table import Table
 
 _SUMS = ", ".join(f"sum({name})" for name in MEASURES)
+
+# Every provider keeps a prompt for five minutes. One that has just given us a hit may keep it for up to a day.
+_CACHE_SECONDS, _LONGEST_CACHE_SECONDS = 300, 86_400
+# A client's side requests, for a title or tags, come between those of its conversation.
+_CALLS_LOOKED_BACK = 8
 
 
 class Ledger(Table):
     def snapshot(self) -> AbstractContextManager[object]:
         return self._database.read()
+
+    def exclusive(self) -> AbstractContextManager[object]:
+        """No other process books or reserves for this user meanwhile."""
+        return self._database.write()
+
+    def reserve(self, call: str, amount: Decimal, until: float) -> None:
+        sql = "INSERT INTO reservations (user_id, name, nanodollars, expires) VALUES ($1, $2, $3, $4)"
+        self._change(sql, self._owner.user, call, int(amount / NANO), until)
+
+    def reserved(self, now: float) -> Decimal:
+        sql = "SELECT nanodollars FROM reservations WHERE user_id = $1 AND expires > $2"
+        return sum(amount for (amount,) in self._all(sql, self._owner.user, now)) * NANO
+
+    def release(self, call: str, now: float) -> None:
+        """Those that a killed process left behind go with it."""
+        sql = "DELETE FROM reservations WHERE user_id = $1 AND (name = $2 OR expires <= $3)"
+        self._change(sql, self._owner.user, call, now)
 
     def record(
         self, account: Account, model: str, outcome: Outcome, usage: Usage, rates: Rates | None, at: float
@@ -34,7 +56,7 @@ class Ledger(Table):
                 cost_nanodollars=None if usage.cost_usd is None else int(usage.cost_usd / NANO),
                 **asdict(account),
                 **{name: getattr(usage, name) for name in COUNTS},
-                **(asdict(rates) if rates else {}),
+                **(self._prices(account, model, usage, rates, at) if rates else {}),
             )
             ledger_totals.add(db, call, at)
 
@@ -69,6 +91,46 @@ class Ledger(Table):
         edges[0], edges[-1] = max(edges[0], selected.since or edges[0]), min(edges[-1], selected.until or edges[-1])
         slices = [(end, self.total(replace(selected, since=start, until=end))) for start, end in pairwise(edges)]
         return [(end, line) for end, line in slices if line.usage.calls]
+
+    def _prices(self, account: Account, model: str, usage: Usage, rates: Rates, at: float) -> dict[str, float | None]:
+        """The rates that a call paid, and what it would have cost as each baseline."""
+        paid = rates.tier(usage.prompt_tokens)
+        prices = {name: getattr(paid, name) for name in ("input_price", "cached_price", "output_price", "write_price")}
+        if usage.upkeep_tokens:
+            return prices
+        # What we paid follows the provider's count, so a baseline is that count and our count of the difference.
+        uncounted, reply = usage.prompt_tokens - usage.sent_tokens, usage.completion_tokens
+        full, windowed, session = (
+            max(tokens + uncounted, 0)
+            for tokens in (usage.full_context_tokens, usage.windowed_context_tokens, usage.session_context_tokens)
+        )
+        since = at - (_LONGEST_CACHE_SECONDS if usage.cached_tokens else _CACHE_SECONDS)
+
+        def cached(tokens: int, column: str, selected: Selected) -> Decimal:
+            before = self._longest_prompt(column, model, selected, since, at)
+            # A plain client only appends. If its prompt has shrunk, all but the new message is still there.
+            history = max(tokens - usage.message_tokens, 0)
+            repeated = before if before <= tokens else history
+            return rates.cost_with_cache(tokens, max(repeated, min(usage.cached_tokens, history)), reply)
+
+        costs = (
+            rates.cost(full, 0, reply),
+            cached(full, "full_context_tokens", Selected()),
+            rates.cost(windowed, 0, reply),
+            rates.cost(session, 0, reply),
+            cached(session, "session_context_tokens", Selected(self._owner.scope, account.session)),
+        )
+        on_top = (float(cost * 10**6) - reply * paid.output_price for cost in costs)
+        return prices | dict(zip(BASELINES, on_top, strict=True))
+
+    def _longest_prompt(self, baseline: str, model: str, selected: Selected, since: float, until: float) -> int:
+        """Of those that a baseline has lately sent to this model."""
+        values: list[object] = [model]
+        condition = ledger_totals.where(self._owner.user, selected, since, until, values)
+        sent = " + ".join(f"{part}_tokens" for part in ("instruction", "tool", "memory", "recent", "message"))
+        sql = f"""SELECT {baseline} + prompt_tokens - ({sent}) FROM ledger
+                  WHERE model = $1 AND upkeep_tokens = 0 AND {condition} ORDER BY at DESC LIMIT {_CALLS_LOOKED_BACK}"""
+        return max(self._column(sql, *values), default=0)
 
     def _days(self, selected: Selected) -> list[Spending]:
         # A day is local, which SQL cannot tell.

@@ -8,6 +8,9 @@ from .database import Connection
 
 COUNTS = [field.name for field in fields(Usage) if field.name.endswith("_tokens")]
 
+# In the order of `Spending`.
+BASELINES = ("full_cost", "cached_cost", "windowed_cost", "session_cost", "session_cached_cost")
+
 # A column of the totals, and what one call adds to it.
 MEASURES = {
     "calls": "1",
@@ -15,13 +18,9 @@ MEASURES = {
     "estimated": "estimated",
     "cost_nanodollars": "cost_nanodollars",
     **{name: name for name in COUNTS},
-    # In millionths of a dollar: the replies, which every baseline pays for alike, and then each one's prompts.
-    # No baseline does upkeep. With a prompt cache, all but the new message is read at the cached rate.
+    # In millionths of a dollar: the replies, and then what each baseline pays on top. No baseline does upkeep.
     "replies_cost": "CASE upkeep_tokens WHEN 0 THEN completion_tokens * output_price END",
-    "full_cost": "full_context_tokens * input_price",
-    "cached_cost": "(full_context_tokens - message_tokens) * cached_price + message_tokens * input_price",
-    "windowed_cost": "windowed_context_tokens * input_price",
-    "session_cost": "session_context_tokens * input_price",
+    **{name: name for name in BASELINES},
 }
 _OF_A_CALL = ", ".join(f"coalesce({value}, 0) AS {name}" for name, value in MEASURES.items())
 

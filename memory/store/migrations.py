@@ -281,6 +281,44 @@ CREATE INDEX inputs_by_user ON inputs (user_id, id);
 _V2 = """
 -- The ids of the memories that were sent with it, so that each of its calls can be sent the same ones.
 ALTER TABLE exchanges ADD COLUMN recalled {text};
+
+ALTER TABLE ledger ADD COLUMN cache_write_tokens {integer} NOT NULL DEFAULT 0;
+ALTER TABLE ledger ADD COLUMN write_price {real};
+-- What each baseline would have paid on top of the reply's price, in millionths of a dollar.
+ALTER TABLE ledger ADD COLUMN full_cost {real};
+ALTER TABLE ledger ADD COLUMN cached_cost {real};
+ALTER TABLE ledger ADD COLUMN windowed_cost {real};
+ALTER TABLE ledger ADD COLUMN session_cost {real};
+ALTER TABLE ledger ADD COLUMN session_cached_cost {real};
+-- Earlier calls stay priced as their totals were: with no tiers, and all but the new message as a cache hit.
+UPDATE ledger SET
+    full_cost = full_context_tokens * input_price,
+    cached_cost = (full_context_tokens - message_tokens) * cached_price + message_tokens * input_price,
+    windowed_cost = windowed_context_tokens * input_price,
+    session_cost = session_context_tokens * input_price,
+    session_cached_cost = (session_context_tokens - message_tokens) * cached_price + message_tokens * input_price;
+
+ALTER TABLE ledger_totals ADD COLUMN cache_write_tokens {integer} NOT NULL DEFAULT 0;
+ALTER TABLE ledger_totals ADD COLUMN session_cached_cost {real} NOT NULL DEFAULT 0;
+UPDATE ledger_totals SET session_cached_cost = (
+    SELECT coalesce(sum(session_cached_cost), 0) FROM ledger
+    WHERE user_id = ledger_totals.user_id AND at >= ledger_totals.at AND at < ledger_totals.at + 3600
+        AND scope = ledger_totals.scope AND model = ledger_totals.model AND coalesce(script, '') = ledger_totals.script
+) WHERE seconds = 3600;
+UPDATE ledger_totals SET session_cached_cost = (
+    SELECT coalesce(sum(session_cached_cost), 0) FROM ledger
+    WHERE user_id = ledger_totals.user_id AND at >= ledger_totals.at AND at < ledger_totals.at + 86400
+        AND scope = ledger_totals.scope AND session = ledger_totals.session AND coalesce(task, '') = ledger_totals.task
+) WHERE seconds = 86400;
+
+-- The most that each call under way may cost, so that processes which share a monthly budget leave room for it.
+CREATE TABLE reservations (
+    user_id {integer} NOT NULL,
+    name {text} NOT NULL,
+    nanodollars {integer} NOT NULL,
+    expires {real} NOT NULL,
+    PRIMARY KEY (user_id, name)
+);
 """
 
 MIGRATIONS = (_V1, _V2)
