@@ -1,14 +1,16 @@
-"""A wrapper around a model that books each call in the ledger."""
+"""A wrapper around a model that holds each call to the budget, and books it in the ledger."""
 
+import asyncio
 import time
 from collections.abc import AsyncGenerator
+from concurrent.futures import Future
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
 from ...memory import Account, Ledger, Outcome, Usage, count_tokens
-from ...tools.threads import off_loop
+from ...tools.threads import off_loop, start
 from ..errors import ModelError
 from .budget import Budget
 from .messages import Message, Prompt
@@ -25,22 +27,30 @@ class MeteredModel:
         self.spent = self.last = Usage()
 
     async def check(self, prompt: Prompt) -> list[str]:
-        """Before a call. Raises if it would pass a limit, and returns each warning once."""
+        """Before a call. Raises if it would pass a limit, and returns each warning once.
+
+        It reserves nothing, since a caller may stop here. The call does, and raises too if others took what was left.
+        """
         return await off_loop(self._budget.check, prompt, self.model, self._ledger) if self._budget.has_limits else []
 
     async def stream(self, prompt: Prompt, reply: Reply) -> AsyncGenerator[tuple[Any, str]]:
-        async with self._booked(prompt, reply), aclosing(self.model.stream(prompt, reply)) as chunks:
+        async with self._metered(prompt, reply), aclosing(self.model.stream(prompt, reply)) as chunks:
             async for chunk in chunks:
                 yield chunk
 
     async def whole(self, prompt: Prompt, reply: Reply) -> Any:
-        async with self._booked(prompt, reply):
+        async with self._metered(prompt, reply):
             return await self.model.whole(prompt, reply)
 
     async def complete(self, messages: list[Message], counts: Usage) -> str:
         """A call outside any cycle."""
         await self.check(prompt := Prompt(messages, [], counts))
         return "".join([text async for _, text in self.stream(prompt, Reply())])
+
+    @asynccontextmanager
+    async def _metered(self, prompt: Prompt, reply: Reply) -> AsyncGenerator[None]:
+        async with self._budget.reserved(prompt, self.model, self._ledger), self._booked(prompt, reply):
+            yield
 
     @asynccontextmanager
     async def _booked(self, prompt: Prompt, reply: Reply) -> AsyncGenerator[None]:
@@ -55,23 +65,34 @@ class MeteredModel:
             if outcome:
                 self.last = usage = self._usage(prompt, reply)
                 self.spent += usage
-                self._budget.spent += usage
-                rates = self.model.profile.rates
-                await off_loop(self._ledger.record, self._account, self.model.name, outcome, usage, rates, time.time())
+                self._budget.spend(usage)
+                booking = (self._account, self.model.name, outcome, usage, self.model.profile.rates, time.time())
+                await _to_its_end(start(lambda: self._ledger.record(*booking)))
 
     def _usage(self, prompt: Prompt, reply: Reply) -> Usage:
         counts, rates = reply.counts or _estimate(prompt, reply), self.model.profile.rates
+        cost = rates.cost(counts.prompt, counts.cached, counts.completion, counts.cache_write) if rates else Decimal(0)
         return replace(
             prompt.counts,
             calls=1,
             estimated_calls=int(reply.counts is None),
             unpriced_calls=int(rates is None),
-            priced_usd=rates.cost(counts.prompt, counts.cached, counts.completion) if rates else Decimal(0),
+            priced_usd=cost,
             prompt_tokens=counts.prompt,
             cached_tokens=counts.cached,
+            cache_write_tokens=counts.cache_write,
             completion_tokens=counts.completion,
             reasoning_tokens=counts.reasoning,
         )
+
+
+async def _to_its_end(booking: Future[None]) -> None:
+    """A hang-up must not free the reservation before the cost is in the ledger."""
+    try:
+        await asyncio.wrap_future(booking)
+    except asyncio.CancelledError:
+        await off_loop(booking.exception)
+        raise
 
 
 def _estimate(prompt: Prompt, reply: Reply) -> ReportedCounts:
