@@ -23,13 +23,20 @@ _PARTS = {
     "messages and steps": "message_tokens",
     "upkeep": "upkeep_tokens",
 }
+# Spreadsheets find a column by its place, so those that came later stay last.
+_LATER_COLUMNS = ("cache_write_tokens", "session_context_cached_usd")
+_METHOD = """\
+Both sides cache. A plain client reads from the cache what it sent in the last
+5 minutes (longer if camer got a hit), and pays to write the rest where charged."""
 
 
 def line_json(line: Spending) -> dict[str, Any]:
     known = not line.usage.unpriced_calls
-    return usage_json(line.usage) | {
+    values = usage_json(line.usage) | {
         name: cost if known else None for name, cost in vars(line).items() if name.endswith("_usd")
     }
+    later = {name: values.pop(name) for name in _LATER_COLUMNS}
+    return values | later
 
 
 def write_csv(by: str, lines: Sequence[Spending]) -> None:
@@ -47,7 +54,8 @@ def show_total(total: Spending, month: Decimal = Decimal(0), budget: float | Non
     usage = total.usage
     uncertain = {"estimated": usage.estimated_calls, "unpriced": usage.unpriced_calls}
     marks = [f"{count:,} {what}" for what, count in uncertain.items() if count]
-    parts = (f"{name} {getattr(usage, field) / max(usage.sent_tokens, 1):.0%}" for name, field in _PARTS.items())
+    sizes = {name: getattr(usage, field) for name, field in _PARTS.items()}
+    parts = (f"{name} {size / usage.sent_tokens:.0%}" for name, size in sizes.items() if size)
     counter = "the provider's count" + " or our estimate" * bool(usage.estimated_calls)
     rows = [
         ("Cost", f"{_spent(usage)} for {output.count(usage.calls, 'call')}" + f" ({', '.join(marks)})" * bool(marks)),
@@ -56,14 +64,19 @@ def show_total(total: Spending, month: Decimal = Decimal(0), budget: float | Non
             if budget is not None
             else []
         ),
-        ("Prompt tokens", f"{usage.prompt_tokens:,} by {counter}, {usage.cached_tokens:,} of them cached"),
-        ("Completion tokens", f"{usage.completion_tokens:,}"),
         ("Sent", f"{usage.sent_tokens:,} tokens by our count: {', '.join(parts)}"),
+        ("Billed", f"{usage.prompt_tokens:,} tokens in and {usage.completion_tokens:,} out, by {counter}"),
+        ("Cache", f"{usage.cached_tokens:,} tokens read from it, {usage.cache_write_tokens:,} written to it"),
     ]
     output.table((), rows)
     output.say()
+    _show_baselines(total)
+
+
+def _show_baselines(total: Spending) -> None:
+    usage = total.usage
     priced = usage.unpriced_calls < usage.calls
-    baselines = [
+    rows = [
         (
             name,
             f"{tokens:,}",
@@ -72,14 +85,19 @@ def show_total(total: Spending, month: Decimal = Decimal(0), budget: float | Non
             saving(usage.priced_usd, cost) if cost else "",
         )
         for name, tokens, cost in (
-            ("Full history", usage.full_context_tokens, total.full_context_usd),
-            ("  at the cached rate", usage.full_context_tokens, total.full_context_cached_usd),
-            ("  cut to the window", usage.windowed_context_tokens, total.windowed_context_usd),
-            ("This session's history", usage.session_context_tokens, total.session_context_usd),
+            ("your whole history", usage.full_context_tokens, total.full_context_cached_usd),
+            ("this session alone", usage.session_context_tokens, total.session_context_cached_usd),
         )
     ]
-    headers = ("instead, sending", "tokens", "tokens saved", "would cost", "money saved")
-    output.table(headers, baselines, right=headers[1:])
+    headers = ("a plain client resending", "would send", "tokens saved", "would cost", "money saved")
+    output.table(headers, rows, right=headers[1:])
+    output.say()
+    output.say("An ordinary chat client resends the session alone, and remembers no other.")
+    output.say("A negative saving means that camer took more.")
+    if usage.priced_usd:
+        output.say(_METHOD)
+    if priced and usage.unpriced_calls:
+        output.say("Money is compared only for the calls that have a price.")
 
 
 def show_lines(by: str, lines: Sequence[Spending]) -> None:
@@ -99,6 +117,7 @@ def show_lines(by: str, lines: Sequence[Spending]) -> None:
     ]
     headers = (by, "cost", "calls", "sent", "saved", "by cost" if by_money else "by tokens")
     output.table(headers, rows, right=headers[1:5])
+    output.say("Saved is in tokens, against resending your whole history.")
     if any(mark in row[1] for row in rows for mark in "~+"):
         output.say("~ has calls whose tokens we estimated. + has calls of unknown price on top.")
     if len(lines) > len(shown):
@@ -111,7 +130,7 @@ def curves(timeline: Sequence[tuple[datetime, Spending]]) -> list[Panel]:
     totals = list(accumulate(line for _, line in timeline))
     tokens = {
         "sent": "sent_tokens",
-        "full history": "full_context_tokens",
+        "whole history": "full_context_tokens",
         "cut to the window": "windowed_context_tokens",
         "session alone": "session_context_tokens",
     }
@@ -119,9 +138,9 @@ def curves(timeline: Sequence[tuple[datetime, Spending]]) -> list[Panel]:
     panels = [Panel("Prompt tokens", "local time", "tokens, cumulative", times, counted)]
     money = {
         "spent": [float(each.usage.priced_usd) for each in totals],
-        "full history": [float(each.full_context_usd) for each in totals],
-        "at the cached rate": [float(each.full_context_cached_usd) for each in totals],
-        "session alone": [float(each.session_context_usd) for each in totals],
+        "whole history, uncached": [float(each.full_context_usd) for each in totals],
+        "whole history, cached": [float(each.full_context_cached_usd) for each in totals],
+        "session alone, cached": [float(each.session_context_cached_usd) for each in totals],
     }
     if totals[-1].usage.priced_usd:
         panels.append(Panel("Cost of the priced calls", "local time", "dollars, cumulative", times, money))

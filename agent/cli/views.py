@@ -30,8 +30,13 @@ def saving(sent: float | Decimal, baseline: float | Decimal) -> str:
 
 
 def usage_line(usage: "Usage") -> str:
-    sent, full = usage.sent_tokens, usage.full_context_tokens
-    return f"sent {sent:,} of {full:,} tokens, saved {saving(sent, full)} · cost {dollars(usage.cost_usd)}"
+    """Two rows, so that each fits 80 columns, also after a model's name in the status bar."""
+    sent = usage.sent_tokens
+    spent = f"sent {sent:,} tokens · cost {dollars(usage.cost_usd)}"
+    if not usage.full_context_tokens:
+        return spent
+    whole, session = saving(sent, usage.full_context_tokens), saving(sent, usage.session_context_tokens)
+    return f"{spent}\nsaved {whole} of tokens vs resending your whole history, {session} vs this session alone"
 
 
 def usage_json(usage: "Usage") -> dict[str, Any]:

@@ -121,6 +121,24 @@ def test_the_ledger_keeps_its_rows_and_adds_to_them(old_store, camer, provider):
     assert [camer("cost", "--user", user, "--json").json["calls"] for user in ("default", "guest")] == [5, 1]
 
 
+@pytest.mark.parametrize("selection", [("--by", "model"), ("--by", "task"), ("--session", "workshop")])
+def test_old_calls_keep_their_baselines_in_hours_days_and_single_rows(old_store, camer, selection):
+    names = ("full_context", "full_context_cached", "windowed_context", "session_context", "session_context_cached")
+    rows = camer("cost", *selection, "--json").json["rows"]
+    both, workshop = [856.35, 564.15, 856.35, 845.55, 558.75], [473.4, 311.1, 473.4, 462.6, 305.7]
+    millionths = [sum(row[f"{name}_usd"] for row in rows) * 1e6 for name in names]
+    assert millionths == pytest.approx(workshop if "--session" in selection else both)
+
+
+def test_the_columns_of_the_csv_keep_their_places(old_store, camer):
+    assert camer("cost", "--csv").out.startswith(
+        "day,calls,estimated_calls,unpriced_calls,priced_usd,prompt_tokens,cached_tokens,completion_tokens,"
+        "reasoning_tokens,instruction_tokens,tool_tokens,memory_tokens,recent_tokens,message_tokens,upkeep_tokens,"
+        "full_context_tokens,windowed_context_tokens,session_context_tokens,sent_tokens,saved_tokens,cost_usd,"
+        "full_context_usd,full_context_cached_usd,windowed_context_usd,session_context_usd,"
+    )
+
+
 def test_the_unfinished_task_resumes_where_it_stopped(old_store, camer, provider):
     provider.script(call("mark_done", result="The library."), call("mark_done", result="All is planned."))
     assert camer("task", "--resume", "--json").json["answer"] == "All is planned."

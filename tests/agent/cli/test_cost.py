@@ -8,19 +8,19 @@ from pathlib import Path
 import pytest
 from provider import Say
 
+from camer.agent.cli.views import usage_line
 from camer.memory.store import Store
 from camer.memory.usage import Account, Rates, Usage
 
 
 @pytest.fixture
 def book(store):
-    """Books a call of 1,000 tokens in and 100 out, where the full history has 11,000."""
+    """Books a call of 1,000 tokens in and 100 out, where the full history has 11,000 and the session 800."""
 
     def record(at, session="s", rates=Rates(1, 0.1, 2)):  # noqa: B008
         money = {"priced_usd": rates.cost(1_000, 0, 100)} if rates else {"unpriced_calls": 1}
-        usage = Usage(
-            prompt_tokens=1_000, completion_tokens=100, message_tokens=1_000, full_context_tokens=11_000, **money
-        )
+        baselines = {"full_context_tokens": 11_000, "session_context_tokens": 800}
+        usage = Usage(prompt_tokens=1_000, completion_tokens=100, message_tokens=1_000, **baselines, **money)
         moment = datetime.fromisoformat(at).replace(tzinfo=UTC).timestamp()
         with Store.open(store) as opened:
             opened.ledger.record(Account(session), "m", "complete", usage, rates, moment)
@@ -47,14 +47,12 @@ def test_days_are_local_also_when_the_clocks_change(camer, book):
 
 
 @pytest.mark.contract
-def test_each_baseline_is_priced_also_at_the_cached_rate(camer, book):
+def test_each_baseline_is_priced_with_and_without_a_cache(camer, book):
     book("2025-01-01T12:00")
+    book("2025-01-01T12:01")
     total = camer("cost", "--json", "--plot", "curves.png").json
-    assert [total[name] for name in ("cost_usd", "full_context_usd", "full_context_cached_usd")] == [
-        0.0012,
-        0.0112,
-        0.0022,
-    ]
+    costs = [total[name] for name in ("cost_usd", "full_context_usd", "full_context_cached_usd")]
+    assert costs == [0.0024, 0.0224, 0.0125]
     assert Path("curves.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -63,7 +61,27 @@ def test_money_leads_and_an_unknown_price_is_never_zero(camer, book):
     book("2025-01-02T12:00", rates=None)
     report = camer("cost").out
     assert report.split("\n")[0].split()[:2] == ["Cost", "$0.0012+"]
-    assert all(part in report for part in ("1 unpriced", "unknown", "█", "by the provider's count,"))
+    assert all(part in report for part in ("1 unpriced", "unknown", "█", "by the provider's count"))
+
+
+def test_the_report_names_both_baselines_and_the_cached_cost_of_each(camer, book):
+    book("2025-01-01T12:00")
+    book("2025-01-01T12:01")
+    lines = camer("cost").out.splitlines()
+    rows = [" ".join(line.split()) for line in lines]
+    assert "your whole history 22,000 91% $0.0125 81%" in rows
+    assert "this session alone 1,600 -25% $0.0020 -20%" in rows
+    assert max(map(len, lines)) <= 80
+
+
+def test_the_line_after_a_reply_says_what_each_percentage_is_against():
+    usage = Usage(
+        priced_usd=Decimal("0.5"), message_tokens=2_500, full_context_tokens=50_000, session_context_tokens=1_000
+    )
+    assert usage_line(usage).splitlines() == [
+        "sent 2,500 tokens · cost $0.5000",
+        "saved 95% of tokens vs resending your whole history, -150% vs this session alone",
+    ]
 
 
 def test_a_name_stays_text_in_a_spreadsheet(camer, book):
