@@ -1,24 +1,48 @@
-"""Lets every method of a benchmark share one pass of the embedding model."""
+"""Lets every method of a benchmark, and later runs, share one pass of the embedding model."""
 
+import hashlib
+import sqlite3
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
-from ...memory import Embedder
+from ...memory import Embedder, InputError
 from ...memory.method import Vectors
 
 _MOST_TEXTS = 200_000
 
 
 class CachedEmbedder:
-    def __init__(self, embedder: Embedder) -> None:
+    def __init__(self, embedder: Embedder, file: Path | None = None) -> None:
+        """The file holds hashes and vectors, and no text."""
         self.name = embedder.name
         self._embedder = embedder
         self._known: dict[str, Vectors] = {}
+        try:
+            self._file = file and sqlite3.connect(file, timeout=60)
+            if self._file:
+                self._file.execute("PRAGMA synchronous = OFF")
+                self._file.execute("CREATE TABLE IF NOT EXISTS embedded (hash BLOB PRIMARY KEY, vector BLOB NOT NULL)")
+        except sqlite3.Error as error:
+            raise InputError(f"Cannot keep embeddings in {file}: {error}. Name another file.") from error
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         if len(self._known) > _MOST_TEXTS:
             self._known.clear()
-        if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
+        if new := [text for text in dict.fromkeys(texts) if text not in self._known and not self._read(text)]:
             self._known.update(zip(new, self._embedder.embed(new), strict=True))
+            if self._file:
+                with self._file:
+                    rows = [(self._hash(text), self._known[text].tobytes()) for text in new]
+                    self._file.executemany("INSERT OR IGNORE INTO embedded VALUES (?, ?)", rows)
         return np.array([self._known[text] for text in texts])
+
+    def _read(self, text: str) -> bool:
+        sql = "SELECT vector FROM embedded WHERE hash = ?"
+        if row := self._file and self._file.execute(sql, (self._hash(text),)).fetchone():
+            self._known[text] = np.frombuffer(row[0], np.float32)
+        return bool(row)
+
+    def _hash(self, text: str) -> bytes:
+        return hashlib.blake2b(f"{self.name}\0{text}".encode(errors="replace"), digest_size=16).digest()

@@ -13,7 +13,7 @@ def test_a_chat_in_a_terminal(provider, camer):
         "Still here.",
     )
     with Terminal() as terminal:
-        terminal.see("openai/gpt-4o-mini · sent 0 of 0 tokens")
+        terminal.see("openai/gpt-4o-mini · sent 0 tokens")
         terminal.send(PASTE.format("My dog is called Biscuit.\rShe is four."))
         terminal.see("cost $0.000210")
         assert provider.prompt().endswith("My dog is called Biscuit.\nShe is four.")
@@ -40,7 +40,7 @@ def test_a_chat_in_a_terminal(provider, camer):
         assert terminal.exit_code() == 0
 
     with Terminal("chat") as terminal:
-        terminal.see("sent 0 of 0")
+        terminal.see("sent 0 tokens")
         terminal.child.send("\x1b[A" * 3)
         terminal.see("› /remember The gate code is 7731.")
         terminal.child.send("\x15\x04")

@@ -8,6 +8,7 @@ from provider import Say, call
 
 from camer.agent import Agent, LimitReached
 from camer.agent.events import Done, Recalled, Spent, Text, ToolCalled, ToolReturned
+from camer.agent.prompt.schemas import schema_tokens
 from camer.memory import Memory
 from camer.memory.store import Store
 from camer.memory.text.tokens import count_tokens
@@ -138,7 +139,7 @@ def test_savings_compare_what_was_sent_with_the_whole_history(provider, camer):
                 usage = agent.ask(message).usage
                 request = provider.requests[-1]
                 sent = sum(count_tokens(each["content"]) + 4 for each in request["messages"])
-                assert usage.sent_tokens == pytest.approx(sent + count_tokens(json.dumps(request["tools"])), abs=4)
+                assert usage.sent_tokens == pytest.approx(sent + schema_tokens(request["tools"]), abs=4)
                 fixed = usage.sent_tokens - usage.memory_tokens - usage.recent_tokens
                 assert (usage.full_context_tokens, usage.session_context_tokens) == (fixed + history, fixed + own)
                 assert usage.windowed_context_tokens == min(2500, fixed + history)

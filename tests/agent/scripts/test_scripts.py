@@ -72,7 +72,7 @@ def test_failed_expectations_show_what_was_found(camer, provider, script):
 
 
 def test_limits_cover_the_whole_run(camer, provider, script):
-    steps = camer("run", script, "--yes", "--max-cost", 0.0003, "--json", code=3).json["steps"]
+    steps = camer("run", script, "--yes", "--max-cost", 0.00025, "--json", code=3).json["steps"]
     assert [step["status"] for step in steps] == ["passed", "error", "skipped"]
     provider.otherwise = Say("Well", ending="drip")
     assert "time limit" in camer("run", script, "--yes", "--timeout", 1, code=3).err
