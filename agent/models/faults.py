@@ -21,22 +21,40 @@ class Transient(ModelError):
         self.wait = wait
 
 
+class NoQuota(ModelError):
+    """Credit or a day's allowance is used up, so no retry helps."""
+
+
 class ToolsRejected(ModelError):
     """The model can chat, but takes no tools."""
 
 
 # Providers share no error codes for these, so their wording is all there is to go by.
 _OVERFLOW = re.compile(
-    r"context|too (long|large|big|many tokens)|(exceed|maximum|limit|reduce).{0,60}(token|length|size|window)"
-    r"|(token|length|size).{0,60}(exceed|limit|must be <|greater than)",
+    r"(exceed|maximum|(long|larg|great)er than|too (long|large)|overflow).{0,60}context.(length|window|size|limit)"
+    r"|context.(length|window|size|limit).{0,60}(exceed|overflow|reached|is only|full|too small)"
+    r"|\b(prompt|inputs?|request|messages?|conversation|context|payload|entity)( is| was| are)? too (long|large|big)"
+    r"|\b(prompt|inputs?|request|messages?|total)\b.{0,40}(tokens?|length)\b"
+    r".{0,60}(exceed|must be <|(long|great)er than)"
+    r"|(exceed|longer than).{0,40}(token limit|(model|sequence|prompt|input).len|max.{0,20}(input|prompt) tokens)"
+    r"|maximum (prompt|input) length|too many (\w+ )?tokens|reduce the length of the (messages|prompt|input)",
     re.I,
 )
+# litellm calls these an overflow, whichever field they are about.
+_LONG_FIELD = re.compile(r"(?<!content|..\.text)': string too long")
+# These quote a tool's own words, which can be any of those looked for here.
+_BAD_SCHEMA = re.compile(r"schema|function_declarations|tools[.\[]\d", re.I)
 _NO_TOOLS = re.compile(
     r"(support|allow|enable|recogni[sz]|unknown|unexpected|permit|requires|no endpoints).*(tool|function)"
     r"|(tool|function).*(support|allow|enable|permit|requires|available|implemented)",
     re.I,
 )
-_NO_QUOTA = re.compile(r"insufficient.quota|billing|credit|balance|exceeded your current quota", re.I)
+_NO_QUOTA = re.compile(r"insufficient.(quota|balance|funds)|billing|\bcredits?\b|exceeded your current quota", re.I)
+_NO_CREDIT = re.compile(r"credits are depleted", re.I)
+# Google words every limit as a spent quota. Only the details tell them apart.
+_DAILY_LIMIT = re.compile(r"quotaId\W+[\w-]*PerDay")
+_MINUTE_LIMIT = re.compile(r"quotaId\W+[\w-]*PerMinute")
+_RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")
 _NO_KEY = re.compile(r"api.key|credentials", re.I)
 _NO_MODEL = re.compile(r"model.{0,80}(not found|not exist|not a valid)|(invalid|unknown|no such) model", re.I)
 _WRAPPING = re.compile(r"^(\s*(litellm\.)?\w*(Error|Exception)\b\s*[:-]\s*|Error code: \d+ - )+")
@@ -58,13 +76,14 @@ def explain(error: Exception, *, model: str, address: str | None, key: str, stre
             f"Cannot connect to {server}: {shorten(str(chain[-1]), 120)}.\n"
             "Check that the server is running and that the network and api_base are right."
         )
+    if status in (400, 422) and _BAD_SCHEMA.search(said):
+        return ModelError(f"The request to {model} was refused: {said}.\nCorrect that schema, or leave its tool out.")
     if status == 401 or (_NO_KEY.search(said) and status != 429):
         return ModelError(f"The API key for {model} is missing or was refused: {said}.\nSet {key} to a valid key.")
-    if status == 402 or (status in (400, 403, 429) and _NO_QUOTA.search(f"{error}") and _wait(chain) is None):
-        return ModelError(f"The quota for {model} is used up: {said}.\nAdd credit, or choose another model with -m.")
-    if status == 429:
-        return Transient(f"{model} hit a rate limit (429): {said}.", "Wait a little and try again.", _wait(chain))
-    if "ContextWindowExceededError" in kinds or status == 413 or (status in (400, 422) and _OVERFLOW.search(said)):
+    if limit := _limit(chain, status, said, model):
+        return limit
+    overflows = "ContextWindowExceededError" in kinds or (status in (400, 422) and _OVERFLOW.search(said))
+    if status == 413 or (overflows and not _LONG_FIELD.search(said)):
         return TooLong(said)
     if status in (400, 404, 422, 500, 501) and _NO_TOOLS.search(said) and not streaming:
         return ToolsRejected(f"{model} takes no tools: {said}.\nChoose another model with -m.")
@@ -84,6 +103,26 @@ def stalled(model: str) -> ModelError:
     return ModelError(
         f"The reply from {model} stalled and timed out.\nTry again, or raise stall_timeout or reply_timeout."
     )
+
+
+def is_stale_thinking(error: Exception) -> bool:
+    return "bound to a different conversation" in str(error)
+
+
+def _limit(chain: list[BaseException], status: int, said: str, model: str) -> ModelError | None:
+    text, wait = "\n".join(f"{each} {getattr(each, 'body', '')}" for each in chain), _wait(chain)
+    if _DAILY_LIMIT.search(text):
+        return NoQuota(f"The daily quota for {model} is used up: {said}.\nWait a day, or choose another model with -m.")
+    if wait is None and (delay := _RETRY_DELAY.search(text)):
+        wait = float(delay[1])
+    if wait is None and _MINUTE_LIMIT.search(text):
+        wait = 60
+    is_spent = status in (400, 403, 429) and wait is None and _NO_QUOTA.search(str(chain[0]))
+    if status == 402 or is_spent or _NO_CREDIT.search(text):
+        return NoQuota(f"The quota for {model} is used up: {said}.\nAdd credit, or choose another model with -m.")
+    if status == 429:
+        return Transient(f"{model} hit a rate limit (429): {said}.", "Wait a little and try again.", wait)
+    return None
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

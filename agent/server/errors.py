@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 
 from ...memory import CamerError, EmbeddingError, InputError, StoreError, StoreUnavailable, storable
 from ..errors import LimitReached, ModelError, TooLong
-from ..models.faults import Transient
+from ..models.faults import NoQuota, Transient
 
 HANDLED = (CamerError, HTTPException, RequestValidationError, Exception)
 
@@ -56,7 +56,8 @@ def _classified(error: Exception) -> tuple[int, str, str | None]:
         case ModelError():
             status: int = getattr(error.__cause__, "status_code", None) or 0
             timed_out = isinstance(error.__cause__, TimeoutError)
-            return 504 if timed_out else status if 400 <= status < 500 else 502, str(error), None
+            code = "insufficient_quota" if isinstance(error, NoQuota) else None
+            return 504 if timed_out else status if 400 <= status < 500 else 502, str(error), code
         case StoreUnavailable():  # its own words name the database, which is no caller's business
             return 503, "The memory's database cannot be reached. Try again shortly.", "store_unavailable"
         case StoreError():

@@ -19,6 +19,7 @@ class Say:
     ending: str = "done"
     """done, or what happens after the text: break, close, stall or drip."""
     deltas: list | None = None
+    """A number among them is a pause, in seconds."""
 
 
 @dataclass
@@ -26,6 +27,8 @@ class Fail:
     status: int
     message: str
     headers: dict = field(default_factory=dict)
+    details: list | None = None
+    """As Google's errors have them."""
 
 
 def call(name, /, **arguments):
@@ -33,7 +36,7 @@ def call(name, /, **arguments):
 
 
 class Provider:
-    def __init__(self):
+    def __init__(self, handler=None):
         self.requests = []
         self.times = []
         self.headers = []
@@ -41,7 +44,7 @@ class Provider:
         self.hang_ups = 0
         self.otherwise = "Noted."
         self.closing = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), handler or Handler)
         self._server.provider = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -69,7 +72,7 @@ def unanswered_calls(request):
     return set(asked) ^ set(answered)
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def log_message(self, *_):
@@ -98,7 +101,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
 
     def _fail(self, failure):
-        body = json.dumps({"error": {"message": failure.message}}).encode()
+        details = {"code": failure.status, "details": failure.details} if failure.details else {}
+        body = json.dumps({"error": {"message": failure.message, **details}}).encode()
         self._head(failure.status, {"Content-Type": "application/json", "Content-Length": len(body), **failure.headers})
         self.wfile.write(body)
 
@@ -139,7 +143,10 @@ class _Handler(BaseHTTPRequestHandler):
         reply = Say(reply) if isinstance(reply, str) else reply
         self._head(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
         for delta in reply.deltas or _deltas(reply, len(provider.requests)):
-            self._event([{"index": 0, "delta": delta}])
+            if isinstance(delta, float):
+                provider.closing.wait(delta)
+            else:
+                self._event([{"index": 0, "delta": delta}])
         while reply.ending in ("stall", "drip") and not provider.closing.wait(0.05):
             if reply.ending == "drip":
                 self._event([{"index": 0, "delta": {"content": "and "}}])
