@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 _FLAGS: dict[str, Any] = {
     "model": Annotated[str | None, Option("--model", "-m", help="As provider/model, or 'embedded'.")],
     "system": Annotated[str | None, Option(help="More instructions for the model.")],
+    "reasoning_effort": Annotated[
+        str | None, Option(metavar="LEVEL", help="How hard to think: none, minimal, low, medium, high, xhigh or max.")
+    ],
     "session": Annotated[str | None, Option(help="Start or continue the session of this name.")],
     "max_steps": Annotated[int | None, Option(help="Most model calls for one message.")],
     "max_cost": Annotated[float | None, Option(help="Most dollars that this command may spend.")],

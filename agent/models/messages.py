@@ -5,9 +5,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from ...memory import MESSAGE_OVERHEAD, Usage, count_tokens
+
+Wire = dict[str, Any]
+"""A message, or a part of one, as litellm takes it."""
 
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.S)
 
@@ -99,6 +102,13 @@ class Prompt:
     request: int | None = None
     """Where the user's latest message is. None outside a cycle, where the messages are sent just as they are."""
     session: str = ""
+
+
+def parts_of(message: Wire) -> list[Wire]:
+    """Its content as a list of parts, whichever way it was written."""
+    content: Any = message.get("content") or []
+    parts = cast(list[Any], content) if isinstance(content, list) else [content]
+    return [cast(Wire, part) if isinstance(part, dict) else {"type": "text", "text": part} for part in parts]
 
 
 def words_of(content: Any) -> str:

@@ -15,8 +15,12 @@ from typing import Any
 from ...memory import CamerError, Rates, keep_offline
 from ..errors import ModelError
 from ..settings.fields import EMBEDDED, ModelSettings
-from .faults import explain, stalled
+from .bound_thinking import Bindings
+from .families import family_facts
+from .faults import explain, is_stale_thinking, stalled
+from .listening import Listener
 from .messages import Prompt
+from .outgoing import Outgoing, outgoing
 from .prices import catalogue_rates, own_rates
 from .profile import Profile
 from .reply import Reply, ReportedCounts
@@ -44,6 +48,8 @@ class Model:
         self.settings = settings
         self._request: dict[str, Any] = {}
         self._key_variable = ""
+        self._also_allowed: list[str] = []
+        self._bindings = Bindings()
         self._lock = threading.Lock()
 
     def load(self) -> None:
@@ -92,8 +98,12 @@ class Model:
             raise ModelError(
                 f"No API key for {self.name}.\nSet {self._key_variable}, or use the keyless '-m embedded'."
             )
+        info: dict[str, Any] = {}
         with suppress(Exception):  # what it raises for a model it does not know varies by provider
-            self._read_catalogue(litellm.get_model_info(name))
+            self._read_catalogue(info := litellm.get_model_info(name))
+        self.learn(**family_facts(name, provider, info))
+        if provider == "openai" and not info:  # litellm would drop it, though only the server knows if it is taken
+            self._also_allowed = ["reasoning_effort"]
         return request
 
     def _read_catalogue(self, info: dict[str, Any]) -> None:
@@ -101,21 +111,18 @@ class Model:
 
     async def stream(self, prompt: Prompt, reply: Reply) -> AsyncGenerator[tuple[Any, str]]:
         """Each of litellm's chunks, with the part of it that is for a user to read."""
-        settings, clock = self.settings, asyncio.get_running_loop().time
-        deadline = clock() + settings.reply_timeout
+        listener = Listener(self.settings, self.profile, reply)
         stream: Any = None
         try:
             with self._explained(reply):
-                async with asyncio.timeout_at(min(deadline, clock() + settings.stall_timeout)):
-                    stream = await self._call(prompt, stream=True, stream_options={"include_usage": True})
-                while True:
-                    async with asyncio.timeout_at(min(deadline, clock() + settings.stall_timeout)):
-                        chunk = await anext(stream, None)
-                    if chunk is None:
-                        break
+                opening = self._call(prompt, stream=True, stream_options={"include_usage": True})
+                call, stream = await listener.wait(opening)
+                listener.attach(stream)
+                while (chunk := await listener.next_chunk(stream)) is not None:
                     reply.accepted = True
                     yield chunk, "".join(reply.take(choice) for choice in chunk.choices if not choice.index)
-                _finish(stream, reply)
+                _finish(stream, reply, keeps_thinking=reply.calls_tools or call.review is not None)
+                self._note_thinking(call, reply)
         finally:
             if stream is not None:
                 await stream.aclose()
@@ -124,28 +131,40 @@ class Model:
         """litellm's response to a request that is not streamed."""
         with self._explained(reply):
             async with asyncio.timeout(self.settings.reply_timeout):
-                response = await self._call(prompt)
+                call, response = await self._call(prompt)
         reply.accepted, reply.counts = True, _counts(getattr(response, "usage", None))
         for choice in response.choices[:1]:
             reply.take_whole(choice)
+        self._note_thinking(call, reply)
         return response
 
-    async def _call(self, prompt: Prompt, **streaming: Any) -> Any:
-        settings = self.settings
-        own = {
-            "tools": prompt.tools or None,
-            "temperature": settings.temperature,
-            "max_tokens": settings.max_reply_tokens,
-        }
-        return await load_litellm().acompletion(
-            messages=[message.wire() for message in prompt.messages],
-            **(own if prompt.parameters is None else prompt.parameters),
+    async def _call(self, prompt: Prompt, **streaming: Any) -> tuple[Outgoing, Any]:
+        try:
+            return await self._send(prompt, streaming)
+        except Exception as error:
+            if prompt.request is None or not is_stale_thinking(error):
+                raise
+        # Its name did not give it away, or something on the way changes the prompt too.
+        self.learn(binds_thinking=True, drops_stale_thinking=False)
+        self._bindings.clear()
+        return await self._send(prompt, streaming)
+
+    async def _send(self, prompt: Prompt, streaming: dict[str, Any]) -> tuple[Outgoing, Any]:
+        call = outgoing(prompt, self.profile, self.settings, self._bindings)
+        return call, await load_litellm().acompletion(
+            messages=call.messages,
+            **call.parameters,
             **streaming,
             **self._request,
-            timeout=settings.reply_timeout,
+            allowed_openai_params=[name for name in self._also_allowed if call.parameters.get(name)] or None,
+            timeout=self.settings.reply_timeout,
             max_retries=0,
             drop_params=True,
         )
+
+    def _note_thinking(self, call: Outgoing, reply: Reply) -> None:
+        if call.review:
+            self._bindings.record(call.review, reply.extras)
 
     @contextmanager
     def _explained(self, reply: Reply) -> Generator[None]:
@@ -172,13 +191,10 @@ def _counts(usage: Any) -> ReportedCounts | None:
     )
 
 
-def _finish(stream: Any, reply: Reply) -> None:
+def _finish(stream: Any, reply: Reply, *, keeps_thinking: bool) -> None:
     if not (stream.received_finish_reason or stream.intermittent_finish_reason or stream.received_any_finish_reason):
         raise EOFError("the stream ended early")  # for some providers, litellm would call this a normal stop
     # The last chunk's usage may be litellm's own estimate. This is only what the provider said.
     reply.counts = _counts(stream.final_usage())
-    if reply.calls_tools:
-        whole = load_litellm().stream_chunk_builder(stream.chunks).choices[0].message
-        for name in ("thinking_blocks", "reasoning_content"):
-            if value := getattr(whole, name, None):
-                reply.extras[name] = value
+    if keeps_thinking and (whole := load_litellm().stream_chunk_builder(stream.chunks)):
+        reply.take_reasoning(whole.choices[0].message)

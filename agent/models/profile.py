@@ -15,3 +15,13 @@ class Profile:
     recent_tokens: int | None = None
     """As much of the session as it can read quickly, if that is less than its window."""
     uses_transformers: bool = False
+    needs_cache_marks: bool = False
+    takes_cache_key: bool = False
+    binds_thinking: bool = False
+    """It refuses a thinking block once anything before that block has changed."""
+    drops_stale_thinking: bool = False
+    """It can be asked to drop such a block instead."""
+    needs_reasoning_back: bool = False
+    """With tools, it refuses an earlier reply that has no `reasoning_content`."""
+    thinks_silently: bool = False
+    """Nothing may arrive, not even a ping, until it has finished thinking."""

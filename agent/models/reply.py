@@ -35,6 +35,7 @@ class Reply:
         self.accepted = False
         self.text = ""
         self.reasoning = ""
+        self.refusal = ""
         self.finish_reason: str | None = None
         self.counts: ReportedCounts | None = None
         self.extras: dict[str, Any] = {}
@@ -49,6 +50,9 @@ class Reply:
         """Add one chunk, and return the part of it that is for the user to read."""
         self.finish_reason = choice.finish_reason or self.finish_reason
         self.reasoning += getattr(choice.delta, "reasoning_content", None) or ""
+        self.refusal += clean(getattr(choice.delta, "refusal", None) or "")
+        if details := getattr(choice.delta, "reasoning_details", None):  # OpenRouter wants them back as they came
+            self.extras.setdefault("reasoning_details", []).extend(details)
         for part in choice.delta.tool_calls or ():
             self._take_call(part)
         text = clean(choice.delta.content or "")
@@ -59,11 +63,19 @@ class Reply:
 
     def take_whole(self, choice: Any) -> None:
         self.finish_reason, self.text = choice.finish_reason, clean(choice.message.content or "")
+        self.take_reasoning(choice.message)
         for index, call in enumerate(choice.message.tool_calls or ()):
             function = getattr(call, "function", None)
             self._calls.append(
                 _CallSoFar(call.id, index, function.name if function else "", function.arguments if function else "")
             )
+
+    def take_reasoning(self, whole: Any) -> None:
+        """From litellm's form of the whole message."""
+        fields: dict[str, Any] = getattr(whole, "provider_specific_fields", None) or {}
+        for name in ("thinking_blocks", "reasoning_content", "reasoning_items", "reasoning_details"):
+            if value := getattr(whole, name, None) or fields.get(name):
+                self.extras.setdefault(name, value)
 
     def message(self) -> Message:
         calls: dict[str, ToolCall] = {}
@@ -93,5 +105,6 @@ class Reply:
             self._calls.append(call)
         call.id, call.name = call.id or part.id, call.name or name
         call.arguments += part.function.arguments or ""
-        if signature := getattr(part, "provider_specific_fields", None):
-            call.extras["provider_specific_fields"] = signature
+        for field_name in ("provider_specific_fields", "extra_content"):  # Gemini's signature, by either route
+            if signature := getattr(part, field_name, None):
+                call.extras[field_name] = signature
