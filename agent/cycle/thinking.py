@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator
 from concurrent.futures import Future
 from contextlib import aclosing
 
+from ...memory import shorten
 from ...tools.threads import off_loop
 from ..errors import LimitReached, ModelError, TooLong
 from ..events import Event, Notice, Spent, Text
@@ -55,7 +56,10 @@ class Thinker:
                 self._require_whole(self.reply.message())
                 return
             except TooLong as error:
-                if not shrink(parts):
+                can_shrink, refused = shrink(parts), prompt.counts.sent_tokens
+                model.learn(window=min(refused, model.profile.window or refused))  # so later turns fit at once
+                parts.profile = model.profile
+                if not can_shrink:
                     raise self._too_long(f"it said: {error}") from error
                 yield Notice(f"The prompt was too long for {model.name}. Trying a shorter one.")
             except ToolsRejected:
@@ -76,8 +80,11 @@ class Thinker:
 
     def _require_whole(self, message: Message) -> None:
         name = self._model.name
-        if self.reply.finish_reason == "content_filter":
-            raise ModelError(f"The content filter of {name} stopped the reply.\nReword the message.")
+        if self.reply.refusal or self.reply.finish_reason == "content_filter":
+            reason = shorten(self.reply.refusal, 500) or "its content filter stopped the reply."
+            raise ModelError(
+                f"{name} refused to answer: {reason}\nReword the message, or choose another model with -m."
+            )
         if message.tool_calls:
             return  # arguments that were cut off go back to the model as an error
         if self.reply.finish_reason == "length":
