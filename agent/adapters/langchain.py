@@ -8,8 +8,11 @@ from typing import Any
 from ...memory import Memory, require
 from ..cycle.cycle import Cycle
 from ..external.conversation import commit_reply
-from ..models.messages import Message, ToolCall
-from ..prompt.builder import build
+from ..models.bound_thinking import Bindings, Review, without_thinking
+from ..models.families import binds_thinking
+from ..models.messages import Message, ToolCall, Wire
+from ..models.profile import Profile
+from ..prompt.fitting import fitted
 from . import open_conversations
 
 require("langchain", "langchain")
@@ -18,10 +21,12 @@ from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResp
 from langchain_core.documents import Document  # noqa: E402
 from langchain_core.messages import AIMessage, BaseMessage  # noqa: E402
 from langchain_core.retrievers import BaseRetriever  # noqa: E402
+from langchain_core.utils.function_calling import convert_to_openai_tool  # noqa: E402
 
 __all__ = ["CamerMiddleware", "CamerRetriever"]
 
 _ROLES = {"human": "user", "ai": "assistant"}
+_UNFINISHED = ("length", "content_filter", "max_tokens", "refusal")
 
 
 class CamerMiddleware(AgentMiddleware):
@@ -30,33 +35,52 @@ class CamerMiddleware(AgentMiddleware):
     def __init__(self, *, session: str | None = None, **settings: Any) -> None:
         self._conversations = open_conversations("langchain", **settings)
         self._session = session
+        self._bindings = Bindings()
 
     def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]) -> ModelResponse:
-        cycle, request = self._prepare(request)
+        cycle, review, request = self._prepare(request)
         response = None
         try:
             return (response := handler(request))
         finally:
-            _commit(cycle, response)
+            self._commit(cycle, review, response)
 
     async def awrap_model_call(
         self, request: ModelRequest, handler: Callable[[ModelRequest], Awaitable[ModelResponse]]
     ) -> ModelResponse:
-        cycle, request = await asyncio.to_thread(self._prepare, request)
+        cycle, review, request = await asyncio.to_thread(self._prepare, request)
         response = None
         try:
             return (response := await handler(request))
         finally:
-            await asyncio.to_thread(_commit, cycle, response)
+            await asyncio.to_thread(self._commit, cycle, review, response)
 
     def close(self) -> None:
         self._conversations.memory.close()
 
-    def _prepare(self, request: ModelRequest) -> tuple[Cycle | None, ModelRequest]:
+    def _prepare(self, request: ModelRequest) -> tuple[Cycle | None, Review | None, ModelRequest]:
         if not request.messages:
-            return None, request
-        cycle = self._conversations.prepare(list(map(_message, request.messages)), self._session)
-        return cycle, request.override(messages=list(map(_original, build(cycle.parts).messages)))
+            return None, None, request
+        profile = _profile(request.model)
+        cycle = self._conversations.prepare(list(map(_message, request.messages)), self._session, profile=profile)
+        messages, review = list(map(_original, fitted(cycle.parts).messages)), None
+        if profile.binds_thinking:
+            tools = [each if isinstance(each, dict) else convert_to_openai_tool(each) for each in request.tools]
+            system = request.system_message and _wire(request.system_message)
+            review = self._bindings.review([tools, system], list(map(_wire, messages)))
+            for index in review.stale:
+                messages[index] = _without_thinking(messages[index])
+        return cycle, review, request.override(messages=messages)
+
+    def _commit(self, cycle: Cycle | None, review: Review | None, response: ModelResponse | None) -> None:
+        if cycle and response:
+            reply: Any = response.result[0]
+            if review:
+                self._bindings.record(review, _wire(reply))
+            ending = reply.response_metadata.get("finish_reason") or reply.response_metadata.get("stop_reason")
+            commit_reply(cycle, _message(reply), is_whole=ending not in _UNFINISHED)
+        elif cycle:
+            cycle.commit("failed")
 
 
 class CamerRetriever(BaseRetriever):
@@ -91,12 +115,23 @@ class CamerRetriever(BaseRetriever):
         ]
 
 
-def _commit(cycle: Cycle | None, response: ModelResponse | None) -> None:
-    if cycle and response:
-        reply: Any = response.result[0]
-        commit_reply(cycle, _message(reply), is_whole=reply.response_metadata.get("finish_reason") != "length")
-    elif cycle:
-        cycle.commit("failed")
+def _profile(model: Any) -> Profile:
+    known: dict[str, Any] = getattr(model, "profile", None) or {}
+    names = (str(getattr(model, field, "")) for field in ("model", "model_name", "model_id"))
+    return Profile(window=known.get("max_input_tokens"), binds_thinking=any(map(binds_thinking, names)))
+
+
+def _wire(message: Any) -> Wire:
+    """Enough of it to tell whether it has changed, and what thinking it holds."""
+    calls = getattr(message, "tool_calls", None)
+    return message.additional_kwargs | {"role": message.type, "content": message.content, "tool_calls": calls}
+
+
+def _without_thinking(message: Any) -> Any:
+    content = without_thinking({"content": message.content})["content"]
+    return message.model_copy(
+        update={"content": content, "additional_kwargs": without_thinking(message.additional_kwargs)}
+    )
 
 
 def _message(message: BaseMessage) -> Message:
