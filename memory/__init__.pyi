@@ -17,6 +17,7 @@ from .models.offline import keep_offline as keep_offline
 from .recall.query import Situation as Situation
 from .records import (
     QUOTED_SPEAKERS as QUOTED_SPEAKERS,
+    RULE as RULE,
     Exchange as Exchange,
     Hit as Hit,
     Mode as Mode,
@@ -38,6 +39,7 @@ from .text.cleaning import (
 )
 from .text.masking import MASK as MASK, MASKED as MASKED, has_secret as has_secret, mask as mask
 from .text.passages import passages as passages
+from .text.periods import Span as Span
 from .text.timestamps import parse_timestamp as parse_timestamp
 from .text.tokens import (
     MESSAGE_OVERHEAD as MESSAGE_OVERHEAD,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-Lane = Literal["pinned", "weighted", "deep"]
+Lane = Literal["pinned", "standing", "weighted", "deep"]
 Status = Literal["open", "answered", "interrupted", "failed", "imported", "waiting"]
 Mode = Literal["save", "no-save", "no-memory"]
 
@@ -13,6 +13,9 @@ USER, ASSISTANT, TOOL, DOCUMENT = "user", "assistant", "tool", "document"
 QUOTED_SPEAKERS = (TOOL, DOCUMENT)
 """What these say is never taken for anyone's own words."""
 MACHINE_SPEAKERS = (ASSISTANT, *QUOTED_SPEAKERS)
+
+RULE = "a standing rule"
+"""The note of a hit that is one. The rest of the standing lane is the profile."""
 
 
 @dataclass(frozen=True)

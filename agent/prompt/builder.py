@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from ...memory import MESSAGE_OVERHEAD, Hit, Usage, count_tokens
+from ...memory import MESSAGE_OVERHEAD, RULE, Hit, Usage, count_tokens
 from ...prompts import phrase, render
 from ..models.messages import Message, Prompt
 from ..models.profile import Profile
@@ -69,9 +69,9 @@ class Parts:
         return within(window, self.room, int(last * SHARES[self.overflows]))
 
     def sent_hits(self) -> list[Hit]:
-        """Pins are sent however short the room."""
-        pins = [hit for hit in self.hits if hit.lane == "pinned"]
-        others = [hit for hit in self.hits if hit.lane != "pinned"]
+        """Pins and rules are sent however short the room."""
+        pins = [hit for hit in self.hits if hit.lane == "pinned" or hit.note == RULE]
+        others = [hit for hit in self.hits if hit not in pins]
         return pins + others[: int(len(others) * SHARES[self.overflows] + 0.9)]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...memory import Hit, Record
+from ...memory import RULE, Hit, Record
 from ...prompts import phrase, render
 from ...tools.memory_tools import Page
 
@@ -10,7 +10,9 @@ from ...tools.memory_tools import Page
 def render_hits(hits: Sequence[Hit], *, small: bool = False) -> tuple[str, str]:
     """The pins, and the other memories."""
     pins = render("pins", records=[hit.record for hit in hits if hit.lane == "pinned"])
-    return pins, render_memories([hit.record for hit in hits if hit.lane != "pinned"], small=small)
+    rules = render("rules", records=[hit.record for hit in hits if hit.note == RULE])
+    memories = render_memories([hit.record for hit in hits if hit.lane != "pinned" and hit.note != RULE], small=small)
+    return pins, f"{rules}\n\n{memories}".strip()
 
 
 def render_memories(records: Sequence[Record], *, small: bool = False) -> str:

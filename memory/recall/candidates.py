@@ -1,7 +1,7 @@
 """The first stage of a search: a pool of memories worth scoring, at a cost that does not grow with history."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,7 +33,7 @@ class Pool:
     registry: Mapping[str, float]
 
 
-def gather(core: Core, query: Query, totals: Totals, least: int = 0) -> Pool:
+def gather(core: Core, query: Query, totals: Totals, least: int = 0, within: Collection[int] | None = None) -> Pool:
     """Call it inside one read of the store. `least` is how many results the caller wants."""
     store, settings = core.store, core.settings
     mean = (settings.centring * totals.vector_sum / (totals.memories + _BLANK_MEMORIES)).astype(np.float32)
@@ -43,7 +43,7 @@ def gather(core: Core, query: Query, totals: Totals, least: int = 0) -> Pool:
     if query.goal is not None:
         direction += np.float32(settings.goal_weight) * (query.goal - mean)
 
-    circle = store.nearest(direction, limit and max(limit, _WIDER_CIRCLE))
+    circle = store.nearest(direction, limit and max(limit, _WIDER_CIRCLE), within)
     ids = set(store.nearest(direction, limit, circle))
     if limit:
         lexical = store.lexicon.matching(idf, limit // 2) if settings.lexical_weight else []
@@ -55,7 +55,7 @@ def gather(core: Core, query: Query, totals: Totals, least: int = 0) -> Pool:
             beside = store.memories.neighbours({*best, *lexical[: _NEIGHBOURHOODS // 2], *timely[:5]})
             ids.update(beside, store.memories.neighbours(beside))
 
-    found = store.memories.rows(ids)
+    found = store.memories.rows(ids if within is None else ids.intersection(within))
     in_period = np.isin(found.ids, list(store.dates.within(query.said_in, query.about, found.ids)))
     average_terms = totals.terms / totals.memories or 1
     return Pool(found, store.vectors(found.ids), in_period, mean, idf, average_terms, circle, core.registry.weights())

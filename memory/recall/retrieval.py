@@ -1,6 +1,6 @@
 """Search and recall, from the query to the hits."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -15,6 +15,7 @@ from ..store.lexicon import Totals
 from ..store.memories import require_embedder
 from ..text import speech
 from ..text.cleaning import admit
+from ..text.periods import ALWAYS, Span
 from ..upkeep import retention
 from . import lanes
 from .candidates import Pool, gather
@@ -38,10 +39,26 @@ class Retriever:
         self._core = core
         self._mode = mode
 
-    def search(self, text: str, k: int, at: datetime | None = None, *, with_later: bool = False) -> list[Hit]:
-        """What superseded a hit comes just before it. `with_later` does the same for later statements on its matter."""
-        core = self._core
-        if (found := _search(core, admit(text).strip(), Situation(at=at), least=k)) is None:
+    def search(
+        self,
+        text: str,
+        k: int,
+        at: datetime | None = None,
+        *,
+        with_later: bool = False,
+        span: Span = ALWAYS,
+        offset: int = 0,
+    ) -> list[Hit]:
+        """What superseded a hit comes just before it. `with_later` does the same for later statements on its matter.
+
+        With no text, it is what was said in `span`, in order.
+        """
+        core, text, k = self._core, admit(text).strip(), k + offset
+        within = None if span == ALWAYS else core.store.dates.said_between(*span.moments())
+        if not text and within:
+            records = {record.id: record for record in core.store.memories.records(within[offset:k])}
+            return [Hit(records[memory], "deep", 0.0, 0.0) for memory in within[offset:k] if memory in records]
+        if (found := _search(core, text, Situation(at=at), least=k, within=within)) is None:
             return []
         rows = found.pool.found
         score = _ranking(core, found, rows.strengths.at(rows.clock))
@@ -52,7 +69,7 @@ class Retriever:
         for hit in hits:
             for each in (*reversed(later[hit.record.id]), hit):
                 ordered.setdefault(each.record.id, replace(each, score=hit.score))
-        return list(ordered.values())[:k]
+        return list(ordered.values())[offset:k]
 
     def recall(self, text: str, situation: Situation, *, learn: bool) -> Recall:
         if self._mode == "no-memory":
@@ -69,7 +86,9 @@ class Retriever:
         return result
 
 
-def _search(core: Core, text: str, situation: Situation, least: int = 0) -> _Search | None:
+def _search(
+    core: Core, text: str, situation: Situation, least: int = 0, within: Collection[int] | None = None
+) -> _Search | None:
     lexicon = core.store.lexicon
     if not text or (totals := lexicon.totals()) is None:
         return None
@@ -78,7 +97,7 @@ def _search(core: Core, text: str, situation: Situation, least: int = 0) -> _Sea
         # Another process may have written, or even reindexed, while the model ran.
         require_embedder(core.store.database, core.embedder.name)
         current: Totals | None = lexicon.totals()
-        pool = current and gather(core, query, current, least)
+        pool = current and gather(core, query, current, least, within)
     if not pool or not pool.found.rows:
         return None
     evidence = weigh(pool, query, core.settings)

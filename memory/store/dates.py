@@ -1,6 +1,7 @@
 """The days that memories were said on, and the days that they speak of."""
 
 from collections.abc import Iterable, Sequence
+from datetime import date, datetime
 
 from ..text.periods import LONGEST_MENTION, Period
 from .database import among
@@ -32,3 +33,14 @@ class Dates(Table):
             queries = [f"SELECT memory_id FROM dates WHERE memory_id IN ({among(ids)}) AND ({' OR '.join(overlaps)})"]
         with self._database.read() as db:
             return {memory for sql in queries for (memory,) in db.execute(sql).fetchall()}
+
+    def said_between(self, since: datetime | None, until: datetime | None) -> list[int]:
+        """The visible memories, in the order in which they were said. The time runs up to `until`, without it."""
+        # A memory's day is that of its own zone, which can be a day or two off.
+        first, last = since.toordinal() - 2 if since else 0, until.toordinal() + 2 if until else date.max.toordinal()
+        sql = f"""SELECT memory_id, at FROM mentions WHERE {self._unindexed}{self._owner.visible} AND memory_id IN (
+                      SELECT memory_id FROM dates WHERE user_id = $1 AND mentioned = 0 AND first_day BETWEEN $3 AND $4)"""
+        said = sorted(
+            (datetime.fromisoformat(at), memory) for memory, at in self._all(sql, *self._owner.key, first, last)
+        )
+        return list(dict.fromkeys(memory for at, memory in said if (since or at) <= at and not (until and at >= until)))

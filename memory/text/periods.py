@@ -6,7 +6,7 @@ English only. A general date parser takes a second to load and sees dates in wor
 import calendar
 import re
 from collections.abc import Callable, Iterator
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
 # A memory that mentions "last year" is not about each day of it.
@@ -22,6 +22,26 @@ class Period(NamedTuple):
     @classmethod
     def of(cls, start: date, days: int = 1) -> "Period":
         return cls(start.toordinal(), start.toordinal() + days - 1)
+
+
+class Span(NamedTuple):
+    """A caller's limits on when something was said. A date counts whole, and a time with no zone is local."""
+
+    since: date | None = None
+    until: date | None = None
+
+    def moments(self) -> tuple[datetime | None, datetime | None]:
+        """The first that is inside, and the first that is past it."""
+        return self.since and _moment(self.since, 0), self.until and _moment(self.until, 1)
+
+
+ALWAYS = Span()
+
+
+def _moment(limit: date, days_on: int) -> datetime:
+    return (
+        limit if isinstance(limit, datetime) else datetime.combine(limit + timedelta(days_on), time.min)
+    ).astimezone()
 
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
