@@ -22,6 +22,7 @@ from .candidates import Pool, gather
 from .evidence import Evidence, centred_cosine, weigh
 from .query import Query, Situation, read_query
 from .related import Related
+from .standing import standing_hits
 
 # The lanes choose among this many times as many memories as they take.
 _CONTENDERS = 4
@@ -78,6 +79,7 @@ class Retriever:
         idle = settings.filters and speech.is_small_talk(text) and not (recent and speech.could_be_an_answer(text))
         found = None if idle else _search(core, text, situation)
         pins = [Hit(record, "pinned", 1.0, 0.0) for record in core.store.memories.pinned()]
+        pins += standing_hits(core, found and found.query, situation)
         result = (
             Recall(pins, []) if found is None else _select(core, found, pins, found.pool.found.clock + 1, situation)
         )

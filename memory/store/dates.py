@@ -39,7 +39,8 @@ class Dates(Table):
         # A memory's day is that of its own zone, which can be a day or two off.
         first, last = since.toordinal() - 2 if since else 0, until.toordinal() + 2 if until else date.max.toordinal()
         sql = f"""SELECT memory_id, at FROM mentions WHERE {self._unindexed}{self._owner.visible} AND memory_id IN (
-                      SELECT memory_id FROM dates WHERE user_id = $1 AND mentioned = 0 AND first_day BETWEEN $3 AND $4)"""
+                      SELECT memory_id FROM dates
+                      WHERE user_id = $1 AND mentioned = 0 AND first_day BETWEEN $3 AND $4)"""
         said = sorted(
             (datetime.fromisoformat(at), memory) for memory, at in self._all(sql, *self._owner.key, first, last)
         )
