@@ -117,10 +117,10 @@ memory:
 
   # Raise it to send more memories by weight times cosine.
   top_k: 5
-  # Raise it to let weight lift weaker evidence: the weighted lane picks from this many of the best. 0 is all.
-  weighted_among: 10
-  # Raise it to send more memories beside the pins. 0 turns the deep lane off.
-  max_memories: 10
+  # Set it to keep weight from lifting weak evidence: the weighted lane picks from this many of the best. 0 is all.
+  weighted_among: 0
+  # Lower it to send fewer memories than max_tokens has room for. 0 turns the deep lane off.
+  max_memories: 60
   # Lower it to spend fewer tokens on all lanes together. 0 is no limit.
   max_tokens: 1500
   # Raise it if the pinned lane is full.

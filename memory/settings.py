@@ -34,8 +34,8 @@ class MemorySettings(Strict):
     centring: Share = 1
 
     top_k: NonNegativeInt = 5
-    weighted_among: NonNegativeInt = 10
-    max_memories: NonNegativeInt = 10
+    weighted_among: NonNegativeInt = 0
+    max_memories: NonNegativeInt = 60
     max_tokens: NonNegativeInt = 1_500
     pinned_tokens: NonNegativeInt = 300
     min_relevance: NonNegativeFloat = 0.18

@@ -21,6 +21,7 @@ from .window import LARGEST_WINDOW, Window, folding, sliding, within
 SHARES = (1, 1 / 2, 1 / 8, 0)
 
 _SHARE_FOR_CODE = 1 / 4
+_FOR_A_SMALL_MODEL = 10
 
 
 @dataclass
@@ -71,7 +72,7 @@ class Parts:
     def sent_hits(self) -> list[Hit]:
         """Pins and rules are sent however short the room."""
         pins = [hit for hit in self.hits if hit.lane == "pinned" or hit.note == RULE]
-        others = [hit for hit in self.hits if hit not in pins]
+        others = [hit for hit in self.hits if hit not in pins][: _FOR_A_SMALL_MODEL if self.profile.is_small else None]
         return pins + others[: int(len(others) * SHARES[self.overflows] + 0.9)]
 
 

@@ -6,17 +6,26 @@ from ...memory import RULE, Hit, Record
 from ...prompts import phrase, render
 from ...tools.memory_tools import Page
 
+_OFTEN = 4
+
 
 def render_hits(hits: Sequence[Hit], *, small: bool = False) -> tuple[str, str]:
     """The pins, and the other memories."""
     pins = render("pins", records=[hit.record for hit in hits if hit.lane == "pinned"])
     rules = render("rules", records=[hit.record for hit in hits if hit.note == RULE])
-    memories = render_memories([hit.record for hit in hits if hit.lane != "pinned" and hit.note != RULE], small=small)
-    return pins, f"{rules}\n\n{memories}".strip()
+    records = [hit.record for hit in hits if hit.lane != "pinned" and hit.note != RULE]
+    return pins, f"{rules}\n\n{render_memories(records, small=small, live=_live_matter(hits))}".strip()
 
 
-def render_memories(records: Sequence[Record], *, small: bool = False) -> str:
-    return render("memories", records=sorted(records, key=lambda record: (record.at, record.id)), small=small)
+def render_memories(records: Sequence[Record], *, small: bool = False, live: int | None = None) -> str:
+    in_order = sorted(records, key=lambda record: (record.at.date(), record.at, record.id))
+    return render("memories", records=in_order, small=small, live=live)
+
+
+def _live_matter(hits: Sequence[Hit]) -> int | None:
+    """Memories are sent in order of date, so the one that weight puts first needs a mark."""
+    first = next((hit.record for hit in hits if hit.lane == "weighted"), None)
+    return first.id if first and first.activations >= _OFTEN else None
 
 
 class ToolWording:

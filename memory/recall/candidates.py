@@ -7,15 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core import Core
-from ..method import Flags, Floats, Vectors
+from ..method import Flags, Floats, Ints, Vectors
 from ..store.lexicon import Totals
 from ..store.rows import Rows
+from ..text.intent import Intent
+from .noise import notice_pattern
 from .query import Query
 
 # The mean of a few memories is not what is generic, so it counts as if this many blank ones were among them.
 _BLANK_MEMORIES = 30
 _NEIGHBOURHOODS = 20
 _WIDER_CIRCLE = 400
+_AWAY_FROM_NOTICES = 0.7
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Pool:
     circle: list[int]
     """The ids of a wider circle around the query, in which to look for later statements."""
     registry: Mapping[str, float]
+    latest: list[int]
+    """What was said last, the latest first, if the query asks where things stood."""
 
 
 def gather(core: Core, query: Query, totals: Totals, least: int = 0, within: Collection[int] | None = None) -> Pool:
@@ -45,20 +50,36 @@ def gather(core: Core, query: Query, totals: Totals, least: int = 0, within: Col
 
     circle = store.nearest(direction, limit and max(limit, _WIDER_CIRCLE), within)
     ids = set(store.nearest(direction, limit, circle))
+    latest = (
+        store.dates.latest(limit or _WIDER_CIRCLE) if query.intent is Intent.RESUMING and settings.time_weight else []
+    )
     if limit:
         lexical = store.lexicon.matching(idf, limit // 2) if settings.lexical_weight else []
         dated = store.dates.within(query.said_in, query.about)
         timely = store.nearest(direction, limit // 2, dated) if dated else []
         ids.update(lexical, timely)
+        stated = sorted(store.memories.statements(dated))  # a period summed up needs some from all over it
+        ids.update(stated[:: -(-len(stated) // (2 * limit)) or 1], latest)
         if settings.neighbour_weight:
             best = store.nearest(direction, _NEIGHBOURHOODS, ids)
             beside = store.memories.neighbours({*best, *lexical[: _NEIGHBOURHOODS // 2], *timely[:5]})
             ids.update(beside, store.memories.neighbours(beside))
 
     found = store.memories.rows(ids if within is None else ids.intersection(within))
+    if limit and settings.filters and len(notices := _commonest_notice(found)) > limit // 3:
+        # They have taken the places of all else, so look again, away from what they share.
+        shared = (store.vectors(notices) - mean).mean(axis=0)
+        aside = direction - np.float32(_AWAY_FROM_NOTICES * (direction @ shared) / (shared @ shared or 1)) * shared
+        found = store.memories.rows({*found.ids.tolist(), *store.nearest(aside, limit, within)})
     in_period = np.isin(found.ids, list(store.dates.within(query.said_in, query.about, found.ids)))
-    average_terms = totals.terms / totals.memories or 1
-    return Pool(found, store.vectors(found.ids), in_period, mean, idf, average_terms, circle, core.registry.weights())
+    average_terms, vectors = totals.terms / totals.memories or 1, store.vectors(found.ids)
+    return Pool(found, vectors, in_period, mean, idf, average_terms, circle, core.registry.weights(), latest)
+
+
+def _commonest_notice(found: Rows) -> Ints:
+    patterns = [notice_pattern(row) for row in found.rows]
+    commonest = Counter(filter(None, patterns)).most_common(1)
+    return found.ids[[index for index, pattern in enumerate(patterns) if commonest and pattern == commonest[0][0]]]
 
 
 def _idf(query: Query, frequencies: Counter[str], memories: int) -> dict[str, float]:

@@ -22,6 +22,7 @@ _OWN_SHARE = 0.3
 _TYPICAL_TERMS = 12
 _FROM_THE_TASK = 0.2
 _SAME_MATTER = 0.5
+_LAST_SAID, _HALVED_AFTER = 4, 12
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,18 @@ class Evidence:
     """The sum of the signals."""
     support: Floats
     """The part that depends on the query. It says whether a memory is relevant at all."""
+    meaning: Floats
+    """The centred cosine."""
+    shared_terms: Floats
+    coverage: Floats
+    """The share of the query's IDF that those terms have."""
 
 
 def weigh(pool: Pool, query: Query, settings: MemorySettings) -> Evidence:
     rows = pool.found.rows
-    meaning = settings.meaning_weight * centred_cosine(pool.vectors, query.vector, pool.mean)
-    words = settings.lexical_weight * bm25(pool, settings.length_discount)
+    closeness_of_meaning = centred_cosine(pool.vectors, query.vector, pool.mean)
+    lexical, shared, coverage = bm25(pool, settings.length_discount)
+    meaning, words = settings.meaning_weight * closeness_of_meaning, settings.lexical_weight * lexical
     relevance = meaning + words
     signals: dict[str, Any] = {
         "meaning": meaning,
@@ -53,6 +60,8 @@ def weigh(pool: Pool, query: Query, settings: MemorySettings) -> Evidence:
         signals["goal"] = settings.goal_weight * centred_cosine(pool.vectors, query.goal, pool.mean)
     if query.place:
         signals["task"] = settings.goal_weight * _FROM_THE_TASK * closeness(rows, query.place)
+    if pool.latest:
+        signals["time"] = signals["time"] + _LAST_SAID * settings.time_weight * lateness(pool)
     score = np.sum(list(signals.values()), axis=0)
     if settings.filters and ASSISTANT not in query.speakers:
         signals["restated"] = lift_above_restatements(pool, score)
@@ -60,7 +69,7 @@ def weigh(pool: Pool, query: Query, settings: MemorySettings) -> Evidence:
     cosine = (pool.vectors @ query.vector).astype(np.float64)
     support = np.maximum(meaning, settings.meaning_weight * cosine) + words
     support += signals["neighbours"] + signals["time"] + np.maximum(signals.get("goal", 0), 0)
-    return Evidence(cosine, signals, score, support)
+    return Evidence(cosine, signals, score, support, closeness_of_meaning, shared, coverage)
 
 
 def centred_cosine(vectors: Vectors, query: Vectors, mean: Vectors) -> Floats:
@@ -70,16 +79,26 @@ def centred_cosine(vectors: Vectors, query: Vectors, mean: Vectors) -> Floats:
     return (vectors @ query / np.maximum(lengths, 1e-9)).astype(np.float64)
 
 
-def bm25(pool: Pool, length_discount: float) -> Floats:
-    """As a share of the query's total IDF, so that one stray word of a long query counts for little."""
-    scores, wanted = [0.0] * len(pool.found.rows), frozenset(pool.idf)
-    for index, row in enumerate(pool.found.rows):
+def bm25(pool: Pool, length_discount: float) -> tuple[Floats, Floats, Floats]:
+    """The score, how many terms are shared, and their IDF.
+
+    The first and last are shares of the query's total IDF, so that one stray word of a long query counts for little.
+    """
+    found: list[tuple[float, int, float]] = []
+    for row in pool.found.rows:
         terms = row.terms.split()
         damping = _BM25_SATURATION * (1 - length_discount + length_discount * len(terms) / pool.average_terms)
-        for term in wanted.intersection(terms):
-            count = terms.count(term)
-            scores[index] += pool.idf[term] * count * (_BM25_SATURATION + 1) / (count + damping)
-    return np.array(scores) / (sum(pool.idf.values()) or 1)
+        counts = [(pool.idf[term], terms.count(term)) for term in pool.idf.keys() & terms]
+        score = sum([idf * count * (_BM25_SATURATION + 1) / (count + damping) for idf, count in counts])
+        found.append((score, len(counts), sum([idf for idf, _ in counts])))
+    (scores, shared, idf), total = np.array(found).T, sum(pool.idf.values()) or 1
+    return scores / total, shared, idf / total
+
+
+def lateness(pool: Pool) -> Floats:
+    """1 for what was said last."""
+    place = {memory: 0.5 ** (index / _HALVED_AFTER) for index, memory in enumerate(pool.latest)}
+    return np.array([place.get(row.id, 0.0) for row in pool.found.rows])
 
 
 def from_neighbours(pool: Pool, relevance: Floats) -> Floats:

@@ -1,8 +1,8 @@
-"""Chooses what goes into the prompt: pins, then the paper's top k, then the best evidence that it missed."""
+"""Chooses what goes into the prompt beside the pins and rules: the paper's top k, then the best that it missed."""
 
 import math
 from collections import Counter
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,17 +11,19 @@ from ..method import Vectors
 from ..records import Hit, Record
 from ..settings import MemorySettings
 from ..text.speech import question_share, statements
-from ..text.tokens import count_tokens
 from . import near_copies
+from .budget import Budget, tokens_in_prompt
 from .query import Situation
 from .related import Related
 
-# The id, the date, the speaker and the quotes around a memory in the prompt.
-_TOKENS_AROUND_A_MEMORY = 21
+IRRELEVANT = "not relevant enough"
+
 _PASSAGES_OF_ONE_TEXT = 3
 _LEFT_OUT_SHOWN = 5
-# Distinct memories beyond those that fit, for when one is too long. Comparing them all would take most of a recall.
-_SPARES = 8
+# Weight alone may spend this share of the budget, so that a few long passages cannot crowd out the evidence.
+_WEIGHTS_SHARE = 0.2
+# Memories are compared until they would fill this share of the budget. The spares are for when one is too long.
+_WITH_SPARES = 1.25
 
 
 @dataclass(frozen=True)
@@ -30,156 +32,143 @@ class Contender:
     vector: Vectors
     origin: int
     """The first passage of the text that it is part of."""
-    relevant: bool
+    objection: str | None
+    weighted_score: float | None
+    """w * cos, if it may be in the weighted lane."""
 
     @property
     def id(self) -> int:
         return self.hit.record.id
 
 
-def fill(
-    pins: Sequence[Hit],
-    contenders: Sequence[Contender],
-    by_weight: Mapping[int, float],
-    related: Related,
-    in_prompt: tuple[str, Situation],
-    settings: MemorySettings,
-) -> tuple[list[Hit], list[Hit]]:
-    """Returns the prompt's memories, and the best that were left out.
+class Lanes:
+    def __init__(
+        self, fixed: Sequence[Hit], related: Related, message: str, situation: Situation, settings: MemorySettings
+    ) -> None:
+        self._fixed = fixed
+        self._related = related
+        self._settings = settings
+        self._budget = Budget(fixed, settings)
+        self._message = message
+        self._turns = situation.turns_in_view
+        shown = (*situation.recent, *situation.also_in_view)
+        self._shown, self._shown_whole = "\0".join(shown), {text.strip() for text in shown}
+        self._objections: dict[int, str] = {}
 
-    `contenders` come best evidence first. `by_weight` has w * cos for those that may be weighted, best first.
-    `in_prompt` is the message, and what else the prompt holds.
-    """
-    objections = {each.id: "not relevant enough" for each in contenders if not each.relevant}
-    standing = [each for each in contenders if each.relevant]
-    if settings.filters:
-        enough = _SPARES + max(settings.max_memories, settings.top_k) if settings.weighted_among else len(standing)
-        objections |= {each.id: why for each in standing if (why := _already_there(each.hit.record, *in_prompt))}
-        standing = _distinct([each for each in standing if each.id not in objections], objections, enough)
-    queue = [each.hit for each in standing]
-    if not settings.weighted_among:  # weight may then lift a memory over any evidence
-        lifted = _top_k(by_weight, {each.id for each in standing}, settings)
-        queue.sort(key=lambda hit: hit.record.id not in lifted)
+    def fill(self, contenders: Sequence[Contender]) -> tuple[list[Hit], list[Hit]]:
+        """Returns the prompt's memories, and the best that were left out. `contenders` come best evidence first."""
+        settings, budget, objections = self._settings, self._budget, self._objections
+        for each in contenders:
+            if why := each.objection or (settings.filters and self._already_there(each.hit.record)):
+                objections[each.id] = why
+        deep = [each for each in contenders if each.id not in objections]
+        by_weight = sorted(
+            (each for each in deep if each.weighted_score is not None), key=lambda each: -(each.weighted_score or 0)
+        )
+        weighted = by_weight[: settings.top_k]
+        if settings.filters:
+            weighted, deep = self._distinct(deep, by_weight)
+        deep = deep if settings.max_memories else []
 
-    room = _Room(pins, queue, settings)
+        pins = [hit for hit in self._fixed if hit.lane == "pinned"]
+        later = self._related.later([*pins, *{each.id: each.hit for each in (*weighted, *deep)}.values()])
+        for pin in pins:
+            budget.take(self._unheard(later[pin.record.id]))
+        reserved = budget.tokens * (1 - _WEIGHTS_SHARE) if deep and settings.max_tokens else -math.inf
+        for each in weighted:
+            self._admit(each.hit, later, budget.tokens - reserved if math.isfinite(reserved) else math.inf)
+        for each in deep:
+            self._admit(each.hit, later)
+        if budget.chosen and settings.max_linked and not budget.is_spent:
+            self._follow_links(next((each.hit for each in deep if each.id in budget.chosen), None))
 
-    def admit(hits: Sequence[Hit]) -> None:
-        later = related.later(hits)
-        for hit in hits:
-            group = [hit, *(each for each in later[hit.record.id] if not _already_there(each.record, *in_prompt))]
-            if why := room.take(group):
-                objections[hit.record.id] = why
-
-    for later in related.later(pins).values() if pins else ():
-        room.take([each for each in later if not _already_there(each.record, *in_prompt)])
-    for start in range(0, len(queue), room.most or 1):
-        if room.spare:
-            admit(queue[start : start + room.most])
-    objections |= {hit.record.id: f"not among the best {room.most}" for hit in queue if hit.record.id not in objections}
-    if room.spare and room.chosen and settings.max_linked:
-        turned_away = objections.keys() - {each.id for each in contenders if not each.relevant}
-        linked = [hit for hit in related.linked(next(iter(room.chosen.values()))) if hit.record.id not in turned_away]
-        admit(_unheard(linked, room, in_prompt)[: settings.max_linked])
-
-    left_out = [each for each in contenders if each.id not in room.chosen][:_LEFT_OUT_SHOWN]
-    weighted = [
-        replace(room.chosen.pop(memory), lane="weighted", score=by_weight[memory])
-        for memory in _top_k(by_weight, room.chosen, settings)
-    ]
-    return [*pins, *weighted, *room.chosen.values()], [
-        replace(each.hit, note=objections.get(each.id)) for each in left_out
-    ]
-
-
-def _top_k(by_weight: Mapping[int, float], among: Container[int], settings: MemorySettings) -> list[int]:
-    return [memory for memory in by_weight if memory in among][: settings.top_k]
-
-
-class _Room:
-    """The prompt's places and tokens, as they are given out."""
-
-    def __init__(self, pins: Sequence[Hit], queue: Sequence[Hit], settings: MemorySettings) -> None:
-        self.most = settings.max_memories or settings.top_k
-        self.chosen: dict[int, Hit] = {}
-        self._queued = {hit.record.id: hit for hit in queue}
-        self._tokens = (settings.max_tokens or math.inf) - sum(count_tokens(pin.record.text) for pin in pins)
-
-    @property
-    def spare(self) -> int:
-        return self.most - len(self.chosen)
-
-    def take(self, group: Sequence[Hit]) -> str | None:
-        """A memory and its later statements, all or none. Returns why not."""
-        new = [
-            self._queued.get(hit.record.id, hit)
-            for hit in group
-            if hit.record.id not in self.chosen and not hit.record.pinned
+        chosen = dict(budget.chosen)
+        left_out = [each for each in contenders if each.id not in chosen][:_LEFT_OUT_SHOWN]
+        top = [each for each in by_weight if each.id in chosen][: settings.top_k]
+        lane = [replace(chosen.pop(each.id), lane="weighted", score=each.weighted_score) for each in top]
+        rank = {each.id: index for index, each in enumerate(contenders)}
+        rest = sorted(chosen.values(), key=lambda hit: rank.get(hit.record.id, len(rank)))
+        return [*self._fixed, *lane, *rest], [
+            replace(each.hit, note=objections.get(each.id, "no room was left for it")) for each in left_out
         ]
-        if len(new) > self.spare:
-            return "no room for it with its later statements" if self.spare else f"not among the best {self.most}"
-        for hits in (new, list(map(_summarised, new))):
-            if (cost := sum(tokens_in_prompt(hit.record) for hit in hits)) <= self._tokens:
-                self._tokens -= cost
-                self.chosen |= {hit.record.id: hit for hit in hits}
-                return None
-        return f"its {sum(tokens_in_prompt(hit.record) for hit in new)} tokens would pass the budget"
 
+    def _admit(self, hit: Hit, later: Mapping[int, list[Hit]], most_tokens: float = math.inf) -> None:
+        if why := self._budget.take([hit, *self._unheard(later[hit.record.id])], most_tokens):
+            self._objections[hit.record.id] = why
 
-def _summarised(hit: Hit) -> Hit:
-    if not hit.record.summary:
-        return hit
-    return replace(hit, record=replace(hit.record, text=hit.record.summary), note="its summary stands in for it")
+    def _follow_links(self, best: Hit | None) -> None:
+        """Only to a statement that the prompt does not have in any form."""
+        told = [hit.record.text for hit in self._budget.chosen.values()]
+        fresh: list[Hit] = []
+        for hit in self._unheard(self._related.linked(best)) if best else ():
+            record, why = hit.record, self._objections.get(hit.record.id)
+            if (
+                len(fresh) < self._settings.max_linked
+                and why in (None, IRRELEVANT)
+                and record.id not in self._budget.chosen
+            ):
+                if statements(record.text) and not any(near_copies.is_within(record.text, text) for text in told):
+                    fresh.append(hit)
+                    told.append(record.text)
+        later = self._related.later(fresh) if fresh else {}
+        for hit in fresh:
+            self._admit(hit, later)
 
+    def _unheard(self, hits: Iterable[Hit]) -> list[Hit]:
+        return [hit for hit in hits if not self._already_there(hit.record)]
 
-def _unheard(hits: Sequence[Hit], room: _Room, in_prompt: tuple[str, Situation]) -> list[Hit]:
-    """A link is worth following only to a statement that the prompt does not have in any form."""
-    told = [hit.record for hit in room.chosen.values()]
-    fresh: list[Hit] = []
-    for hit in hits:
-        record = hit.record
-        repeats = any(near_copies.is_within(record.text, other.text) for other in told)
-        if statements(record.text) and not (repeats or record.pinned or _already_there(record, *in_prompt)):
-            fresh.append(hit)
-            told.append(record)
-    return fresh
+    def _already_there(self, record: Record) -> str | None:
+        text = record.text
+        # A word or two turns up in any text by chance.
+        if record.turn in self._turns or text in (self._shown if len(text) > 20 else self._shown_whole):
+            return "already in the recent exchanges"
+        return "the same question as this one" if text == self._message and question_share(text) == 1 else None
 
+    def _distinct(
+        self, contenders: Sequence[Contender], by_weight: Sequence[Contender]
+    ) -> tuple[list[Contender], list[Contender]]:
+        """Enough for each lane. A near-copy gives its place to the memory that says it better."""
+        if not contenders:
+            return [], []
+        vectors, position = (
+            np.array([each.vector for each in contenders]),
+            {each.id: index for index, each in enumerate(contenders)},
+        )
+        close, objections = vectors @ vectors.T > near_copies.WORTH_COMPARING, self._objections
+        heirs: dict[int, Contender] = {}
 
-def tokens_in_prompt(record: Record) -> int:
-    return _TOKENS_AROUND_A_MEMORY + count_tokens(record.text) + count_tokens(record.question or "")
+        def heir(each: Contender) -> Contender:
+            if each.id not in heirs:
+                rivals = (contenders[other] for other in np.flatnonzero(close[position[each.id]]).tolist())
+                alive = (other for other in rivals if other is not each and other.id not in objections)
+                better = next(
+                    (other for other in alive if near_copies.adds_nothing(each.hit.record, other.hit.record)), None
+                )
+                if better:
+                    objections[each.id] = f"a near-copy of memory {better.id}"
+                heirs[each.id] = heir(better) if better else each
+            found = heirs[each.id]
+            return found if found is each else heir(found)
 
-
-def _already_there(record: Record, message: str, situation: Situation) -> str | None:
-    text = record.text
-    # A word or two turns up in any text by chance.
-    shown = (*situation.recent, *situation.also_in_view)
-    is_shown = any(text in said if len(text) > 20 else text == said.strip() for said in shown)
-    if is_shown or record.turn in situation.turns_in_view:
-        return "already in the recent exchanges"
-    return "the same question as this one" if text == message and question_share(message) == 1 else None
-
-
-def _distinct(contenders: Sequence[Contender], objections: dict[int, str], enough: int) -> list[Contender]:
-    """A near-copy gives its place to the memory that says it better."""
-    if not contenders:
-        return []
-    vectors = np.array([each.vector for each in contenders])
-    close = vectors @ vectors.T > near_copies.WORTH_COMPARING
-    kept: dict[int, Contender] = {}
-    passages: Counter[int] = Counter()
-    for index, each in enumerate(contenders):
-        while len(kept) < enough and each.id not in kept and each.id not in objections:
-            rivals = (other for other in np.flatnonzero(close[index]).tolist() if other != index)
-            better = (other for other in rivals if _gives_way(each, contenders[other], objections))
-            if (heir := next(better, None)) is not None:
-                objections[each.id] = f"a near-copy of memory {contenders[heir].id}"
-                index, each = heir, contenders[heir]
-            elif passages[each.origin] == _PASSAGES_OF_ONE_TEXT:
+        kept: dict[int, Contender] = {}
+        passages: Counter[int] = Counter()
+        left = self._budget.tokens * _WITH_SPARES
+        for each in contenders:
+            if left < 0 or len(kept) > self._budget.places * _WITH_SPARES + self._settings.top_k:
+                break
+            if (each := heir(each)).id in kept:
+                continue
+            if passages[each.origin] == _PASSAGES_OF_ONE_TEXT:
                 objections[each.id] = "enough of the same text is there"
             else:
                 passages[each.origin] += 1
-                kept[each.id] = each
-    return list(kept.values())
-
-
-def _gives_way(copy: Contender, other: Contender, objections: Mapping[int, str]) -> bool:
-    return other.id not in objections and near_copies.adds_nothing(copy.hit.record, other.hit.record)
+                kept[each.id], left = each, left - tokens_in_prompt(each.hit.record)
+        weighted: dict[int, Contender] = {}
+        for each in by_weight:
+            if (
+                len(weighted) < self._settings.top_k
+                and (each := heir(each)).id not in objections
+                and (each.id in kept or not passages[each.origin])
+            ):
+                weighted.setdefault(each.origin, each)
+        return list(weighted.values()), list(kept.values())

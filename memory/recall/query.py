@@ -12,6 +12,7 @@ from ..method import Floats, Vectors
 from ..records import ASSISTANT, QUOTED_SPEAKERS, TOOL, USER
 from ..text import speech
 from ..text.cleaning import admit, clean
+from ..text.intent import Intent, intent_of
 from ..text.passages import passages
 from ..text.periods import Period, periods
 from ..text.words import STOP_WORDS, terms
@@ -50,6 +51,7 @@ class Query:
     goal: Vectors | None
     place: str | None
     now: datetime
+    intent: Intent
 
 
 def read_query(core: Core, text: str, speakers: Collection[str], situation: Situation) -> Query:
@@ -80,7 +82,9 @@ def read_query(core: Core, text: str, speakers: Collection[str], situation: Situ
     if goal and goal.strip() and settings.goal_weight:
         aim = _unit(core.embedder.embed(_ends(goal.strip(), settings.passage_bytes)).sum(axis=0))
     wanted = frozenset(named or _implied(text, speakers, in_task=bool(goal)))
-    return Query(text, own_vector, vector, weights, wanted, said_in, about, aim, situation.place, now)
+    least = Intent.PAST if named or said_in else Intent.PERSONAL if before or goal else Intent.IMPERSONAL
+    intent = max(least, intent_of(text))
+    return Query(text, own_vector, vector, weights, wanted, said_in, about, aim, situation.place, now, intent)
 
 
 def _ends(text: str, passage_bytes: int) -> list[str]:

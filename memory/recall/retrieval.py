@@ -1,6 +1,7 @@
 """Search and recall, from the query to the hits."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -13,19 +14,24 @@ from ..models.reranker import rerank
 from ..records import Hit, Mode, Recall, Record
 from ..store.lexicon import Totals
 from ..store.memories import require_embedder
+from ..store.rows import Row
 from ..text import speech
 from ..text.cleaning import admit
 from ..text.periods import ALWAYS, Span
 from ..upkeep import retention
-from . import lanes
 from .candidates import Pool, gather
 from .evidence import Evidence, centred_cosine, weigh
+from .lanes import IRRELEVANT, Contender, Lanes
+from .noise import surplus
 from .query import Query, Situation, read_query
 from .related import Related
+from .relevance import relevant
 from .standing import standing_hits
 
 # The lanes choose among this many times as many memories as they take.
 _CONTENDERS = 4
+_MOST_IN_VIEW = 60
+_FOR_LENGTH, _FOR_ANOTHER_PASSAGE = 0.05, 0.3
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,7 @@ class Retriever:
             return Recall([], [])
         core, settings, recent, text = self._core, self._core.settings, situation.recent, admit(text).strip()
         idle = settings.filters and speech.is_small_talk(text) and not (recent and speech.could_be_an_answer(text))
-        found = None if idle else _search(core, text, situation)
+        found = None if idle else _search(core, text, situation, settings.candidates + _in_view(situation))
         pins = [Hit(record, "pinned", 1.0, 0.0) for record in core.store.memories.pinned()]
         pins += standing_hits(core, found and found.query, situation)
         result = (
@@ -110,7 +116,7 @@ def _related(core: Core, found: _Search, scored: Mapping[int, Hit]) -> Related:
     return Related(core, found.pool, found.query.vector, scored)
 
 
-def _select(core: Core, found: _Search, pins: list[Hit], turn: int, situation: Situation) -> Recall:
+def _select(core: Core, found: _Search, fixed: list[Hit], turn: int, situation: Situation) -> Recall:
     settings, rows, evidence = core.settings, found.pool.found, found.evidence
     keywords = set(core.keywords.extract([found.query.text], found.query.own_vector[None])[0])
     gate, activated = _gate(core, found, keywords)
@@ -118,8 +124,28 @@ def _select(core: Core, found: _Search, pins: list[Hit], turn: int, situation: S
     weight = strengths.at(turn)
 
     score = _ranking(core, found, weight)
-    best = _best_first(found, score)[: _CONTENDERS * max(settings.max_memories, settings.top_k) + len(pins)]
-    relevant: Flags = (evidence.support >= settings.min_relevance) | (settings.min_relevance == 0)
+    objections = dict.fromkeys(
+        np.flatnonzero(~relevant(found.pool, found.query, evidence, settings)).tolist(), IRRELEVANT
+    )
+    if settings.filters:
+        objections |= surplus(rows.rows, score, evidence.cosine, frozenset(found.query.terms))
+    order = _best_first(found, _priority(rows.rows, score) if settings.filters else score).tolist()
+    fit = [index for index in order if index not in objections]
+    may_weigh = np.array(
+        [
+            index
+            for index in fit[: settings.weighted_among or None]
+            if activated[index] or not rows.rows[index].archived
+        ],
+        dtype=np.int64,
+    )
+    by_weight = may_weigh[method.rank(weight[may_weigh], evidence.cosine[may_weigh])].tolist()
+    spares = len(fixed) + _in_view(situation)
+    wanted = {
+        *fit[: settings.max_memories + spares],
+        *by_weight[: _CONTENDERS * settings.top_k + spares],
+        *order[:_CONTENDERS],
+    }
     hits = {
         index: replace(
             hit,
@@ -127,25 +153,49 @@ def _select(core: Core, found: _Search, pins: list[Hit], turn: int, situation: S
             gate=float(gate[index]),
             shared_keywords=tuple(word for word in hit.record.keywords if word in keywords),
         )
-        for index, hit in _hits(core, found, best, score).items()
+        for index, hit in _hits(core, found, (index for index in order if index in wanted), score).items()
     }
-    weighted = method.rank(weight[best], evidence.cosine[best])
-    weighted = best[weighted[weighted < (settings.weighted_among or len(best))]]
-    contenders = [
-        lanes.Contender(hit, found.pool.vectors[index], rows.rows[index].origin or hit.record.id, bool(relevant[index]))
-        for index, hit in hits.items()
-        if not hit.record.pinned
+    scored, weighable = {hit.record.id: hit for hit in hits.values()}, set(by_weight)
+    fixed = [
+        replace(scored[hit.record.id], record=hit.record, lane=hit.lane, note=hit.note)
+        if hit.record.id in scored
+        else hit
+        for hit in fixed
     ]
-    scored_pins = {hit.record.id: replace(hit, lane="pinned") for hit in hits.values() if hit.record.pinned}
-    pins = [scored_pins.get(pin.record.id, pin) for pin in pins]
-    by_weight = {
-        int(rows.ids[index]): float(weight[index] * evidence.cosine[index])
-        for index in map(int, weighted)
-        if activated[index] or not rows.rows[index].archived
+    whole = {
+        hit.record.id
+        for hit in fixed
+        if hit.record.id not in scored or hit.record.text == scored[hit.record.id].record.text
     }
-    related = _related(core, found, {hit.record.id: hit for hit in hits.values()})
-    chosen, left_out = lanes.fill(pins, contenders, by_weight, related, (found.query.text, situation), settings)
+    contenders = [
+        Contender(
+            hit,
+            found.pool.vectors[index],
+            rows.rows[index].origin or hit.record.id,
+            objections.get(index),
+            float(weight[index] * hit.cosine) if index in weighable else None,
+        )
+        for index, hit in hits.items()
+        if hit.record.id not in whole
+    ]
+    chosen, left_out = Lanes(fixed, _related(core, found, scored), found.query.text, situation, settings).fill(
+        contenders
+    )
     return Recall(chosen, rows.ids[activated].tolist(), left_out)
+
+
+def _in_view(situation: Situation) -> int:
+    """About how many of the best memories may turn out to be in the prompt already."""
+    return min(2 * len(situation.recent), _MOST_IN_VIEW)
+
+
+def _priority(rows: Sequence[Row], score: Floats) -> Floats:
+    """For the same tokens, several short memories and several turns beat one long text."""
+    priority, passages = score - _FOR_LENGTH * np.log([row.terms.count("\t") + 5 for row in rows]), Counter[int]()
+    for index in np.argsort(-priority, kind="stable").tolist():
+        priority[index] -= _FOR_ANOTHER_PASSAGE * passages[text := rows[index].origin or rows[index].id]
+        passages[text] += 1
+    return priority
 
 
 def _gate(core: Core, found: _Search, keywords: set[str]) -> tuple[Floats, Flags]:

@@ -1,0 +1,32 @@
+# Model-written. Requests that anyone could make, and that need nothing from a history.
+requests:
+  - What is the boiling point of ethanol?
+  - How do I reverse a linked list in C?
+  - Translate "the train is late" into Italian.
+  - Who wrote The Magic Mountain?
+  - Explain how vaccines train the immune system.
+  - Write a haiku about autumn rain.
+  - What is 17% of 2,340?
+  - Why is the sky blue?
+  - How do I undo the last git commit?
+  - When did the Ottoman Empire end?
+  - What does a mortgage's APR include?
+  - Give a regular expression for a UK postcode.
+  - How long should an egg boil?
+  - What is the difference between a virus and a bacterium?
+  - How does pawn promotion work in chess?
+  - Summarise the plot of Macbeth.
+  - How many players are on a rugby team?
+  - Convert 72 degrees Fahrenheit to Celsius.
+  - What causes the northern lights?
+  - How can I centre a div with flexbox?
+  - Which planet has the most moons?
+  - Write a SQL query that finds duplicate emails.
+  - What is a family office in finance?
+  - How do dogs see colour?
+  - Define a support vector machine.
+  - What are the primary colours in painting?
+  - How far is a marathon?
+  - Tell a joke about accountants.
+  - What time zone is Nairobi in?
+  - How does a transistor work?

@@ -1,0 +1,74 @@
+"""The prompt's tokens and places, as they are given out to memories."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import date
+
+from ..records import RULE, Hit, Record
+from ..settings import MemorySettings
+from ..text.tokens import count_tokens
+
+# What prompts/memories.jinja and its neighbours put around the memories. A test holds them to it.
+_HEADING, _DATE_LINE, _MARK = 12, 7, 4
+_SHORTEST_MEMORY = 12
+
+
+class Budget:
+    def __init__(self, fixed: Sequence[Hit], settings: MemorySettings) -> None:
+        """`fixed` are the pins and the standing lane, which are sent whatever else is."""
+        self.places = settings.max_memories or settings.top_k
+        self.chosen: dict[int, Hit] = {}
+        self._fixed = {hit.record.id for hit in fixed}
+        self._days: set[date] = set()
+        headings = _HEADING * (1 + len({hit.lane for hit in fixed}))
+        self.tokens = (settings.max_tokens or math.inf) - headings - _MARK
+        self._spend(fixed)
+
+    @property
+    def is_spent(self) -> bool:
+        return len(self.chosen) >= self.places or self.tokens < _SHORTEST_MEMORY
+
+    def take(self, group: Iterable[Hit], most_tokens: float = math.inf) -> str | None:
+        """A memory and its later statements, all or none. Returns why not."""
+        new = [hit for hit in group if hit.record.id not in self.chosen and hit.record.id not in self._fixed]
+        if len(new) > (spare := self.places - len(self.chosen)):
+            return "no room for it with its later statements" if spare else f"not among the best {self.places}"
+        for hits in (new, list(map(_summarised, new))):
+            if self._cost(hits) <= min(self.tokens, most_tokens):
+                self._spend(hits)
+                self.chosen |= {hit.record.id: hit for hit in hits}
+                return None
+        return f"its {self._cost(new)} tokens would pass the budget"
+
+    def _cost(self, hits: Sequence[Hit]) -> int:
+        days = {hit.record.at.date() for hit in hits} - self._days
+        return sum(tokens_in_prompt(hit.record) for hit in hits) + _DATE_LINE * len(days)
+
+    def _spend(self, hits: Sequence[Hit]) -> None:
+        self.tokens -= self._cost(hits)
+        self._days.update(hit.record.at.date() for hit in hits if hit.lane != "pinned" and hit.note != RULE)
+
+
+def tokens_in_prompt(record: Record) -> int:
+    """Its line, with its labels."""
+    speaker = record.speaker if record.speaker.isalnum() else _quoted(record.speaker)
+    labels = (
+        f"#{record.id} {speaker}",
+        record.source and f" {_quoted(record.source[-120:])}",
+        record.turn and f" (turn {record.turn})",
+        record.question and f", asked {_quoted(record.question)}",
+        record.superseded_by and ", since replaced",
+    )
+    return count_tokens(f"{''.join(label for label in labels if label)}: {_quoted(record.text)}\n")
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _summarised(hit: Hit) -> Hit:
+    if not hit.record.summary:
+        return hit
+    return replace(hit, record=replace(hit.record, text=hit.record.summary), note="its summary stands in for it")
