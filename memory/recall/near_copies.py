@@ -4,7 +4,7 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 
 from ..records import ASSISTANT, QUOTED_SPEAKERS, Record
-from ..text.speech import without_courtesies
+from ..text.speech import statements, without_courtesies
 from ..text.words import stems, words
 
 # Closer than this, two memories are compared word by word.
@@ -28,7 +28,9 @@ def adds_nothing(copy: Record, kept: Record) -> bool:
         return False
     if same_voice and (copy.at, copy.id) > (kept.at, kept.id):
         return False  # its date is news: after Berlin and Lisbon, Berlin again
-    return is_within(copy.text, kept.text)
+    # "Is the gate locked?" has every word of "The gate is locked", and does not say it.
+    stated, also_stated = _stated(copy.text), _stated(kept.text)
+    return is_within(copy.text, kept.text) and (not stated or (bool(also_stated) and is_within(stated, also_stated)))
 
 
 def is_within(text: str, other: str) -> bool:
@@ -46,6 +48,11 @@ def is_within(text: str, other: str) -> bool:
     if any(_changes_meaning(word) for word in missing + added):
         return False
     return len(missing) <= allowed
+
+
+@lru_cache(maxsize=256)
+def _stated(text: str) -> str:
+    return " ".join(statements(text)).strip()
 
 
 @lru_cache(maxsize=256)
