@@ -29,6 +29,8 @@ class History:
     turns: list[dict[str, Any]]
     """As `Memory.add_many` takes them."""
     questions: list[Question]
+    is_one_chat: bool = True
+    """False where sessions from elsewhere were stacked up, so that replaying them would tell nothing."""
 
 
 class _Node:
@@ -155,4 +157,4 @@ def _longmemeval(node: _Node) -> History:
                 evidence.add(said["ref"])
     text, kind = node["question"].text(), node["question_type"].text()
     question = Question(text, kind, frozenset(evidence), node.label("answer"), node.moment("question_date"))
-    return History(turns, [question] if evidence else [])
+    return History(turns, [question] if evidence else [], is_one_chat=False)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -10,58 +11,62 @@ from typing import Any
 import numpy as np
 
 from ...memory import Embedder, Hit, InputError, Memory
-from ...memory.models.embedder import embedder_for
 from ...memory.records import ASSISTANT
-from ...memory.settings import MemorySettings
 from ...memory.text.tokens import count_tokens
 from ...memory.text.words import words
 from ...memory.validation import suggest
 from ...prompts import phrase
-from ..prompt.memories import render_memories
+from ..prompt.memories import render_hits
+from ..settings.yaml_file import read_yaml
 from .answerer import Answerer
+from .baselines.search import KINDS, PlainSearch
 from .datasets import History, Question, read_histories
-from .embedding_cache import CachedEmbedder
+from .filler import DATA
 from .scratch import scratch_memory
 
 _K = 10
+_SESSIONS, _HITS_FOR_SESSIONS = 5, 60
 _RESAMPLES = 2_000
+
+Find = Callable[[Question], Sequence[Hit]]
 
 
 @dataclass(frozen=True)
 class Method:
     preset: str = "adaptive"
+    """Or one of the plain searches."""
     settings: Mapping[str, Any] = field(default_factory=dict[str, Any])
     only_search: bool = False
     """Replaying a history takes most of the time, and tells nothing more about one signal."""
     database: str | None = None
 
 
-_SIGNALS = ("lexical", "neighbour", "speaker", "session", "time", "statement", "importance")
-_ONE_SIGNAL = {f"{name}_weight": 0 for name in _SIGNALS} | {"centring": 0, "top_k": 0, "min_relevance": 0}
-_PLAIN = _ONE_SIGNAL | {"filters": False, "reranker": None, "same_matter": 0, "max_linked": 0}
+_SIGNALS = ("meaning", "lexical", "neighbour", "speaker", "session", "time", "statement", "importance")
 
 METHODS = {
     "adaptive": Method(),
     "paper": Method("paper"),
-    "cosine": Method(settings=_PLAIN),
-    "bm25": Method(settings=_PLAIN | {"meaning_weight": 0, "lexical_weight": 1, "length_discount": 0.75}),
+    **{kind: Method(kind) for kind in KINDS},
     "retention": Method(settings={"ranking": "retention"}),
 }
 ABLATIONS = {
-    **{f"no {name}": Method(settings={f"{name}_weight": 0}, only_search=True) for name in ("meaning", *_SIGNALS)},
+    **{f"no {name}": Method(settings={f"{name}_weight": 0}, only_search=True) for name in _SIGNALS},
     "no centring": Method(settings={"centring": 0}, only_search=True),
+    "no weighted lane": Method(settings={"top_k": 0}),
     "weighted lane from all": Method(settings={"weighted_among": 0}),
     "no later statements": Method(settings={"same_matter": 0}),
     "mostly archived": Method(settings={"active_limit": 50}),
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class Scored:
     """One question, under one method."""
 
     question: Question
+    is_kept_aside: bool
     search: float
+    all_sessions: float | None = None
     in_prompt: float | None = None
     tokens: int | None = None
     answer_f1: float | None = None
@@ -69,33 +74,66 @@ class Scored:
 
 @dataclass
 class Tally:
+    method: Method
+    embedder: Embedder
+    answerer: Answerer | None = None
     scored: list[Scored] = field(default_factory=list[Scored])
-    memories: int = 0
-    long_term: int = 0
+    impersonal: list[int] = field(default_factory=list[int])
+    tiers: Counter[str] = field(default_factory=Counter[str])
 
-    def add(self, history: History, method: Method, embedder: Embedder, answerer: Answerer | None) -> None:
-        with scratch_memory(embedder, method.preset, method.settings, method.database) as memory:
-            memory.add_many(history.turns)
-            searched = [found_share(memory.search(each.text, k=_K, at=each.at), each) for each in history.questions]
-        if method.only_search:
-            self.scored += map(Scored, history.questions, searched)
+    def add(self, history: History, *, is_kept_aside: bool = False) -> None:
+        method = self.method
+        if method.preset in KINDS:
+            plain = PlainSearch(method.preset, history.turns, self.embedder)
+            scored = self._searched(history, lambda each, k: plain.search(each.text, k), is_kept_aside)
+            self._recalled(scored, lambda each: plain.recall(each.text))
             return
-        with scratch_memory(embedder, method.preset, method.settings, method.database) as memory:
-            replay(memory, history)
-            for question, search in zip(history.questions, searched, strict=True):
-                hits = memory.recall(question.text, learn=False, at=question.at).hits
-                tokens = count_tokens(render_memories([hit.record for hit in hits]))
-                self.scored.append(
-                    Scored(question, search, found_share(hits, question), tokens, _answer_f1(answerer, hits, question))
+        with ExitStack() as stack:
+
+            def empty() -> Memory:
+                return stack.enter_context(
+                    scratch_memory(self.embedder, method.preset, method.settings, method.database)
                 )
-            self.memories += len(memory)
-            self.long_term += sum(record.tier == "long" for record in memory)
+
+            (memory := empty()).add_many(history.turns)
+            scored = self._searched(history, lambda each, k: memory.search(each.text, k=k, at=each.at), is_kept_aside)
+            if not method.only_search:
+                if history.is_one_chat:
+                    replay(memory := empty(), history)
+                self._recalled(scored, lambda each: memory.recall(each.text, learn=False, at=each.at).hits)
+                self.tiers.update(record.tier for record in memory)
+
+    def _searched(
+        self, history: History, search: Callable[[Question, int], Sequence[Hit]], aside: bool
+    ) -> list[Scored]:
+        scored = [Scored(each, aside, found_share(search(each, _K), each)) for each in history.questions]
+        for each in () if history.is_one_chat else scored:
+            wanted = {turn["session"] for turn in history.turns if turn["ref"] in each.question.evidence}
+            found = list(dict.fromkeys(hit.record.session for hit in search(each.question, _HITS_FOR_SESSIONS)))
+            each.all_sessions = wanted <= set(found[:_SESSIONS])
+        self.scored += scored
+        return scored
+
+    def _recalled(self, scored: Sequence[Scored], recall: Find) -> None:
+        for each in scored:
+            hits = recall(each.question)
+            each.in_prompt, each.tokens = found_share(hits, each.question), sum(map(count_tokens, render_hits(hits)))
+            each.answer_f1 = _answer_f1(self.answerer, hits, each.question)
+        if len(scored) > 1:  # else they would take many times as long as the questions
+            requests = read_yaml(DATA / "impersonal.yaml").data["requests"]
+            self.impersonal += [len(recall(Question(text, "", frozenset()))) for text in requests]
 
     def summary(self) -> dict[str, Any]:
         kinds = sorted({each.question.kind for each in self.scored})
-        by_kind = {kind: _means([each for each in self.scored if each.question.kind == kind]) for kind in kinds}
-        share = {"long_term_share": self.long_term / self.memories} if self.memories else {}
-        return _means(self.scored) | share | {"kinds": by_kind}
+        summary = _means(self.scored)
+        summary["kinds"] = {
+            kind: _means([each for each in self.scored if each.question.kind == kind]) for kind in kinds
+        }
+        if aside := [each for each in self.scored if each.is_kept_aside]:
+            summary["kept_aside"] = _means(aside)
+        if self.tiers:
+            summary["long_term_share"] = self.tiers["long"] / self.tiers.total()
+        return summary | ({"impersonal": float(np.mean(self.impersonal))} if self.impersonal else {})
 
 
 def choose_methods(
@@ -118,15 +156,15 @@ def score_file(
     file: Path,
     limit: int | None,
     methods: Mapping[str, Method],
-    settings: MemorySettings,
+    embedder: Embedder,
     advance: Callable[[int], None],
     answerer: Answerer | None = None,
 ) -> dict[str, Any]:
-    embedder = CachedEmbedder(embedder_for(settings))
-    tallies = {name: Tally() for name in methods}
-    for history in islice(read_histories(file), limit):
-        for name, method in methods.items():
-            tallies[name].add(history, method, embedder, answerer)
+    """The second and the fifth of every five histories are also reported apart: no default is tuned on those."""
+    tallies = {name: Tally(method, embedder, answerer) for name, method in methods.items()}
+    for index, history in enumerate(islice(read_histories(file), limit)):
+        for tally in tallies.values():
+            tally.add(history, is_kept_aside=index % 5 in (1, 4))
             advance(1)
     return {name: tally.summary() for name, tally in tallies.items()}
 
@@ -140,7 +178,7 @@ def replay(memory: Memory, history: History) -> None:
 
 
 def found_share(hits: Sequence[Hit], question: Question) -> float:
-    return len(question.evidence & {hit.record.ref for hit in hits[:_K]}) / len(question.evidence)
+    return len(question.evidence & {hit.record.ref for hit in hits}) / len(question.evidence)
 
 
 def token_f1(answer: str, expected: str) -> float:
@@ -160,7 +198,7 @@ def _answer_f1(answerer: Answerer | None, hits: Sequence[Hit], question: Questio
 
 def _means(scored: Sequence[Scored]) -> dict[str, Any]:
     means: dict[str, Any] = {"questions": len(scored)}
-    for name in ("search", "in_prompt", "tokens", "answer_f1"):
+    for name in ("search", "all_sessions", "in_prompt", "tokens", "answer_f1"):
         if values := [value for each in scored if (value := getattr(each, name)) is not None]:
             means[name] = float(np.mean(values))
             means |= {f"{name}_interval": confidence_interval(values)} if name in ("search", "in_prompt") else {}

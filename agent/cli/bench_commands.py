@@ -29,19 +29,22 @@ def recall(
     ablations: Annotated[bool, Option("--ablations", help="Also run without each signal in turn.")] = False,
     limit: Annotated[int | None, Option("--limit", "-n", min=1, help="Only the first histories of a file.")] = None,
     postgres: Annotated[str | None, Option(metavar="URL", help="A scratch database, in place of SQLite.")] = None,
+    cache: Annotated[Path | None, Option(metavar="FILE", help="Keep the embeddings here, for the next run.")] = None,
 ) -> None:
     """Measure how much labelled evidence is found. Your memory settings apply to adaptive. -m also scores answers."""
+    from ...memory import embedder_for
     from ..bench import recall as bench
+    from ..bench.embedding_cache import CachedEmbedder
 
     chosen = bench.choose_methods(methods or [], ablations, _own_settings(options), postgres)
     counts = {file: bench.count_histories(file, limit) for file in files}  # a broken file stops it at once
     if empty := next((file for file, count in counts.items() if not count), None):
         raise InputError(f"{empty} has no question with evidence to score.")
     results: dict[str, Any] = {}
-    answerer = _answerer(options)
+    answerer, embedder = _answerer(options), CachedEmbedder(embedder_for(options.settings.memory), cache)
     for file, count in counts.items():
         with output.progress(file.name, count * len(chosen)) as advance:
-            results[str(file)] = bench.score_file(file, limit, chosen, options.settings.memory, advance, answerer)
+            results[str(file)] = bench.score_file(file, limit, chosen, embedder, advance, answerer)
         if not options.json:
             bench_views.show_recall(file, results[str(file)])
     options.emit(results, lambda: None)
@@ -115,6 +118,18 @@ def retention(
         write_plot(plot, panels)
     elif plot:
         raise InputError("None of these methods has weights to plot.")
+
+
+@app.command()
+@command("config", "json")
+def weight(options: Options, trials: Annotated[int, Option(min=1, help="How many histories.")] = 20) -> None:
+    """Measure how often the matter that keeps coming up is put first, among a dozen that fit alike."""
+    from ..bench import weight as bench
+
+    with output.progress("Histories", trials) as advance:
+        results = bench.score(_own_settings(options), _cached_minilm(), trials, advance)
+    formats = {"first": ".2f", "sent": ".2f"}
+    options.emit(results, lambda: bench_views.show_figures("The live matter's place in the prompt", results, formats))
 
 
 @app.command()

@@ -8,24 +8,26 @@ from . import output
 
 
 def show_recall(file: Path, results: dict[str, Any]) -> None:
-    first = next(iter(results.values()))
+    more = {"tokens": ".0f", "all_sessions": ".3f", "impersonal": ".1f", "long_term_share": ".3f", "answer_f1": ".3f"}
+    more = {name: form for name, form in more.items() if any(name in means for means in results.values())}
 
     def row(method: str, kind: str, means: dict[str, Any]) -> tuple[object, ...]:
         shares = (
             "{:.3f} ({:.2f}-{:.2f})".format(means[name], *means[f"{name}_interval"]) if name in means else ""
             for name in ("search", "in_prompt")
         )
-        more = (
-            f"{means[name]:.3f}" if name in means else "" for name in ("long_term_share", "answer_f1") if name in first
-        )
-        return method, kind, means["questions"], *shares, f"{means['tokens']:.0f}" if "tokens" in means else "", *more
+        figures = (format(means[name], form) if name in means else "" for name, form in more.items())
+        return method, kind, means["questions"], *shares, *figures
 
     rows = [row(method, "all", means) for method, means in results.items()]
-    for kind in first["kinds"] if len(first["kinds"]) > 1 else ():
+    rows += [
+        row(method, "kept aside", means["kept_aside"]) for method, means in results.items() if "kept_aside" in means
+    ]
+    kinds = next(iter(results.values()))["kinds"]
+    for kind in kinds if len(kinds) > 1 else ():
         rows += [row(method, kind, means["kinds"][kind]) for method, means in results.items()]
-    output.say(f"{file}: share of the evidence in the first 10 memories (95% interval)")
-    headers = ["method", "kind", "questions", "search", "in prompt", "tokens", "long-term"]
-    headers += ["answer F1"] * ("answer_f1" in first)
+    output.say(f"{file}: share of the evidence in the first 10 found, and in the prompt (95% interval)")
+    headers = ["method", "kind", "questions", "search", "in prompt", *(name.replace("_", " ") for name in more)]
     output.table(headers, rows, right=headers[2:])
     output.say()
 
