@@ -139,15 +139,15 @@ memory:
   # Lower it to trust the embedding model less.
   meaning_weight: 1
   # Raise it if you mostly search for exact names and identifiers.
-  lexical_weight: 0.7
+  lexical_weight: 0.5
   # Raise it to hold a memory's length against its shared words (BM25's b).
   length_discount: 0.3
   # Lower it if turns that follow each other have little to do with each other.
-  neighbour_weight: 0.6
+  neighbour_weight: 0.4
   # Lower it to care less who said it.
-  speaker_weight: 0.3
+  speaker_weight: 0.4
   # Lower it if your sessions jump between topics.
-  session_weight: 0.3
+  session_weight: 0.5
   # Lower it to care less for a date in the query.
   time_weight: 0.4
   # Lower it to favour statements about oneself less over questions.

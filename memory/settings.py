@@ -45,11 +45,11 @@ class MemorySettings(Strict):
     ranking: Literal["evidence", "weight", "retention"] = "evidence"
     candidates: NonNegativeInt = 60
     meaning_weight: NonNegativeFloat = 1
-    lexical_weight: NonNegativeFloat = 0.7
+    lexical_weight: NonNegativeFloat = 0.5
     length_discount: Share = 0.3
-    neighbour_weight: NonNegativeFloat = 0.6
-    speaker_weight: NonNegativeFloat = 0.3
-    session_weight: NonNegativeFloat = 0.3
+    neighbour_weight: NonNegativeFloat = 0.4
+    speaker_weight: NonNegativeFloat = 0.4
+    session_weight: NonNegativeFloat = 0.5
     time_weight: NonNegativeFloat = 0.4
     statement_weight: NonNegativeFloat = 0.1
     goal_weight: NonNegativeFloat = 0.5

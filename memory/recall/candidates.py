@@ -60,6 +60,11 @@ def gather(core: Core, query: Query, totals: Totals, least: int = 0, within: Col
         ids.update(lexical, timely)
         stated = sorted(store.memories.statements(dated))  # a period summed up needs some from all over it
         ids.update(stated[:: -(-len(stated) // (2 * limit)) or 1], latest)
+        if query.intent >= Intent.ADVICE and settings.speaker_weight:
+            # Long replies have many passages each, and would leave no place for what people said.
+            said = store.memories.by_people(circle)
+            for among in (list(said), [memory for memory, states in said.items() if states]):
+                ids.update(store.nearest(direction, limit * 2 // 3, among) if among else ())
         if settings.neighbour_weight:
             best = store.nearest(direction, _NEIGHBOURHOODS, ids)
             beside = store.memories.neighbours({*best, *lexical[: _NEIGHBOURHOODS // 2], *timely[:5]})

@@ -75,15 +75,18 @@ def read_query(core: Core, text: str, speakers: Collection[str], situation: Situ
     weights = dict.fromkeys(terms(" ".join(before))[: _MOST_TERMS // 4], 1 - _CONTEXT_SHARE)
     weights |= dict.fromkeys(terms(" ".join(parts))[:_MOST_TERMS], 1.0)
 
+    intent = intent_of(text)
     about = periods(text, today)[:_MOST_PERIODS] if settings.time_weight else []
     # "What shall I cook tonight?" does not ask for all that was said today.
-    said_in = [each for each in about if each.last < today.toordinal() or speech.looks_back(text)]
+    said_in = [
+        each for each in about if each.last < today.toordinal() or speech.looks_back(text) or intent >= Intent.PAST
+    ]
     aim = None
     if goal and goal.strip() and settings.goal_weight:
         aim = _unit(core.embedder.embed(_ends(goal.strip(), settings.passage_bytes)).sum(axis=0))
     wanted = frozenset(named or _implied(text, speakers, in_task=bool(goal)))
     least = Intent.PAST if named or said_in else Intent.PERSONAL if before or goal else Intent.IMPERSONAL
-    intent = max(least, intent_of(text))
+    intent = max(least, intent)
     return Query(text, own_vector, vector, weights, wanted, said_in, about, aim, situation.place, now, intent)
 
 

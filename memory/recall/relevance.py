@@ -3,29 +3,42 @@
 import numpy as np
 
 from ..method import Flags
+from ..records import MACHINE_SPEAKERS
 from ..settings import MemorySettings
-from ..text.intent import Intent
+from ..text.intent import Intent, has_many_answers
 from .candidates import Pool
 from .evidence import Evidence
 from .query import Query
 
-P = dict(past=0.5, spread=1.0, strong=0.5, cover=0.6, covermean=0.25, own=0.15, other=0.35, pspread=0.6, anch=0.5)
+# The centred cosine that makes any memory relevant, and one in which someone speaks of themselves.
+_CLOSE = {Intent.IMPERSONAL: (0.5, 0.5), Intent.PERSONAL: (0.35, 0.25), Intent.ADVICE: (0.35, 0.15)}
+# One word in common lifts the cosine. If that is still under this, the word has another sense there.
+_CLOSE_WITH_ONE_WORD = 0.33
+# Words alone do, if there are several, they are most of the query's, and the meaning is not far off.
+_COVERAGE, _CLOSE_WITH_WORDS = 0.6, 0.25
+# How far a score may fall behind the best: for a question about the past, and beside a memory that is relevant.
+_BEHIND, _BEHIND_ANOTHER, _SUPPORT_BESIDE_ANOTHER = 1.0, 0.6, 0.5
 
 
 def relevant(pool: Pool, query: Query, evidence: Evidence, settings: MemorySettings) -> Flags:
     least, rows = settings.min_relevance, pool.found.rows
+    support, meaning, behind = evidence.support, evidence.meaning, evidence.score.max() - evidence.score
     if not least:
         return np.ones(len(rows), dtype=np.bool_)
-    support, meaning, behind = evidence.support, evidence.meaning, evidence.score.max() - evidence.score
-    if query.intent >= Intent.PAST:
-        return (support >= least * P["past"]) & (behind <= P["spread"])
-    several_words = (evidence.shared_terms >= min(2, len(pool.idf))) & (evidence.coverage >= P["cover"])
-    strong = (meaning >= P["strong"]) | (several_words & (meaning >= P["covermean"]))
     if query.goal is not None:
         return support >= least
-    if query.intent is Intent.PERSONAL:
-        is_own = np.array([row.personal for row in rows], dtype=np.bool_)
-        strong |= meaning >= np.where(is_own, P["own"], P["other"])
-    if strong.any():
-        strong |= (behind <= P["pspread"]) & (support >= P["anch"])
+    if query.intent >= Intent.PAST:
+        supported = support >= (np.where(pool.in_period, 0, 2 * least) if query.said_in else least / 2)
+        if (
+            has_many_answers(query.text) and not query.said_in
+        ):  # the items of a list may resemble nothing in the question
+            supported |= np.array([row.speaker not in MACHINE_SPEAKERS and row.question_share < 1 for row in rows])
+        return supported & (behind <= _BEHIND)
+    close, close_if_own = _CLOSE[query.intent]
+    is_own = np.array([row.personal for row in rows], dtype=np.bool_)
+    own_bar = np.where(evidence.shared_terms == 1, max(close_if_own, _CLOSE_WITH_ONE_WORD), close_if_own)
+    has_the_words = (evidence.shared_terms >= min(2, len(pool.idf))) & (evidence.coverage >= _COVERAGE)
+    strong = (meaning >= np.where(is_own, own_bar, close)) | (has_the_words & (meaning >= _CLOSE_WITH_WORDS))
+    if strong.any():  # the request is about something that the memory knows
+        strong |= (behind <= _BEHIND_ANOTHER) & (support >= _SUPPORT_BESIDE_ANOTHER)
     return strong & (support >= least)

@@ -31,7 +31,7 @@ from .standing import standing_hits
 # The lanes choose among this many times as many memories as they take.
 _CONTENDERS = 4
 _MOST_IN_VIEW = 60
-_FOR_LENGTH, _FOR_ANOTHER_PASSAGE = 0.05, 0.3
+_FOR_LENGTH, _FOR_ANOTHER_PASSAGE = 0.1, 0.3
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,19 @@ import re
 from enum import IntEnum
 
 from . import speech
-from .words import STOP_WORDS, words
+from .words import STOP_WORDS, content_words, words
 
 
 class Intent(IntEnum):
     IMPERSONAL = 0
     """Anyone could have asked it: "How do I raise an exception?" """
     PERSONAL = 1
-    """It brings up the user's own affairs, or asks for advice that should suit them."""
-    PAST = 2
+    """It brings up the user's own affairs."""
+    ADVICE = 2
+    """Its answer should suit the user."""
+    PAST = 3
     """Its answer is in the memory, if anywhere."""
-    RESUMING = 3
+    RESUMING = 4
     """It asks where things stood."""
 
 
@@ -32,26 +34,41 @@ _ASKS_OF_THE_PAST = re.compile(
     | how\ (?:did|have|has|was|were)\ (?:i|we|my|our)
     | (?:i|we)(?:'ve|\ have|\ had)?\ (?:ever\ |once\ |already\ )?
       (?:said|told|mentioned|discussed|talked|asked|decided|brought\ up|learn(?:ed|t)|covered)
-    | (?:what|which|who|whose|when|where|how\ (?:many|much|long|old|often))(?:'s)?\b(?:\ [\w'-]+){0,6}?
-      (?<!should)(?<!\ to)(?<!\ for)(?<!\ in)(?<!\ with)\ (?:my|our)
+    | (?:what|which|who|whose|when|where|how\ (?:many|much|long|old|often))(?:'s)?\b(?:\ [\w'-]+){0,10}?
+      (?<!should)(?<!\ to)(?<!\ for)(?<!\ with)\ (?:my|our|(?:i|we)\ (?:have(?!\ to)|had|\w+ed))
     | (?:summar\w+|recap|overview|timeline|list)\b[^.?!]{0,60}\b(?:my|our|we|i)
-    | remind\ me | do\ you\ (?:remember|recall) | you\ (?:know|remember)\ (?:about|of) | about\ (?:me|myself)
+    | what(?:'s|\ has)?\ happened\ (?:with|so\ far|last|this|yesterday) | remind\ me | do\ you\ (?:remember|recall) | you\ (?:know|remember)\ (?:about|of) | about\ (?:me|myself)
     )\b""",
     re.I | re.VERBOSE,
 )
-_OWN_AFFAIRS = re.compile(
-    r"""\b(?: my|our|mine|myself|we|for\ (?:me|us)|again|(?<!do\ )(?<!can\ )(?<!could\ )(?<!would\ )i
-    | suggest\w*|recommend\w*|advi[cs]e|ideas?|tips?|best|plan|book|pick|choose
+_ASKS_FOR_ADVICE = re.compile(
+    r"""\b(?: suggest\w* | recommend\w* | advi[cs]e | ideas | tips | options | best | must-\w+ | are\ (?:some|good) | should\ (?:i|we) | for\ (?:me|us)
+    | (?:good|top|great)\b[^.?!]{0,60}\b(?:i|me|my) | (?:plan|book|pick|choose|find|order|buy)\ (?:me|us|a|an|my|our|some)
     )\b""",
     re.I | re.VERBOSE,
 )
+_OWN_AFFAIRS = re.compile(r"\b(?:my|our|mine|myself|we|again|(?<!do )(?<!can )(?<!could )(?<!would )i)\b", re.I)
+_MANY_ANSWERS = re.compile(
+    r"""\b(?: (?:which|what)\ (?:\w+\ ){0,2}?\w{2,}[^\Wsiu]s\ (?:have|has|had|did|do|does|are|were) | what\ (?:have|has|happened)
+    | how\ many | all | every\w* | list | summar\w+ | recap | overview | timeline | order | about\ (?:me|myself)
+    )\b""",
+    re.I | re.VERBOSE,
+)
+
+
+def has_many_answers(text: str) -> bool:
+    return _MANY_ANSWERS.search(text) is not None
 
 
 def intent_of(text: str) -> Intent:
     text = " ".join(text.replace("’", "'").split())
-    if _RESUMES.search(text):
-        return Intent.RESUMING
+    if _RESUMES.search(text):  # with a topic, it is the topic that matters
+        return Intent.RESUMING if len(content_words(_RESUMES.sub("", text))) < 2 else Intent.PAST
     if _ASKS_OF_THE_PAST.search(text) or speech.asks_what_the_assistant_said(text):
         return Intent.PAST
-    is_english_sentence = any(word in STOP_WORDS and word.isascii() for word in words(text))
-    return Intent.PERSONAL if _OWN_AFFAIRS.search(text) or not is_english_sentence else Intent.IMPERSONAL
+    if _ASKS_FOR_ADVICE.search(text):
+        return Intent.ADVICE
+    is_english = any(word in STOP_WORDS and word.isascii() for word in words(text)) or speech.question_share(
+        text.replace("?", "")
+    )
+    return Intent.PERSONAL if _OWN_AFFAIRS.search(text) or not is_english else Intent.IMPERSONAL
