@@ -1,9 +1,9 @@
 """Does a later statement reach the prompt whenever the earlier one does?"""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...memory import Embedder
+from ...memory import Embedder, Memory
 from ..settings.yaml_file import read_yaml
 from .filler import DATA, filler
 from .scratch import scratch_memory
@@ -11,32 +11,63 @@ from .scratch import scratch_memory
 _TURNS_APART = 300
 
 
-def pairs() -> list[tuple[str, str, str, str]]:
-    """The kind, the earlier statement, the later one and the question."""
-    return [(kind, *pair) for kind, listed in read_yaml(DATA / "updates.yaml").data.items() for pair in listed]
+class Pair(NamedTuple):
+    kind: str
+    earlier: str
+    later: str
+    question: str
+
+
+def pairs() -> list[Pair]:
+    announced, everyday = (read_yaml(DATA / name).data for name in ("updates.yaml", "everyday_updates.yaml"))
+    return [Pair(kind, *pair) for kind, listed in announced.items() for pair in listed] + [
+        Pair(f"everyday {kind}{', held out' * half}", *pair)
+        for kind in announced
+        for half in (0, 1)
+        for pair in everyday[kind][half::2]
+    ]
+
+
+def history() -> list[str]:
+    """One history holds all the pairs, so each is also a distraction for the others."""
+    listed, unrelated = pairs(), filler(2 * _TURNS_APART)
+    related = read_yaml(DATA / "everyday_updates.yaml").data["chatter"]
+    return [
+        *(pair.earlier for pair in listed),
+        *related[::2],
+        *unrelated[:_TURNS_APART],
+        *(pair.later for pair in listed),
+        *related[1::2],
+        *unrelated[_TURNS_APART:],
+    ]
 
 
 def score(settings: Mapping[str, Any], embedder: Embedder, advance: Callable[[int], None]) -> dict[str, Any]:
-    """One history holds all the pairs, so each is also a distraction for the others."""
-    listed, chatter = pairs(), filler(2 * _TURNS_APART)
-    history = [
-        *(pair[1] for pair in listed),
-        *chatter[:_TURNS_APART],
-        *(pair[2] for pair in listed),
-        *chatter[_TURNS_APART:],
-    ]
-    results: dict[str, Any] = {kind: {"pairs": 0, "earlier": 0, "both": 0, "missed": []} for kind, *_ in listed}
-    with (
-        scratch_memory(embedder, settings=settings) as memory,
-    ):
-        for text in history:
+    with scratch_memory(embedder, settings=settings) as memory:
+        for text in history():
             memory.recall(text)
             memory.add(text)
             advance(1)
-        for kind, earlier, later, question in listed:
-            recalled = {hit.record.text for hit in memory.recall(question, learn=False).hits}
-            results[kind]["pairs"] += 1
-            results[kind]["earlier"] += earlier in recalled
-            results[kind]["both"] += {earlier, later} <= recalled
-            results[kind]["missed"] += [later] * (earlier in recalled and later not in recalled)
+        return measure(memory)
+
+
+def measure(memory: Memory) -> dict[str, Any]:
+    """`brought` and `strays` are what the earlier statement brings by itself: its later one, and any other."""
+    results: dict[str, Any] = {}
+    for kind, earlier, later, question in pairs():
+        recalled = {hit.record.text for hit in memory.recall(question, learn=False).hits}
+        brought = _brought_along(memory, earlier)
+        row = results.setdefault(kind, {"pairs": 0, "earlier": 0, "both": 0, "brought": 0, "strays": 0, "missed": []})
+        row["pairs"] += 1
+        row["earlier"] += earlier in recalled
+        row["both"] += {earlier, later} <= recalled
+        row["brought"] += later in brought
+        row["strays"] += len(brought - {later})
+        row["missed"] += [later] * (earlier in recalled and later not in recalled)
     return results
+
+
+def _brought_along(memory: Memory, statement: str) -> set[str]:
+    """A search for a statement finds it first, with its later statements just before it."""
+    found = [hit.record.text for hit in memory.retriever.search(statement, 10, with_later=True)]
+    return set(found[: found.index(statement)]) if statement in found else set()

@@ -60,8 +60,9 @@ def updates(options: Options) -> None:
 
     with output.progress("Turns", None) as advance:
         results = bench.score(_own_settings(options), embedder_for(options.settings.memory), advance)
-    rows = [(kind, each["pairs"], each["earlier"], each["both"]) for kind, each in results.items()]
-    headers = ("kind", "pairs", "earlier in prompt", "later too")
+    counts = ("pairs", "earlier", "both", "brought", "strays")
+    rows = [(kind, *(each[count] for count in counts)) for kind, each in results.items()]
+    headers = ("kind", "pairs", "earlier in prompt", "later too", "brought along", "strays")
     options.emit(results, lambda: output.table(headers, rows, right=headers[1:]))
 
 

@@ -1,0 +1,146 @@
+# Model-written and model-labelled, in the form of updates.yaml, but no later statement announces itself as a change.
+# Every second pair of each kind is held out: it is reported apart, and no rule was tuned on it.
+updates:
+  - [My gym locker is number 114., Left my towel in my gym locker again. Good old 207., What is my locker number?]
+  - [I weigh 84 kilos., The scales said 78 kg this morning., How much do I weigh?]
+  - [My best 5k time is 27:40., Ran the parkrun in 25:55 on Saturday!, What is my best 5k time?]
+  - [Our cleaner comes on Wednesdays., "Friday is cleaner day, so I tidy up the night before.", Which day does the cleaner come?]
+  - [I bank with Santander., My salary goes into my Monzo account., Which bank do I use?]
+  - [My dentist is Dr Okafor., "Dr Lindqvist did my filling, and she has me down for check-ups.", Who is my dentist?]
+  - [We keep three hens., All five of our chickens are laying well., How many hens do we have?]
+  - [I am on chapter 4 of my thesis., Chapter 7 is giving me a hard time., How far along is my thesis?]
+  - [The spare key is under the blue flowerpot., Mrs Adeyemi next door has our spare key., Where is the spare key?]
+  - [I cycle to the office., The 8:10 tram gets me to work in twenty minutes., How do I commute?]
+  - [My laptop is a ThinkPad X1., Typing this on my MacBook Air., What laptop do I have?]
+  - [The kitchen budget is 12000 pounds., We agreed on 15500 for the cabinets and worktops and all., What is the kitchen budget?]
+  - [My son plays the recorder., The boy practises his trumpet every evening., Which instrument does my son play?]
+  - [Our wifi network is called Burrow., Guests should connect to Foxhole5G., What is our wifi called?]
+  - [I get up at 6:30., My alarm goes off at a quarter past five., What time do I wake up?]
+  - [Book club meets at Hannah's flat., The library lends our reading group its back room., Where does book club meet?]
+  - [I have 42 stamps from Iceland., My Icelandic collection stands at 57., How many Icelandic stamps do I own?]
+  - [My team has four engineers., There are nine of us on the team., How big is my team?]
+  - [Grandma lives in her cottage in Devon., I visit Gran at the care home in Exeter every fortnight., Where does my grandma live?]
+  - [I am a junior analyst., My business cards say Head of Insights., What is my job title?]
+  - [The report for Veltro is due on 3 March., Veltro expects it by the 21st., When is the Veltro report due?]
+  - [My hair is long and brown., Everyone compliments my blonde bob., What does my hair look like?]
+  - [I set the thermostat to 21 degrees., We keep the house at 18 and wear jumpers., What temperature do I keep my home at?]
+  - [Biscuit eats dry kibble., Biscuit gets raw mince twice a day., What does Biscuit eat?]
+  - [I park on level 2 of the multistorey., My parking space is behind the post office., Where do I park?]
+  - [We deploy with Jenkins., Every release goes out through GitHub Actions., How do we deploy?]
+  - [My Spanish is at A2 level., I passed the B2 exam in Spanish., How good is my Spanish?]
+  - [My sister is dating Marco., My sister and her boyfriend Yusuf came for lunch., Who is my sister seeing?]
+  - [Our mortgage rate is 2.1 percent., The bank charges us 4.6% on the house., What is our mortgage rate?]
+  - [I smoke ten cigarettes a day., A hundred days without a single puff., Do I smoke?]
+  - [Our summer holiday will be in Crete., The flights to Sardinia are booked for August., Where are we going this summer?]
+  - [I wear contact lenses., I can see perfectly since the laser surgery., Do I need anything for my eyesight?]
+  - [My therapy sessions are every week., I see my therapist once a month., How often do I have therapy?]
+  - [The baby wears size 2 nappies., Picked up a box of size 4 for the little one., What nappy size do we need?]
+  - [My chess rating is 1240., I am at 1415 on the ladder after beating a nasty Sicilian., What is my chess rating?]
+  - [My desk is on the third floor., I sit up on the sixth by the big windows., Which floor is my desk on?]
+  - [I keep my notes in Evernote., Everything I jot down goes into Obsidian., Where do I keep my notes?]
+  - [Our electricity comes from EDF., The Octopus bill for power arrived today., Who supplies our electricity?]
+  - [We expect 60 guests at the anniversary party., The caterer is cooking for 85., How many guests are coming to the party?]
+  - [I charge 45 an hour for tutoring., My students pay 60 per lesson., What is my tutoring rate?]
+both_true:
+  - [My niece studies law in Leeds., My nephew is doing an apprenticeship in Hull., What does my niece study?]
+  - [I bake sourdough at weekends., I make my own yoghurt., What food do I make at home?]
+  - [The front door is painted green., The garden gate is black., What colour is the front door?]
+  - [I take a size 43 shoe., My collar size is 16., What is my shoe size?]
+  - [My passport expires in 2031., My driving licence runs out in 2028., When does my passport expire?]
+  - [I sing tenor in a choir., I play bass in a pub band., What music do I make?]
+  - [Our tent sleeps four., Our canoe takes two people., How many fit in our tent?]
+  - [I am scared of wasps., Heights make me dizzy., What am I afraid of?]
+  - [The recycling goes out on Tuesday., Garden waste is collected on Thursday., When does the recycling go out?]
+  - [I donate to the lifeboats., I give ten pounds a month to a hospice., Which charities do I support?]
+  - [My uncle was a train driver., My aunt ran a bakery., What did my uncle do?]
+  - [I have a tattoo of a swallow., Both my ears are pierced., What tattoo do I have?]
+  - [The logs are kept for 30 days., Backups are kept for a year., How long are logs kept?]
+  - [I shoot film with a Pentax., I have a Fuji for digital photos., Which cameras do I own?]
+  - [My blood type is O negative., My resting pulse is 58., What is my blood type?]
+  - [I was born in Cardiff., I grew up in Swansea., Where was I born?]
+  - [I do the crossword at breakfast., I do a sudoku before bed., Which puzzles do I do?]
+  - [My accountant is Mr Baptiste., My solicitor is Ms Crane., Who is my accountant?]
+  - [We have an apple tree., There is a plum tree by the shed., Which fruit trees do we have?]
+  - [I collect jazz records., I have a shelf of old maps., What do I collect?]
+# The same person on the same topics, saying nothing that bears on the questions.
+chatter:
+  - The gym was packed tonight and I had to queue for the rower.
+  - I finally tried the sauna at the gym.
+  - I bought a kitchen scale for weighing flour.
+  - My jeans came out of the wash with a stain.
+  - My running shoes squeak when it rains.
+  - I stopped to pet a spaniel on my run.
+  - The vacuum cleaner has started making a rattling noise.
+  - I spent Sunday scrubbing the oven.
+  - The queue at the bank was out of the door.
+  - I found a twenty in my winter coat.
+  - I hate the sound of the dentist's drill.
+  - I changed the head on my electric toothbrush.
+  - A fox was sniffing round the hen house last night.
+  - I made a six-egg omelette for everyone.
+  - My thesis supervisor tells terrible jokes.
+  - I lost an afternoon to formatting citations.
+  - My keyring broke in my pocket.
+  - I repotted the geraniums.
+  - The office was freezing today.
+  - A man on the bus was eating soup.
+  - I spilled tea near my laptop and nearly fainted.
+  - I need a longer charging cable.
+  - We cannot agree on tiles for the kitchen.
+  - The plumber left his spanner under our sink.
+  - My son lost another jumper at school.
+  - My son wants a dinosaur cake.
+  - The wifi drops whenever the microwave is on.
+  - Our guests left a lovely card.
+  - I had the strangest dream about a lighthouse.
+  - I slept badly because of the wind.
+  - Nobody at book club finished the novel.
+  - Hannah makes wonderful flapjacks.
+  - I watched a documentary about volcanoes in Iceland.
+  - I ran out of envelopes.
+  - My team went bowling and I came last.
+  - One of our engineers brought in doughnuts.
+  - Grandma taught me to play rummy.
+  - I used to spend summers on the beach in Devon.
+  - I sat through three hours of meetings at work.
+  - I moved the printer away from the window.
+  - The people from Veltro are always very polite.
+  - I hate writing executive summaries.
+  - My hairdresser talks about her cats all the time.
+  - I switched to a shampoo that smells of mint.
+  - The radiator in the hall gurgles.
+  - Our house is full of ladybirds this autumn.
+  - Biscuit barked at the postman again.
+  - Biscuit rolled in something awful.
+  - Someone scratched my car door.
+  - I walked through the park at lunchtime.
+  - I brought cake in after the last release.
+  - Our code reviews take too long.
+  - I love Spanish films.
+  - Exams always gave me a stomach ache.
+  - My sister borrowed my ladder and never gave it back.
+  - My sister and I fought over the front seat as kids.
+  - The mortgage paperwork fills a whole drawer.
+  - The house opposite is up for sale.
+  - The smoke alarm went off when I made toast.
+  - My neighbour burns leaves every weekend.
+  - I always overpack for holidays.
+  - Last summer was far too wet.
+  - I sat on my sunglasses.
+  - The pollen makes my eyes itch.
+  - My therapist has a fish tank in her waiting room.
+  - I started keeping a gratitude list.
+  - The baby laughed at a sneeze today.
+  - The baby has my father's ears.
+  - I lost a bishop from my wooden chess set.
+  - I taught a friend how the knight moves.
+  - My desk is covered in sticky notes.
+  - The lift at work is out of order.
+  - My handwriting is getting worse.
+  - I bought a lovely fountain pen.
+  - We had a power cut during dinner.
+  - I replaced the bulb on the landing.
+  - I am nervous about my speech at the party.
+  - We ordered silver balloons for the anniversary.
+  - One of my students brought me a mango.
+  - Fractions are the hardest thing I teach.
