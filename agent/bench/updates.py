@@ -1,6 +1,6 @@
 """Does a later statement reach the prompt whenever the earlier one does?"""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...memory import Embedder, Memory
@@ -18,43 +18,47 @@ class Pair(NamedTuple):
     question: str
 
 
-def pairs() -> list[Pair]:
+def histories() -> list[tuple[list[Pair], list[str]]]:
+    """The pairs of each file, and one history that holds them all, so that each is a distraction for the others."""
     announced, everyday = (read_yaml(DATA / name).data for name in ("updates.yaml", "everyday_updates.yaml"))
-    return [Pair(kind, *pair) for kind, listed in announced.items() for pair in listed] + [
+    plain = [Pair(kind, *pair) for kind, listed in announced.items() for pair in listed]
+    halved = [
         Pair(f"everyday {kind}{', held out' * half}", *pair)
         for kind in announced
         for half in (0, 1)
         for pair in everyday[kind][half::2]
     ]
+    return [(plain, _history(plain, [])), (halved, _history(halved, everyday["chatter"]))]
 
 
-def history() -> list[str]:
-    """One history holds all the pairs, so each is also a distraction for the others."""
-    listed, unrelated = pairs(), filler(2 * _TURNS_APART)
-    related = read_yaml(DATA / "everyday_updates.yaml").data["chatter"]
+def _history(pairs: Sequence[Pair], related: Sequence[str]) -> list[str]:
+    unrelated = filler(2 * _TURNS_APART)
     return [
-        *(pair.earlier for pair in listed),
+        *(pair.earlier for pair in pairs),
         *related[::2],
         *unrelated[:_TURNS_APART],
-        *(pair.later for pair in listed),
+        *(pair.later for pair in pairs),
         *related[1::2],
         *unrelated[_TURNS_APART:],
     ]
 
 
 def score(settings: Mapping[str, Any], embedder: Embedder, advance: Callable[[int], None]) -> dict[str, Any]:
-    with scratch_memory(embedder, settings=settings) as memory:
-        for text in history():
-            memory.recall(text)
-            memory.add(text)
-            advance(1)
-        return measure(memory)
+    results: dict[str, Any] = {}
+    for pairs, history in histories():
+        with scratch_memory(embedder, settings=settings) as memory:
+            for text in history:
+                memory.recall(text)
+                memory.add(text)
+                advance(1)
+            results |= measure(memory, pairs)
+    return results
 
 
-def measure(memory: Memory) -> dict[str, Any]:
+def measure(memory: Memory, pairs: Sequence[Pair]) -> dict[str, Any]:
     """`brought` and `strays` are what the earlier statement brings by itself: its later one, and any other."""
     results: dict[str, Any] = {}
-    for kind, earlier, later, question in pairs():
+    for kind, earlier, later, question in pairs:
         recalled = {hit.record.text for hit in memory.recall(question, learn=False).hits}
         brought = _brought_along(memory, earlier)
         row = results.setdefault(kind, {"pairs": 0, "earlier": 0, "both": 0, "brought": 0, "strays": 0, "missed": []})

@@ -2,21 +2,32 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core import Core
-from ..method import Ints, Vectors
+from ..method import Floats, Ints, Vectors
 from ..records import ASSISTANT, QUOTED_SPEAKERS, Record
 from ..text import speech
+from ..text.values import give_rival_values
+from ..text.words import terms
 from ..write.supersession import successors
 
-_LOOKED_AT = 16
+_NEAREST = 4
 _MOST = 2
-# A later statement must be among the earlier one's few nearest, or it only shares a broad topic with it.
-_NEAREST = 2
-# One that tells of a change ("moved", "no longer") may be further down, and needs only a share of the similarity.
-_NEAREST_WITH_A_CHANGE, _SHARE_WITH_A_CHANGE = 6, 0.5
+# What is added to the centred cosine of two statements, before it is held against `same_matter`.
+_MUTUAL, _RIVAL_VALUES, _RARE_TERM = 0.1, 0.2, 0.05
+_EACH_NEARER, _SAME_SESSION = -0.05, -0.1
+# Only the best needs no more than the threshold: a second mostly shares just the topic.
+_SECOND_NEEDS = 0.1
+_RARE_IN = 4
+
+
+class _Near(NamedTuple):
+    id: int
+    closeness: float
 
 
 def later_statements(core: Core, records: Sequence[Record], among: Ints, mean: Vectors) -> dict[int, list[Record]]:
@@ -25,49 +36,84 @@ def later_statements(core: Core, records: Sequence[Record], among: Ints, mean: V
     anchors = [
         each for each in records if threshold and each.speaker not in QUOTED_SPEAKERS and speech.statements(each.text)
     ]
-    near = dict(zip((each.id for each in anchors), _nearest_statements(core, anchors, among, mean), strict=True))
-    known = {
-        each.id: each for each in core.store.memories.records({memory for close in near.values() for memory in close})
-    }
+    scored = _scored(core, anchors, among, mean) if anchors else {}
     found: dict[int, list[Record]] = {}
     for record in records:
-        same = [
-            known[memory]
-            for rank, (memory, similarity) in enumerate(near.get(record.id, {}).items())
-            if _follows(record, known[memory], is_close=rank < _NEAREST and similarity >= threshold)
-        ]
-        current = [[each, *successors(core, each)][-1] for each in sorted(same, key=_when)[-_MOST:]]
+        best = sorted(scored.get(record.id, ()), key=lambda pair: -pair[0])[:_MOST]
+        same = [later for place, (score, later) in enumerate(best) if score >= threshold + place * _SECOND_NEEDS]
+        current = [[each, *successors(core, each)][-1] for each in same]
         chosen = {each.id: each for each in (*successors(core, record)[-_MOST:], *current) if each.id != record.id}
         found[record.id] = sorted(chosen.values(), key=_when)
     return found
 
 
-def _nearest_statements(core: Core, anchors: Sequence[Record], among: Ints, mean: Vectors) -> list[dict[int, float]]:
-    """What people have stated that is most like each anchor, the nearest first."""
-    if not anchors:
-        return []
-    vectors = core.store.vectors(among) - mean
-    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
-    least = core.settings.same_matter * _SHARE_WITH_A_CHANGE
-    similarities = vectors[np.searchsorted(among, [record.id for record in anchors])] @ vectors.T
-    nearest = [
-        {
-            int(among[index]): float(row[index])
-            for index in np.argsort(-row)[:_LOOKED_AT]
-            if row[index] >= least and among[index] != anchor.id
-        }
-        for anchor, row in zip(anchors, similarities, strict=True)
+def _scored(core: Core, anchors: Sequence[Record], among: Ints, mean: Vectors) -> dict[int, list[tuple[float, Record]]]:
+    """The statements that may follow each anchor, and how surely they are about its matter."""
+    near = _nearest_statements(core, anchors, among, mean)
+    known = {each.id: each for each in core.store.memories.records({each.id for close in near for each in close})}
+    pairs = [
+        (anchor, known[memory], closeness, _terms(anchor.text) & _terms(known[memory].text))
+        for anchor, close in zip(anchors, near, strict=True)
+        for memory, closeness in close
+        if _may_follow(anchor, known[memory])
     ]
-    stated = core.store.memories.statements({memory for close in nearest for memory in close})
-    return [dict([pair for pair in close.items() if pair[0] in stated][:_NEAREST_WITH_A_CHANGE]) for close in nearest]
+    shared = list({term for *_, common in pairs for term in common})
+    rare = {term for term, memories in core.store.lexicon.frequencies(shared).items() if memories <= _RARE_IN}
+    scored: dict[int, list[tuple[float, Record]]] = {}
+    for earlier, later, closeness, common in pairs:
+        score = (
+            closeness
+            + _RIVAL_VALUES * give_rival_values(earlier.text, later.text)
+            + _RARE_TERM * bool(common & rare)
+            # Two turns of one conversation are alike for that reason alone.
+            + _SAME_SESSION * (earlier.session is not None and earlier.session == later.session)
+        )
+        scored.setdefault(earlier.id, []).append((score, later))
+    return scored
 
 
-def _follows(earlier: Record, later: Record, *, is_close: bool) -> bool:
+def _nearest_statements(core: Core, anchors: Sequence[Record], among: Ints, mean: Vectors) -> list[list[_Near]]:
+    """What people have stated that is most like each anchor, as far as it could still reach the threshold."""
+    stated = np.array(sorted(core.store.memories.statements(among.tolist())), dtype=np.int64)
+    if not len(stated):
+        return [[] for _ in anchors]
+    own = np.array([each.id for each in anchors])
+    vectors = _centred(core, stated, mean)
+    similarities = np.where(own[:, None] == stated, -1, _centred(core, own, mean) @ vectors.T)
+    nearest = np.argsort(-similarities, axis=1)[:, :_NEAREST]
+    similarity = np.take_along_axis(similarities, nearest, axis=1)
+
+    # It is mutual if, of all that was stored before the other statement, nothing is more like that than the anchor.
+    others, position = np.unique(nearest, return_inverse=True)
+    best_before = np.where(stated < stated[others, None], vectors[others] @ vectors.T, -1).max(axis=1)
+    mutual = similarity >= best_before[position.reshape(nearest.shape)] - 1e-4
+    closeness: Floats = similarity + _MUTUAL * mutual + _EACH_NEARER * np.arange(nearest.shape[1])
+    least = core.settings.same_matter - _RIVAL_VALUES - _RARE_TERM
+    return [
+        [_Near(memory, value) for memory, value in zip(ids, values, strict=True) if value >= least]
+        for ids, values in zip(stated[nearest].tolist(), closeness.tolist(), strict=True)
+    ]
+
+
+def _centred(core: Core, ids: Ints, mean: Vectors) -> Vectors:
+    vectors = core.store.vectors(ids) - mean
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+
+
+def _may_follow(earlier: Record, later: Record) -> bool:
     if _when(later) <= _when(earlier):
         return False
-    if earlier.speaker == ASSISTANT:
-        return is_close and speech.tells_of_a_change(later.text)
-    return later.speaker == earlier.speaker and (is_close or speech.tells_of_a_change(later.text))
+    # A reply may repeat a fact that its user has changed since. Mostly they only went on talking.
+    return (
+        give_rival_values(earlier.text, later.text)
+        if earlier.speaker == ASSISTANT
+        else later.speaker == earlier.speaker
+    )
+
+
+@lru_cache(maxsize=1_024)
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(terms(text))
 
 
 def _when(record: Record) -> tuple[datetime, int]:

@@ -79,13 +79,6 @@ _ASKS_WHAT_YOU_SAID = re.compile(
     re.I,
 )
 _LOOKS_BACK = re.compile(r"\b(?:did|was|were|said|told|asked|talked|discussed|mentioned|have (?:i|we))\b", re.I)
-_CHANGE = re.compile(
-    r"""\b(?:now|nowadays|these\ days|no\ longer|any\ ?more|instead|after\ all|actually|again|since|used\ to|new
-    | (?:chang|switch|mov|shift|migrat|replac|updat|upgrad|renam|relocat|reschedul|postpon|cancell?|correct)(?:ed|ing)
-    | (?:start|stopp|dropp|finish|clos|rais|lower|increas|reduc)ed | quit | left | sold | gave\ up | correction
-    )\b""",
-    re.I | re.VERBOSE,
-)
 _SHORT_ANSWER_WORDS = 8
 _LONGEST_SMALL_TALK = 300
 _FOLLOW_UP_CONTENT_WORDS = 3
@@ -135,10 +128,6 @@ def statements(text: str) -> list[str]:
 def is_personal(text: str) -> bool:
     """The speaker states something about themselves."""
     return any("我" in each or _FIRST_PERSON.intersection(words(each)) for each in statements(text))
-
-
-def tells_of_a_change(text: str) -> bool:
-    return any(_CHANGE.search(each) for each in statements(text))
 
 
 def is_follow_up(text: str) -> bool:
