@@ -44,7 +44,7 @@ def _moment(limit: date, days_on: int) -> datetime:
     ).astimezone()
 
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _NUMBERS = ("a", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _NEAR_DAYS = {
@@ -71,13 +71,27 @@ _SHIFT = f"(?P<shift>{'|'.join(_SHIFTS)})"
 _COUNT = rf"(?P<count>\d{{1,3}}|a couple of|a few|few|{'|'.join(_NUMBERS)})"
 _WEEKDAY = f"(?P<weekday>{'|'.join(_WEEKDAYS)})"
 
+_ALSO_A_VERB = re.compile(r"\b(?:may|march|mar)\b", re.I)
+_LEADS_TO_A_DATE = re.compile(
+    r"(?:\b(?:on|by|until|till|from|since|before|after|due) (?:the )?\d\d? |\d(?:st|nd|rd|th) (?:of )?"
+    r"|\b(?:on|by|until|till|from|since|before|during) )$"
+)
+_LEADS_TO_A_MONTH = re.compile(r"\b(?:in|of|last|next|this|early|mid|late)[ -]$")
+# What cannot be the verb after "may", nor the things counted in "march 20 miles".
+_FOLLOWS_A_DATE = re.compile(
+    r"""(?:\ (?:the\ )?\d\d?)?(?: $ | [^\w\ ] | (?<=\d)(?:st|nd|rd|th) | \ \W | \ (?:19|20)\d\d\b
+    | \ (?:i|we|you|he|she|it|they|my|our|and|or|but|so|at|in|to|for|of|with|about|when|that|this|last|next|until
+        |is|was|were|has|had|did|will|went|works|\w+[^e\W]ed|\w{3,}ing)\b )""",
+    re.VERBOSE,
+)
+
 Found = dict[str, str]
 
 
 def periods(text: str, today: date, years_back: int = 10) -> list[Period]:
     """A date without a year, such as "in June", stands for that date in each recent year."""
     found: list[Period] = []
-    text = " ".join(text.lower().split())
+    text = _ALSO_A_VERB.sub(_unless_a_verb, " ".join(text.split())).lower()
     for pattern, resolve in _RULES:
         for match in pattern.finditer(text):
             try:
@@ -89,13 +103,25 @@ def periods(text: str, today: date, years_back: int = 10) -> list[Period]:
     return list(dict.fromkeys(found))
 
 
+def _unless_a_verb(word: re.Match[str]) -> str:
+    """A capital inside a sentence tells the month from the verb. With none, the words around it must."""
+    before = word.string[max(0, word.start() - 20) : word.start()].lower()
+    is_month = (
+        (word[0].istitle() and before.rstrip()[-1:].isalnum())
+        or _LEADS_TO_A_DATE.search(before)
+        or (word[0].lower() != "may" and _LEADS_TO_A_MONTH.search(before))
+        or _FOLLOWS_A_DATE.match(word.string[word.end() : word.end() + 40].lower())
+    )
+    return word[0] if is_month else "|"
+
+
 def mentions(text: str, said: date) -> list[Period]:
     """The days that a memory is about. Of the years that "in June" can stand for, its speaker means a near one."""
     return [each for each in periods(text, said, years_back=1) if each.last - each.first < LONGEST_MENTION]
 
 
 def _calendar_date(found: Found, today: date) -> Iterator[Period]:
-    month = int(found["month"]) if found["month"].isdigit() else _MONTHS.index(found["month"][:3]) + 1
+    month = int(found["month"]) if found["month"].isdigit() else MONTHS.index(found["month"][:3]) + 1
     if "year" in found:
         years = [int(found["year"])]
     elif shift := _SHIFTS.get(found.get("shift", "")):

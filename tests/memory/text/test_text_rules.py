@@ -39,6 +39,37 @@ def test_words_that_only_look_like_dates(text):
     assert periods(text, WEDNESDAY) == []
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "plan 3 may fail",
+        "logging in may take a while",
+        "the last may not fit",
+        "May 2 guests come along?",
+        "they march 20 miles a day",
+        "step 4 may need a restart",
+        "rule 7 mar the view",
+    ],
+)
+def test_a_verb_is_no_month(text):
+    assert periods(text, WEDNESDAY) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "on 3 may everyone left",
+        "the 3 May deadline",
+        "in may we moved",
+        "my trip in may",
+        "may 3rd",
+        "in march prices rose",
+    ],
+)
+def test_the_month_is_still_one(text):
+    assert periods(text, WEDNESDAY)
+
+
 @given(st.lists(st.sampled_from(["last", "999", "years", "ago", "feb", "30", "in", "2024", "-", "next"])), st.dates())
 def test_any_period_runs_forwards(parts, today):
     assert all(each.first <= each.last for each in periods(" ".join(parts), today))
