@@ -29,6 +29,7 @@ from .records import (
 from .settings import PRESETS as PRESETS, MemorySettings as MemorySettings
 from .store.ledger import Ledger as Ledger
 from .store.tasks import SavedTask as SavedTask
+from .text.boilerplate import own_words as own_words
 from .text.cleaning import (
     MAX_CHARACTERS as MAX_CHARACTERS,
     admit as admit,

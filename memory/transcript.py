@@ -2,14 +2,24 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import accumulate
 
 from .core import Core
-from .records import ASSISTANT, DOCUMENT, USER, Exchange, Mode, Status, Turn
+from .records import ASSISTANT, DOCUMENT, TOOL, USER, Exchange, Mode, Status, Turn
 from .store import Store
+from .text.boilerplate import own_words
+from .text.cleaning import shorten
+from .text.words import terms
 from .unmasked import Unmasked
 from .write import intake
 from .write.resent import ResentHistory
+
+# Their results are camer's own words, or the memory's.
+_OWN_TOOLS = ("remember ", "search_memory ", "read_turn ", "forget ")
+# A reply repeats a text that has this share of the terms that the reply adds to the question.
+_REPEATED_SHARE, _FEWEST_REPEATED = 0.5, 2
+_LONGEST_SOURCE = 200
 
 
 class Transcript:
@@ -70,7 +80,7 @@ class Transcript:
     def remember_closed(self) -> None:
         """Write the memories of closed exchanges, also of those that a killed process left behind."""
         for exchange in self._table.to_remember() if self.saves else ():
-            batch = intake.prepare(self._core, _worth_remembering(exchange))
+            batch = intake.prepare(self._core, _worth_remembering(exchange, self._core.settings.filters))
             with self._core.store.database.write():
                 if self._table.mark_remembered(exchange.id):
                     intake.store(self._core, batch)
@@ -90,7 +100,31 @@ class Transcript:
         return taken
 
 
-def _worth_remembering(exchange: Exchange) -> list[Turn]:
+def _worth_remembering(exchange: Exchange, filters: bool) -> list[Turn]:
     """Files come first, so that the message and its answer are neighbours."""
+    files = [turn for turn in exchange.turns if turn.speaker == DOCUMENT]
+    said = [turn for turn in exchange.turns if turn.speaker == USER]
     answer = [turn for turn in exchange.turns[-1:] if exchange.status == "answered" and turn.speaker == ASSISTANT]
-    return [turn for speaker in (DOCUMENT, USER) for turn in exchange.turns if turn.speaker == speaker] + answer
+    return [
+        *files,
+        *(replace(turn, text=own_words(turn.text)) if filters else turn for turn in said),
+        *(replace(turn, source=_repeated_source(turn, exchange)) for turn in answer),
+    ]
+
+
+def _repeated_source(reply: Turn, exchange: Exchange) -> str | None:
+    """The file or tool call whose claim the reply passes on. Retelling must not make it the assistant's own."""
+    outside = [
+        turn
+        for turn in exchange.turns
+        if turn.speaker == DOCUMENT or (turn.speaker == TOOL and not (turn.source or "").startswith(_OWN_TOOLS))
+    ]
+    if not outside:
+        return None
+    added = set(terms(reply.text)).difference(terms(exchange.text_of(USER)))
+    shared = {turn.source or turn.speaker: added.intersection(terms(turn.text)) for turn in outside}
+    if len(set[str]().union(*shared.values())) < max(
+        _REPEATED_SHARE * len(added), min(_FEWEST_REPEATED, len(added)), 1
+    ):
+        return None
+    return shorten(max(shared, key=lambda source: len(shared[source])), _LONGEST_SOURCE)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from ...memory import own_words
 from ..models.messages import Message
 
 # As aider words them.
@@ -31,12 +32,16 @@ def with_preamble_marked(messages: Sequence[Message], was_said: Callable[[str], 
 
 
 def without_reminder(message: str, earlier: Sequence[Message]) -> str:
-    """Some clients end the user's message with a part of their instructions."""
+    """Some clients end the user's message with a part of their instructions, and some wrap it in boilerplate.
+
+    One that is all boilerplate stays whole, to hold its exchange's place in the transcript. It gives no memory.
+    """
     instructions = "\n".join(each.content for each in earlier[:2] if each.instructs)
     end = len(message)
     while (start := message.rfind("\n\n", 0, end)) > 0 and message[start:].strip() in instructions:
         end = start
-    return message[:end].rstrip() if len(message) - end >= _SHORTEST_REMINDER else message
+    message = message[:end].rstrip() if len(message) - end >= _SHORTEST_REMINDER else message
+    return own_words(message) or message
 
 
 def _marked(messages: Sequence[Message]) -> list[Message]:

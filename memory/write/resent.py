@@ -2,11 +2,13 @@
 
 import secrets
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 
 from ..core import Core
 from ..records import ASSISTANT, USER, Exchange, Hit, Status, Turn
+from ..text.boilerplate import own_words
 from ..text.cleaning import storable
 from ..text.tokens import exchange_tokens
 from ..transfer.report import Report
@@ -67,7 +69,7 @@ class ResentHistory:
         stored = {self._digest(each.text_of(USER)): each for each in self._table.last(session, EXCHANGES_LOOKED_AT)}
         new = None
         for position, (message, answer) in enumerate(reversed(latest)):
-            if (exchange := stored.pop(self._digest(message), None)) is None or message == current:
+            if (exchange := stored.pop(self._digest(message), None)) is None or _as_stored(message) == current:
                 continue
             if exchange.status not in ("answered", "imported") and (answer or exchange.status == "open"):
                 self.close(
@@ -82,7 +84,8 @@ class ResentHistory:
         """Store what was never seen, unless the user had it forgotten."""
         writer = HistoryWriter(self._core, Report())
         for turn in turns:
-            writer.add(turn)
+            if text := own_words(turn.text) if turn.speaker == USER else turn.text:
+                writer.add(replace(turn, text=text))
         writer.flush()
 
     def begin(self, session: str, kind: str, message: str, before: str | None, *, went_on: bool) -> Exchange | int:
@@ -115,7 +118,10 @@ class ResentHistory:
         return bool(self._table.count_seen([self._digest(message)]))
 
     def forgotten(self, turns: Iterable[Turn]) -> set[Turn]:
-        digests = {self._core.store.owner.digest(turn.speaker, storable(turn.text)): turn for turn in turns}
+        digest = self._core.store.owner.digest
+        digests = {
+            digest(turn.speaker, storable(text)): turn for turn in turns for text in {turn.text, _as_stored(turn.text)}
+        }
         return {digests[digest] for digest in self._core.store.erasure.forgotten(list(digests))}
 
     def close(self, exchange: int, status: Status, answer: str, tokens: int, *, to_remember: bool = True) -> None:
@@ -139,7 +145,12 @@ class ResentHistory:
         )
 
     def _digest(self, text: str) -> bytes:
-        return self._core.store.owner.digest(USER, storable(text))
+        return self._core.store.owner.digest(USER, storable(_as_stored(text)))
+
+
+def _as_stored(message: str) -> str:
+    """A client resends a message with its boilerplate, with other boilerplate, or with none."""
+    return own_words(message) or message
 
 
 def _overlap(first: str, second: str) -> bool:
