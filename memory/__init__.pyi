@@ -20,6 +20,7 @@ from .records import (
     RULE as RULE,
     Exchange as Exchange,
     Hit as Hit,
+    Hits as Hits,
     Mode as Mode,
     Recall as Recall,
     Record as Record,

@@ -2,17 +2,21 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from itertools import islice
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from .core import Core
 from .errors import InputError
 from .models.embedder import Embedder
 from .recall.query import Situation
 from .recall.retrieval import Retriever
-from .records import Hit, Mode, Recall, Record, Turn
+from .records import USER, Hits, Mode, Recall, Record, Turn
 from .settings import MemorySettings, from_preset
+from .text.boilerplate import own_words
+from .text.cleaning import admit
+from .text.limits import Limit, span_of
 from .transcript import Transcript
 from .upkeep.forgetting import Forgetting
 from .upkeep.maintenance import Maintenance
@@ -70,7 +74,7 @@ class Memory:
         ids: list[int] = []
         waiting = iter(turns)
         while batch := [_turn(turn) for turn in islice(waiting, _BATCH)]:
-            ids += intake.add(self._core, batch)
+            ids += intake.add(self._core, map(_in_own_words, batch) if self._core.settings.filters else batch)
             self.maintenance.tidy_if_due()
         return ids
 
@@ -91,11 +95,32 @@ class Memory:
         recent = [recent] if isinstance(recent, str) else list(recent or ())
         return self.retriever.recall(query, Situation(recent, goal, at=at), learn=learn)
 
-    def search(self, query: str, k: int = 10, *, at: datetime | None = None) -> list[Hit]:
-        """The best evidence first, however faded. It changes nothing."""
+    def search(
+        self,
+        query: str = "",
+        k: int = 10,
+        *,
+        since: Limit = None,
+        until: Limit = None,
+        offset: int = 0,
+        at: datetime | None = None,
+        with_later: bool = False,
+    ) -> Hits:
+        """The best evidence first, however faded. With no query, all of a period, in order. It changes nothing.
+
+        `since` and `until` limit when it was said: a date, a datetime, or text such as "2025-03" or "last week".
+        A day or a period counts whole. The list's `next_offset` is set if there is more.
+        `with_later` puts later statements on a hit's matter just before it.
+        """
         if k < 0:
             raise InputError(f"k cannot be {k}: it is the most hits to return.")
-        return self.retriever.search(query, k, at)
+        if offset < 0:
+            raise InputError(f"offset cannot be {offset}: it is how many hits to skip.")
+        span = span_of(since, until, at)
+        found = self.retriever.search(query, k + 1, at, with_later=with_later, span=span, offset=offset)
+        page = Hits(found[:k])
+        page.next_offset = offset + k if len(found) > k else None
+        return page
 
     def pin(self, id: int) -> bool:
         """Send it with every prompt. False if there is no such memory. Raises if the pinned lane is full."""
@@ -145,3 +170,12 @@ def _turn(turn: Mapping[str, Any]) -> Turn:
     if "text" not in turn:
         raise InputError(f"A turn has no 'text'. Its keys are: {', '.join(map(str, turn)) or 'none'}.")
     return Turn(turn["text"], **{key: turn[key] for key in _TURN_KEYS if key in turn})
+
+
+def _in_own_words(turn: Turn) -> Turn:
+    """A value of the wrong type is left for the intake to report."""
+    match cast(tuple[object, object], (turn.text, turn.speaker or USER)):
+        case str(text), str(speaker) if speaker.strip().lower() == USER:
+            return replace(turn, text=own_words(admit(text)))
+        case _:
+            return turn

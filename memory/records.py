@@ -64,6 +64,13 @@ class Hit:
     """Why it was left out, or brought along."""
 
 
+class Hits(list[Hit]):
+    """One page of a search."""
+
+    next_offset: int | None = None
+    """Where the next page starts. None if there is no more."""
+
+
 @dataclass(frozen=True)
 class Recall:
     """One turn's result: what goes into the prompt, and the ids of the memories that it reinforced."""

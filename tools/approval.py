@@ -19,10 +19,14 @@ class Proposal:
     """What a grant for the session is limited to, such as a path or a host."""
     caution: str = ""
     """Why allowing the tool by its name alone does not cover this."""
+    always_asks: bool = False
+    """No grant covers it, and an answer holds for this once."""
 
     @property
     def grant(self) -> str:
-        """What to give `--allow` for it."""
+        """What to give `--allow` for it. Empty if nothing would do."""
+        if self.always_asks:
+            return ""
         return f"{self.tool}:{ANYWHERE}" if self.caution else self.tool
 
 
@@ -43,6 +47,8 @@ class Approvals:
         self._timer: asyncio.Timeout | None = None
 
     def covers(self, proposal: Proposal) -> bool:
+        if proposal.always_asks:
+            return False
         for grant in self.allowed:
             pattern, _, place = grant.partition(":")
             fits = place in (ANYWHERE, proposal.place) if place else not proposal.caution

@@ -4,15 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from ..memory import Exchange, Record, Turn
+from ..memory import Exchange, Hits, InputError, Plan, Turn, clean, folded
+from .approval import Approvals, Proposal
 from .errors import ToolError
+from .forget_preview import preview
+from .threads import off_loop
 from .tool import Tool, tool
 
-NAMES = ("remember", "search_memory", "read_turn")
+NAMES = ("remember", "search_memory", "read_turn", "forget")
 
 _PAGE = 6_000
 _GLANCE = 1_000
-_SEARCH_RESULTS = 8
+_SEARCH_RESULTS, _PERIOD_RESULTS = 8, 20
 
 
 @dataclass(frozen=True)
@@ -24,12 +27,17 @@ class Page:
 
 class Wording(Protocol):
     def stored(self, ids: Sequence[int]) -> str: ...
-    def records(self, records: Sequence[Record]) -> str: ...
+    def found(self, hits: Hits) -> str: ...
+    def forgotten(self) -> str: ...
     def pages(self, pages: Sequence[Page]) -> str: ...
 
 
+class Search(Protocol):
+    def __call__(self, query: str, k: int, *, since: str, until: str, offset: int) -> Hits: ...
+
+
 def memory_tools(
-    search: Callable[[str, int], Sequence[Record]],
+    search: Search,
     note: Callable[[str, int | None], list[int]],
     around: Callable[[int], Exchange | None],
     wording: Wording,
@@ -41,9 +49,15 @@ def memory_tools(
         """
         return wording.stored(note(text, replaces if 0 < replaces < 2**63 else None))
 
-    def search_memory(query: str) -> str:
-        """Search all earlier conversations, when the recalled memories are not enough."""
-        return wording.records(search(query, _SEARCH_RESULTS))
+    def search_memory(query: str = "", since: str = "", until: str = "", offset: int = 0) -> str:
+        """Search all earlier conversations, when the recalled memories are not enough. Dates alone list a period."""
+        if not (query + since + until).strip():
+            raise ToolError("give a query, or a date as `since` or `until`")
+        try:
+            k = _SEARCH_RESULTS if query.strip() else _PERIOD_RESULTS
+            return wording.found(search(query, k, since=since, until=until, offset=offset))
+        except InputError as error:
+            raise ToolError(str(error)) from error
 
     def read_turn(turn: int, offset: int = 0) -> str:
         """Read an earlier turn whole, by its number, with the exchange around it."""
@@ -59,3 +73,23 @@ def memory_tools(
         return wording.pages(pages)
 
     return [tool(each, has_effects=False) for each in (remember, search_memory, read_turn)]
+
+
+def forget_tool(
+    plan_for: Callable[[str, Sequence[int]], Plan],
+    carry_out: Callable[[Plan], None],
+    approvals: Approvals,
+    wording: Wording,
+) -> Tool:
+    async def forget(containing: str = "", ids: tuple[int, ...] = ()) -> str:
+        """If the user asks: erase all that holds a text, or memories by #. They confirm it."""
+        if bool(folded(text := clean(containing))) == bool(ids):
+            raise ToolError("give either `containing` or `ids`")
+        plan = await off_loop(lambda: plan_for(text.strip(), ids))
+        # Only the user sees the preview: it may show other scopes, and a result would be one more copy.
+        detail = "\n".join(preview(plan, "This will erase"))
+        await approvals.require(Proposal("forget", detail, caution="it cannot be undone", always_asks=True))
+        await off_loop(lambda: carry_out(plan))
+        return wording.forgotten()
+
+    return tool(forget)

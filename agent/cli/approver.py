@@ -29,11 +29,12 @@ async def ask_in_terminal(proposal: "Proposal") -> "Decision":
     _discard_typeahead()
     session: PromptSession[str] = PromptSession(output=create_output(sys.stderr))
     place = output.inert(f" for {proposal.place}") if proposal.place else ""
+    choices = "[y] yes" if proposal.always_asks else f"[y] once, [s] this session{place}"
     try:
-        answer = await session.prompt_async(f"Allow? [y] once, [s] this session{place}, [N] no: ", handle_sigint=False)
+        answer = await session.prompt_async(f"Allow? {choices}, [N] no: ", handle_sigint=False)
     except EOFError:
         return "no"
-    decisions: dict[str, Decision] = {"y": "once", "yes": "once", "s": "session"}
+    decisions: dict[str, Decision] = {"y": "once", "yes": "once", "s": "no" if proposal.always_asks else "session"}
     return decisions.get(answer.strip().lower(), "no")
 
 

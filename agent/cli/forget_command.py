@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ...memory import CamerError, InputError, clean, folded, shorten
+from ...memory import CamerError, InputError, clean, folded
+from ...tools.forget_preview import amount, preview
 from . import output
 from .approver import confirm, has_terminal
 from .options import STORE_FLAGS, Options, command
@@ -63,27 +64,5 @@ def by_id(memory: "Memory", ids: list[int]) -> "Plan":
 
 
 def show(plan: "Plan", verb: str) -> None:
-    output.note(f"{verb} {amount(plan)}:")
-    for memory, text in plan.preview:
-        output.note(f"  {memory}: {shorten(text, 100)}")
-    if (more := len(plan.selection.memories) - len(plan.preview)) > 0:
-        output.note(f"  and {more:,} more")
-    if plan.quoting:
-        output.note("These quote it, and stay unless you forget them too:")
-    for record in plan.quoting:
-        output.note(f"  {record.id}: {shorten(record.text, 100)}")
-
-
-def amount(plan: "Plan") -> str:
-    selection = plan.selection
-    counts = {
-        "memory": selection.memories,
-        "exchange": selection.exchanges,
-        "typed line": selection.inputs,
-        "variable": selection.variables,
-        "name": selection.labels,
-    }
-    plurals = {"memory": "memories"}
-    return ", ".join(
-        output.count(len(ids), noun, plurals.get(noun)) for noun, ids in counts.items() if ids or noun == "memory"
-    )
+    for line in preview(plan, verb):
+        output.note(line)

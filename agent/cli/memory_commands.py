@@ -42,17 +42,27 @@ def list_memories(
 @command(*STORE_FLAGS)
 def search(
     options: Options,
-    query: Annotated[list[str], Argument(help="What to look for.")],
+    query: Annotated[list[str] | None, Argument(help="What to look for. Leave it out to list a period.")] = None,
     limit: Annotated[int, Option("--limit", "-n", "-k", min=1, help="Most results.")] = 10,
     explain: Annotated[bool, Option("--explain", help="Show what a prompt would get, why, and what not.")] = False,
+    since: Annotated[str | None, Option(metavar="WHEN", help="Said then or later: 2025-03-14, 'last week'.")] = None,
+    until: Annotated[str | None, Option(metavar="WHEN", help="Said then or earlier.")] = None,
+    offset: Annotated[int, Option(min=0, help="Skip this many results.")] = 0,
 ) -> None:
     """Find memories, however faded. It changes nothing."""
+    if not (query or since or until):
+        raise InputError("Say what to look for, or give a period with --since or --until.")
+    if explain and (since or until or offset):
+        raise InputError("--explain shows what a prompt would get, so it takes no --since, --until or --offset.")
+    text = " ".join(query or ())
     with options.settings.open_memory() as memory:
         if not explain:
-            hits = memory.search(" ".join(query), k=limit)
+            hits = memory.search(text, limit, since=since, until=until, offset=offset)
             options.emit([views.hit_json(hit) for hit in hits], lambda: views.show_hits(hits))
+            if hits.next_offset is not None:
+                output.note(f"There is more: --offset {hits.next_offset}")
             return
-        recall = memory.recall(" ".join(query), learn=False)
+        recall = memory.recall(text, learn=False)
     groups = ((True, recall.hits[:limit]), (False, recall.left_out))
     explained = [views.hit_json(hit) | {"in_prompt": used} for used, group in groups for hit in group]
     options.emit(explained, lambda: views.show_reasons(recall.hits[:limit], recall.left_out))

@@ -60,7 +60,8 @@ def result_json(result: "Result") -> dict[str, Any]:
 
 def show_refusals(refusals: Sequence["Proposal"]) -> None:
     for each in refusals:
-        output.note(f"Refused {each.tool}: {shorten(each.detail, 120)} (--allow {each.grant} would let it run)")
+        remedy = f"--allow {each.grant} would let it run" if each.grant else "it needs your yes at a terminal"
+        output.note(f"Refused {each.tool}: {shorten(each.detail, 120)} ({remedy})")
 
 
 def show_records(records: Sequence[Record], *, pins: bool = False) -> None:

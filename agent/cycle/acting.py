@@ -33,7 +33,9 @@ class Actor:
     async def get_ready(self, cycle: ChatCycle) -> list[str]:
         """Offer the cycle its tools. Returns a line for each MCP server that failed."""
         faults, small = await self._available.connect(), cycle.parts.profile.is_small
-        tools = self._available.offered(cycle.memory_tools(), cycle.folder, small=small, task=bool(cycle.goal))
+        tools = self._available.offered(
+            cycle.memory_tools(self._approvals), cycle.folder, small=small, task=bool(cycle.goal)
+        )
         self._tools = {tool.name: tool for tool in (*tools, *(() if small else cycle.own_tools()))}
         cycle.parts.tools = [tool.schema for tool in self._tools.values()]
         return faults

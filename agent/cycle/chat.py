@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from ...memory import HIGH, QUOTED_SPEAKERS, Memory, Recall, Record, Status, Turn, admit
+from ...memory import HIGH, QUOTED_SPEAKERS, Hits, Memory, Plan, Recall, Record, Status, Turn, admit
 from ...prompts import phrase
 from ...tools import ToolError
-from ...tools.memory_tools import memory_tools
+from ...tools.approval import Approvals
+from ...tools.memory_tools import forget_tool, memory_tools
 from ...tools.tool import Tool
 from ..events import Event, ToolReturned
 from ..models.messages import Message, ToolCall
@@ -46,6 +47,7 @@ class ChatCycle(Cycle):
         self._turn = ids[1]
         self._answered_already = ""
         self._saw_outside_text = bool(request.documents)
+        self._is_forgotten = False
 
     def prepare(self) -> Recall:
         parts, transcript = self.parts, self._memory.transcript
@@ -55,16 +57,18 @@ class ChatCycle(Cycle):
         self._saw_outside_text |= any(past.has_outside_text for past in parts.window().kept)
         return super().prepare()
 
-    def memory_tools(self) -> list[Tool]:
+    def memory_tools(self, approvals: Approvals) -> list[Tool]:
         transcript = self._memory.transcript
         tools = memory_tools(self._search, self._note, transcript.around, ToolWording())
+        if transcript.saves and not self.goal:  # a task could not go on without its exchange
+            tools.append(forget_tool(self._plan_forgetting, self._forget, approvals, ToolWording()))
         return [each for each in tools if transcript.reads or each.name == "read_turn"]
 
     def own_tools(self) -> list[Tool]:
         return []
 
     def begin_step(self, reply: Message) -> list[Event]:
-        if reply.content and reply.tool_calls:
+        if reply.content and reply.tool_calls and not self._is_forgotten:
             self._memory.transcript.append(self._exchange, "assistant", reply.content)
         self._answered_already = self.parts.steps.already_answered()
         self.parts.steps.shown.append(Step(reply))
@@ -72,6 +76,8 @@ class ChatCycle(Cycle):
 
     def begin_call(self, call: ToolCall) -> int:
         """The call is on record before it runs, so that after a crash it is known to have been started."""
+        if self._is_forgotten:
+            return 0
         return self._memory.transcript.append(self._exchange, "tool", phrase("unfinished"), str(call))
 
     def objection(self, call: ToolCall, has_effects: bool) -> ToolReturned | None:
@@ -79,7 +85,8 @@ class ChatCycle(Cycle):
         return None
 
     def observe(self, turn: int, result: ToolReturned) -> None:
-        self._memory.transcript.rewrite(turn, "tool", result.text)
+        if not self._is_forgotten:
+            self._memory.transcript.rewrite(turn, "tool", result.text)
         self._saw_outside_text |= result.call.name not in ("remember", "search_memory")
         self.parts.steps.shown[-1].observations.append(Observation(result.call, result.text, turn))
 
@@ -111,18 +118,41 @@ class ChatCycle(Cycle):
         self._saw([hit.record for hit in recall.hits])
         return recall
 
-    def _search(self, query: str, k: int) -> list[Record]:
-        self._saw(found := [hit.record for hit in self._memory.retriever.search(query, k, with_later=True)])
-        return found
+    def _search(self, query: str, k: int, *, since: str, until: str, offset: int) -> Hits:
+        hits = self._memory.search(query, k, since=since, until=until, offset=offset, with_later=True)
+        self._saw([hit.record for hit in hits])
+        return hits
 
     def _saw(self, records: Sequence[Record]) -> None:
-        self._saw_outside_text |= any(record.speaker in QUOTED_SPEAKERS for record in records)
+        """A reply has a source if it only repeated one."""
+        self._saw_outside_text |= any(
+            record.speaker in QUOTED_SPEAKERS or (record.speaker == "assistant" and record.source) for record in records
+        )
+
+    def _plan_forgetting(self, text: str, ids: Sequence[int]) -> Plan:
+        """This exchange goes too: its message names the matter, and its searches and its reply may quote it."""
+        memory = self._memory
+        records = {each: memory.get(each) if 0 < each < 2**63 else None for each in ids}
+        if missing := [each for each, record in records.items() if record is None]:
+            raise ToolError(f"there is no memory {missing[0]}")
+        found = list(filter(None, records.values()))
+        plan = memory.forgetting.of_memories(found) if ids else memory.forgetting.containing(text)
+        if not (plan.selection.memories or plan.selection.exchanges - {self._exchange}):
+            raise ToolError("nothing holds that exact text. Try one word of it, or search for the memories' #")
+        plan.selection.exchanges.add(self._exchange)
+        return plan
+
+    def _forget(self, plan: Plan) -> None:
+        self._is_forgotten = True
+        self._memory.forgetting.carry_out(plan)
 
     def _note(self, text: str, replaces: int | None) -> list[int]:
         """Store what the model asked to remember."""
         memory = self._memory
         if not memory.transcript.saves:
             raise ToolError("nothing is saved in this session")
+        if self._is_forgotten:
+            raise ToolError("nothing more is saved until the user's next message")
         old = memory.get(replaces) if replaces else None
         if replaces and old is None:
             raise ToolError(f"there is no memory {replaces}")

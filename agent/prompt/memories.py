@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...memory import RULE, Hit, Record
+from ...memory import RULE, Hit, Hits, Record
 from ...prompts import phrase, render
 from ...tools.memory_tools import Page
 
@@ -34,8 +34,12 @@ class ToolWording:
     def stored(self, ids: Sequence[int]) -> str:
         return phrase("remembered", ids=ids)
 
-    def records(self, records: Sequence[Record]) -> str:
-        return render_memories(records) or phrase("nothing_found")
+    def found(self, hits: Hits) -> str:
+        listed = render_memories([hit.record for hit in hits]) or phrase("nothing_found")
+        return listed if hits.next_offset is None else f"{listed}\n{phrase('more_found', offset=hits.next_offset)}"
+
+    def forgotten(self) -> str:
+        return phrase("forgotten")
 
     def pages(self, pages: Sequence[Page]) -> str:
         return render("turns", pages=pages)

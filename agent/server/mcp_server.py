@@ -11,7 +11,7 @@ from pydantic import Field
 
 from ...memory import MASKED, CamerError, Memory, has_secret
 from ...prompts import phrase
-from ..prompt.memories import render_hits, render_memories
+from ..prompt.memories import ToolWording, render_hits
 
 
 def memory_server(memory: Memory) -> MCPServer:
@@ -33,11 +33,13 @@ def memory_server(memory: Memory) -> MCPServer:
         return f"{pins}\n\n{memories}".strip() or phrase("nothing_found")
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
-    def search(query: str, k: Annotated[int, Field(ge=1, le=100)] = 10) -> str:  # pyright: ignore[reportUnusedFunction]
-        """Search all memories, however faded. It changes nothing."""
+    def search(  # pyright: ignore[reportUnusedFunction]
+        query: str = "", k: Annotated[int, Field(ge=1, le=100)] = 10, since: str = "", until: str = "", offset: int = 0
+    ) -> str:
+        """Search all memories, however faded. Dates alone list a period. It changes nothing."""
         with _reported():
-            hits = memory.retriever.search(query, k, with_later=True)
-        return render_memories([hit.record for hit in hits]) or phrase("nothing_found")
+            hits = memory.search(query, k, since=since, until=until, offset=offset, with_later=True)
+        return ToolWording().found(hits)
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=True), structured_output=False)
     def forget(id: int) -> str:  # pyright: ignore[reportUnusedFunction]

@@ -31,8 +31,11 @@ class NewMemory(BaseModel):
 class Search(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    query: str
+    query: str = ""
     k: Annotated[int, Field(ge=1, le=_MOST)] = 10
+    since: Name | None = None
+    until: Name | None = None
+    offset: Annotated[int, Field(ge=0)] = 0
 
 
 @router.post("")
@@ -43,9 +46,12 @@ def add(new: NewMemory, caller: Caller) -> dict[str, list[int]]:
 
 @router.post("/search")
 def search(wanted: Search, caller: Caller) -> dict[str, Any]:
-    """The best evidence first. It changes nothing."""
-    hits = caller.memory.search(wanted.query, wanted.k)
-    return {"object": "list", "data": [asdict(hit.record) | {"score": hit.score, "cosine": hit.cosine} for hit in hits]}
+    """The best evidence first. With no query, all of a period, in order. It changes nothing."""
+    if not ("query" in wanted.model_fields_set or wanted.since or wanted.until):
+        raise Refusal(400, "Give a 'query', or a period with 'since' or 'until'.")
+    hits = caller.memory.search(wanted.query, wanted.k, since=wanted.since, until=wanted.until, offset=wanted.offset)
+    found = [asdict(hit.record) | {"score": hit.score, "cosine": hit.cosine} for hit in hits]
+    return {"object": "list", "data": found, "has_more": hits.next_offset is not None}
 
 
 @router.get("")
