@@ -54,6 +54,7 @@ ABLATIONS = {
     "no centring": Method(settings={"centring": 0}, only_search=True),
     "no weighted lane": Method(settings={"top_k": 0}),
     "weighted lane from all": Method(settings={"weighted_among": 0}),
+    "weighted lane from the best ten": Method(settings={"weighted_among": 10}),
     "no later statements": Method(settings={"same_matter": 0}),
     "mostly archived": Method(settings={"active_limit": 50}),
 }

@@ -20,7 +20,7 @@ class Budget:
         """`fixed` are the pins and the standing lane, which are sent whatever else is."""
         self.places = settings.max_memories or settings.top_k
         self.chosen: dict[int, Hit] = {}
-        self._fixed = {hit.record.id for hit in fixed}
+        self._fixed = {(hit.record.id, hit.record.text) for hit in fixed}
         self._days: set[date] = set()
         headings = _HEADING * (1 + len({hit.lane for hit in fixed}))
         self.tokens = (settings.max_tokens or math.inf) - headings - _MARK
@@ -30,9 +30,13 @@ class Budget:
     def is_spent(self) -> bool:
         return len(self.chosen) >= self.places or self.tokens < _SHORTEST_MEMORY
 
+    def has_whole(self, record: Record) -> bool:
+        """The standing lane may have only a sentence of it."""
+        return (record.id, record.text) in self._fixed
+
     def take(self, group: Iterable[Hit], most_tokens: float = math.inf) -> str | None:
         """A memory and its later statements, all or none. Returns why not."""
-        new = [hit for hit in group if hit.record.id not in self.chosen and hit.record.id not in self._fixed]
+        new = [hit for hit in group if hit.record.id not in self.chosen and not self.has_whole(hit.record)]
         if len(new) > (spare := self.places - len(self.chosen)):
             return "no room for it with its later statements" if spare else f"not among the best {self.places}"
         for hits in (new, list(map(_summarised, new))):

@@ -8,16 +8,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..method import Vectors
-from ..records import Hit, Record
+from ..records import RULE, Hit, Record
 from ..settings import MemorySettings
 from ..text.speech import question_share, statements
-from . import near_copies
 from .budget import Budget, tokens_in_prompt
+from .near_copies import WORTH_COMPARING, adds_nothing, is_within
 from .query import Situation
 from .related import Related
 
 IRRELEVANT = "not relevant enough"
 
+_NO_ROOM = "no room was left for it"
 _PASSAGES_OF_ONE_TEXT = 3
 _LEFT_OUT_SHOWN = 5
 # Weight alone may spend this share of the budget, so that a few long passages cannot crowd out the evidence.
@@ -32,9 +33,9 @@ class Contender:
     vector: Vectors
     origin: int
     """The first passage of the text that it is part of."""
-    objection: str | None
     weighted_score: float | None
     """w * cos, if it may be in the weighted lane."""
+    is_notice: bool
 
     @property
     def id(self) -> int:
@@ -55,61 +56,68 @@ class Lanes:
         self._shown, self._shown_whole = "\0".join(shown), {text.strip() for text in shown}
         self._objections: dict[int, str] = {}
 
-    def fill(self, contenders: Sequence[Contender]) -> tuple[list[Hit], list[Hit]]:
+    def fill(self, contenders: Sequence[Contender], unfit: Mapping[int, str]) -> tuple[list[Hit], list[Hit]]:
         """Returns the prompt's memories, and the best that were left out. `contenders` come best evidence first."""
         settings, budget, objections = self._settings, self._budget, self._objections
-        for each in contenders:
-            if why := each.objection or (settings.filters and self._already_there(each.hit.record)):
-                objections[each.id] = why
-        deep = [each for each in contenders if each.id not in objections]
-        by_weight = sorted(
-            (each for each in deep if each.weighted_score is not None), key=lambda each: -(each.weighted_score or 0)
-        )
-        weighted = by_weight[: settings.top_k]
+        scored = {each.id: each.hit for each in contenders}
+        contenders = [each for each in contenders if not budget.has_whole(each.hit.record)]
+        objections |= unfit
         if settings.filters:
-            weighted, deep = self._distinct(deep, by_weight)
-        deep = deep if settings.max_memories else []
-
-        pins = [hit for hit in self._fixed if hit.lane == "pinned"]
-        later = self._related.later([*pins, *{each.id: each.hit for each in (*weighted, *deep)}.values()])
-        for pin in pins:
-            budget.take(self._unheard(later[pin.record.id]))
-        reserved = budget.tokens * (1 - _WEIGHTS_SHARE) if deep and settings.max_tokens else -math.inf
-        for each in weighted:
-            self._admit(each.hit, later, budget.tokens - reserved if math.isfinite(reserved) else math.inf)
-        for each in deep:
-            self._admit(each.hit, later)
-        if budget.chosen and settings.max_linked and not budget.is_spent:
-            self._follow_links(next((each.hit for each in deep if each.id in budget.chosen), None))
+            objections |= {each.id: why for each in contenders if (why := self._already_there(each.hit.record))}
+        deep = [each for each in contenders if each.id not in objections]
+        by_weight = [each for each in deep if each.weighted_score is not None]
+        by_weight.sort(key=lambda each: -(each.weighted_score or 0))
+        weighted, deep = self._distinct(by_weight, deep) if settings.filters else (by_weight[: settings.top_k], deep)
+        self._spend(weighted, deep if settings.max_memories else [])
 
         chosen = dict(budget.chosen)
+        fixed = [hit for hit in self._fixed if hit.record.id not in chosen or hit.note == RULE]
+        fixed = [
+            replace(scored.get(hit.record.id, hit), record=hit.record, lane=hit.lane, note=hit.note) for hit in fixed
+        ]
         left_out = [each for each in contenders if each.id not in chosen][:_LEFT_OUT_SHOWN]
         top = [each for each in by_weight if each.id in chosen][: settings.top_k]
         lane = [replace(chosen.pop(each.id), lane="weighted", score=each.weighted_score) for each in top]
-        rank = {each.id: index for index, each in enumerate(contenders)}
-        rest = sorted(chosen.values(), key=lambda hit: rank.get(hit.record.id, len(rank)))
-        return [*self._fixed, *lane, *rest], [
-            replace(each.hit, note=objections.get(each.id, "no room was left for it")) for each in left_out
-        ]
+        rest = [*(chosen.pop(each.id) for each in contenders if each.id in chosen), *chosen.values()]
+        return [*fixed, *lane, *rest], [replace(each.hit, note=objections.get(each.id, _NO_ROOM)) for each in left_out]
+
+    def _spend(self, weighted: Sequence[Contender], deep: Sequence[Contender]) -> None:
+        budget, pins = self._budget, [hit for hit in self._fixed if hit.lane == "pinned"]
+        # Every notice has later ones, and the latest has a place of its own.
+        dated = {
+            each.id: each.hit for each in (*weighted, *deep) if not each.is_notice or each.hit.record.superseded_by
+        }
+        later = self._related.later([*pins, *dated.values()])
+        for pin in pins:
+            budget.take(self._unheard(later[pin.record.id]))
+        reserved = budget.tokens * (1 - _WEIGHTS_SHARE) if deep and self._settings.max_tokens else 0
+        for each in weighted:
+            self._admit(each.hit, later, budget.tokens - reserved)
+        for each in deep:
+            self._admit(each.hit, later)
+        best = next((each for each in deep if each.id in budget.chosen), None)
+        if best and self._settings.max_linked and not budget.is_spent:
+            self._follow_links(best.hit)
 
     def _admit(self, hit: Hit, later: Mapping[int, list[Hit]], most_tokens: float = math.inf) -> None:
-        if why := self._budget.take([hit, *self._unheard(later[hit.record.id])], most_tokens):
+        if why := self._budget.take([hit, *self._unheard(later.get(hit.record.id, ()))], most_tokens):
             self._objections[hit.record.id] = why
 
-    def _follow_links(self, best: Hit | None) -> None:
+    def _follow_links(self, best: Hit) -> None:
         """Only to a statement that the prompt does not have in any form."""
         told = [hit.record.text for hit in self._budget.chosen.values()]
         fresh: list[Hit] = []
-        for hit in self._unheard(self._related.linked(best)) if best else ():
-            record, why = hit.record, self._objections.get(hit.record.id)
+        for hit in self._unheard(self._related.linked(best)):
+            text, memory = hit.record.text, hit.record.id
+            if len(fresh) == self._settings.max_linked or self._objections.get(memory, IRRELEVANT) != IRRELEVANT:
+                continue
             if (
-                len(fresh) < self._settings.max_linked
-                and why in (None, IRRELEVANT)
-                and record.id not in self._budget.chosen
+                memory not in self._budget.chosen
+                and statements(text)
+                and not any(is_within(text, each) for each in told)
             ):
-                if statements(record.text) and not any(near_copies.is_within(record.text, text) for text in told):
-                    fresh.append(hit)
-                    told.append(record.text)
+                fresh.append(hit)
+                told.append(text)
         later = self._related.later(fresh) if fresh else {}
         for hit in fresh:
             self._admit(hit, later)
@@ -125,50 +133,46 @@ class Lanes:
         return "the same question as this one" if text == self._message and question_share(text) == 1 else None
 
     def _distinct(
-        self, contenders: Sequence[Contender], by_weight: Sequence[Contender]
+        self, by_weight: Sequence[Contender], deep: Sequence[Contender]
     ) -> tuple[list[Contender], list[Contender]]:
-        """Enough for each lane. A near-copy gives its place to the memory that says it better."""
-        if not contenders:
-            return [], []
-        vectors, position = (
-            np.array([each.vector for each in contenders]),
-            {each.id: index for index, each in enumerate(contenders)},
-        )
-        close, objections = vectors @ vectors.T > near_copies.WORTH_COMPARING, self._objections
-        heirs: dict[int, Contender] = {}
-
-        def heir(each: Contender) -> Contender:
-            if each.id not in heirs:
-                rivals = (contenders[other] for other in np.flatnonzero(close[position[each.id]]).tolist())
-                alive = (other for other in rivals if other is not each and other.id not in objections)
-                better = next(
-                    (other for other in alive if near_copies.adds_nothing(each.hit.record, other.hit.record)), None
-                )
-                if better:
-                    objections[each.id] = f"a near-copy of memory {better.id}"
-                heirs[each.id] = heir(better) if better else each
-            found = heirs[each.id]
-            return found if found is each else heir(found)
-
+        """Enough for each lane, without near-copies or many passages of one text."""
+        heirs, objections, budget = _Heirs(deep, self._objections), self._objections, self._budget
         kept: dict[int, Contender] = {}
         passages: Counter[int] = Counter()
-        left = self._budget.tokens * _WITH_SPARES
-        for each in contenders:
-            if left < 0 or len(kept) > self._budget.places * _WITH_SPARES + self._settings.top_k:
-                break
-            if (each := heir(each)).id in kept:
-                continue
-            if passages[each.origin] == _PASSAGES_OF_ONE_TEXT:
+        left = budget.tokens * _WITH_SPARES
+        for each in map(heirs.of, deep):
+            if each.id not in kept and passages[each.origin] == _PASSAGES_OF_ONE_TEXT:
                 objections[each.id] = "enough of the same text is there"
-            else:
+            elif each.id not in kept:
                 passages[each.origin] += 1
                 kept[each.id], left = each, left - tokens_in_prompt(each.hit.record)
+            if left < 0 or len(kept) > (budget.places + self._settings.top_k) * _WITH_SPARES:
+                break
         weighted: dict[int, Contender] = {}
-        for each in by_weight:
-            if (
-                len(weighted) < self._settings.top_k
-                and (each := heir(each)).id not in objections
-                and (each.id in kept or not passages[each.origin])
-            ):
+        for each in map(heirs.of, by_weight):
+            if len(weighted) == self._settings.top_k:
+                break
+            if each.id in kept or not passages[each.origin]:
                 weighted.setdefault(each.origin, each)
         return list(weighted.values()), list(kept.values())
+
+
+class _Heirs:
+    """A near-copy gives its place to the memory that says it better. Only those that are asked for are compared."""
+
+    def __init__(self, contenders: Sequence[Contender], objections: dict[int, str]) -> None:
+        self._contenders = contenders
+        self._objections = objections
+        self._vectors = np.array([each.vector for each in contenders])
+        self._heirs: dict[int, Contender | None] = {}
+
+    def of(self, each: Contender) -> Contender:
+        if each.id not in self._heirs:
+            close = np.flatnonzero(self._vectors @ each.vector > WORTH_COMPARING).tolist()
+            rivals = (self._contenders[index] for index in close)
+            alive = (other for other in rivals if other is not each and other.id not in self._objections)
+            heir = next((other for other in alive if adds_nothing(each.hit.record, other.hit.record)), None)
+            self._heirs[each.id] = heir
+            if heir:
+                self._objections[each.id] = f"a near-copy of memory {heir.id}"
+        return self.of(heir) if (heir := self._heirs[each.id]) else each

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core import Core
-from ..method import Flags, Floats, Ints, Vectors
+from ..method import Ints, Vectors
 from ..records import ASSISTANT, QUOTED_SPEAKERS, Record
 from ..text import speech
 from ..text.values import give_rival_values
@@ -86,9 +86,10 @@ def _nearest_statements(core: Core, anchors: Sequence[Record], among: Ints, mean
     # It is mutual if, of all that was stored before the other statement, nothing is more like that than the anchor.
     others, position = np.unique(nearest, return_inverse=True)
     best_before = np.where(stated < stated[others, None], vectors[others] @ vectors.T, -1).max(axis=1)
-    mutual: Flags = similarity >= best_before[position.reshape(nearest.shape)] - 1e-4
-    closeness: Floats = np.where(mutual, _MUTUAL, 0.0) + _EACH_NEARER * np.arange(nearest.shape[1])
-    closeness += similarity
+    mutual = np.greater_equal(similarity, best_before[position.reshape(nearest.shape)] - 1e-4)
+    closeness = np.array(similarity, dtype=np.float64)
+    closeness += np.arange(nearest.shape[1], dtype=np.float64) * _EACH_NEARER
+    closeness[mutual] += _MUTUAL
     least = core.settings.same_matter - _RIVAL_VALUES - _RARE_TERM
     return [
         [_Near(memory, value) for memory, value in zip(ids, values, strict=True) if value >= least]

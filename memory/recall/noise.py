@@ -2,8 +2,7 @@
 
 import re
 from collections import defaultdict
-
-import numpy as np
+from collections.abc import Sequence
 
 from ..method import Floats
 from ..store.rows import Row
@@ -11,7 +10,7 @@ from ..store.rows import Row
 _HAS_A_DIGIT = re.compile(r"\S*\d\S*")
 # Fewer that differ only in their numbers are a person's readings or codes, and each counts.
 _NOTICES_FROM = 6
-_SAME_QUESTION = 0.6
+_SAME_QUESTION, _OTHER_TERMS = 0.6, 2
 _PLACES = 2
 
 
@@ -21,22 +20,15 @@ def notice_pattern(row: Row) -> str:
     return " ".join((row.speaker, *pattern.split())) if numbers else ""
 
 
-def surplus(rows: list[Row], score: Floats, cosine: Floats, query_terms: frozenset[str]) -> dict[int, str]:
-    """The positions of those past the one or two places that each kind gets, with the reason."""
+def notices(rows: Sequence[Row], order: Sequence[int]) -> list[list[int]]:
+    """The positions of each run of notices, in the order given."""
     alike: defaultdict[str, list[int]] = defaultdict(list)
-    asked: list[int] = []
-    for index in np.argsort(-score, kind="stable").tolist():
-        row = rows[index]
-        alike[notice_pattern(row)].append(index)
-        if (
-            row.question_share == 1
-            and cosine[index] > _SAME_QUESTION
-            and len(set(row.terms.split()) - query_terms) <= 2
-        ):
-            asked.append(index)
-    found = dict.fromkeys(asked[_PLACES:], "the same question has been asked before")
-    for pattern, (best, *rest) in alike.items():
-        if pattern and len(rest) >= _NOTICES_FROM - 1:
-            rest.remove(max(rest, key=lambda index: (rows[index].at, index)))
-            found |= dict.fromkeys(rest, f"a notice like memory {rows[best].id}")
-    return found
+    for index in order:
+        alike[notice_pattern(rows[index])].append(index)
+    return [run for pattern, run in alike.items() if pattern and len(run) >= _NOTICES_FROM]
+
+
+def repeated_questions(rows: Sequence[Row], order: Sequence[int], cosine: Floats, terms: frozenset[str]) -> list[int]:
+    """The positions of those that only ask what the query asks, but for the first two."""
+    questions = (index for index in order if rows[index].question_share == 1 and cosine[index] > _SAME_QUESTION)
+    return [index for index in questions if len(set(rows[index].terms.split()) - terms) <= _OTHER_TERMS][_PLACES:]

@@ -37,19 +37,23 @@ _ASKS_OF_THE_PAST = re.compile(
     | (?:what|which|who|whose|when|where|how\ (?:many|much|long|old|often))(?:'s)?\b(?:\ [\w'-]+){0,10}?
       (?<!should)(?<!\ to)(?<!\ for)(?<!\ with)\ (?:my|our|(?:i|we)\ (?:have(?!\ to)|had|\w+ed))
     | (?:summar\w+|recap|overview|timeline|list)\b[^.?!]{0,60}\b(?:my|our|we|i)
-    | what(?:'s|\ has)?\ happened\ (?:with|so\ far|last|this|yesterday) | remind\ me | do\ you\ (?:remember|recall) | you\ (?:know|remember)\ (?:about|of) | about\ (?:me|myself)
+    | what(?:'s|\ has)?\ happened\ (?:with|so\ far|last|this|yesterday) | remind\ me
+    | do\ you\ (?:remember|recall) | you\ (?:know|remember)\ (?:about|of) | about\ (?:me|myself)
     )\b""",
     re.I | re.VERBOSE,
 )
 _ASKS_FOR_ADVICE = re.compile(
-    r"""\b(?: suggest\w* | recommend\w* | advi[cs]e | ideas | tips | options | best | must-\w+ | are\ (?:some|good) | should\ (?:i|we) | for\ (?:me|us)
-    | (?:good|top|great)\b[^.?!]{0,60}\b(?:i|me|my) | (?:plan|book|pick|choose|find|order|buy)\ (?:me|us|a|an|my|our|some)
+    r"""\b(?: suggest\w* | recommend\w* | advi[cs]e | ideas | tips | options | best | must-\w+
+    | are\ (?:some|good) | should\ (?:i|we) | for\ (?:me|us)
+    | (?:good|top|great)\b[^.?!]{0,60}\b(?:i|me|my)
+    | (?:plan|book|pick|choose|find|order|buy)\ (?:me|us|a|an|my|our|some)
     )\b""",
     re.I | re.VERBOSE,
 )
 _OWN_AFFAIRS = re.compile(r"\b(?:my|our|mine|myself|we|again|(?<!do )(?<!can )(?<!could )(?<!would )i)\b", re.I)
 _MANY_ANSWERS = re.compile(
-    r"""\b(?: (?:which|what)\ (?:\w+\ ){0,2}?\w{2,}[^\Wsiu]s\ (?:have|has|had|did|do|does|are|were) | what\ (?:have|has|happened)
+    r"""\b(?: (?:which|what)\ (?:\w+\ ){0,2}?\w{2,}[^\Wsiu]s\ (?:have|has|had|did|do|does|are|were)
+    | what\ (?:have|has|happened)
     | how\ many | all | every\w* | list | summar\w+ | recap | overview | timeline | order | about\ (?:me|myself)
     )\b""",
     re.I | re.VERBOSE,

@@ -1,0 +1,113 @@
+"""One turn over a scored pool: the gate, the weights as they then stand, and the contenders for the lanes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .. import method
+from ..method import Flags, Floats
+from ..records import Hit, Recall
+from ..store.rows import Row
+from ..text import speech
+from .evidence import centred_cosine
+from .lanes import IRRELEVANT, Contender, Lanes
+from .noise import notices, repeated_questions
+from .query import Situation
+from .relevance import relevant
+from .scoring import Scored
+
+# The weighted lane chooses among this many times as many memories as it takes.
+_SPARES = 3
+_MOST_IN_VIEW = 60
+# Weight decides between memories that fit about as well. It does not lift one whose evidence is further behind.
+_BEHIND_FOR_WEIGHT = 0.6
+_FOR_LENGTH, _FOR_ANOTHER_PASSAGE = 0.1, 0.3
+
+
+def select(found: Scored, fixed: Sequence[Hit], situation: Situation) -> Recall:
+    """`fixed` are the pins and the standing lane."""
+    settings, rows, turn = found.core.settings, found.pool.found, found.pool.found.clock + 1
+    keywords = set(found.core.keywords.extract([found.query.text], found.query.own_vector[None])[0])
+    gate, activated = _gate(found, keywords)
+    strengths = rows.strengths.updated(activated, method.reinforce(rows.strengths, turn, settings))
+    weight, cosine = strengths.at(turn), found.evidence.cosine
+    score = found.ranking(weight)
+
+    objections, are_notices = _objections(found, score)
+    order = found.best_first(_priority(rows.rows, score) if settings.filters else score).tolist()
+    fit = [index for index in order if index not in objections]
+    weighable = _weighable(found, fit, score, activated)
+    spares = len(fixed) + likely_in_view(situation)
+    by_weight = weighable[method.rank(weight[weighable], cosine[weighable])][
+        : _SPARES * settings.top_k + spares
+    ].tolist()
+    wanted = {*fit[: settings.max_memories + spares], *by_weight, *order[: settings.top_k + _SPARES]}
+
+    contenders: list[Contender] = []
+    for index, hit in found.hits((index for index in order if index in wanted), score).items():
+        tier, activations = "long" if strengths.long_term[index] else "short", int(strengths.activations[index])
+        record = replace(hit.record, weight=float(weight[index]), activations=activations, tier=tier)
+        shared = tuple(word for word in record.keywords if word in keywords)
+        contenders.append(
+            Contender(
+                Hit(record, "deep", hit.score, hit.cosine, float(gate[index]), shared, hit.signals),
+                found.pool.vectors[index],
+                origin=rows.rows[index].origin or record.id,
+                weighted_score=record.weight * hit.cosine if index in by_weight else None,
+                is_notice=index in are_notices,
+            )
+        )
+    lanes = Lanes(fixed, found.related(each.hit for each in contenders), found.query.text, situation, settings)
+    chosen, left_out = lanes.fill(contenders, {rows.rows[index].id: why for index, why in objections.items()})
+    return Recall(chosen, rows.ids[activated].tolist(), left_out)
+
+
+def likely_in_view(situation: Situation) -> int:
+    """About how many of the best memories may turn out to be in the prompt already."""
+    return min(2 * len(situation.recent), _MOST_IN_VIEW)
+
+
+def _gate(found: Scored, keywords: set[str]) -> tuple[Floats, Flags]:
+    """The paper's gate, and which memories pass both it and the same gate without what is generic."""
+    pool, query, settings = found.pool, found.query, found.core.settings
+    overlap = method.jaccard((row.keywords.split() for row in pool.found.rows), keywords)
+    gate = method.hybrid_gate((pool.vectors @ query.own_vector).astype(np.float64), overlap, settings.alpha)
+    specific = method.hybrid_gate(centred_cosine(pool.vectors, query.own_vector, pool.mean), overlap, settings.alpha)
+    tau = settings.tau + settings.archive_margin * np.array([row.archived for row in pool.found.rows])
+    activated = (gate > tau) & (specific > min(settings.tau, settings.tau_centred))
+    if settings.filters and speech.is_small_talk(query.text):
+        activated[:] = False
+    return gate, method.strongest(activated, specific, settings.max_activations)
+
+
+def _objections(found: Scored, score: Floats) -> tuple[dict[int, str], set[int]]:
+    """Why memories are unfit, by position, and which are a program's notices."""
+    rows, settings = found.pool.found.rows, found.core.settings
+    irrelevant = np.flatnonzero(~relevant(found.pool, found.query, found.evidence, settings))
+    objections, order = dict.fromkeys(irrelevant.tolist(), IRRELEVANT), found.best_first(score).tolist()
+    if not settings.filters:
+        return objections, set()
+    asked_before = repeated_questions(rows, order, found.evidence.cosine, frozenset(found.query.terms))
+    objections |= dict.fromkeys(asked_before, "the same question has been asked before")
+    for best, *rest in (runs := notices(rows, order)):
+        latest = max(rest, key=lambda index: (rows[index].at, index))
+        objections |= {index: f"a notice like memory {rows[best].id}" for index in rest if index != latest}
+    return objections, {index for run in runs for index in run}
+
+
+def _weighable(found: Scored, fit: Sequence[int], score: Floats, activated: Flags) -> method.Ints:
+    settings, rows = found.core.settings, found.pool.found.rows
+    least = score.max() - _BEHIND_FOR_WEIGHT if settings.min_relevance else -np.inf
+    awake = (index for index in fit[: settings.weighted_among or None] if activated[index] or not rows[index].archived)
+    return np.array([index for index in awake if score[index] >= least], dtype=np.int64)
+
+
+def _priority(rows: Sequence[Row], score: Floats) -> Floats:
+    """For the same tokens, several short memories and several turns beat one long text."""
+    priority, passages = score - _FOR_LENGTH * np.log([row.terms.count("\t") + 5 for row in rows]), Counter[int]()
+    for index in np.argsort(-priority, kind="stable").tolist():
+        priority[index] -= _FOR_ANOTHER_PASSAGE * passages[text := rows[index].origin or rows[index].id]
+        passages[text] += 1
+    return priority
