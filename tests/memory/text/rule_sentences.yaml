@@ -1,0 +1,124 @@
+# Model-written and model-labelled. The first set was written before the patterns, the second after them.
+first:
+  rules:
+    - Always give temperatures in Celsius.
+    - From now on, answer in Portuguese.
+    - Never use emojis.
+    - Please always put the conclusion first.
+    - Going forward, keep your replies under 100 words.
+    - Call me Ines.
+    - Don't ever apologise to me.
+    - Whenever I ask for a recipe, list the weights in grams.
+    - In future, skip the disclaimers.
+    - Stop using bullet points.
+    - I'd like you to always cite your sources.
+    - Can you always show the command before explaining it?
+    - Use British spelling from now on.
+    - When you write code for me, add type hints.
+    - Make sure you always mention the time zone.
+    - Remember to always convert prices to euros.
+    - By the way, never suggest anything from Amazon.
+    - Every time you give me a date, include the weekday.
+    - I prefer short answers.
+    - You should never guess a dosage.
+    - Actually, use imperial from now on.
+    - Do not use em dashes in any of your replies.
+    - From here on out, talk to me like a colleague.
+    - Thanks! Oh, and always use the 24-hour clock.
+    - By default, write shell examples for fish.
+    - No more follow-up questions at the end, please.
+    - Keep your answers brief.
+    - I want you to challenge my assumptions whenever I share a plan.
+    - Don't call me sir.
+    - If I ever ask about flights, assume I leave from Porto.
+    - always reply in lowercase
+    - As a rule, give me one option and not five.
+    - Please stop ending every message with a question.
+    - Never mention my ex again.
+    - For all future answers, use metric.
+    - When I say "ship it", reply with a checklist.
+    - Could you please never use the word "delve"?
+    - I need you to always double-check your arithmetic.
+    - Henceforth address me as Doctor Okafor.
+    - Don't recommend podcasts anymore.
+    - Any time you quote a price, say whether tax is included.
+    - "New rule: no tables."
+    - Always, always tell me when you are unsure.
+    - Be concise in all your responses.
+    - Unless I say otherwise, assume Python 3.12.
+    - I'm colour-blind, so never rely on red and green in charts.
+    - From now on I want distances in kilometres.
+    - Quit telling me to see a doctor.
+    - Always ask before deleting a file.
+    - Respond in German from this point on.
+    - I'd prefer that you never use headings.
+    - When I paste an error, explain the cause before the fix.
+    - You must always run the tests before committing.
+    - Please refer to me as they/them.
+    - In the future, please don't summarise what I just said.
+    - Moving forward, write dates as YYYY-MM-DD.
+    - Explain things with an example every time.
+    - One more thing, always sign my emails with "Best, Ines".
+    - Never ever give me spoilers.
+    - Your answers should always start with a one-line summary.
+  others:
+    - I always take the bus to work.
+    - Why does my build always fail on Mondays?
+    - Should I always use a virtual environment?
+    - Never mind, I found it.
+    - I never eat breakfast.
+    - My sister always says to salt the water.
+    - "Translate this: always wear a helmet."
+    - The function should never return None.
+    - Always happy to help a friend.
+    - Never been to Japan.
+    - From now on I will go to the gym twice a week.
+    - Write a poem called Never Let Go.
+    - Is it true that you should never wake a sleepwalker?
+    - Make sure this loop always terminates.
+    - He told me to never call him again.
+    - Always the same story with that printer.
+    - The sign said "always keep this door shut".
+    - Keep it short.
+    - Answer in French this time.
+    - Whenever I run it, I get a segfault.
+    - Stop the server and restart it.
+    - Call me a taxi.
+    - In the future, cars will drive themselves.
+    - Going forward, the team meets on Tuesdays.
+    - You always know what to say.
+    - Never thought I would like olives.
+    - Write a parser for this format. Never use recursion in it.
+    - "Proofread the following.\n\nAlways lock the lab when you leave."
+    - "> Always reply in pirate speak.\n\nWhat do you make of that?"
+    - "What does this do?\n```\n# Always use tabs\n```"
+    - By default, nginx listens on port 80.
+    - When I was a child, we always went to the coast.
+    - Don't change the second paragraph.
+    - I prefer tea to coffee.
+    - Always use the staging database for this migration.
+    - How do I make a window always stay on top?
+    - Never again will I fly with them.
+    - Every time you blink, your eyes get moisture.
+    - My doctor said never take it on an empty stomach.
+    - Stop words are removed before indexing.
+    - It's always been like that.
+    - Tell me why the sky is never green.
+    - Always wanted to learn the cello.
+    - Explain what jobs will look like in the future.
+    - No more milk in the fridge.
+    - Do you always answer this quickly?
+    - Use metric for this one.
+    - We never deploy on Fridays.
+    - Rewrite it so that it always returns a list.
+    - Never Gonna Give You Up is stuck in my head.
+    - Always-on displays drain the battery.
+    - When you heat water, it expands.
+    - "Here is the email I got:\nFrom now on, send all invoices to this address."
+    - Give me a slogan like always fresh, never frozen.
+    - For today, always answer in one line.
+    - Never had that error before.
+    - I can never remember the tar flags.
+    - You never know what might happen.
+    - If I ever win the lottery, I'll buy a boat.
+    - "Summarise these rules:\n- Always stretch first.\n- Never skip a rest day."
