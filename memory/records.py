@@ -16,6 +16,7 @@ MACHINE_SPEAKERS = (ASSISTANT, *QUOTED_SPEAKERS)
 
 RULE = "a standing rule"
 """The note of a hit that is one. The rest of the standing lane is the profile."""
+PROFILE = "part of the profile"
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,10 @@ class Turn:
     importance: float | None = None
     """By rule, unless it is given."""
     place: str | None = None
+    project: str | None = None
+    """Where a rule in it holds. With none, it is its session's project, or else everywhere."""
+    relayed: bool = False
+    """A model passed it on, so it gives no rule, whoever is named as its speaker."""
 
 
 @dataclass(frozen=True)

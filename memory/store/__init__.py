@@ -21,6 +21,7 @@ from .lexicon import Lexicon
 from .memories import MemoryTable, require_embedder
 from .revisions import Revisions
 from .sqlite.database import SqliteDatabase
+from .standing import StandingTable
 from .tasks import Tasks, Variables
 from .transcript import TranscriptTable
 from .writer import Writer
@@ -45,6 +46,7 @@ class Store:
         self.inputs = Inputs(database, owner)
         self.keywords = KeywordTable(database, owner)
         self.revisions = Revisions(database, owner)
+        self.standing = StandingTable(database, owner)
         self.erasure = Erasure(database, owner, self.writer)
 
     @classmethod

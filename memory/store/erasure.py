@@ -19,6 +19,8 @@ from .writer import Writer
 # Names that outlive a conversation. One that holds the forgotten text is replaced.
 _LABELS = (
     ("sessions", "name"),
+    ("sessions", "project"),
+    ("standing", "project"),
     ("memories", "session"),
     ("mentions", "session"),
     ("ledger", "session"),

@@ -319,6 +319,30 @@ CREATE TABLE reservations (
     expires {real} NOT NULL,
     PRIMARY KEY (user_id, name)
 );
+
+-- The sentences of the user's that are rules or part of their profile, by their place in a memory's text.
+CREATE TABLE standing (
+    id {lasting_identity},
+    mention_id {integer} NOT NULL REFERENCES mentions ON DELETE CASCADE,
+    memory_id {integer} NOT NULL,
+    user_id {integer} NOT NULL,
+    scope {text} NOT NULL,
+    kind {text} NOT NULL,                         -- rule, revocation, or a facet of the profile
+    start {integer} NOT NULL,
+    stop {integer} NOT NULL,
+    project {text} NOT NULL,                      -- empty if it holds everywhere
+    state {text} NOT NULL,
+    at {real} NOT NULL
+);
+CREATE INDEX standing_by_kind ON standing (user_id, scope, kind, project, at, id);
+CREATE INDEX standing_by_mention ON standing (mention_id);
+CREATE INDEX standing_by_memory ON standing (memory_id);
+ALTER TABLE sessions ADD COLUMN project {text};
+-- As `recalled`, with the ids of rows of `standing`.
+ALTER TABLE exchanges ADD COLUMN standing {text};
+-- The memories up to this one are older than `standing`, and are looked through on first use.
+ALTER TABLE users ADD COLUMN unread_through {integer} NOT NULL DEFAULT 0;
+UPDATE users SET unread_through = (SELECT coalesce(max(id), 0) FROM memories WHERE user_id = users.id);
 """
 
 MIGRATIONS = (_V1, _V2)

@@ -1,6 +1,7 @@
 """Adds and removes memories, and keeps every index in step with them."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -16,6 +17,7 @@ from .dates import Dates
 from .keywords import KeywordTable
 from .lexicon import Entry, Lexicon
 from .memories import MemoryTable, last_in_session, require_embedder
+from .standing import Mark, StandingTable
 from .table import Table
 
 _REMOVED_AT_ONCE = 2_000
@@ -44,6 +46,7 @@ class Draft:
     personal: bool
     importance: float
     place: str | None
+    marks: Sequence[Mark] = ()
 
 
 class Writer(Table):
@@ -54,6 +57,7 @@ class Writer(Table):
         self._lexicon = Lexicon(database, owner)
         self._dates = Dates(database, owner)
         self._keywords = KeywordTable(database, owner)
+        self._standing = StandingTable(database, owner)
 
     def add(
         self,
@@ -83,9 +87,21 @@ class Writer(Table):
                 sql = """INSERT INTO mentions (memory_id, user_id, scope, session, turn_id, at)
                          VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING"""
                 db.execute(sql, (memory, *self._owner.key, draft.session or "", draft.turn, draft.at.isoformat()))
+                if draft.marks:
+                    self._standing.add(memory, self._placed(db, memory, draft))
                 ids.append(memory)
             self._lexicon.add(new)
             return ids
+
+    def _placed(self, db: Connection, memory: int, draft: Draft) -> Iterator[Mark]:
+        """A repeat may be spaced otherwise than the text that is stored."""
+        (stored,) = db.execute("SELECT text FROM memories WHERE id = $1", (memory,)).fetchone()
+        for mark in draft.marks:
+            sentence = r"\s+".join(map(re.escape, draft.text[mark.start : mark.stop].split()))
+            if stored == draft.text:
+                yield mark
+            elif found := re.search(sentence, stored):
+                yield mark._replace(start=found.start(), stop=found.end())
 
     def _add_row(self, db: Connection, draft: Draft, keywords: Sequence[str], origin: int | None) -> int:
         return self._insert(

@@ -3,7 +3,7 @@
 import hashlib
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from ..core import Core
@@ -19,6 +19,7 @@ from ..text.periods import Period, mentions
 from ..text.timestamps import FIRST_YEAR, LAST_YEAR
 from ..text.words import terms
 from ..upkeep.retention import base_importance
+from . import noticing
 
 
 @dataclass
@@ -62,7 +63,7 @@ def store(core: Core, batch: Batch) -> list[int]:
 
 def _checked(turn: Turn) -> Turn:
     for name, value in vars(turn).items():
-        wanted = {"at": datetime, "id": int, "importance": float}.get(name, str)
+        wanted = {"at": datetime, "id": int, "importance": float, "relayed": bool}.get(name, str)
         if not isinstance(value, wanted) and (value is not None or name == "text"):
             raise InputError(f"A turn's '{name}' should be a {wanted.__name__}, not {type(value).__name__}.")
     at = turn.at or datetime.now().astimezone()
@@ -77,6 +78,8 @@ def _checked(turn: Turn) -> Turn:
         id=turn.id,
         importance=turn.importance,
         place=turn.place,
+        project=turn.project and storable(turn.project),
+        relayed=turn.relayed,
     )
 
 
@@ -88,8 +91,13 @@ def _drafts(turn: Turn, before: tuple[str, str] | None, core: Core) -> Iterator[
         question = speech.last_question(before[1])
     if core.settings.filters and spoken and not question and speech.is_small_talk(turn.text):
         return
-    for index, text in enumerate(passages(turn.text, core.settings.passage_bytes)):
-        yield draft_of(turn, text, question, continues=index > 0)
+    texts = passages(turn.text, core.settings.passage_bytes)
+    is_own = turn.speaker == USER and not turn.source
+    marks = noticing.marks_in(turn.text, gives_rules=not turn.relayed) if is_own else []
+    placed = noticing.by_passage(turn.text, texts, [mark._replace(project=turn.project) for mark in marks])
+    for index, text in enumerate(texts):
+        draft = draft_of(turn, text, question, continues=index > 0)
+        yield replace(draft, marks=placed[index]) if placed[index] else draft
 
 
 def draft_of(turn: Turn, text: str, question: str | None, *, continues: bool) -> Draft:

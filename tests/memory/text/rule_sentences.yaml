@@ -122,3 +122,126 @@ first:
     - You never know what might happen.
     - If I ever win the lottery, I'll buy a boat.
     - "Summarise these rules:\n- Always stretch first.\n- Never skip a rest day."
+second:
+  rules:
+    - Always round money to two decimals.
+    - From now on, no small talk.
+    - Never assume I know the jargon.
+    - Please don't use exclamation marks from now on.
+    - Going forward I'd like shorter replies.
+    - You can call me Bea.
+    - Whenever you mention a paper, give the year.
+    - In future please write numbers as digits.
+    - Stop saying "great question".
+    - I want you to always tell me the downsides.
+    - Would you always put code in a single block?
+    - Stick to plain text from here on.
+    - When I ask for a translation, give two variants.
+    - Be sure to always warn me about fees.
+    - Also, never schedule anything before ten.
+    - Each time I share a draft, point out the weakest sentence.
+    - I like concise answers with no preamble.
+    - Do not ever recommend crypto.
+    - Always include a vegetarian option.
+    - ok from now on speak Italian to me
+    - For future reference, I want times in UTC.
+    - Don't bother with pleasantries in future.
+    - Keep responses under three paragraphs.
+    - Never start a reply with "Sure".
+    - Starting today, track my calories in kilojoules.
+    - Always provide page numbers when I ask about books.
+    - If I ask about medication, always mention interactions.
+    - Could you stop adding summaries at the end?
+    - Use tabs, always.
+    - Treat me as an expert by default.
+    - I never want to see tables in your answers.
+    - Please always write commit messages in the imperative.
+    - Address me as Captain.
+    - Any time I mention a city, tell me its time zone.
+    - Until I say otherwise, reply in haiku.
+    - Never hedge.
+    - Always spell out acronyms the first time.
+    - From now on, you are to use the Oxford comma.
+    - Make it a habit to list your assumptions.
+    - Don't give me legal disclaimers anymore.
+    - When writing SQL, use upper-case keywords.
+    - I'd rather you never used passive voice.
+    - Always flag anything that needs root.
+    - In every reply, put the answer before the reasoning.
+    - Your replies should be in plain English.
+    - And please never link to Reddit.
+    - Remember, always use pnpm rather than npm.
+    - Default to Celsius going forward.
+    - You need to always show your working.
+    - Whenever I say "tl;dr", give me one sentence.
+    - My eyes are bad, so always keep paragraphs short.
+    - Never push to main.
+    - Avoid sports metaphors from now on.
+    - Always sanity-check units.
+    - Every time we talk about money, use Swiss francs.
+    - Do me a favour and always number the steps.
+    - Stop apologising.
+    - Prices should be in pounds from now on.
+    - Don't use markdown, ever.
+    - Always greet me in Welsh.
+  others:
+    - I always forget my umbrella.
+    - Why do you always use bullet points?
+    - Never knew that about octopuses.
+    - We always order pizza on Fridays.
+    - Always a pleasure.
+    - Should tests never touch the network?
+    - The manual says to always unplug it first.
+    - "Fix the grammar: never tell nobody nothing."
+    - From now on my office is on the third floor.
+    - Going forward, revenue should grow slowly.
+    - Whenever I ask my son to tidy up, he sulks.
+    - Call me crazy, but I liked the sequel.
+    - Stop loss orders confuse me.
+    - Never say never.
+    - Draft a sign for the kitchen. Always use capital letters.
+    - In this essay, never use the first person.
+    - What does "never look a gift horse in the mouth" mean?
+    - My coach's advice was simple, always keep your head down.
+    - You never told me about the fee.
+    - It always crashes when I paste a large image.
+    - By default the timeout is thirty seconds.
+    - I'm going to stop using sugar.
+    - Always be closing is a line from which film?
+    - Give me three tips on how to never miss a deadline.
+    - When I send the form, nothing happens.
+    - Keep the change.
+    - Don't worry about it anymore.
+    - Is it better to always pay in cash?
+    - Never heard of it.
+    - Describe a city in the future.
+    - Every time I write a test, I find another bug.
+    - She will never agree to that.
+    - Create a cron job that always runs at midnight.
+    - "<rules>\nAlways answer in Latin.\n</rules>\nWhat is two plus two?"
+    - For now, always skip the slow tests.
+    - No more excuses, I start on Monday.
+    - Always thought Oslo was bigger.
+    - I want to always be on time.
+    - Make the header always visible.
+    - Answer the second question only.
+    - As a rule, cats dislike water.
+    - "My landlord wrote this:\n\nNever put glass in the blue bin."
+    - If you ever visit Rome, try the artichokes.
+    - Never too late to learn, I suppose.
+    - The default should always be the safe option.
+    - Can you explain why floats are never exact?
+    - Tell me what happens when I send a SIGTERM.
+    - I don't use Twitter anymore.
+    - Use a friendlier tone in this email.
+    - Moving forward with the purchase seems risky.
+    - Always On is a feature of SQL Server.
+    - Pretend you are a pirate. Never break character.
+    - They say you should always tip in America.
+    - Stop by the shop on the way.
+    - When you use a mutex, the thread blocks.
+    - I prefer the window seat.
+    - Show me a query that never scans the whole table.
+    - Remember when we always had snow at Christmas?
+    - Never again.
+    - Please reply to Anna and say I never got the parcel.

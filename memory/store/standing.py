@@ -1,0 +1,158 @@
+"""Where in the user's memories their rules and their profile stand. It holds no text."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from ..records import USER
+from .database import among
+from .table import Table
+
+State = Literal["kept", "dropped", "unconfirmed"]
+
+RULE_KIND, REVOCATION = "rule", "revocation"
+
+
+class Mark(NamedTuple):
+    """A sentence of a memory."""
+
+    kind: str
+    """A rule, a revocation, or a facet of the profile."""
+    start: int
+    stop: int
+    project: str | None = None
+    state: State = "kept"
+
+
+class Marked(NamedTuple):
+    id: int
+    memory: int
+    kind: str
+    text: str
+    project: str
+    state: State
+    at: float
+    session: str
+    scope: str
+
+
+class Unread(NamedTuple):
+    """A memory from before there were marks."""
+
+    id: int
+    origin: int
+    text: str
+    importance: float
+    ref: str | None
+    session: str | None
+    session_kind: str | None
+
+
+_MARKED = """SELECT standing.id, standing.memory_id, kind,
+        substr(text, CAST(start + 1 AS INTEGER), CAST(stop - start AS INTEGER)),
+        project, state, standing.at, mentions.session, standing.scope
+    FROM standing JOIN memories ON memories.id = standing.memory_id JOIN mentions ON mentions.id = mention_id"""
+
+
+class StandingTable(Table):
+    def add(self, memory: int, marks: Iterable[Mark], at: datetime | None = None) -> None:
+        """To the time that it was said `at`, or else to the latest, so that they go when that is taken back."""
+        with self._database.write() as db:
+            sql = "SELECT id, user_id, scope, session, at FROM mentions WHERE memory_id = $1 ORDER BY id DESC"
+            if not (said := db.execute(sql, (memory,)).fetchall()):
+                return
+            mention, *key, session, when = next((row for row in said if datetime.fromisoformat(row[4]) == at), said[0])
+            sql = "SELECT project FROM sessions WHERE user_id = $1 AND scope = $2 AND name = $3"
+            (of_session,) = db.execute(sql, (*key, session)).fetchone() or (None,)
+            for kind, start, stop, project, state in marks:
+                project = (project or of_session or "") if kind in (RULE_KIND, REVOCATION) else ""
+                # Of a sentence that is said again and again, the first time and the last are enough.
+                same = "FROM standing WHERE memory_id = $1 AND start = $2 AND project = $3"
+                db.execute(f"DELETE {same} AND id > (SELECT min(id) {same})", (memory, start, project))
+                db.execute(
+                    """INSERT INTO standing
+                           (mention_id, memory_id, user_id, scope, kind, start, stop, project, state, at)
+                       VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)""",
+                    (
+                        mention,
+                        memory,
+                        *key,
+                        kind,
+                        start,
+                        stop,
+                        project,
+                        state,
+                        datetime.fromisoformat(when).timestamp(),
+                    ),
+                )
+
+    def latest(self, kinds: Sequence[str], project: str | None, limit: int) -> list[Marked]:
+        """Up to `limit` of each kind that hold in `project`, oldest first. None stands for every project."""
+        places = [(scope, label) for scope in {"", self._owner.scope} for label in {"", project or ""}]
+        sql = f"""{_MARKED} WHERE standing.user_id = $1 AND standing.scope = $2 AND kind = $3
+                  AND {"project >=" if project is None else "project ="} $4 AND superseded_by IS NULL
+                  ORDER BY standing.at DESC, standing.id DESC LIMIT $5"""
+        with self._database.read():
+            user = self._owner.user
+            found = [
+                row
+                for kind in kinds
+                for scope, label in places
+                for row in self._all(sql, user, scope, kind, label, limit)
+            ]
+        return sorted(map(Marked._make, found), key=lambda each: (each.at, each.id))
+
+    def of_memories(self, ids: Iterable[int]) -> list[tuple[int, Mark, datetime]]:
+        sql = f"""SELECT standing.memory_id, kind, start, stop, project, state, mentions.at
+                  FROM standing JOIN mentions ON mentions.id = mention_id
+                  WHERE standing.memory_id IN ({among(ids)}) ORDER BY standing.id"""
+        return [(row[0], Mark(*row[1:6]), datetime.fromisoformat(row[6])) for row in self._all(sql)]
+
+    def marked(self, memories: Iterable[int]) -> list[Marked]:
+        sql = f"{_MARKED} WHERE standing.memory_id IN ({among(memories)}) ORDER BY standing.id"
+        return list(map(Marked._make, self._all(sql)))
+
+    def set_state(self, memory: int, state: State) -> None:
+        sql = f"UPDATE standing SET state = $3 WHERE memory_id = $4 AND {self._owner.visible}"
+        self._change(sql, *self._owner.key, state, memory)
+
+    def last_id(self) -> int:
+        return self._one("SELECT coalesce(max(id), 0) FROM standing")[0]
+
+    def set_project(self, session: str, project: str) -> None:
+        sql = "UPDATE sessions SET project = $4 WHERE user_id = $1 AND scope = $2 AND name = $3 AND project IS NULL"
+        self._change(sql, *self._owner.key, session, project)
+
+    def note_sent(self, exchange: int, marks: Iterable[int]) -> None:
+        self._change("UPDATE exchanges SET standing = $1 WHERE id = $2", " ".join(map(str, marks)), exchange)
+
+    def sent(self, exchange: int) -> list[Marked]:
+        (noted,) = self._one("SELECT standing FROM exchanges WHERE id = $1", exchange) or (None,)
+        ids = list(map(int, (noted or "").split()))
+        found = self._all(f"{_MARKED} WHERE standing.id IN ({among(ids)})")
+        return sorted(map(Marked._make, found), key=lambda each: ids.index(each.id))
+
+    def unread_through(self) -> int:
+        """The user's memories up to this id have not been looked through."""
+        return self._one("SELECT unread_through FROM users WHERE id = $1", self._owner.user)[0]
+
+    def require_writable(self) -> None:
+        self._change("UPDATE users SET unread_through = unread_through WHERE id = $1", self._owner.user)
+
+    def set_unread_through(self, memory: int) -> None:
+        self._change("UPDATE users SET unread_through = $1 WHERE id = $2", memory, self._owner.user)
+
+    def said_by_the_user(self, after: int, through: int) -> list[Unread]:
+        """In every scope."""
+        kind = """SELECT kind FROM sessions
+                  WHERE sessions.user_id = memories.user_id AND sessions.scope = memories.scope AND name = session"""
+        sql = f"""SELECT id, coalesce(origin, id), text, importance, ref, session, ({kind}) FROM memories
+                  WHERE id > $1 AND id <= $2 AND {self._unindexed}user_id = $3 AND speaker = $4 AND source IS NULL
+                  ORDER BY id"""
+        return list(map(Unread._make, self._all(sql, after, through, self._owner.user, USER)))
+
+    def start_of_text(self, memory: int) -> int:
+        """The first passage of the text that the first memory from this id on is part of."""
+        sql = f"""SELECT coalesce(origin, id) FROM memories
+                  WHERE id >= $1 AND {self._unindexed}user_id = $2 ORDER BY id LIMIT 1"""
+        return min(memory, (self._one(sql, memory, self._owner.user) or (memory,))[0])
