@@ -28,6 +28,7 @@ from .records import (
     Turn as Turn,
 )
 from .settings import PRESETS as PRESETS, MemorySettings as MemorySettings
+from .standing import Entry as Entry, Overview as Overview
 from .store.ledger import Ledger as Ledger
 from .store.tasks import SavedTask as SavedTask
 from .text.boilerplate import own_words as own_words

@@ -21,7 +21,7 @@ def memory_server(memory: Memory) -> MCPServer:
     def remember(text: str, speaker: Literal["user", "assistant", "document"] = "user") -> str:  # pyright: ignore[reportUnusedFunction]
         """Store a lasting fact, as a sentence that stands alone. `speaker` is whom it comes from."""
         with _reported():
-            ids = memory.editor.add(text, speaker)
+            ids = memory.editor.add(text, speaker, relayed=True)
         return " ".join([phrase("remembered", ids=ids), *(f"#{each}" for each in ids), *[MASKED] * has_secret(text)])
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=False), structured_output=False)

@@ -36,6 +36,8 @@ class Situation:
     also_in_view: Sequence[str] = ()
     """Other texts of the prompt, such as files and tools' results."""
     turns_in_view: Collection[int] = ()
+    project: str | None = None
+    """Its rules hold, beside those for everywhere."""
 
 
 @dataclass(frozen=True)

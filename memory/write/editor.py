@@ -7,6 +7,7 @@ from ..core import Core
 from ..errors import CamerError
 from ..recall.links import linked
 from ..records import USER, Record, Turn
+from ..standing import Standing
 from ..upkeep.retention import HIGH
 from ..upkeep.tidying import tidy_if_due
 from . import intake, pins, supersession
@@ -16,6 +17,7 @@ class Editor:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._table = core.store.memories
+        self.standing = Standing(core)
         self.pinned, self.pin_text = self._table.pinned, partial(pins.pin_text, core)
         self.edit, self.undo = partial(supersession.edit, core), partial(supersession.undo, core)
         self.supersede, self.history = partial(supersession.supersede, core), partial(supersession.history, core)
@@ -37,9 +39,9 @@ class Editor:
         found = [(each, "said before it" if each.id < record.id else "said after it") for each in beside]
         return found + [link for link in linked(self._core, record) if link[0] not in beside]
 
-    def add(self, text: str, speaker: str = USER) -> list[int]:
+    def add(self, text: str, speaker: str = USER, *, relayed: bool = False) -> list[int]:
         """What is stored on purpose is important."""
-        ids = intake.add(self._core, [Turn(text, speaker, importance=HIGH)])
+        ids = intake.add(self._core, [Turn(text, speaker, importance=HIGH, relayed=relayed)])
         tidy_if_due(self._core)
         return ids
 

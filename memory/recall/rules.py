@@ -1,0 +1,57 @@
+"""Which of the user's rules are in force."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from ..store import Store
+from ..store.standing import REVOCATION, RULE_KIND, Marked
+from ..text.rules import gist, replaces, revokes
+from ..text.tokens import count_tokens
+
+RULE_TOKENS = 200
+
+_LOOKED_AT = 100
+_TOKENS_AROUND_A_RULE = 3
+
+
+def given(store: Store, project: str | None) -> list[Marked]:
+    """Rules and revocations, oldest first. None stands for every project."""
+    return store.standing.latest((RULE_KIND, REVOCATION), project, _LOOKED_AT)
+
+
+def in_force(said: Sequence[Marked]) -> tuple[Marked, ...]:
+    """Oldest first. Dropping a rule does not bring back the one that it replaced."""
+    return _in_force(tuple(said))
+
+
+@lru_cache(maxsize=16)
+def _in_force(said: tuple[Marked, ...]) -> tuple[Marked, ...]:
+    rules: list[Marked] = []
+    for each in said:
+        if each.state != "unconfirmed":
+            ended = _ended_by(each, rules)
+            rules = [rule for rule in rules if rule not in ended] + [each] * (each.kind == RULE_KIND)
+    return tuple(rule for rule in rules if rule.state == "kept")
+
+
+def _ended_by(new: Marked, rules: Sequence[Marked]) -> list[Marked]:
+    meant = gist(new.text)
+    if new.kind == RULE_KIND:
+        return [rule for rule in rules if rule.text == new.text or replaces(meant, gist(rule.text))]
+    if new.state == "dropped":
+        return []
+    if meant.terms or meant.matters:
+        return [rule for rule in rules if revokes(meant, gist(rule.text))]
+    # "You can stop doing that" names nothing, so it counts only where it can mean one rule.
+    kept = [rule for rule in rules if rule.state == "kept"]
+    return kept if len(kept) == 1 else [rule for rule in kept if rule.session == new.session][-1:]
+
+
+def within_cap(rules: Sequence[Marked]) -> list[Marked]:
+    """The newest that fit, oldest first."""
+    left, taken = RULE_TOKENS, 0
+    for rule in reversed(rules):
+        if (left := left - count_tokens(rule.text) - _TOKENS_AROUND_A_RULE) < 0:
+            break
+        taken += 1
+    return list(rules[len(rules) - taken :])
