@@ -1,6 +1,7 @@
 """camer memory import, camer memory export and camer backup"""
 
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from enum import StrEnum
 from pathlib import Path
@@ -41,6 +42,7 @@ def import_files(
                     memory.maintenance.import_source(source, report, advance, even_forgotten=forgotten)
         except BaseException:
             output.note(f"Stopped early. {_stored(report)} Run it again to go on.")
+            _list_rules(report, output.note)
             raise
     for fault in report.faults:
         output.error(fault)
@@ -62,6 +64,14 @@ def _show(report: "Report") -> None:
         output.say(f"Masked secrets in {output.count(report.masked, 'text')}.")
     if report.broken:
         output.say(f"Left out {output.count(report.broken, 'broken record')}.")
+    _list_rules(report, output.say)
+
+
+def _list_rules(report: "Report", write: Callable[[str], None]) -> None:
+    if report.rules:
+        write(f"It brought {output.count(len(report.rules), 'standing rule')}. To drop one, see: camer memory profile")
+    for rule in report.rules:
+        write(f"  {rule}")
 
 
 def _as_json(report: "Report") -> dict[str, Any]:

@@ -2,10 +2,12 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from pydantic import BaseModel
 
+from ..records import USER
 from ..store import Store
 from .own_format import Header, KeywordLine, MemoryLine
 
@@ -53,11 +55,16 @@ def _memories(views: list[tuple[Store, list[int]]]) -> Iterator[MemoryLine]:
         for start in range(0, len(ids), _PAGE):
             page = ids[start : start + _PAGE]
             found, said = view.memories.rows(page), view.memories.said(page)
+            marks, unread = defaultdict[int, list[object]](list), view.standing.unread_through()
+            for memory, mark, at in view.standing.of_memories(page):
+                marks[memory].append(mark._asdict() | {"project": mark.project or None, "at": at})
             strengths = zip(found.strengths.gamma.tolist(), found.strengths.born.tolist(), strict=True)
             for record, row, (gamma, born) in zip(view.memories.records(page), found.rows, strengths, strict=True):
                 mentions = [{"session": session, "at": at} for session, at in said[record.id]]
                 more = {"gamma": gamma, "age": found.clock - born, "said": mentions if len(mentions) > 1 else ()}
-                yield MemoryLine.model_validate(row._asdict() | vars(record) | more)
+                was_read = record.id in marks or (record.speaker == USER and record.id > unread)
+                standing = {"standing": marks[record.id] if was_read else None}
+                yield MemoryLine.model_validate(row._asdict() | vars(record) | more | standing)
 
 
 def _written(line: BaseModel) -> str:

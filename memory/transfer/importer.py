@@ -1,12 +1,16 @@
 """Reads one source into the store. A broken record is reported, and the good ones are kept."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from ..core import Core
+from ..errors import StoreError
+from ..recall import rules
 from ..records import Turn
 from ..text.cleaning import MAX_CHARACTERS
 from ..write.history import HistoryWriter
+from ..write.noticing import catch_up
 from . import chats, formats
 from .chats import Broken, Skipped
 from .reading import Reading
@@ -17,6 +21,28 @@ from .sources import UNREADABLE_ZIP, Source
 def import_source(
     core: Core, source: Source, report: Report, advance: Callable[[int], None], *, even_forgotten: bool = False
 ) -> None:
+    catch_up(core.store)
+    known = core.store.standing.last_id()
+    try:
+        _read(core, source, report, advance, even_forgotten)
+    finally:
+        with suppress(StoreError):  # the fault that stopped the import is the one to report
+            report.rules += [rule for rule in _rules_since(core, known) if rule not in report.rules]
+
+
+def _rules_since(core: Core, known: int) -> list[str]:
+    if core.store.standing.last_id() <= known:
+        return []
+    found: dict[int, str] = {}
+    for scope in core.store.scopes() if core.settings.filters else ():
+        given = rules.given(core.store.view(scope), None)
+        for project in {each.project for each in given}:
+            held = rules.in_force([each for each in given if each.project in ("", project)])
+            found |= {each.id: each.text for each in held if each.id > known}
+    return list(dict.fromkeys(found[each] for each in sorted(found)))
+
+
+def _read(core: Core, source: Source, report: Report, advance: Callable[[int], None], even_forgotten: bool) -> None:
     writer = HistoryWriter(core, report, undated=source.modified, even_forgotten=even_forgotten)
     try:
         with source.text(advance) as file:

@@ -30,6 +30,17 @@ class Mention(_Line):
     at: Moment
 
 
+class StandingMark(_Line):
+    """A sentence of the text that is a rule, or part of the profile."""
+
+    kind: Annotated[str, Field(pattern=r"^[a-z]{1,20}$")]
+    start: Count
+    stop: Count
+    project: str | None = None
+    state: Literal["kept", "dropped", "unconfirmed"] = "kept"
+    at: Moment
+
+
 class MemoryLine(_Line):
     id: int
     text: Annotated[str, Field(pattern=r"\S", max_length=MAX_CHARACTERS)]
@@ -57,6 +68,8 @@ class MemoryLine(_Line):
     place: str | None = None
     said: tuple[Mention, ...] = ()
     """Each time, if there was more than one."""
+    standing: tuple[StandingMark, ...] | None = None
+    """None if the text was never looked through for them."""
 
 
 class KeywordLine(_Line):

@@ -17,6 +17,8 @@ class Report:
     skipped: Counter[str] = field(default_factory=Counter[str])
     broken: int = 0
     faults: list[str] = field(default_factory=list[str])
+    rules: list[str] = field(default_factory=list[str])
+    """The standing rules that it brought."""
 
     def fault(self, place: str, reason: str) -> None:
         self.broken += 1

@@ -7,13 +7,14 @@ from dataclasses import replace
 from ...core import Core
 from ...errors import CamerError, InputError, StoreError
 from ...method import Vectors
-from ...records import Turn
+from ...records import USER, Turn
 from ...store.keywords import Dynamic
+from ...store.standing import Mark
 from ...store.writer import Draft
 from ...text.cleaning import storable
 from ...text.periods import Period
 from ...validation import validate
-from ...write import intake, pins
+from ...write import intake, noticing, pins
 from ..own_format import VERSION, Header, KeywordLine, MemoryLine, lowered
 from ..reading import Reading
 from ..report import ALREADY_THERE, FORGOTTEN, Report
@@ -58,6 +59,7 @@ def read(reading: Reading) -> None:
             loader.add(memories)
             memories = []
     loader.add(memories)
+    loader.notice()
     loader.add_keywords(keywords)
     if count < header.memories and report.broken == broken:
         report.fault(name, f"the file ends too early, after {count:,} of its {header.memories:,} memories")
@@ -73,6 +75,7 @@ class _Loader:
         """From the file's ids to the store's."""
         self._awaiting: defaultdict[int, list[int]] = defaultdict(list)
         """Memories whose successor comes later in the file."""
+        self._unread: list[int] = []
 
     def add(self, lines: Sequence[MemoryLine]) -> None:
         store = self._core.store
@@ -90,6 +93,8 @@ class _Loader:
                     continue  # it was forgotten meanwhile
                 memory = self._ids[line.id] = known or self._insert(line, draft, embedded[id(line)])
                 added += known is None
+                if line.standing is None and line.speaker == USER:
+                    self._unread.append(memory)
                 if line.superseded_by and line.superseded_by not in self._ids:
                     self._awaiting[line.superseded_by].append(memory)
                 for earlier in self._awaiting.pop(line.id, ()):
@@ -97,6 +102,9 @@ class _Loader:
                         store.revisions.update(earlier, superseded_by=memory)
         self._report.memories += added
         self._report.skipped += Counter({FORGOTTEN: len(lines) - len(wanted), ALREADY_THERE: len(wanted) - added})
+
+    def notice(self) -> None:
+        noticing.notice_imported(self._core.store, self._unread)
 
     def add_keywords(self, lines: Sequence[KeywordLine]) -> None:
         """Only words that a memory still has, so that none which was forgotten comes back."""
@@ -145,6 +153,10 @@ class _Loader:
             long_term=int(line.tier == "long"),
             born=core.store.memories.clock() - line.age,
         )
+        for each in line.standing or ():
+            if line.speaker == USER and draft.text == line.text and each.start < each.stop <= len(draft.text):
+                mark = Mark(each.kind, each.start, each.stop, each.project and storable(each.project), each.state)
+                core.store.standing.add(memory, [mark], each.at)
         if line.pinned:
             try:
                 pins.pin(core, memory)
