@@ -10,6 +10,7 @@ class Cycle:
     goal: str | None = None
     place: str | None = None
     """In a task, where the current goal is in its tree."""
+    project: str | None = None
 
     def __init__(self, memory: Memory, session: str, exchange: int, parts: Parts, query: str, *, is_new: bool) -> None:
         """The transcript has the message by now, as `exchange`. Only one that is new advances the clock."""
@@ -25,6 +26,12 @@ class Cycle:
         self._memory.transcript.remember_closed()
         self.recalled = self._recall(self._query, learn=self._is_new)
         return self.recalled
+
+    def rule_news(self) -> list[str]:
+        """Told before the answer, since the message is remembered even if none comes."""
+        if not (self._is_new and self._memory.transcript.saves):
+            return []
+        return self._memory.editor.standing.news(self._query, self.session, self.project)
 
     def commit(self, status: Status, answer: str = "", *, to_remember: bool = True) -> None:
         """Close the exchange in the transcript, and write its memories."""
@@ -65,6 +72,7 @@ class Cycle:
             self.place,
             also_in_view=others,
             turns_in_view={turn for past in window.kept for turn in past.turns},
+            project=self.project,
         )
         recall = self._memory.retriever.recall(query, situation, learn=learn)
         self.use(recall.hits)

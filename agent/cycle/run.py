@@ -19,6 +19,8 @@ async def run_cycle(cycle: ChatCycle, thinker: Thinker, actor: Actor, max_steps:
         for text in (*cycle.notices, *await actor.get_ready(cycle)):
             yield Notice(text)
         yield Recalled(await off_loop(cycle.prepare))  # recall
+        for text in await off_loop(cycle.rule_news):
+            yield Notice(text)
         for _ in range(max_steps):
             async with aclosing(thinker.think()) as events:  # prompt and think
                 async for event in events:

@@ -35,13 +35,17 @@ class ExternalConversations:
         session: str | None,
         tools: Sequence[dict[str, Any]] = (),
         profile: Profile | None = None,
+        *,
+        has_tools: bool = False,
     ) -> Cycle:
+        """`has_tools` is for a program that has some, and does not hand over their schemas."""
         current = max((index for index, message in enumerate(messages) if message.role == "user"), default=0)
         message, following = messages[current], messages[current + 1 :]
         earlier = with_preamble_marked(messages[:current], self._resent.was_said)
         text = admit(without_reminder(message.spoken, earlier)) if message.role == "user" else ""
         history, went_on = _exchanges(earlier), any(not each.instructs for each in following)
-        session = self._store_unseen(history, session, text, went_on=went_on)
+        is_agent = has_tools or bool(tools) or _is_from_an_agent([*earlier, *following])
+        session = self._store_unseen(history, session, text, went_on=went_on, is_agent=is_agent)
         before = next((each.spoken for each in reversed(earlier) if each.spoken), None)
         begun = self._resent.begin(session, self._kind, text, before, went_on=went_on) if text else 0
         exchange, now = (begun.id, begun.turns[0].at) if isinstance(begun, Exchange) else (begun, None)
@@ -53,19 +57,27 @@ class ExternalConversations:
         parts = Parts(self._settings, message, now, profile, list(tools), history, baselines, following=following)
         self._unlist_forgotten(parts)
         cycle = Cycle(self.memory, session, exchange, parts, text, is_new=bool(exchange) and exchange == begun)
+        standing = self.memory.editor.standing
+        cycle.project = session
+        if is_agent:
+            standing.set_project(session, session)
         # The calls of one tool loop get the same memories, or none could use the cache or the thinking of the last.
         if went_on and (hits := self._resent.recalled(exchange)) is not None:
-            cycle.use(hits)
+            cycle.use([*standing.sent(exchange), *hits])
         else:
-            self._resent.note_recalled(exchange, [hit.record.id for hit in cycle.prepare().hits])
+            hits = cycle.prepare().hits
+            self._resent.note_recalled(exchange, [hit.record.id for hit in hits if hit.lane != "standing"])
+            standing.note_sent(exchange, hits, cycle.project)
         return cycle
 
     def absorb(self, messages: Sequence[Message], session: str | None) -> None:
         """Store a history, with nothing to recall for."""
-        self._store_unseen(_exchanges(messages), session, "", went_on=False)
+        self._store_unseen(_exchanges(messages), session, "", went_on=False, is_agent=_is_from_an_agent(messages))
         self.memory.transcript.remember_closed()
 
-    def _store_unseen(self, history: Sequence[Past], given: str | None, message: str, *, went_on: bool) -> str:
+    def _store_unseen(
+        self, history: Sequence[Past], given: str | None, message: str, *, went_on: bool, is_agent: bool
+    ) -> str:
         """Returns the session. What comes before the latest exchange that it has is not looked at again."""
         said = [past for past in history if past.tokens]
         latest = [(past.asked, past.answered) for past in said[-EXCHANGES_LOOKED_AT:]]
@@ -76,7 +88,7 @@ class ExternalConversations:
         new = self._resent.settle(session, latest, message) if latest else 0
         unseen = (each for past in said[0 if new is None else len(said) - new :] for each in past.messages)
         if turns := [Turn(admit(each.spoken), each.role, session=session) for each in unseen if each.spoken]:
-            self._resent.absorb(turns)
+            self._resent.absorb(replace(turn, project=session if is_agent else None) for turn in turns)
         return session
 
     def _unlist_forgotten(self, parts: Parts) -> None:
@@ -93,6 +105,11 @@ def commit_reply(cycle: Cycle, reply: Message, *, is_whole: bool = True) -> None
     """After a reply that calls tools, the program will be back with their results."""
     status: Status = "waiting" if reply.tool_calls else "answered" if is_whole else "interrupted"
     cycle.commit(status, reply.spoken)
+
+
+def _is_from_an_agent(messages: Sequence[Message]) -> bool:
+    """What it is told is about one project, and with no folder to go by, the session stands for that."""
+    return any(each.is_preamble or each.tool_calls for each in messages)
 
 
 def _exchanges(messages: Sequence[Message]) -> list[Past]:
