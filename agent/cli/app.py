@@ -12,6 +12,7 @@ from . import (
     cost,
     doctor,
     memory_commands,
+    profile_command,
     run,
     serve_commands,
     session_commands,
@@ -52,6 +53,7 @@ app.command()(doctor.doctor)
 app.command()(transfer_commands.backup)
 app.command()(serve_commands.serve)
 app.command()(serve_commands.mcp)
+memory_commands.app.command()(profile_command.profile)
 app.add_typer(memory_commands.app, name="memory")
 app.add_typer(session_commands.app, name="sessions")
 app.add_typer(config_commands.app, name="config")

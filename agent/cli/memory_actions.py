@@ -20,7 +20,10 @@ def parse_ids(text: str) -> list[int]:
 
 
 def add(memory: "Memory", text: str) -> list[int]:
+    news = memory.editor.standing.news(text)
     ids = memory.editor.add(text)
+    for line in news:
+        output.note(line)
     tell_of_masking(text)
     return ids
 
@@ -43,6 +46,8 @@ def unpin(memory: "Memory", ids: Sequence[int]) -> list[Record]:
     records = [memory.editor.existing(each) for each in dict.fromkeys(ids)]
     for record in records:
         memory.unpin(record.id)
+        if record.pinned:  # or it would go on being sent, as a rule
+            memory.editor.standing.drop_rules(record.id)
     return records
 
 

@@ -8,7 +8,7 @@ from ...memory import Exchange, InputError, Selected, shorten, suggest
 from ..cycle.chat import Request
 from ..events import Result
 from ..prompt.past import documents_of
-from . import cost_views, forget_command, memory_actions, output, views
+from . import cost_views, forget_command, memory_actions, output, profile_command, views
 from .chat import Chat
 
 Action = Callable[[Chat, str], None]
@@ -103,6 +103,18 @@ def pin(chat: Chat, what: str) -> None:
 def unpin(chat: Chat, ids: str) -> None:
     """Make pins ordinary memories again"""
     memory_actions.show_unpinned(memory_actions.unpin(chat.session.memory, memory_actions.parse_ids(ids)))
+
+
+@_command("/profile", "[drop|keep ID...]")
+def profile(chat: Chat, argument: str) -> None:
+    """Show your standing rules and what camer takes to be true of you, or drop an entry"""
+    verb, _, ids = argument.partition(" ")
+    if not argument:
+        profile_command.show(chat.session.memory.editor.standing.overview(), "/profile ")
+    elif verb in ("drop", "keep") and ids:
+        profile_command.change(chat.session.memory, memory_actions.parse_ids(ids), kept=verb == "keep")
+    else:
+        raise InputError("Use it like this: /profile, /profile drop ID or /profile keep ID")
 
 
 @_command("/forget", "ID...")
