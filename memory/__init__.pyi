@@ -31,7 +31,7 @@ from .settings import PRESETS as PRESETS, MemorySettings as MemorySettings
 from .standing import Entry as Entry, Overview as Overview
 from .store.ledger import Ledger as Ledger
 from .store.tasks import SavedTask as SavedTask
-from .text.boilerplate import own_words as own_words
+from .text.boilerplate import without_boilerplate as without_boilerplate
 from .text.cleaning import (
     MAX_CHARACTERS as MAX_CHARACTERS,
     admit as admit,

@@ -14,7 +14,7 @@ from .recall.query import Situation
 from .recall.retrieval import Retriever
 from .records import USER, Hits, Mode, Recall, Record, Turn
 from .settings import MemorySettings, from_preset
-from .text.boilerplate import own_words
+from .text.boilerplate import without_boilerplate
 from .text.cleaning import admit
 from .text.limits import Limit, span_of
 from .transcript import Transcript
@@ -176,6 +176,6 @@ def _in_own_words(turn: Turn) -> Turn:
     """A value of the wrong type is left for the intake to report."""
     match cast(tuple[object, object], (turn.text, turn.speaker or USER)):
         case str(text), str(speaker) if speaker.strip().lower() == USER:
-            return replace(turn, text=own_words(admit(text)))
+            return replace(turn, text=without_boilerplate(admit(text)))
         case _:
             return turn

@@ -8,7 +8,7 @@ from itertools import accumulate
 from .core import Core
 from .records import ASSISTANT, DOCUMENT, TOOL, USER, Exchange, Mode, Status, Turn
 from .store import Store
-from .text.boilerplate import own_words
+from .text.boilerplate import without_boilerplate
 from .text.cleaning import shorten
 from .text.words import terms
 from .unmasked import Unmasked
@@ -107,7 +107,7 @@ def _worth_remembering(exchange: Exchange, filters: bool) -> list[Turn]:
     answer = [turn for turn in exchange.turns[-1:] if exchange.status == "answered" and turn.speaker == ASSISTANT]
     return [
         *files,
-        *(replace(turn, text=own_words(turn.text)) if filters else turn for turn in said),
+        *(replace(turn, text=without_boilerplate(turn.text)) if filters else turn for turn in said),
         *(replace(turn, source=_repeated_source(turn, exchange)) for turn in answer),
     ]
 

@@ -62,7 +62,8 @@ class CamerMiddleware(AgentMiddleware):
         if not request.messages:
             return None, None, request
         profile = _profile(request.model)
-        cycle = self._conversations.prepare(list(map(_message, request.messages)), self._session, profile=profile)
+        ours = list(map(_message, request.messages))
+        cycle = self._conversations.prepare(ours, self._session, profile=profile, has_tools=bool(request.tools))
         messages, review = list(map(_original, fitted(cycle.parts).messages)), None
         if profile.binds_thinking:
             tools = [each if isinstance(each, dict) else convert_to_openai_tool(each) for each in request.tools]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from ...memory import own_words
+from ...memory import without_boilerplate
 from ..models.messages import Message
 
 # As aider words them.
@@ -41,7 +41,7 @@ def without_reminder(message: str, earlier: Sequence[Message]) -> str:
     while (start := message.rfind("\n\n", 0, end)) > 0 and message[start:].strip() in instructions:
         end = start
     message = message[:end].rstrip() if len(message) - end >= _SHORTEST_REMINDER else message
-    return own_words(message) or message
+    return without_boilerplate(message) or message
 
 
 def _marked(messages: Sequence[Message]) -> list[Message]:

@@ -16,6 +16,7 @@ _CLOSE = {Intent.IMPERSONAL: (0.5, 0.5), Intent.PERSONAL: (0.35, 0.25), Intent.A
 _CLOSE_WITH_ONE_WORD = 0.33
 # Words alone do, if there are several, they are most of the query's, and the meaning is not far off.
 _COVERAGE, _CLOSE_WITH_WORDS = 0.6, 0.25
+_MAY_ANSWER = 0.3
 # How far a score may fall behind the best: for a question about the past, and beside a memory that is relevant.
 _BEHIND, _BEHIND_ANOTHER, _SUPPORT_BESIDE_ANOTHER = 1.0, 0.6, 0.5
 
@@ -27,14 +28,16 @@ def relevant(pool: Pool, query: Query, evidence: Evidence, settings: MemorySetti
         return np.ones(len(rows), dtype=np.bool_)
     if query.goal is not None:
         return support >= least
-    if query.intent >= Intent.PAST:
+    is_broad = bool(query.said_in or pool.latest) or has_many_answers(query.text)
+    # "What does the error in my script mean?" only sounds like a question for the memory.
+    if query.intent >= Intent.PAST and (is_broad or max(meaning.max(), evidence.coverage.max() / 2) >= _MAY_ANSWER):
         supported = support >= (np.where(pool.in_period, 0, 2 * least) if query.said_in else least / 2)
         if (
             has_many_answers(query.text) and not query.said_in
         ):  # the items of a list may resemble nothing in the question
             supported |= np.array([row.speaker not in MACHINE_SPEAKERS and row.question_share < 1 for row in rows])
         return supported & (behind <= _BEHIND)
-    close, close_if_own = _CLOSE[query.intent]
+    close, close_if_own = _CLOSE[min(query.intent, Intent.ADVICE)]
     is_own = np.array([row.personal for row in rows], dtype=np.bool_)
     own_bar = np.where(evidence.shared_terms == 1, max(close_if_own, _CLOSE_WITH_ONE_WORD), close_if_own)
     has_the_words = (evidence.shared_terms >= min(2, len(pool.idf))) & (evidence.coverage >= _COVERAGE)

@@ -7,7 +7,7 @@ from .. import method
 from ..core import Core
 from ..records import Hit, Mode, Recall
 from ..text import speech
-from ..text.boilerplate import own_words
+from ..text.boilerplate import without_boilerplate
 from ..text.cleaning import admit
 from ..text.periods import ALWAYS, Span
 from .query import Situation
@@ -55,7 +55,7 @@ class Retriever:
         if self._mode == "no-memory":
             return Recall([], [])
         core, settings, recent, text = self._core, self._core.settings, situation.recent, admit(text).strip()
-        text = own_words(text) if settings.filters else text
+        text = without_boilerplate(text) if settings.filters else text
         idle = settings.filters and speech.is_small_talk(text) and not (recent and speech.could_be_an_answer(text))
         found = None if idle else score(core, text, situation, settings.candidates + likely_in_view(situation))
         fixed = [Hit(record, "pinned", 1.0, 0.0) for record in core.store.memories.pinned()]

@@ -43,7 +43,7 @@ class _Block(NamedTuple):
         return _SPEECH.issuperset(self.parts) and not self.is_markup
 
 
-def own_words(text: str) -> str:
+def without_boilerplate(text: str) -> str:
     """The text itself if it has no boilerplate, and nothing if it has only that."""
     blocks = list(_blocks(text)) if "</" in text else []
     speech = [block for block in blocks if block.is_speech]

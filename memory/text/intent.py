@@ -30,7 +30,8 @@ _RESUMES = re.compile(
     re.I | re.VERBOSE,
 )
 _ASKS_OF_THE_PAST = re.compile(
-    r"""\b(?: (?<!how\ )(?:did|have|haven't|had|was|were|am|do|does)\ (?:i|we|my|our)\b(?!\ (?:need|have\ to))
+    r"""\b(?: (?<!how\ )(?<!why\ )
+      (?:did|have|haven't|had|was|were|am|do|does)\ (?:i|we|my|our)\b(?!\ (?:need|have\ to))
     | how\ (?:did|have|has|was|were)\ (?:i|we|my|our)
     | (?:i|we)(?:'ve|\ have|\ had)?\ (?:ever\ |once\ |already\ )?
       (?:said|told|mentioned|discussed|talked|asked|decided|brought\ up|learn(?:ed|t)|covered)

@@ -33,7 +33,7 @@ _ASSENT = re.compile(
     )(?![\w']) | [👍👌] | ^(?:好的?|是的?|はい)$""",
     re.VERBOSE,
 )
-_SENTENCE = re.compile(r"(?:[^.!?。！？\n]|\.(?=[a-z\d]))+[.!?。！？]*")  # "app.py" and "3.5" end none
+_SENTENCE = re.compile(r"(?:[^.!?;。！？\n]|\.(?=[a-z\d]))+[.!?;。！？]*")  # "app.py" and "3.5" end none
 _LEAD_IN = re.compile(
     r"""(?:(?:hi|hey|hello|ok|okay|so|and|but|also|well|um|hm+|oh|sorry|btw|please|pls|just|now|again|thanks|camer
     | (?:quick\ )?question | i\ (?:forgot|forget|keep\ forgetting))[\s,:;-]+)*""",

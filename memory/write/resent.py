@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from ..core import Core
 from ..records import ASSISTANT, USER, Exchange, Hit, Status, Turn
-from ..text.boilerplate import own_words
+from ..text.boilerplate import without_boilerplate
 from ..text.cleaning import storable
 from ..text.tokens import exchange_tokens
 from ..transfer.report import Report
@@ -84,7 +84,7 @@ class ResentHistory:
         """Store what was never seen, unless the user had it forgotten."""
         writer = HistoryWriter(self._core, Report())
         for turn in turns:
-            if text := own_words(turn.text) if turn.speaker == USER else turn.text:
+            if text := without_boilerplate(turn.text) if turn.speaker == USER else turn.text:
                 writer.add(replace(turn, text=text))
         writer.flush()
 
@@ -150,7 +150,7 @@ class ResentHistory:
 
 def _as_stored(message: str) -> str:
     """A client resends a message with its boilerplate, with other boilerplate, or with none."""
-    return own_words(message) or message
+    return without_boilerplate(message) or message
 
 
 def _overlap(first: str, second: str) -> bool:

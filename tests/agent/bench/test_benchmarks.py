@@ -156,3 +156,8 @@ def test_the_speed_benchmark_runs(camer):
     assert slowest["value"] >= slowest["reference"] == warm["value"]
     assert scaled["value"] == imported["value"]
     assert 384 < size["value"] < 20_000  # a memory's vector alone has 384 numbers
+
+
+def test_the_window_benchmark_sees_whole_prompts_that_start_alike(camer):
+    chat, proxy, _ = camer("bench", "window", "--turns", 4, "--json").json.values()
+    assert [(each["in_hand"], 0.3 < each["repeated"] < 1) for each in (chat, proxy)] == [(1, True)] * 2

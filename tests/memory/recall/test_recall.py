@@ -109,7 +109,7 @@ def test_the_lanes_keep_to_their_bounds(memory):
     recall = memory.recall("Which tomatoes in the garden need water?")
     lanes = [hit.lane for hit in recall.hits]
     assert lanes == ["weighted"] * 5 + ["deep"] * (len(lanes) - 5)
-    assert 5 < len(lanes) <= 10
+    assert len(lanes) > 10
     assert sum(map(count_tokens, texts(recall.hits))) <= 1500
     assert len(recall.activated) <= 20
     assert all(hit.note for hit in recall.left_out)

@@ -1,8 +1,6 @@
 import pytest
 from hypothesis import given, strategies as st
 
-from camer.memory import own_words
-
 SAID = "Which glaze did I use on the teapot?"
 DETAILS = "<environment_details>\n# Open tabs\nkiln.py\n</environment_details>"
 FRAME = (
@@ -26,7 +24,7 @@ FRAME = (
     ],
 )
 def test_the_users_words_are_found_in_a_clients_wrapping(text):
-    assert own_words(text) == SAID
+    assert without_boilerplate(text) == SAID
 
 
 @pytest.mark.parametrize(
@@ -39,7 +37,7 @@ def test_the_users_words_are_found_in_a_clients_wrapping(text):
     ],
 )
 def test_some_messages_have_none(text):
-    assert own_words(text) == ""
+    assert without_boilerplate(text) == ""
 
 
 @pytest.mark.parametrize(
@@ -59,12 +57,12 @@ def test_some_messages_have_none(text):
     ],
 )
 def test_what_a_user_pasted_is_left_alone(text):
-    assert own_words(text) == text
+    assert without_boilerplate(text) == text
 
 
 @given(st.lists(st.sampled_from(["<task>", "</task>", DETAILS, "```", "<b>", "</b>", "[x] Result:", FRAME, SAID])))
 def test_no_word_is_made_up(lines):
-    assert set(own_words("\n".join(lines)).split()) <= set(" ".join(lines).split())
+    assert set(without_boilerplate("\n".join(lines)).split()) <= set(" ".join(lines).split())
 
 
 def test_only_the_users_turns_are_unwrapped_when_added(memory):
