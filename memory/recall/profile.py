@@ -7,8 +7,9 @@ import numpy as np
 
 from ..core import Core
 from ..store.standing import Marked
-from ..text import facets, speech
+from ..text import facets
 from ..text.tokens import count_tokens
+from ..text.values import give_rival_values
 from .later_statements import later_statements
 
 PROFILE_TOKENS = 500
@@ -56,13 +57,16 @@ def _not_ended(entries: Sequence[Marked]) -> list[Marked]:
 def _not_contradicted(core: Core, entries: list[Marked]) -> list[Marked]:
     if len(entries) < 2 or entries[0].kind not in _CHANGEABLE:
         return entries
-    changes = {
-        each.memory for each in entries[1:] if speech.tells_of_a_change(each.text) and not facets.adds_to(each.text)
-    }
+    changes = {each.memory for each in entries[1:] if not facets.adds_to(each.text)}
     if not changes or (totals := core.store.lexicon.totals()) is None:
         return entries
     mean = (core.settings.centring * totals.vector_sum / (totals.memories + _BLANK_MEMORIES)).astype(np.float32)
     with core.store.database.read():
         records = core.store.memories.records({each.memory for each in entries})
         later = later_statements(core, records, np.array([each.id for each in records], dtype=np.int64), mean)
-    return [each for each in entries if changes.isdisjoint(record.id for record in later.get(each.memory, ()))]
+
+    def is_replaced(entry: Marked) -> bool:
+        following = (record for record in later.get(entry.memory, ()) if record.id in changes)
+        return any(give_rival_values(entry.text, record.text) for record in following)
+
+    return [each for each in entries if not is_replaced(each)]

@@ -17,13 +17,16 @@ _CLOSE_WITH_ONE_WORD = 0.33
 # Words alone do, if there are several, they are most of the query's, and the meaning is not far off.
 _COVERAGE, _CLOSE_WITH_WORDS = 0.6, 0.25
 _MAY_ANSWER = 0.3
+_GENERIC = 0.1
 # How far a score may fall behind the best: for a question about the past, and beside a memory that is relevant.
 _BEHIND, _BEHIND_ANOTHER, _SUPPORT_BESIDE_ANOTHER = 1.0, 0.6, 0.5
 
 
 def relevant(pool: Pool, query: Query, evidence: Evidence, settings: MemorySettings) -> Flags:
     least, rows = settings.min_relevance, pool.found.rows
-    support, meaning, behind = evidence.support, evidence.meaning, evidence.score.max() - evidence.score
+    support, behind = evidence.support, evidence.score.max() - evidence.score
+    # Where most memories are on one topic, centring takes that topic out too.
+    meaning = np.maximum(evidence.meaning, evidence.cosine - _GENERIC)
     if not least:
         return np.ones(len(rows), dtype=np.bool_)
     if query.goal is not None:

@@ -1,6 +1,8 @@
 import pytest
 from hypothesis import given, strategies as st
 
+from camer.memory.text.boilerplate import without_boilerplate
+
 SAID = "Which glaze did I use on the teapot?"
 DETAILS = "<environment_details>\n# Open tabs\nkiln.py\n</environment_details>"
 FRAME = (
