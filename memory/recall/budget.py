@@ -11,7 +11,7 @@ from ..settings import MemorySettings
 from ..text.tokens import count_tokens
 
 # What prompts/memories.jinja and its neighbours put around the memories. A test holds them to it.
-_HEADING, _DATE_LINE, _MARK = 12, 7, 4
+_HEADING, _DATE_LINE, _MARK = 11, 7, 3
 _SHORTEST_MEMORY = 12
 
 

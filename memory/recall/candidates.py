@@ -34,6 +34,8 @@ class Pool:
     circle: list[int]
     """The ids of a wider circle around the query, in which to look for later statements."""
     registry: Mapping[str, float]
+    lasting: Flags
+    """Which are a part of the profile, if the query asks for advice."""
     latest: list[int]
     """What was said last, the latest first, if the query asks where things stood."""
 
@@ -78,7 +80,9 @@ def gather(core: Core, query: Query, totals: Totals, least: int = 0, within: Col
         found = store.memories.rows({*found.ids.tolist(), *store.nearest(aside, limit, within)})
     in_period = np.isin(found.ids, list(store.dates.within(query.said_in, query.about, found.ids)))
     average_terms, vectors = totals.terms / totals.memories or 1, store.vectors(found.ids)
-    return Pool(found, vectors, in_period, mean, idf, average_terms, circle, core.registry.weights(), latest)
+    marked = store.standing.of_memories(found.ids) if query.intent in (Intent.ADVICE, Intent.OWN_FACT) else ()
+    lasting = np.isin(found.ids, [memory for memory, *_ in marked])
+    return Pool(found, vectors, in_period, mean, idf, average_terms, circle, core.registry.weights(), lasting, latest)
 
 
 def _commonest_notice(found: Rows) -> Ints:

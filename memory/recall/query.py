@@ -81,7 +81,7 @@ def read_query(core: Core, text: str, speakers: Collection[str], situation: Situ
     about = periods(text, today)[:_MOST_PERIODS] if settings.time_weight else []
     # "What shall I cook tonight?" does not ask for all that was said today.
     said_in = [
-        each for each in about if each.last < today.toordinal() or speech.looks_back(text) or intent >= Intent.PAST
+        each for each in about if each.last < today.toordinal() or speech.looks_back(text) or intent >= Intent.OWN_FACT
     ]
     aim = None
     if goal and goal.strip() and settings.goal_weight:

@@ -11,7 +11,8 @@ from .evidence import Evidence
 from .query import Query
 
 # The centred cosine that makes any memory relevant, and one in which someone speaks of themselves.
-_CLOSE = {Intent.IMPERSONAL: (0.5, 0.5), Intent.PERSONAL: (0.35, 0.25), Intent.ADVICE: (0.35, 0.15)}
+_CLOSE = {Intent.IMPERSONAL: (0.5, 0.5), Intent.PERSONAL: (0.35, 0.25), Intent.ADVICE: (0.35, 0.17)}
+_CLOSE_IF_LASTING = 0.08
 # One word in common lifts the cosine. If that is still under this, the word has another sense there.
 _CLOSE_WITH_ONE_WORD = 0.33
 # Words alone do, if there are several, they are most of the query's, and the meaning is not far off.
@@ -19,7 +20,7 @@ _COVERAGE, _CLOSE_WITH_WORDS = 0.6, 0.25
 _MAY_ANSWER = 0.3
 _GENERIC = 0.1
 # How far a score may fall behind the best: for a question about the past, and beside a memory that is relevant.
-_BEHIND, _BEHIND_ANOTHER, _SUPPORT_BESIDE_ANOTHER = 1.0, 0.6, 0.5
+_BEHIND, _BEHIND_ANOTHER, _SUPPORT_BESIDE_ANOTHER = 1.3, 0.6, 0.5
 
 
 def relevant(pool: Pool, query: Query, evidence: Evidence, settings: MemorySettings) -> Flags:
@@ -31,9 +32,8 @@ def relevant(pool: Pool, query: Query, evidence: Evidence, settings: MemorySetti
         return np.ones(len(rows), dtype=np.bool_)
     if query.goal is not None:
         return support >= least
-    is_broad = bool(query.said_in or pool.latest) or has_many_answers(query.text)
-    # "What does the error in my script mean?" only sounds like a question for the memory.
-    if query.intent >= Intent.PAST and (is_broad or max(meaning.max(), evidence.coverage.max() / 2) >= _MAY_ANSWER):
+    may_answer = max(meaning.max(), evidence.coverage.max() / 2) >= _MAY_ANSWER
+    if query.intent >= Intent.PAST or (query.intent is Intent.OWN_FACT and may_answer):
         supported = support >= (np.where(pool.in_period, 0, 2 * least) if query.said_in else least / 2)
         if (
             has_many_answers(query.text) and not query.said_in
@@ -45,6 +45,7 @@ def relevant(pool: Pool, query: Query, evidence: Evidence, settings: MemorySetti
     own_bar = np.where(evidence.shared_terms == 1, max(close_if_own, _CLOSE_WITH_ONE_WORD), close_if_own)
     has_the_words = (evidence.shared_terms >= min(2, len(pool.idf))) & (evidence.coverage >= _COVERAGE)
     strong = (meaning >= np.where(is_own, own_bar, close)) | (has_the_words & (meaning >= _CLOSE_WITH_WORDS))
+    strong |= pool.lasting & (meaning >= _CLOSE_IF_LASTING)
     if strong.any():  # the request is about something that the memory knows
         strong |= (behind <= _BEHIND_ANOTHER) & (support >= _SUPPORT_BESIDE_ANOTHER)
     return strong & (support >= least)

@@ -14,9 +14,11 @@ class Intent(IntEnum):
     """It brings up the user's own affairs."""
     ADVICE = 2
     """Its answer should suit the user."""
-    PAST = 3
+    OWN_FACT = 3
+    """It may ask for a fact of the user's, or only sound so: "What does the error in my script mean?" """
+    PAST = 4
     """Its answer is in the memory, if anywhere."""
-    RESUMING = 4
+    RESUMING = 5
     """It asks where things stood."""
 
 
@@ -35,12 +37,15 @@ _ASKS_OF_THE_PAST = re.compile(
     | how\ (?:did|have|has|was|were)\ (?:i|we|my|our)
     | (?:i|we)(?:'ve|\ have|\ had)?\ (?:ever\ |once\ |already\ )?
       (?:said|told|mentioned|discussed|talked|asked|decided|brought\ up|learn(?:ed|t)|covered)
-    | (?:what|which|who|whose|when|where|how\ (?:many|much|long|old|often))(?:'s)?\b(?:\ [\w'-]+){0,10}?
-      (?<!should)(?<!\ to)(?<!\ for)(?<!\ with)\ (?:my|our|(?:i|we)\ (?:have(?!\ to)|had|\w+ed))
     | (?:summar\w+|recap|overview|timeline|list)\b[^.?!]{0,60}\b(?:my|our|we|i)
     | what(?:'s|\ has)?\ happened\ (?:with|so\ far|last|this|yesterday) | remind\ me
     | do\ you\ (?:remember|recall) | you\ (?:know|remember)\ (?:about|of) | about\ (?:me|myself)
     )\b""",
+    re.I | re.VERBOSE,
+)
+_ASKS_OF_ONES_OWN = re.compile(
+    r"""\b(?:what|which|who|whose|when|where|how\ (?:many|much|long|old|often))(?:'s)?\b(?:\ [\w'-]+){0,10}?
+    (?<!should)(?<!\ to)(?<!\ for)(?<!\ with)\ (?:my|our|(?:i|we)\ (?:have(?!\ to)|had|\w+ed))\b""",
     re.I | re.VERBOSE,
 )
 _ASKS_FOR_ADVICE = re.compile(
@@ -71,6 +76,8 @@ def intent_of(text: str) -> Intent:
         return Intent.RESUMING if len(content_words(_RESUMES.sub("", text))) < 2 else Intent.PAST
     if _ASKS_OF_THE_PAST.search(text) or speech.asks_what_the_assistant_said(text):
         return Intent.PAST
+    if _ASKS_OF_ONES_OWN.search(text):
+        return Intent.PAST if has_many_answers(text) else Intent.OWN_FACT
     if _ASKS_FOR_ADVICE.search(text):
         return Intent.ADVICE
     is_english = any(word in STOP_WORDS and word.isascii() for word in words(text)) or speech.question_share(
