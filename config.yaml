@@ -147,7 +147,7 @@ memory:
   # Lower it to care less who said it.
   speaker_weight: 0.4
   # Lower it if your sessions jump between topics.
-  session_weight: 0.5
+  session_weight: 0.4
   # Lower it to care less for a date in the query.
   time_weight: 0.4
   # Lower it to favour statements about oneself less over questions.

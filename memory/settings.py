@@ -49,7 +49,7 @@ class MemorySettings(Strict):
     length_discount: Share = 0.3
     neighbour_weight: NonNegativeFloat = 0.4
     speaker_weight: NonNegativeFloat = 0.4
-    session_weight: NonNegativeFloat = 0.5
+    session_weight: NonNegativeFloat = 0.4
     time_weight: NonNegativeFloat = 0.4
     statement_weight: NonNegativeFloat = 0.1
     goal_weight: NonNegativeFloat = 0.5

@@ -24,7 +24,7 @@ class Budget:
         self._days: set[date] = set()
         headings = _HEADING * (1 + len({hit.lane for hit in fixed}))
         self.tokens = (settings.max_tokens or math.inf) - headings - _MARK
-        self._spend(fixed)
+        self._spend(fixed, self._cost(fixed))
 
     @property
     def is_spent(self) -> bool:
@@ -39,19 +39,21 @@ class Budget:
         new = [hit for hit in group if hit.record.id not in self.chosen and not self.has_whole(hit.record)]
         if len(new) > (spare := self.places - len(self.chosen)):
             return "no room for it with its later statements" if spare else f"not among the best {self.places}"
-        for hits in (new, list(map(_summarised, new))):
-            if self._cost(hits) <= min(self.tokens, most_tokens):
-                self._spend(hits)
-                self.chosen |= {hit.record.id: hit for hit in hits}
-                return None
-        return f"its {self._cost(new)} tokens would pass the budget"
+        cost, room = self._cost(new), min(self.tokens, most_tokens)
+        if cost > room and any(hit.record.summary for hit in new):
+            cost = self._cost(new := list(map(_summarised, new)))
+        if cost > room:
+            return f"its {cost} tokens would pass the budget"
+        self._spend(new, cost)
+        self.chosen |= {hit.record.id: hit for hit in new}
+        return None
 
     def _cost(self, hits: Sequence[Hit]) -> int:
         days = {hit.record.at.date() for hit in hits} - self._days
         return sum(tokens_in_prompt(hit.record) for hit in hits) + _DATE_LINE * len(days)
 
-    def _spend(self, hits: Sequence[Hit]) -> None:
-        self.tokens -= self._cost(hits)
+    def _spend(self, hits: Sequence[Hit], cost: int) -> None:
+        self.tokens -= cost
         self._days.update(hit.record.at.date() for hit in hits if hit.lane != "pinned" and hit.note != RULE)
 
 

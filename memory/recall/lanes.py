@@ -21,6 +21,8 @@ IRRELEVANT = "not relevant enough"
 _NO_ROOM = "no room was left for it"
 _PASSAGES_OF_ONE_TEXT = 3
 _LEFT_OUT_SHOWN = 5
+# With more memories than this, the prompt has what a link would bring.
+_LINKS_BELOW = 10
 # Weight alone may spend this share of the budget, so that a few long passages cannot crowd out the evidence.
 _WEIGHTS_SHARE = 0.2
 # Memories are compared until they would fill this share of the budget. The spares are for when one is too long.
@@ -96,7 +98,7 @@ class Lanes:
         for each in deep:
             self._admit(each.hit, later)
         best = next((each for each in deep if each.id in budget.chosen), None)
-        if best and self._settings.max_linked and not budget.is_spent:
+        if best and self._settings.max_linked and len(budget.chosen) < _LINKS_BELOW and not budget.is_spent:
             self._follow_links(best.hit)
 
     def _admit(self, hit: Hit, later: Mapping[int, list[Hit]], most_tokens: float = math.inf) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,17 +11,15 @@ from ..method import Ints, Vectors
 from ..records import ASSISTANT, QUOTED_SPEAKERS, Record
 from ..text import speech
 from ..text.values import give_rival_values
-from ..text.words import terms
 from ..write.supersession import successors
 
 _NEAREST = 4
 _MOST = 2
 # What is added to the centred cosine of two statements, before it is held against `same_matter`.
-_MUTUAL, _RIVAL_VALUES, _RARE_TERM = 0.1, 0.2, 0.05
+_MUTUAL, _RIVAL_VALUES = 0.1, 0.2
 _EACH_NEARER, _SAME_SESSION = -0.05, -0.1
 # Only the best needs no more than the threshold: a second mostly shares just the topic.
 _SECOND_NEEDS = 0.1
-_RARE_IN = 4
 
 
 class _Near(NamedTuple):
@@ -51,25 +48,20 @@ def _scored(core: Core, anchors: Sequence[Record], among: Ints, mean: Vectors) -
     """The statements that may follow each anchor, and how surely they are about its matter."""
     near = _nearest_statements(core, anchors, among, mean)
     known = {each.id: each for each in core.store.memories.records({each.id for close in near for each in close})}
-    pairs = [
-        (anchor, known[memory], closeness, _terms(anchor.text) & _terms(known[memory].text))
+    return {
+        anchor.id: [
+            (closeness + _bonus(anchor, known[memory]), known[memory])
+            for memory, closeness in close
+            if _may_follow(anchor, known[memory])
+        ]
         for anchor, close in zip(anchors, near, strict=True)
-        for memory, closeness in close
-        if _may_follow(anchor, known[memory])
-    ]
-    shared = list({term for *_, common in pairs for term in common})
-    rare = {term for term, memories in core.store.lexicon.frequencies(shared).items() if memories <= _RARE_IN}
-    scored: dict[int, list[tuple[float, Record]]] = {}
-    for earlier, later, closeness, common in pairs:
-        score = (
-            closeness
-            + _RIVAL_VALUES * give_rival_values(earlier.text, later.text)
-            + _RARE_TERM * bool(common & rare)
-            # Two turns of one conversation are alike for that reason alone.
-            + _SAME_SESSION * (earlier.session is not None and earlier.session == later.session)
-        )
-        scored.setdefault(earlier.id, []).append((score, later))
-    return scored
+    }
+
+
+def _bonus(earlier: Record, later: Record) -> float:
+    # Two turns of one conversation are alike for that reason alone.
+    in_one_session = earlier.session is not None and earlier.session == later.session
+    return _RIVAL_VALUES * give_rival_values(earlier.text, later.text) + _SAME_SESSION * in_one_session
 
 
 def _nearest_statements(core: Core, anchors: Sequence[Record], among: Ints, mean: Vectors) -> list[list[_Near]]:
@@ -90,7 +82,7 @@ def _nearest_statements(core: Core, anchors: Sequence[Record], among: Ints, mean
     closeness = np.array(similarity, dtype=np.float64)
     closeness += np.arange(nearest.shape[1], dtype=np.float64) * _EACH_NEARER
     closeness[mutual] += _MUTUAL
-    least = core.settings.same_matter - _RIVAL_VALUES - _RARE_TERM
+    least = core.settings.same_matter - _RIVAL_VALUES
     return [
         [_Near(memory, value) for memory, value in zip(ids, values, strict=True) if value >= least]
         for ids, values in zip(stated[nearest].tolist(), closeness.tolist(), strict=True)
@@ -111,11 +103,6 @@ def _may_follow(earlier: Record, later: Record) -> bool:
         if earlier.speaker == ASSISTANT
         else later.speaker == earlier.speaker
     )
-
-
-@lru_cache(maxsize=1_024)
-def _terms(text: str) -> frozenset[str]:
-    return frozenset(terms(text))
 
 
 def _when(record: Record) -> tuple[datetime, int]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ..method import Floats
 from ..store.rows import Row
 
-_HAS_A_DIGIT = re.compile(r"\S*\d\S*")
+_DIGIT = re.compile("[0-9]")
 # Fewer that differ only in their numbers are a person's readings or codes, and each counts.
 _NOTICES_FROM = 6
 _SAME_QUESTION, _OTHER_TERMS = 0.6, 2
@@ -16,8 +16,9 @@ _PLACES = 2
 
 def notice_pattern(row: Row) -> str:
     """The same for texts that differ only in their numbers. Empty if it has none."""
-    pattern, numbers = _HAS_A_DIGIT.subn("", row.terms)
-    return " ".join((row.speaker, *pattern.split())) if numbers else ""
+    if not _DIGIT.search(row.terms):
+        return ""
+    return " ".join([row.speaker, *filter(str.isalpha, row.terms.split())])
 
 
 def notices(rows: Sequence[Row], order: Sequence[int]) -> list[list[int]]:

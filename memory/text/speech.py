@@ -121,8 +121,9 @@ def question_share(text: str) -> float:
     return sum(len(each) for each in sentences if _is_question(each)) / max(sum(map(len, sentences)), 1)
 
 
-def statements(text: str) -> list[str]:
-    return [each for each in _SENTENCE.findall(text) if not _is_question(each)]
+@lru_cache(maxsize=1_024)
+def statements(text: str) -> tuple[str, ...]:
+    return tuple(each for each in _SENTENCE.findall(text) if not _is_question(each))
 
 
 def is_personal(text: str) -> bool:
