@@ -143,7 +143,7 @@ memory:
   # Raise it to hold a memory's length against its shared words (BM25's b).
   length_discount: 0.3
   # Lower it if turns that follow each other have little to do with each other.
-  neighbour_weight: 0.4
+  neighbour_weight: 0.5
   # Lower it to care less who said it.
   speaker_weight: 0.4
   # Lower it if your sessions jump between topics.

@@ -157,7 +157,7 @@ class Session:
             cycle.release()
             used, left_out = tuple(cycle.parts.sent_hits()), tuple(cycle.recalled.left_out)
             self.result = Result(cycle.answer, used, model.spent, left_out, tuple(self.approvals.refusals))
-        for text in (*self._masking_notice(cycle.answer or ""), *await self._review(model)):
+        for text in (*cycle.notices, *self._masking_notice(cycle.answer or ""), *await self._review(model)):
             yield Notice(text)
         self.result = replace(self.result, usage=model.spent)
         yield Done(self.result)

@@ -40,7 +40,7 @@ from .text.cleaning import (
     shorten as shorten,
     storable as storable,
 )
-from .text.decoding import decoded as decoded
+from .text.decoding import ENCODINGS as ENCODINGS, decoded as decoded
 from .text.masking import MASK as MASK, MASKED as MASKED, has_secret as has_secret, mask as mask
 from .text.passages import passages as passages
 from .text.periods import Span as Span

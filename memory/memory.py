@@ -136,10 +136,14 @@ class Memory:
         """None if there is no such memory for this user and scope."""
         return next(iter(self._store.memories.records([id])), None)
 
-    def forget(self, id: int) -> bool:
+    def echoes(self, id: int) -> list[Record]:
+        """Where the assistant or a tool repeated it, outside its own exchange."""
+        return self.forgetting.of_memories([found]).echoes if (found := self.get(id)) else []
+
+    def forget(self, id: int, *, echoes: bool = False) -> bool:
         """Remove it, and the exchange that it came from. Returns whether there was such a memory."""
         if found := self.get(id):
-            self._store.erasure.erase(self._store.erasure.of_memories([id]))
+            self._store.erasure.erase(self.forgetting.of_memories([found], echoes=echoes).selection)
             self._store.database.scrub(thorough=False)
         return found is not None
 

@@ -14,6 +14,9 @@ QUOTED_SPEAKERS = (TOOL, DOCUMENT)
 """What these say is never taken for anyone's own words."""
 MACHINE_SPEAKERS = (ASSISTANT, *QUOTED_SPEAKERS)
 
+BLANK = "[forgotten]"
+"""Stands in a turn for what was forgotten out of it."""
+
 RULE = "a standing rule"
 """The note of a hit that is one. The rest of the standing lane is the profile."""
 PROFILE = "part of the profile"

@@ -47,7 +47,7 @@ class MemorySettings(Strict):
     meaning_weight: NonNegativeFloat = 1
     lexical_weight: NonNegativeFloat = 0.5
     length_discount: Share = 0.3
-    neighbour_weight: NonNegativeFloat = 0.4
+    neighbour_weight: NonNegativeFloat = 0.5
     speaker_weight: NonNegativeFloat = 0.4
     session_weight: NonNegativeFloat = 0.4
     time_weight: NonNegativeFloat = 0.4

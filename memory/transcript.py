@@ -3,13 +3,15 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from itertools import accumulate
 
 from .core import Core
-from .records import ASSISTANT, DOCUMENT, TOOL, USER, Exchange, Mode, Status, Turn
+from .errors import EmbeddingError, StoreError, first_line
+from .records import ASSISTANT, BLANK, DOCUMENT, TOOL, USER, Exchange, Mode, Status, Turn
 from .store import Store
 from .text.boilerplate import without_boilerplate
-from .text.cleaning import shorten
+from .text.cleaning import shorten, storable
 from .text.words import terms
 from .unmasked import Unmasked
 from .write import intake
@@ -32,6 +34,7 @@ class Transcript:
         self.tasks, self.typed_lines, self.resent = self._stores[-1].tasks, core.store.inputs, ResentHistory(core)
         self._unmasked, self.last = Unmasked(core.store.memories.removals), table.last
         stored = core.store.transcript
+        self.set_aside = stored.set_aside
         self.sessions, self.of_session, self.last_session = stored.sessions, stored.of_session, stored.last_session
 
     def begin(self, session: str, kind: str, message: str, documents: Sequence[tuple[str, str]]) -> tuple[int, int]:
@@ -77,13 +80,35 @@ class Transcript:
         whole, own = zip(*(store.transcript.history_tokens(session) for store in self._stores), strict=True)
         return sum(whole), sum(own)
 
-    def remember_closed(self) -> None:
-        """Write the memories of closed exchanges, also of those that a killed process left behind."""
+    def remember_pending(self, *, but: int = 0, open_for: timedelta = timedelta.max) -> list[str]:
+        """Write the memories that exchanges still owe. Returns a line for each that had to be set aside.
+
+        One that has been open for `open_for` may be a dead process's, so its message is not waited for.
+        """
+        notices: list[str] = []
         for exchange in self._table.to_remember() if self.saves else ():
-            batch = intake.prepare(self._core, _worth_remembering(exchange, self._core.settings.filters))
-            with self._core.store.database.write():
-                if self._table.mark_remembered(exchange.id):
-                    intake.store(self._core, batch)
+            age = datetime.now(UTC) - (exchange.turns[-1].at or datetime.now(UTC))
+            if exchange.status == "open" and (exchange.id == but or age < open_for):
+                continue
+            try:
+                self._remember(exchange)
+            except (StoreError, EmbeddingError):
+                raise  # no fault of this exchange's, and it can work later
+            except Exception as error:
+                if self._table.mark_remembered(
+                    exchange, fault := f"{type(error).__name__}: {storable(first_line(error, 150))}"
+                ):
+                    what = f"An exchange of session {exchange.session} could not be remembered ({fault})."
+                    notices.append(f"{what} The transcript keeps it.")
+        return notices
+
+    def _remember(self, exchange: Exchange) -> None:
+        done = self._table.remembered_turns(exchange.id)
+        turns = _worth_remembering(exchange, self._core.settings.filters)
+        batch = intake.prepare(self._core, [turn for turn in turns if turn.id not in done and turn.text != BLANK])
+        with self._core.store.database.write():
+            if self._table.mark_remembered(exchange):
+                intake.store(self._core, batch)
 
     def remember(self, turns: Iterable[Turn]) -> list[int]:
         """Memories that an open exchange gives. They go when it is taken back."""

@@ -9,11 +9,21 @@ if TYPE_CHECKING:
 
 
 def preview(plan: "Plan", verb: str) -> list[str]:
-    lines = [f"{verb} {amount(plan)}:", *(f"  {memory}: {shorten(text, 100)}" for memory, text in plan.preview)]
+    lines = [f"{verb} {amount(plan)}:"]
+    for memory, text in plan.preview:
+        mark = f" (inside '{word}')" if (word := plan.longer_words.get(memory)) else ""
+        lines.append(f"  {memory}{mark}: {shorten(text, 100)}")
     if (more := len(plan.selection.memories) - len(plan.preview)) > 0:
         lines.append(f"  and {more:,} more")
+    if plan.longer_words:
+        lines.append(f"In {len(plan.longer_words):,} it stands only inside a longer word. --word leaves those out.")
+    if plan.only_in_paths:
+        lines.append(
+            f"{plan.only_in_paths:,} more have it only in their source's path, and stay. --paths takes them too."
+        )
     if plan.quoting:
-        lines.append("These quote it, and stay unless you forget them too:")
+        echoes = " (--echoes takes the assistant's)" if plan.echoes else ""
+        lines.append(f"These quote it, and stay unless you forget them too{echoes}:")
     return lines + [f"  {record.id}: {shorten(record.text, 100)}" for record in plan.quoting]
 
 
@@ -22,6 +32,7 @@ def amount(plan: "Plan") -> str:
     counts = {
         ("memory", "memories"): len(selection.memories),
         ("exchange", "exchanges"): len(selection.exchanges),
+        ("turn of an exchange that stays", "turns of exchanges that stay"): len(selection.blanked),
         ("typed line", "typed lines"): len(selection.inputs),
         ("variable", "variables"): len(selection.variables),
         ("name", "names"): len(selection.labels),

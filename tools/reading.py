@@ -10,6 +10,7 @@ from typing import TextIO
 
 import regex
 
+from ..memory import ENCODINGS, decoded
 from .approval import Approvals, Proposal
 from .errors import ToolError
 from .folder import Folder, walk
@@ -17,6 +18,7 @@ from .threads import off_loop
 from .tool import Tool, tool
 
 _PAGE = 7_000
+_DECODED_WHOLE = 10_000_000
 _MOST_NAMES = 300
 _MOST_MATCHES = 100
 _MATCH_CHARACTERS = 200
@@ -71,10 +73,14 @@ def _text_of(path: Path) -> Generator[TextIO]:
     if not path.is_file():  # a pipe or a device would never end
         raise ToolError(f"{path.name} is {'a folder' if path.is_dir() else 'not a regular file'}")
     with path.open("rb") as file:
-        if is_binary(file.read(8_000)):
-            raise ToolError(f"{path.name} is a binary file of {path.stat().st_size:,} bytes")
+        size, start = path.stat().st_size, file.read(8_000)
         file.seek(0)
-        yield io.TextIOWrapper(file, "utf-8-sig", errors="replace")
+        if size > _DECODED_WHOLE and not is_binary(start):  # a log, most likely, which is read only as far as needed
+            yield io.TextIOWrapper(file, "utf-8-sig", errors="replace")
+        elif size > _DECODED_WHOLE or start.startswith(b"%PDF") or (text := decoded(file.read())) is None:
+            raise ToolError(f"{path.name} is a binary file of {size:,} bytes, or not {ENCODINGS} text")
+        else:
+            yield io.StringIO(text, newline=None)
 
 
 def is_binary(start: bytes) -> bool:

@@ -30,7 +30,7 @@ def scratch_memory(
             try:
                 yield Memory(core)
             finally:
-                core.store.erasure.erase(core.store.erasure.of_everything())
+                core.store.erasure.erase(core.store.copies.of_everything())
         return
     with (
         scratch_folder() as folder,

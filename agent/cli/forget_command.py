@@ -23,6 +23,9 @@ def forget(
     containing: Annotated[str | None, Option(metavar="TEXT", help="All that holds this text, in every scope.")] = None,
     session: Annotated[str | None, Option(metavar="NAME", help="All that was said in this session.")] = None,
     everything: Annotated[bool, Option("--all", help="All of this user's, or of the scope if one is set.")] = False,
+    echoes: Annotated[bool, Option("--echoes", help="With ids: also where the assistant repeated them.")] = False,
+    word: Annotated[bool, Option("--word", help="With --containing: not inside a longer word.")] = False,
+    paths: Annotated[bool, Option("--paths", help="With --containing: also in the path of a source.")] = False,
     agreed: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
     """Erase memories, and every copy that camer has of them."""
@@ -30,17 +33,17 @@ def forget(
         raise InputError("Say what to forget, in one way: ids, --containing TEXT, --session NAME or --all.")
     if not (ids or everything or folded(clean(containing or session or ""))):
         raise InputError("The text or name to forget is empty. To forget everything, use --all.")
+    if (echoes and not ids) or ((word or paths) and not containing):
+        raise InputError("--echoes goes with ids, and --word and --paths with --containing.")
     with options.open_store() as memory:
         if ids:
-            plan = by_id(memory, ids)
+            plan = by_id(memory, ids, echoes=echoes)
         elif containing:
-            plan = memory.forgetting.containing(clean(containing))
+            plan = memory.forgetting.containing(clean(containing), whole_words=word, paths=paths)
         else:
-            plan = memory.forgetting.of_session(session and clean(session))
-        if session and not plan.selection:
-            raise CamerError(f"There is no session '{session}' for this user and scope. See: camer sessions")
+            plan = memory.forgetting.of_session(clean(session)) if session else memory.forgetting.of_everything()
         if not plan.selection:
-            output.note("Nothing matches.")
+            output.note(" ".join(["Nothing matches.", *preview(plan, "")[1:]]))
         else:
             show(plan, "Forgetting" if agreed else "This will erase")
             if not agreed and not has_terminal():
@@ -59,8 +62,8 @@ def forget(
     options.emit(result, lambda: output.say(f"Forgot {amount(plan)}."))
 
 
-def by_id(memory: "Memory", ids: list[int]) -> "Plan":
-    return memory.forgetting.of_memories([memory.editor.existing(each) for each in dict.fromkeys(ids)])
+def by_id(memory: "Memory", ids: list[int], *, echoes: bool) -> "Plan":
+    return memory.forgetting.of_memories([memory.editor.existing(each) for each in dict.fromkeys(ids)], echoes=echoes)
 
 
 def show(plan: "Plan", verb: str) -> None:

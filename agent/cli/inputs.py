@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import BinaryIO
 
-from ...memory import MAX_CHARACTERS, InputError, admit
+from ...memory import ENCODINGS, MAX_CHARACTERS, InputError, admit, decoded
 
 STDIN = "-"
 
@@ -13,7 +13,7 @@ _MOST_BYTES = 4 * MAX_CHARACTERS
 
 def argument_or_stdin(words: list[str]) -> str:
     """Stdin is read only when `-` asks for it, so that a scheduled job never hangs."""
-    return admit(_decoded(_read(sys.stdin.buffer)) if words == [STDIN] else " ".join(words))
+    return _text(_read(sys.stdin.buffer), STDIN) if words == [STDIN] else admit(" ".join(words))
 
 
 def read_attachment(name: str) -> str:
@@ -25,14 +25,16 @@ def read_attachment(name: str) -> str:
                 content = _read(file)
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from error
-    if b"\0" in content[:8_000] or content.startswith(b"%PDF"):
-        raise InputError(f"{name} is not UTF-8 text. Convert it to that, and attach the result.")
-    return admit(_decoded(content))
+    return _text(content, name)
 
 
 def _read(file: BinaryIO) -> bytes:
-    return file.read(_MOST_BYTES + 4)
+    if len(content := file.read(_MOST_BYTES + 1)) > _MOST_BYTES:
+        raise InputError(f"The text is over the limit of {MAX_CHARACTERS:,} characters. Send it in parts.")
+    return content
 
 
-def _decoded(content: bytes) -> str:
-    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+def _text(content: bytes, name: str) -> str:
+    if content.startswith(b"%PDF") or (text := decoded(content)) is None:
+        raise InputError(f"{'Stdin' if name == STDIN else name} is not {ENCODINGS} text. Convert it to UTF-8 text.")
+    return admit(text.replace("\r\n", "\n"))

@@ -117,10 +117,12 @@ def profile(chat: Chat, argument: str) -> None:
         raise InputError("Use it like this: /profile, /profile drop ID or /profile keep ID")
 
 
-@_command("/forget", "ID...")
+@_command("/forget", "ID... [--echoes]")
 def forget(chat: Chat, ids: str) -> None:
     """Remove memories, and the exchanges that they came from"""
-    plan = forget_command.by_id(chat.session.memory, memory_actions.parse_ids(ids))
+    plan = forget_command.by_id(
+        chat.session.memory, memory_actions.parse_ids(ids.replace("--echoes", "")), echoes="--echoes" in ids
+    )
     forget_command.show(plan, "Forgetting")
     chat.session.memory.forgetting.carry_out(plan)
     output.say(f"Forgot {forget_command.amount(plan)}.")

@@ -43,7 +43,6 @@ class ChatCycle(Cycle):
         parts = Parts(settings, message, datetime.now().astimezone())
         super().__init__(memory, session, ids[0], parts, request.text, is_new=request.is_new)
         self.answer: str | None = None
-        self.notices: list[str] = []
         self._turn = ids[1]
         self._answered_already = ""
         self._saw_outside_text = bool(request.documents)
@@ -136,7 +135,11 @@ class ChatCycle(Cycle):
         if missing := [each for each, record in records.items() if record is None]:
             raise ToolError(f"there is no memory {missing[0]}")
         found = list(filter(None, records.values()))
-        plan = memory.forgetting.of_memories(found) if ids else memory.forgetting.containing(text)
+        plan = (
+            memory.forgetting.of_memories(found, echoes=True)
+            if ids
+            else memory.forgetting.containing(text, whole_words=True)
+        )
         if not (plan.selection.memories or plan.selection.exchanges - {self._exchange}):
             raise ToolError("nothing holds that exact text. Try one word of it, or search for the memories' #")
         plan.selection.exchanges.add(self._exchange)

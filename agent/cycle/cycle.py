@@ -1,9 +1,13 @@
 """The two ends of every cycle, whoever does the thinking between them."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 from ...memory import QUOTED_SPEAKERS, Hit, Memory, Recall, Situation, Status, exchange_tokens, mask
+from ..events import Notice
 from ..prompt.builder import Parts
+
+_LONGEST_REPLY = timedelta(minutes=15)
 
 
 class Cycle:
@@ -16,6 +20,8 @@ class Cycle:
         """The transcript has the message by now, as `exchange`. Only one that is new advances the clock."""
         self.session, self.parts, parts.session = session, parts, session
         self.recalled = Recall([], [])
+        self.notices: list[str] = []
+        """What the user has still to be told."""
         self._memory = memory
         self._exchange = exchange
         self._query = query
@@ -23,15 +29,19 @@ class Cycle:
         self._close = memory.transcript.resent.close if parts.is_external else memory.transcript.close
 
     def prepare(self) -> Recall:
-        self._memory.transcript.remember_closed()
+        # A server has many exchanges under way at once, and no reason to remember each twice.
+        open_for = _LONGEST_REPLY if self.parts.is_external else timedelta(0)
+        self.notices += self._memory.transcript.remember_pending(but=self._exchange, open_for=open_for)
         self.recalled = self._recall(self._query, learn=self._is_new)
+        if self._is_new and self._memory.transcript.saves and not self.parts.is_external:
+            # Told before the answer, since the message is remembered even if none comes.
+            self.notices += self._memory.editor.standing.news(self._query, self.session, self.project)
         return self.recalled
 
-    def rule_news(self) -> list[str]:
-        """Told before the answer, since the message is remembered even if none comes."""
-        if not (self._is_new and self._memory.transcript.saves):
-            return []
-        return self._memory.editor.standing.news(self._query, self.session, self.project)
+    def news(self) -> list[Notice]:
+        """Each notice once."""
+        told, self.notices = self.notices, []
+        return list(map(Notice, told))
 
     def commit(self, status: Status, answer: str = "", *, to_remember: bool = True) -> None:
         """Close the exchange in the transcript, and write its memories."""
@@ -40,7 +50,7 @@ class Cycle:
 
     def remember(self) -> None:
         if self._memory.transcript.saves:
-            self._memory.transcript.remember_closed()
+            self.notices += self._memory.transcript.remember_pending()
             self._memory.maintenance.tidy_if_due()
 
     def close(self, status: Status, answer: str, *, to_remember: bool = True) -> None:

@@ -6,7 +6,7 @@ from contextlib import aclosing, suppress
 from ...memory import CamerError
 from ...tools.threads import off_loop, start
 from ..errors import LimitReached, TooLong
-from ..events import Event, Notice, Recalled, ToolCalled
+from ..events import Event, Recalled, ToolCalled
 from .acting import Actor
 from .chat import ChatCycle
 from .thinking import Thinker
@@ -16,11 +16,10 @@ async def run_cycle(cycle: ChatCycle, thinker: Thinker, actor: Actor, max_steps:
     try:
         async for notice in thinker.get_ready():
             yield notice
-        for text in (*cycle.notices, *await actor.get_ready(cycle)):
-            yield Notice(text)
+        cycle.notices += await actor.get_ready(cycle)
         yield Recalled(await off_loop(cycle.prepare))  # recall
-        for text in await off_loop(cycle.rule_news):
-            yield Notice(text)
+        for notice in cycle.news():
+            yield notice
         for _ in range(max_steps):
             async with aclosing(thinker.think()) as events:  # prompt and think
                 async for event in events:

@@ -73,7 +73,7 @@ class ExternalConversations:
     def absorb(self, messages: Sequence[Message], session: str | None) -> None:
         """Store a history, with nothing to recall for."""
         self._store_unseen(_exchanges(messages), session, "", went_on=False, is_agent=_is_from_an_agent(messages))
-        self.memory.transcript.remember_closed()
+        self.memory.transcript.remember_pending()
 
     def _store_unseen(
         self, history: Sequence[Past], given: str | None, message: str, *, went_on: bool, is_agent: bool

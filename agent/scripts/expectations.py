@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from ...memory import shorten
+from ...memory import decoded, shorten
 from ..events import Result
 from .script import Expectations, fill
 
@@ -33,7 +33,7 @@ def _mentions(text: str, part: str) -> bool:
 
 def _unmet_in_file(path: Path, texts: list[str]) -> list[str]:
     try:
-        content = path.expanduser().read_text("utf-8-sig", errors="replace")
+        content = (decoded(path.expanduser().read_bytes()) or "").replace("\r\n", "\n")
     except OSError as error:
         return [f"Expected {texts[0]!r} in {path}, which cannot be read: {error.strerror}" for _ in texts[:1]]
     return [

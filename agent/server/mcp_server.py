@@ -10,7 +10,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from ...memory import MASKED, CamerError, Memory, has_secret
-from ...prompts import phrase
+from ...prompts import phrase, render
 from ..prompt.memories import ToolWording, render_hits
 
 
@@ -42,12 +42,16 @@ def memory_server(memory: Memory) -> MCPServer:
         return ToolWording().found(hits)
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=True), structured_output=False)
-    def forget(id: int) -> str:  # pyright: ignore[reportUnusedFunction]
-        """Erase a memory by its #, with the exchange that it came from. Do it only if the user asks."""
+    def forget(id: int, echoes: bool = False) -> str:  # pyright: ignore[reportUnusedFunction]
+        """Erase a memory by its #, with the exchange that it came from. Do it only if the user asks.
+
+        `echoes` also erases where the assistant repeated it.
+        """
         with _reported():
-            if not memory.forget(id):
+            found = memory.echoes(id)
+            if not memory.forget(id, echoes=echoes):
                 raise CamerError(f"There is no memory {id}.")
-        return phrase("forgotten")
+        return render("forgotten", echoes=found, taken=echoes)
 
     return server
 

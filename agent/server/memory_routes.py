@@ -69,11 +69,16 @@ def get(id: int, caller: Caller) -> Record:
 
 
 @router.delete("/{id}")
-def forget(id: int, caller: Caller) -> dict[str, Any]:
-    """With the exchange that it came from."""
-    if not caller.memory.forget(id):
+def forget(id: int, caller: Caller, echoes: bool = False) -> dict[str, Any]:
+    """With the exchange that it came from. The reply lists the assistant's echoes of it, which `echoes` takes too."""
+    found = caller.memory.echoes(id)
+    if not caller.memory.forget(id, echoes=echoes):
         raise _missing(id)
-    return {"id": id, "deleted": True}
+    return {
+        "id": id,
+        "deleted": True,
+        "echoes": [{"id": each.id, "text": each.text, "deleted": echoes} for each in found],
+    }
 
 
 def _missing(memory: int) -> Refusal:

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from ruamel.yaml import YAML
 
-from ...memory import PRESETS, Location, MemorySettings, SettingsError, is_url, suggest, validate
+from ...memory import PRESETS, Location, MemorySettings, SettingsError, decoded, is_url, suggest, validate
 from ...tools.atomic import write_atomically
 from .fields import SMALL_WINDOW, Settings, default_config_path
 from .yaml_file import read_yaml
@@ -108,10 +108,11 @@ def save_settings(path: Path, values: Mapping[str, str | None]) -> None:
     document: Any = {}
     comments = ""
     if path.exists():
-        if read_yaml(path).data:
-            document = yaml.load(path)
+        has_values, saved = bool(read_yaml(path).data), decoded(path.read_bytes()) or ""
+        if has_values:
+            document = yaml.load(saved)
         else:
-            comments = "".join(f"{line}\n" for line in path.read_text("utf-8-sig").splitlines() if line[:1] == "#")
+            comments = "".join(f"{line}\n" for line in saved.splitlines() if line[:1] == "#")
     for name in values:
         section, key = document, name
         if name.startswith("memory."):

@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode
 
-from ...memory import InputError, Location, first_line
+from ...memory import ENCODINGS, InputError, Location, decoded, first_line
 
 _MOST_BYTES = 5_000_000
 _MOST_VALUES = 200_000
@@ -66,8 +66,10 @@ def _compose(path: Path) -> Any:
             content = file.read(_MOST_BYTES + 1)
         if len(content) > _MOST_BYTES:
             raise InputError(f"{path} is over the limit of {_MOST_BYTES // 10**6} MB for a YAML file.")
+        if (text := decoded(content)) is None:
+            raise InputError(f"{path} is not {ENCODINGS} text. Save it as UTF-8.")
         yaml: Any = YAML(typ="safe", pure=True)
-        return yaml.compose(content)
+        return yaml.compose(text)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except MarkedYAMLError as error:

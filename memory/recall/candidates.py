@@ -35,7 +35,7 @@ class Pool:
     """The ids of a wider circle around the query, in which to look for later statements."""
     registry: Mapping[str, float]
     lasting: Flags
-    """Which are a part of the profile, if the query asks for advice."""
+    """Which are a part of the profile, if the query is about the user's affairs."""
     latest: list[int]
     """What was said last, the latest first, if the query asks where things stood."""
 
@@ -64,9 +64,9 @@ def gather(core: Core, query: Query, totals: Totals, least: int = 0, within: Col
         ids.update(stated[:: -(-len(stated) // (2 * limit)) or 1], latest)
         if query.intent >= Intent.ADVICE and settings.speaker_weight:
             # Long replies have many passages each, and would leave no place for what people said.
-            said = store.memories.by_people(circle)
+            said = {each: states for each, who, states in store.memories.by_people(circle) if who in query.speakers}
             for among in (list(said), [memory for memory, states in said.items() if states]):
-                ids.update(store.nearest(direction, limit * 2 // 3, among) if among else ())
+                ids.update(store.nearest(direction, limit, among) if among else ())
         if settings.neighbour_weight:
             best = store.nearest(direction, _NEIGHBOURHOODS, ids)
             beside = store.memories.neighbours({*best, *lexical[: _NEIGHBOURHOODS // 2], *timely[:5]})
@@ -80,7 +80,7 @@ def gather(core: Core, query: Query, totals: Totals, least: int = 0, within: Col
         found = store.memories.rows({*found.ids.tolist(), *store.nearest(aside, limit, within)})
     in_period = np.isin(found.ids, list(store.dates.within(query.said_in, query.about, found.ids)))
     average_terms, vectors = totals.terms / totals.memories or 1, store.vectors(found.ids)
-    marked = store.standing.of_memories(found.ids) if query.intent in (Intent.ADVICE, Intent.OWN_FACT) else ()
+    marked = store.standing.of_memories(found.ids) if Intent.IMPERSONAL < query.intent < Intent.PAST else ()
     lasting = np.isin(found.ids, [memory for memory, *_ in marked])
     return Pool(found, vectors, in_period, mean, idf, average_terms, circle, core.registry.weights(), lasting, latest)
 

@@ -15,6 +15,7 @@ from ..text.cleaning import admit, clean
 from ..text.intent import Intent, intent_of
 from ..text.passages import passages
 from ..text.periods import Period, periods
+from ..text.timestamps import in_users_zone
 from ..text.words import STOP_WORDS, terms
 
 _MOST_TERMS = 200
@@ -58,8 +59,7 @@ class Query:
 
 def read_query(core: Core, text: str, speakers: Collection[str], situation: Situation) -> Query:
     settings, goal = core.settings, situation.goal and admit(situation.goal)
-    now = situation.at or datetime.now().astimezone()
-    now = now if now.tzinfo else now.astimezone()
+    now = in_users_zone(situation.at or datetime.now().astimezone())
     today = now.date()
     parts = _ends(text, settings.passage_bytes) or [text]
     text = "\n".join(parts)

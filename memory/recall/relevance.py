@@ -20,7 +20,7 @@ _COVERAGE, _CLOSE_WITH_WORDS = 0.6, 0.25
 _MAY_ANSWER = 0.3
 _GENERIC = 0.1
 # How far a score may fall behind the best: for a question about the past, and beside a memory that is relevant.
-_BEHIND, _BEHIND_ANOTHER, _SUPPORT_BESIDE_ANOTHER = 1.3, 0.6, 0.5
+_BEHIND, _BEHIND_ANOTHER, _SUPPORT_BESIDE_ANOTHER = 1.6, 0.6, 0.5
 
 
 def relevant(pool: Pool, query: Query, evidence: Evidence, settings: MemorySettings) -> Flags:
@@ -45,7 +45,9 @@ def relevant(pool: Pool, query: Query, evidence: Evidence, settings: MemorySetti
     own_bar = np.where(evidence.shared_terms == 1, max(close_if_own, _CLOSE_WITH_ONE_WORD), close_if_own)
     has_the_words = (evidence.shared_terms >= min(2, len(pool.idf))) & (evidence.coverage >= _COVERAGE)
     strong = (meaning >= np.where(is_own, own_bar, close)) | (has_the_words & (meaning >= _CLOSE_WITH_WORDS))
-    strong |= pool.lasting & (meaning >= _CLOSE_IF_LASTING)
+    strong |= pool.lasting & (
+        meaning >= (_CLOSE_IF_LASTING if query.intent >= Intent.ADVICE else 2 * _CLOSE_IF_LASTING)
+    )
     if strong.any():  # the request is about something that the memory knows
         strong |= (behind <= _BEHIND_ANOTHER) & (support >= _SUPPORT_BESIDE_ANOTHER)
     return strong & (support >= least)

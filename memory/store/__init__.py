@@ -11,6 +11,7 @@ from ..extras import require
 from ..locations import is_url, without_password
 from ..method import Ints, Vectors
 from ..text.cleaning import clean
+from .copies import Copies
 from .database import Database, Owner
 from .dates import Dates
 from .erasure import Erasure
@@ -47,6 +48,7 @@ class Store:
         self.keywords = KeywordTable(database, owner)
         self.revisions = Revisions(database, owner)
         self.standing = StandingTable(database, owner)
+        self.copies = Copies(database, owner)
         self.erasure = Erasure(database, owner, self.writer)
 
     @classmethod

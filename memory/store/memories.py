@@ -67,11 +67,11 @@ class MemoryTable(Table):
                   AND question_share < 1 AND speaker NOT IN ({marks(MACHINE_SPEAKERS)})"""
         return self._column(sql, *MACHINE_SPEAKERS)
 
-    def by_people(self, ids: Iterable[int]) -> dict[int, bool]:
-        """Those that a person said, each with whether it states anything."""
-        sql = f"""SELECT id, question_share < 1 FROM memories
+    def by_people(self, ids: Iterable[int]) -> list[tuple[int, str, bool]]:
+        """Those that a person said, each with its speaker and whether it states anything."""
+        sql = f"""SELECT id, speaker, question_share < 1 FROM memories
                   WHERE id IN ({among(ids)}) AND speaker NOT IN ({marks(MACHINE_SPEAKERS)})"""
-        return dict(self._all(sql, *MACHINE_SPEAKERS))
+        return self._all(sql, *MACHINE_SPEAKERS)
 
     def at_place(self, place: str, limit: int) -> list[int]:
         """The latest memories of one goal of a task."""

@@ -281,6 +281,9 @@ CREATE INDEX inputs_by_user ON inputs (user_id, id);
 _V2 = """
 -- The ids of the memories that were sent with it, so that each of its calls can be sent the same ones.
 ALTER TABLE exchanges ADD COLUMN recalled {text};
+-- Why it was set aside, and not remembered.
+ALTER TABLE exchanges ADD COLUMN fault {text};
+UPDATE exchanges SET to_remember = 1 WHERE status = 'open';
 
 ALTER TABLE ledger ADD COLUMN cache_write_tokens {integer} NOT NULL DEFAULT 0;
 ALTER TABLE ledger ADD COLUMN write_price {real};

@@ -35,7 +35,7 @@ class TranscriptTable(Table):
             sql = "INSERT INTO sessions (user_id, scope, name, kind) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING"
             db.execute(sql, (*key, kind))
             row = db.execute("SELECT id FROM sessions WHERE user_id = $1 AND scope = $2 AND name = $3", key).fetchone()
-            return self._insert("exchanges", session_id=row[0], status=status)
+            return self._insert("exchanges", session_id=row[0], status=status, to_remember=int(status == "open"))
 
     def append(self, exchange: int, role: str, text: str, source: str | None = None, at: datetime | None = None) -> int:
         text = storable(text)
@@ -120,11 +120,23 @@ class TranscriptTable(Table):
         pending = "exchanges.id IN (SELECT id FROM exchanges WHERE to_remember = 1)"
         return self._exchanges(f"{pending} AND scope = $2")
 
-    def mark_remembered(self, exchange: int) -> bool:
-        """False if another process got there first, or the exchange is gone."""
+    def remembered_turns(self, exchange: int) -> set[int]:
+        sql = """SELECT turns.id FROM turns JOIN mentions ON turn_id = turns.id JOIN memories ON memories.id = memory_id
+                 WHERE exchange_id = $1 AND speaker = role"""
+        return self._column(sql, exchange)
+
+    def mark_remembered(self, exchange: Exchange, fault: str | None = None) -> bool:
+        """With a fault, it is set aside. False if another process got there first, or has changed it since."""
         with self._database.write() as db:
-            sql = "UPDATE exchanges SET to_remember = 0 WHERE id = $1 AND to_remember = 1 RETURNING id"
-            return bool(db.execute(sql, (exchange,)).fetchall())
+            sql = """UPDATE exchanges SET to_remember = 0, fault = $1
+                     WHERE id = $2 AND to_remember = 1 AND status = $3 RETURNING id"""
+            return bool(db.execute(sql, (fault, exchange.id, exchange.status)).fetchall())
+
+    def set_aside(self) -> list[tuple[str, int, str]]:
+        """The session, the first turn and the fault of each exchange that could not be remembered."""
+        sql = f"""SELECT name, min(turns.id), fault FROM {TURNS} WHERE user_id = $1 AND fault IS NOT NULL
+                  GROUP BY exchanges.id, name, fault ORDER BY 2"""
+        return self._all(sql, self._owner.user)
 
     def last(self, session: str, limit: int) -> list[Exchange]:
         """The latest exchanges of a session in this very scope, oldest first."""
@@ -133,7 +145,8 @@ class TranscriptTable(Table):
         return self._exchanges(f"exchanges.id IN ({latest})", session, limit)
 
     def of_session(self, session: str) -> list[Exchange]:
-        return self._exchanges("name = $3", session)
+        """This scope's, or else the unscoped one of that name."""
+        return self._exchanges("name = $3 AND scope = $2", session) or self._exchanges("name = $3", session)
 
     def sizes(self, session: str) -> list[tuple[int, int]]:
         """The id and tokens of each exchange that a client would resend, oldest first."""

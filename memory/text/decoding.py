@@ -1,23 +1,14 @@
 """Bytes as text, for every file that users bring."""
 
+ENCODINGS = "UTF-8, UTF-16 or Windows-1252"
+
 # Given every code page, a detector takes a short Western text for one of its many look-alikes.
-_ENCODINGS = (
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "cp1252",
-    "cp1251",
-    "cp932",
-    "gb18030",
-)
+_CANDIDATES = ["utf_8", "utf_16", "cp1252"]
 
 
 def decoded(content: bytes) -> str | None:
-    """None if it is not text."""
-    import chardet
+    """None if it is not text in one of `ENCODINGS`."""
+    from charset_normalizer import from_bytes
 
-    encoding = chardet.detect(content, max_bytes=len(content) or 1, include_encodings=_ENCODINGS)["encoding"]
-    return encoding and content.decode(encoding, errors="replace")
+    match = from_bytes(content, cp_isolation=_CANDIDATES, threshold=0.5, preemptive_behaviour=False).best()
+    return None if match is None or "\0" in (text := str(match))[:8_000] else text

@@ -50,7 +50,12 @@ _ASKS_OF_ONES_OWN = re.compile(
 )
 _ASKS_FOR_ADVICE = re.compile(
     r"""\b(?: suggest\w* | recommend\w* | advi[cs]e | ideas | tips | options | best | must-\w+
-    | are\ (?:some|good) | should\ (?:i|we) | for\ (?:me|us)
+    | (?:are|is|'s|be)\ (?:some|an?\ (?:good|great|nice|fun)|good|great)
+    | (?:looking|searching)\ for | where\ (?:can|could)\ i
+    | (?:can|could)\ i\ (?:improve|try|buy|visit|cook|eat|wear|read|watch)
+    | (?:i'm|i\ am)\ (?:planning|thinking\ (?:of|about))
+    | (?:help\ me|want\ to|like\ to|need\ to)\ (?:plan|book|pick|choose|find|buy|decide|try|start|learn)
+    | should\ (?:i|we) | for\ (?:me|us)
     | (?:good|top|great)\b[^.?!]{0,60}\b(?:i|me|my)
     | (?:plan|book|pick|choose|find|order|buy)\ (?:me|us|a|an|my|our|some)
     )\b""",

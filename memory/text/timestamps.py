@@ -35,6 +35,11 @@ def parse_timestamp(value: object) -> datetime:
         raise ValueError(f"{text[:40]!r} is not a date. Write it as 2025-03-14 or 2025-03-14T09:30") from None
 
 
+def in_users_zone(moment: datetime) -> datetime:
+    """A time in UTC, or with no zone, says nothing of where the user was. Any other offset does."""
+    return moment if moment.utcoffset() else moment.astimezone()
+
+
 def _written(text: str) -> datetime:
     with contextlib.suppress(ValueError):
         return datetime.fromisoformat(text)

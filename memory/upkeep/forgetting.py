@@ -1,16 +1,20 @@
 """Forgetting, as its callers see it: what else speaks of a memory, and removal that leaves no copy."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
-from ..errors import CamerError
-from ..records import Record
+from ..errors import CamerError, InputError
+from ..records import ASSISTANT, TOOL, Record
 from ..store import Store
 from ..store.erasure import Selection
 from ..text.cleaning import folded
+from ..text.needle import Needle
+from ..text.values import values
 from ..text.words import terms
 
 _PREVIEWED = 20
+_ECHOING = (ASSISTANT, TOOL)
+_RARE_NAME = 10
 _CANDIDATES = 50
 # Another memory quotes this one if it has this share of its terms, or this many of them in a row.
 _SHARE, _RUN = 0.7, 4
@@ -24,22 +28,52 @@ class Plan:
     preview: Sequence[tuple[int, str]]
     """The ids and texts of its first memories."""
     quoting: Sequence[Record] = ()
+    """What would still tell it, and stays."""
+    longer_words: Mapping[int, str] = field(default_factory=dict[int, str])
+    """The memories that hold the text only inside a longer word, each with that word."""
+    only_in_paths: int = 0
+
+    @property
+    def echoes(self) -> list[Record]:
+        return [record for record in self.quoting if record.speaker in _ECHOING]
 
 
 class Forgetting:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def of_memories(self, records: Sequence[Record]) -> Plan:
-        selection = self._store.erasure.of_memories(record.id for record in records)
-        return self._plan(selection, _quoting(self._store, records, selection))
+    def of_memories(self, records: Sequence[Record], *, echoes: bool = False) -> Plan:
+        """With `echoes`, also where the assistant or a tool repeated them."""
+        ids, copies = [record.id for record in records], self._store.copies
+        plan = self._plan(selection := copies.of_memories(ids), _quoting(self._store, records, selection))
+        if not echoes:
+            return plan
+        selection = copies.of_memories(ids, [record.id for record in plan.echoes])
+        return self._plan(selection, [record for record in plan.quoting if record.id not in selection.memories])
 
-    def containing(self, text: str) -> Plan:
-        return self._plan(self._store.erasure.containing(text))
+    def containing(self, text: str, *, whole_words: bool = False, paths: bool = False) -> Plan:
+        selection, only_in_paths = self._store.copies.containing(
+            needle := Needle(text, whole_words=whole_words), paths=paths
+        )
+        texts = self._store.erasure.texts(selection, len(selection.memories))
+        longer = {memory: word for memory, text in texts if (word := needle.longer_word(text))}
+        # The doubtful ones are shown first.
+        preview = sorted(texts, key=lambda pair: pair[0] not in longer)[:_PREVIEWED]
+        return Plan(selection, preview, longer_words=longer, only_in_paths=only_in_paths)
 
-    def of_session(self, session: str | None) -> Plan:
-        """None is every session, and all else."""
-        return self._plan(self._store.erasure.of_session(session) if session else self._store.erasure.of_everything())
+    def of_session(self, session: str) -> Plan:
+        """This scope's. With no scope, another's too, if that is the only one of the name."""
+        scopes, own = self._store.copies.scopes_of_session(session), self._store.owner.scope
+        if not scopes:
+            raise CamerError(f"There is no session '{session}' for this user and scope. See: camer sessions")
+        if own not in scopes and len(scopes) > 1:
+            raise InputError(
+                f"The scopes {', '.join(sorted(scopes))} each have a session '{session}'. Choose one with --scope."
+            )
+        return self._plan(self._store.copies.of_session(session, own if own in scopes else min(scopes)))
+
+    def of_everything(self) -> Plan:
+        return self._plan(self._store.copies.of_everything())
 
     def carry_out(self, plan: Plan) -> None:
         self._store.erasure.erase(plan.selection)
@@ -58,8 +92,15 @@ def _quoting(store: Store, records: Sequence[Record], going: Selection) -> list[
     found: dict[int, Record] = {}
     for record in records:
         own = terms(record.text)
+        named = store.lexicon.frequencies(terms(" ".join(values(record.text).get("name", ()))))
+        names = {name for name, memories in named.items() if memories <= _RARE_NAME}
         candidates = set(store.lexicon.matching(dict.fromkeys(own, 1.0), _CANDIDATES)) - going.memories
-        found |= {each.id: each for each in store.memories.records(candidates) if _quotes(each.text, record.text, own)}
+        found |= {
+            each.id: each
+            for each in store.memories.records(candidates)
+            if _quotes(each.text, record.text, own)
+            or (each.speaker in _ECHOING and names.intersection(terms(each.text)))
+        }
     return list(found.values())
 
 

@@ -16,7 +16,7 @@ from ..text.cleaning import admit, clean, storable
 from ..text.masking import mask
 from ..text.passages import passages
 from ..text.periods import Period, mentions
-from ..text.timestamps import FIRST_YEAR, LAST_YEAR
+from ..text.timestamps import FIRST_YEAR, LAST_YEAR, in_users_zone
 from ..text.words import terms
 from ..upkeep.retention import base_importance
 from . import noticing
@@ -71,9 +71,9 @@ def _checked(turn: Turn) -> Turn:
         raise InputError(f"A turn's 'at' should be between the years {FIRST_YEAR} and {LAST_YEAR}, not {at.year}.")
     speaker = clean(turn.speaker or "").strip() or USER
     return Turn(
-        mask(admit(turn.text)).strip(),
+        mask(turn.text if turn.id else admit(turn.text)).strip(),  # masking may have made a stored turn longer
         speaker.lower() if speaker.lower() in (USER, ASSISTANT, *QUOTED_SPEAKERS) else speaker,
-        at if at.tzinfo else at.astimezone(),
+        in_users_zone(at),
         *(label and storable(label) for label in (turn.session, turn.ref, turn.source)),
         id=turn.id,
         importance=turn.importance,

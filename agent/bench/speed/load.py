@@ -56,7 +56,7 @@ def under_load(database: str | None, seconds: float) -> Iterator[Figure]:
 
 
 def _erase(store: Store) -> None:
-    store.erasure.erase(store.erasure.of_everything())
+    store.erasure.erase(store.copies.of_everything())
 
 
 class _Client:
