@@ -1,67 +1,108 @@
-"""Secrets are masked in all that is stored. Hashes and UUIDs look as random, so no rule goes by entropy."""
+"""Secrets are masked in all that is stored. Hashes and UUIDs look as random, so no rule goes by entropy alone."""
 
+import json
 import re
+from bisect import bisect_left, bisect_right
+from itertools import accumulate
+
+from .secret_forms import known_forms
+from .secret_labels import Span, is_secret, kind_of, labelled
 
 MASK = "[secret masked]"
 MASKED = f"What looks like a secret is stored as {MASK}."
 
-# The start of a word, also after a line break that JSON has escaped.
-_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
-_HAS_DIGIT = r"(?=[\w.~+/=-]{0,200}\d)"
-_KEY_BLOCK = "[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-_ISSUED = (
-    r"sk-(?:(?=[\w-]{0,200}[A-Z0-9])[\w-]{20,}|[a-z]{20,})",  # OpenAI, Anthropic and those who copy them
-    r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}",
-    r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}",
-    r"x(?:ox[abeprs]|app)-[A-Za-z0-9-]{10,}",
-    r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    r"AIza[\w-]{30,}|ya29\.[\w-]{20,}|GOCSPX-[\w-]{20,}",
-    r"(?:hf_|gsk_|xai-|pplx-|r8_|npm_|dop_v1_|shpat_|lin_api_|ntn_|AGE-SECRET-KEY-)[A-Za-z0-9]{30,}",
-    r"pypi-Ag[\w-]{30,}|SG\.[\w-]{16,}\.[\w-]{16,}|\d{8,10}:AA[\w-]{30,}",
-    r"(?<![_-])eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}",  # a JSON web token
-)
-_KEY_LABEL = r"(?i:(?:api[ _-]?key|(?:access|secret|private|account)[ _-]?key|secret|[a-z][_-]token)(?:_[a-z]{1,12})?)"
-_PASSWORD_LABEL = r"(?i:passw(?:or)?d|secret_key)"
-_IS = r"""(?:(?:\\?["']|\*\*)?[ \t]{0,40}[:=](?:\*\*)?[ \t]{0,40}| is )"""
-_QUOTE = r"""(?:\\?["'`])"""
-_RANDOM = rf"{_HAS_DIGIT}([\w~+/=-][\w.~+/=-]{{14,}}[\w=])(?![\w(])"
-_UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
-_NO_PLACEHOLDER = r"(?!\$[{(]|\$[A-Z_]+\b|%s|%\(|[<{*\[])"
-# In each pattern, the last group is the secret. The words before it are those of which a match must hold one.
-_RULES = [
-    (hints, re.compile(pattern, re.ASCII | re.DOTALL))
-    for hints, pattern in (
-        (
-            ("private key",),
-            rf"(-----BEGIN {_KEY_BLOCK}(?:(?:(?!-----BEGIN).){{0,20000}}?-----END {_KEY_BLOCK}"
-            r"|(?:(?:\s|\\[nr])*+[A-Za-z0-9+/=]{16,}+)++))",
-        ),
-        ((), rf"{_START}({'|'.join(_ISSUED)})"),
-        (
-            ("@",),
-            rf"://[^\s:/\[]{{0,200}}:(?!\d{{1,5}}[/?#]){_NO_PLACEHOLDER}([^\s\"@]{{1,300}}(?:@[^\s/\"@]{{1,100}})*)@(?=[\w\[])",
-        ),
-        (("hooks.slack",), r"hooks\.slack\.com/services/([\w/]{20,})"),
-        (("bearer", "authorization"), rf"(?i:bearer {_HAS_DIGIT}|authorization: (?:basic|token) )([\w.~+/=-]{{16,}})"),
-        (("passw", "secret_key"), rf"""{_PASSWORD_LABEL}{_IS}{_QUOTE}{_NO_PLACEHOLDER}([^\s"'`\\]{{6,200}})"""),
-        (("passw",), rf"""(?:PASSW(?:OR)?D|(?<![ (])(?i:password))={_NO_PLACEHOLDER}([^\s"'\\&;,()]{{6,}}+)(?!\()"""),
-        (("key", "secret", "token"), rf"(?:{_KEY_LABEL}{_IS}|--(?:token|api-key) ){_QUOTE}?{_RANDOM}"),
-        (("token",), rf"(?i:token){_IS}{_QUOTE}?(?!{_UUID}){_RANDOM}"),
-    )
-]
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
+# A string that is never closed is consumed too, so that it is not scanned again from each quote inside it.
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+_STRINGS = re.compile(_STRING)
+_JSON_FIELDS = re.compile(rf"({_STRING})(?:(\s*+:\s*+)({_STRING}|\d++(?![.eE])))?")
+_JSON_PAIR = re.compile(rf'("(?:name|key)"\s*+:\s*+"([\w.-]++)"\s*+,\s*+"value"\s*+:\s*+)({_STRING})')
+_MAX_NESTING = 4
+_MAX_PASSES = 4
 
 
 def mask(text: str) -> str:
-    lowered = text.lower()
-    for hints, pattern in _RULES:
-        if not hints or any(hint in lowered for hint in hints):
-            text = pattern.sub(_masked, text)
-    return text
+    return _masked(text, _MAX_NESTING)
 
 
 def has_secret(text: str) -> bool:
     return mask(text) != text
 
 
-def _masked(match: re.Match[str]) -> str:
-    return match.string[match.start() : match.start(1)] + MASK + match.string[match.end(1) : match.end()]
+def _masked(text: str, nesting: int) -> str:
+    """JSON is masked string by string, so that it stays JSON."""
+    if not nesting:
+        return _masked_plain(text)
+    if _is_json(text):
+        text = _JSON_PAIR.sub(lambda pair: pair[1] + _masked_value(pair[2], pair[3]), text)
+        return _JSON_FIELDS.sub(lambda field: _masked_field(field, nesting), text)
+    for _ in range(_MAX_PASSES):  # a mask can change how its neighbours read
+        before = text
+        if "\\" in text:
+            text = _STRINGS.sub(lambda each: _masked_string(each[0], nesting) if "\\" in each[0] else each[0], text)
+        if (text := _masked_plain(text)) == before:
+            break
+    return text
+
+
+def _is_json(text: str) -> bool:
+    if not text.lstrip().startswith(("{", "[", '"')):
+        return False
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _masked_field(field: re.Match[str], nesting: int) -> str:
+    name, colon, value = field.groups("")
+    value = _masked_value(name, value)
+    return _masked_string(name, nesting) + colon + (_masked_string(value, nesting) if value[:1] == '"' else value)
+
+
+def _masked_value(name: str, value: str) -> str:
+    secret = value and MASK not in value and (kind := kind_of(name)) and is_secret(kind, value.strip('"'))
+    return f'"{MASK}"' if secret else value
+
+
+def _masked_string(literal: str, nesting: int) -> str:
+    try:
+        text = json.loads(literal)
+    except ValueError:
+        return literal
+    if (masked := _masked(text, nesting - 1)) == text:
+        return literal
+    return json.dumps(masked, ensure_ascii=literal.isascii()).encode(errors="backslashreplace").decode()
+
+
+def _masked_plain(text: str) -> str:
+    pieces: list[str] = []
+    done = 0
+    for start, end in sorted(_spans_behind_colours(text) if "\x1b" in text else _spans(text)):
+        if start >= done:
+            pieces += text[done:start], MASK
+        done = max(done, end)
+    return "".join([*pieces, text[done:]])
+
+
+def _spans_behind_colours(text: str) -> list[Span]:
+    parts = _COLOUR.split(text)
+    places = list(accumulate(map(len, parts)))
+    shifts = [0, *accumulate(map(len, _COLOUR.findall(text)))]
+    return [
+        (start + shifts[bisect_right(places, start)], end + shifts[bisect_left(places, end)])
+        for start, end in _spans("".join(parts))
+    ]
+
+
+def _spans(text: str) -> list[Span]:
+    """A value that touches a mask was dealt with when it was stored, perhaps by other rules."""
+    lowered = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
+    reach = len(MASK) - 1
+    found = (*known_forms(text, lowered), *labelled(text, lowered))
+    return [
+        (start, end)
+        for start, end in found
+        if text.startswith("-----BEGIN", start) or MASK not in text[max(0, start - reach) : end + reach]
+    ]
