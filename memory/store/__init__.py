@@ -128,7 +128,7 @@ def _owner(database: Database, name: str, scope: str) -> Owner:
     with database.read() as db:
         if row := db.execute("SELECT id, salt FROM users WHERE name = $1", (name,)).fetchone():
             return Owner(row[0], scope, row[1])
-    with database.write() as db:
+    with database.write_in_passing() if isinstance(database, SqliteDatabase) else database.write() as db:
         sql = "INSERT INTO users (name, salt) VALUES ($1, $2) ON CONFLICT DO NOTHING"
         db.execute(sql, (name, secrets.token_bytes(16)))
         return _owner(database, name, scope)

@@ -116,11 +116,18 @@ class Database(Protocol):
         """What an integrity check finds wrong."""
         ...
 
-    def scrub(self, *, thorough: bool) -> bool:
-        """Remove what deleted rows left in the files. False if a reader was in the way. Thorough is slower."""
+    def scrub(self, *, thorough: bool) -> str | None:
+        """Remove what deleted rows left in the files, as far as the disk and other readers allow. Thorough is slower.
+
+        Returns what is left undone and the next step, for the user, or None if all is clean.
+        """
         ...
 
     def back_up(self, target: Path) -> None: ...
+
+    def kept_copies(self) -> list[Path]:
+        """Whole copies that a restore, a failed upgrade or a killed backup has left."""
+        ...
 
     def size(self) -> int:
         """In bytes."""

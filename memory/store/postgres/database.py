@@ -80,12 +80,15 @@ class PostgresDatabase:
         """The server keeps its own files and constraints sound."""
         return []
 
-    def scrub(self, *, thorough: bool) -> bool:
+    def scrub(self, *, thorough: bool) -> str | None:
         """Dead rows, the write-ahead log and backups are the administrator's to clear."""
-        return True
+        return None
 
     def back_up(self, target: Path) -> None:
         raise StoreError("camer copies only a store that is a file. For PostgreSQL, use: pg_dump --schema camer")
+
+    def kept_copies(self) -> list[Path]:
+        return []
 
     def size(self) -> int:
         with self.read() as db:

@@ -1,29 +1,39 @@
 """One SQLite file in WAL mode, readable by its owner only."""
 
-import secrets
 import sqlite3
 import threading
 import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from weakref import WeakValueDictionary
 
 from ...errors import StoreError
 from ..database import OVERTAKEN, Connection, Cursor, Dialect, Owner, VectorIndex
 from ..migrations import MIGRATIONS
+from . import copying
+from .files import appearing, beside, is_read_only, kept_copies
 from .vectors import VectorCache
 
 _APPLICATION_ID = int.from_bytes(b"CAMR")
 _BUSY_SECONDS = 30
+_DETACHED_CACHE_KIB = 256 << 10
+
+_READER_IN_THE_WAY = (
+    "Another program is using the store, so old pages are still in its files. Close it, and run: camer memory tidy"
+)
+_NOT_REWRITTEN = (
+    "Stray bytes of the text may still be in the store's files, which could not be rewritten ({reason}). "
+    "{remedy}, and run: camer memory forget --containing TEXT"
+)
 
 _ADVICE = {
     sqlite3.SQLITE_NOTADB: "is not a camer store. Choose another file with --store.",
     sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Free some space; all that was stored before is safe.",
     sqlite3.SQLITE_IOERR: "cannot be written (disk I/O error). Check for a full disk; what was stored before is safe.",
     sqlite3.SQLITE_BUSY: f"has been locked by another program for {_BUSY_SECONDS} s. Close that one and try again.",
-    sqlite3.SQLITE_CORRUPT: "is damaged. Restore it from a backup, or choose another file with --store.",
+    sqlite3.SQLITE_CORRUPT: "is damaged. Put a backup back with camer restore, or choose another file with --store.",
     sqlite3.SQLITE_READONLY: "is read-only. Check the permissions of the file and its folder.",
     sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check that it is a file, and that you may read and write it.",
 }
@@ -43,21 +53,33 @@ class SqliteDatabase:
         unindexed="+",
     )
 
-    def __init__(self, path: Path | None) -> None:
-        """With no path, it lives in this process's memory alone."""
+    def __init__(self, path: Path | None, *, detached: bool = False) -> None:
+        """With no path, it lives in this process's memory alone.
+
+        Detached, it is a private copy of the file, and changes never reach that. A read-only store is read through
+        such a copy, which can be upgraded and can take a new user.
+        """
         self._path = path
+        self._read_only = bool(path and not detached and is_read_only(path))
+        self._file = None if detached or self._read_only else path
         self._lock = threading.RLock()
         self._writing = False
         self._caches = WeakValueDictionary[Owner, VectorCache]()
-        if path:
-            _create_privately(path)
+        if self._file:
+            _create_privately(self._file)
+        self._inode = self._file and self._file.stat().st_ino
+        # The empty name is a temporary file that no kill can leave behind, used only once the cache is full.
+        name = self._file.absolute() if self._file else "" if path else ":memory:"
         with self._explained():
-            self._db = sqlite3.connect(
-                path.absolute() if path else ":memory:", _BUSY_SECONDS, isolation_level=None, check_same_thread=False
-            )
+            self._db = sqlite3.connect(name, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         try:
             with self._explained():
-                self._set_up()
+                if path and not self._file:
+                    self._db.execute(f"PRAGMA cache_size = -{_DETACHED_CACHE_KIB}")
+                    copying.load(path, self._db)
+                version = self._version()  # first, so that a file which is not ours is refused unchanged
+                self.was_blank = version == 0
+                self._set_up(version)
         except BaseException:
             self._db.close()
             raise
@@ -65,8 +87,14 @@ class SqliteDatabase:
     def read(self) -> AbstractContextManager[Connection]:
         return self._transaction("BEGIN")
 
+    def write(self, *, everyone: bool = False) -> AbstractContextManager[Connection]:
+        if self._read_only:
+            raise StoreError(f"{self._path} {_ADVICE[sqlite3.SQLITE_READONLY]}")
+        return self.write_in_passing()
+
     @contextmanager
-    def write(self, *, everyone: bool = False) -> Generator[Connection]:
+    def write_in_passing(self) -> Generator[Connection]:
+        """A write that reading depends on. In a read-only store it lasts only until that is closed."""
         with self._transaction("BEGIN IMMEDIATE") as db:
             if not self._writing:
                 self._upgrade()
@@ -84,32 +112,43 @@ class SqliteDatabase:
             orphaned = {table for table, *_ in db.execute("PRAGMA foreign_key_check").fetchall()}
         return faults + [f"{table} has rows that point to nothing" for table in sorted(orphaned)]
 
-    def scrub(self, *, thorough: bool) -> bool:
+    def scrub(self, *, thorough: bool) -> str | None:
+        if self._read_only:
+            return f"{self._path} {_ADVICE[sqlite3.SQLITE_READONLY]}"
         with self._lock, self._explained():
-            # secure_delete clears what is deleted, but not the copies that moving rows between pages left behind.
+            undone = None
             if thorough:
-                self._db.execute("VACUUM")
-            else:
-                self._db.execute("PRAGMA busy_timeout = 200")
-            busy = self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-            self._db.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1_000}")
-            return not busy
+                self._empty_log(wait=0.2)  # which gives the rewrite room
+                try:
+                    self._db.execute("VACUUM")
+                except sqlite3.OperationalError as error:
+                    undone = _not_rewritten(error)
+            in_log = self._empty_log(wait=_BUSY_SECONDS if thorough and not undone else 0.2)
+            return undone or in_log
+
+    def rewrite(self) -> None:
+        """secure_delete clears what is deleted, but not the copies that moving rows between pages left behind."""
+        with self._lock, self._explained():
+            self._db.execute("VACUUM")
 
     def back_up(self, target: Path) -> None:
-        if self._path and target.resolve() == self._path.resolve():
+        if self._path and target.resolve() in [beside(self._path, each) for each in ("", "-wal", "-shm")]:
             raise StoreError(f"{target} is the store itself. Name another file for the copy.")
         if target.exists() and not _is_replaceable(target):
             raise StoreError(f"{target} exists and is no earlier backup, so it is left alone. Name another file.")
-        draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
         try:
-            _create_privately(draft)
-            with self._lock, closing(sqlite3.connect(draft)) as copy:
-                self._db.backup(copy)
-            draft.replace(target)
-        except sqlite3.Error as error:
-            raise StoreError(f"Cannot write {target}: {error}. The store is unchanged.") from error
-        finally:
-            draft.unlink(missing_ok=True)
+            with appearing(target, self._path) as file:
+                self.dump(file, target)
+        except (sqlite3.Error, OSError) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise StoreError(f"Cannot write {target}: {reason}. The store is unchanged.") from error
+
+    def dump(self, file: BinaryIO, near: Path) -> None:
+        with self._lock:
+            copying.dump(self._db, file, near)
+
+    def kept_copies(self) -> list[Path]:
+        return kept_copies(self._path) if self._path else []
 
     def size(self) -> int:
         with self.read() as db:
@@ -133,12 +172,21 @@ class SqliteDatabase:
             finally:
                 self._db.rollback()
 
+    def _empty_log(self, wait: float) -> str | None:
+        self._db.execute(f"PRAGMA busy_timeout = {wait * 1_000:.0f}")
+        try:
+            return _READER_IN_THE_WAY if self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] else None
+        except sqlite3.OperationalError as error:
+            return _not_rewritten(error)
+        finally:
+            self._db.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1_000}")
+
     def _upgrade(self) -> None:
         """Only a statement that writes takes the lock inside a read. SQLite refuses it if the snapshot is stale."""
         try:
             self._db.execute("DELETE FROM meta WHERE false")
         except sqlite3.OperationalError as error:
-            if _primary_code(error) == sqlite3.SQLITE_BUSY:
+            if primary_code(error) == sqlite3.SQLITE_BUSY:
                 raise StoreError(f"{self._path} {OVERTAKEN}") from error
             raise
         self._writing = True
@@ -148,18 +196,21 @@ class SqliteDatabase:
         try:
             yield
         except sqlite3.Error as error:
-            advice = _ADVICE.get(_primary_code(error), f"failed: {error}")
+            advice = _ADVICE.get(primary_code(error), f"failed: {error}")
             raise StoreError(f"{self._path} {advice}") from error
 
-    def _set_up(self) -> None:
-        version = self._version()  # first, so that a file which is not ours is refused unchanged
-        if version == 0 and self._path:
-            self._path.chmod(0o600)
+    def _set_up(self, version: int) -> None:
+        if self._file:
+            # It may have waited for a restore's lock, and would now pair the old file with the new one's log.
+            if self._file.stat().st_ino != self._inode:
+                raise StoreError(f"{self._path} was restored from a backup just now. Try again.")
+            if version == 0:
+                self._file.chmod(0o600)
             self._enter_wal_mode()
         for pragma in ("foreign_keys = ON", "secure_delete = ON", "synchronous = NORMAL"):
             self._db.execute(f"PRAGMA {pragma}")
         if version < len(MIGRATIONS):
-            backup = self._path.with_name(f"{self._path.name}.format-{version}") if version and self._path else None
+            backup = beside(self._file, f".format-{version}") if version and self._file else None
             if backup:
                 self.back_up(backup)
             self._migrate(backup)
@@ -167,7 +218,7 @@ class SqliteDatabase:
                 backup.unlink(missing_ok=True)
 
     def _migrate(self, backup: Path | None) -> None:
-        with self.write() as db:
+        with self.write_in_passing() as db:
             for migration in MIGRATIONS[self._version() :]:  # another process may have got here first
                 for statement in _statements(self.dialect.fill(migration)):
                     db.execute(statement)
@@ -200,7 +251,7 @@ class SqliteDatabase:
                 self._db.execute("PRAGMA journal_mode = WAL")
                 return
             except sqlite3.OperationalError as error:
-                if _primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                if primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
                 time.sleep(0.02)
 
@@ -235,14 +286,20 @@ def _create_privately(path: Path) -> None:
 
 def _is_replaceable(path: Path) -> bool:
     """An empty file, or a camer store that no one has open."""
-    if not path.is_file() or path.with_name(f"{path.name}-wal").exists():
+    if not path.is_file() or beside(path, "-wal").exists():
         return False
     with path.open("rb") as file:
         header = file.read(72)
     return not header or int.from_bytes(header[68:]) == _APPLICATION_ID
 
 
-def _primary_code(error: sqlite3.Error) -> int:
+def _not_rewritten(error: sqlite3.Error) -> str:
+    busy = primary_code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+    remedy = "Close the program that is using it" if busy else "Free twice the store's size on the disk"
+    return _NOT_REWRITTEN.format(reason=error, remedy=remedy)
+
+
+def primary_code(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
