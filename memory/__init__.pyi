@@ -30,6 +30,7 @@ from .records import (
 from .settings import PRESETS as PRESETS, MemorySettings as MemorySettings
 from .standing import Entry as Entry, Overview as Overview
 from .store.ledger import Ledger as Ledger
+from .store.sqlite.files import kept_copies as kept_copies
 from .store.tasks import SavedTask as SavedTask
 from .text.boilerplate import without_boilerplate as without_boilerplate
 from .text.cleaning import (
@@ -54,6 +55,7 @@ from .text.words import terms as terms
 from .transfer.report import Report as Report
 from .transfer.sources import sources as sources
 from .upkeep.forgetting import Plan as Plan
+from .upkeep.restoring import restore as restore
 from .upkeep.retention import HIGH as HIGH, MIDDLE as MIDDLE
 from .usage import (
     Account as Account,

@@ -6,6 +6,7 @@ import typer
 
 from . import (
     ask,
+    backup_commands,
     bench_commands,
     chat_command,
     config_commands,
@@ -17,7 +18,6 @@ from . import (
     serve_commands,
     session_commands,
     task,
-    transfer_commands,
 )
 
 app = typer.Typer(
@@ -50,7 +50,8 @@ app.command()(task.task)
 app.command()(run.run)
 app.command()(cost.cost)
 app.command()(doctor.doctor)
-app.command()(transfer_commands.backup)
+app.command()(backup_commands.backup)
+app.command()(backup_commands.restore)
 app.command()(serve_commands.serve)
 app.command()(serve_commands.mcp)
 memory_commands.app.command()(profile_command.profile)

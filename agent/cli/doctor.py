@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ...memory import CamerError
+from ...memory import CamerError, is_url
 from . import output
 from .options import STORE_FLAGS, Failed, Options, command
 
@@ -19,13 +19,15 @@ def doctor(
     checks: dict[str, Callable[[Options], str]] = {
         "settings": _settings,
         "store": _store,
+        "kept copies": _copies,
         "embedding model": _embedder,
         "chat model": _answer if call else _model,
     }
     results: list[dict[str, object]] = []
     for name, check in checks.items():
         try:
-            results.append({"name": name, "ok": True, "detail": check(options)})
+            if detail := check(options):
+                results.append({"name": name, "ok": True, "detail": detail})
         except CamerError as error:
             results.append({"name": name, "ok": False, "detail": str(error)})
             if check is _settings:
@@ -47,6 +49,15 @@ def _store(options: Options) -> str:
     with options.open_store() as memory:
         memory.maintenance.check(name)
         return f"{name}, {output.count(len(memory), 'memory', 'memories')}"
+
+
+def _copies(options: Options) -> str:
+    """Without opening the store, since a failed upgrade is one way to get a copy."""
+    from ...memory import kept_copies
+
+    copies = [] if is_url(options.settings.location) else kept_copies(options.settings.store_path)
+    advice = "Forgetting does not reach these. Delete them when you no longer need them."
+    return "\n".join([*map(str, copies), advice]) if copies else ""
 
 
 def _embedder(options: Options) -> str:

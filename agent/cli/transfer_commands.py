@@ -1,4 +1,4 @@
-"""camer memory import, camer memory export and camer backup"""
+"""camer memory import and camer memory export"""
 
 import sys
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ...memory import CamerError, InputError, is_url
+from ...memory import InputError
 from . import output
 from .options import STORE_FLAGS, Failed, Options, command
 
@@ -97,13 +97,3 @@ def export(
         with replacing(file, mode=0o600) as target:
             target.writelines(f"{line}\n".encode() for line in lines)
     options.emit({"file": file}, lambda: output.note(f"Wrote {file}."))
-
-
-@command("store", "config", "json")
-def backup(options: Options, file: Annotated[Path, Argument(help="To restore it, give it as --store.")]) -> None:
-    """Copy the whole store, also while it is in use."""
-    if not (is_url(options.settings.location) or options.settings.store_path.exists()):
-        raise CamerError(f"There is no store at {options.settings.store_path} yet.")
-    with options.open_store() as memory:
-        memory.maintenance.back_up(file)
-    options.emit({"file": file, "bytes": file.stat().st_size}, lambda: output.say(f"Copied the store to {file}."))

@@ -20,6 +20,7 @@ class Maintenance:
         self.tidy, self.tidy_if_due = partial(tidying.tidy, core), partial(tidying.tidy_if_due, core)
         self.next_review, self.import_source = partial(review.next_review, core), partial(importer.import_source, core)
         self.back_up, self.scrub = self._database.back_up, self._database.scrub
+        self.kept_copies = self._database.kept_copies
 
     def export(self, *, markdown: bool) -> Generator[str]:
         with self._database.read():
@@ -30,7 +31,7 @@ class Maintenance:
 
     def check(self, name: str) -> None:
         if faults := self._database.faults():
-            raise StoreError(f"{name} is damaged: {faults[0]}. Restore it from a backup.")
+            raise StoreError(f"{name} is damaged: {faults[0]}. Put a backup back with: camer restore FILE")
         if faults := indexes.index_faults(self._database):
             raise StoreError(f"{name} has a faulty index: {faults[0]}. Rebuild it with: camer memory reindex")
 
