@@ -77,7 +77,7 @@ def memory_tools(
 
 def forget_tool(
     plan_for: Callable[[str, Sequence[int]], Plan],
-    carry_out: Callable[[Plan], None],
+    carry_out: Callable[[Plan], list[str]],
     approvals: Approvals,
     wording: Wording,
 ) -> Tool:
@@ -89,7 +89,7 @@ def forget_tool(
         # Only the user sees the preview: it may show other scopes, and a result would be one more copy.
         detail = "\n".join(preview(plan, "This will erase"))
         await approvals.require(Proposal("forget", detail, caution="it cannot be undone", always_asks=True))
-        await off_loop(lambda: carry_out(plan))
-        return wording.forgotten()
+        caveats = await off_loop(lambda: carry_out(plan))
+        return "\n".join([wording.forgotten(), *caveats])
 
     return tool(forget)

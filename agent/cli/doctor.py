@@ -1,6 +1,7 @@
 """camer doctor"""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated
 
 from typer import Option
@@ -19,6 +20,7 @@ def doctor(
     checks: dict[str, Callable[[Options], str]] = {
         "settings": _settings,
         "store": _store,
+        "set aside": _set_aside,
         "kept copies": _copies,
         "embedding model": _embedder,
         "chat model": _answer if call else _model,
@@ -49,6 +51,15 @@ def _store(options: Options) -> str:
     with options.open_store() as memory:
         memory.maintenance.check(name)
         return f"{name}, {output.count(len(memory), 'memory', 'memories')}"
+
+
+def _set_aside(options: Options) -> str:
+    with suppress(CamerError), options.open_store() as memory:  # the check of the store reports its faults
+        return "\n".join(
+            f"session {session}, turn {turn} is in the transcript but no memory: {fault}"
+            for session, turn, fault in memory.transcript.set_aside()
+        )
+    return ""
 
 
 def _copies(options: Options) -> str:

@@ -50,9 +50,7 @@ def forget(
                 raise InputError("Nothing was erased: there is no terminal to ask on. Give --yes to agree.")
             if not agreed and not confirm("It cannot be undone. Go on?"):
                 raise CamerError("Nothing was erased.")
-        memory.forgetting.carry_out(
-            plan
-        )  # also with no match, as an earlier run may have been kept from clearing the log
+        carry_out(memory, plan)  # also with no match, as an earlier run may have been kept from clearing the log
     gone = plan.selection
     result = {
         "forgotten": sorted(gone.memories),
@@ -69,3 +67,8 @@ def by_id(memory: "Memory", ids: list[int], *, echoes: bool) -> "Plan":
 def show(plan: "Plan", verb: str) -> None:
     for line in preview(plan, verb):
         output.note(line)
+
+
+def carry_out(memory: "Memory", plan: "Plan") -> None:
+    for caveat in memory.forgetting.carry_out(plan):
+        output.note(caveat)

@@ -124,7 +124,7 @@ def forget(chat: Chat, ids: str) -> None:
         chat.session.memory, memory_actions.parse_ids(ids.replace("--echoes", "")), echoes="--echoes" in ids
     )
     forget_command.show(plan, "Forgetting")
-    chat.session.memory.forgetting.carry_out(plan)
+    forget_command.carry_out(chat.session.memory, plan)
     output.say(f"Forgot {forget_command.amount(plan)}.")
     chat.session.result = Result()
 

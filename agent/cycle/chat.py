@@ -145,9 +145,9 @@ class ChatCycle(Cycle):
         plan.selection.exchanges.add(self._exchange)
         return plan
 
-    def _forget(self, plan: Plan) -> None:
+    def _forget(self, plan: Plan) -> list[str]:
         self._is_forgotten = True
-        self._memory.forgetting.carry_out(plan)
+        return self._memory.forgetting.carry_out(plan)
 
     def _note(self, text: str, replaces: int | None) -> list[int]:
         """Store what the model asked to remember."""

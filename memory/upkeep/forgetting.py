@@ -75,13 +75,14 @@ class Forgetting:
     def of_everything(self) -> Plan:
         return self._plan(self._store.copies.of_everything())
 
-    def carry_out(self, plan: Plan) -> None:
+    def carry_out(self, plan: Plan) -> list[str]:
+        """Returns what the user should know of places that it could not reach."""
+        database = self._store.database
         self._store.erasure.erase(plan.selection)
-        if not self._store.database.scrub(thorough=True):
-            raise CamerError(
-                "It is forgotten, but another program is reading the store, so old pages are still in its files.\n"
-                "Close that program, and run: camer memory tidy"
-            )
+        caveats = [undone] if (undone := database.scrub(thorough=True)) else []
+        if plan.selection:
+            caveats += [f"{copy} may still hold it. Delete that copy if you can." for copy in database.kept_copies()]
+        return caveats
 
     def _plan(self, selection: Selection, quoting: Sequence[Record] = ()) -> Plan:
         return Plan(selection, self._store.erasure.texts(selection, _PREVIEWED), quoting)

@@ -59,7 +59,7 @@ def _forget_again(database: SqliteDatabase, forgotten: Forgotten) -> int:
     for name in forgotten.users:
         store = Store(database, name, None)
         found = forgotten.matches(database, name, store.owner.user)
-        selection = store.erasure.of_memories(found.memories)
+        selection = store.copies.of_memories(found.memories)
         selection.exchanges |= found.exchanges
         selection.inputs |= found.inputs
         if selection:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 from weakref import WeakValueDictionary
 
-from ...errors import StoreError
+from ...errors import CamerError, StoreError
 from ..database import OVERTAKEN, Connection, Cursor, Dialect, Owner, VectorIndex
 from ..migrations import MIGRATIONS
 from . import copying
@@ -21,7 +21,8 @@ _BUSY_SECONDS = 30
 _DETACHED_CACHE_KIB = 256 << 10
 
 _READER_IN_THE_WAY = (
-    "Another program is using the store, so old pages are still in its files. Close it, and run: camer memory tidy"
+    "It is forgotten, but another program is reading the store, so old pages are still in its files.\n"
+    "Close that program, and run: camer memory tidy"
 )
 _NOT_REWRITTEN = (
     "Stray bytes of the text may still be in the store's files, which could not be rewritten ({reason}). "
@@ -124,6 +125,8 @@ class SqliteDatabase:
                 except sqlite3.OperationalError as error:
                     undone = _not_rewritten(error)
             in_log = self._empty_log(wait=_BUSY_SECONDS if thorough and not undone else 0.2)
+            if thorough and in_log == _READER_IN_THE_WAY:
+                raise CamerError(in_log)  # those pages hold the whole text, not stray bytes of it
             return undone or in_log
 
     def rewrite(self) -> None:

@@ -297,4 +297,4 @@ def test_scrubbing_names_a_reader_that_is_in_the_way(store):
     with Store.open(store) as ours, Store.open(store) as theirs, theirs.database.read():
         theirs.memories.count()
         ours.revisions.set_clock(1)
-        assert "Another program" in ours.database.scrub(thorough=False)
+        assert "another program" in ours.database.scrub(thorough=False)

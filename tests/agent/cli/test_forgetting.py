@@ -7,7 +7,7 @@ from processes import Terminal
 from provider import call
 
 from camer.agent.bench.filler import filler
-from camer.memory import Memory
+from camer.memory import Memory, kept_copies
 from camer.memory.store import Store
 from camer.memory.text.masking import MASK
 
@@ -171,3 +171,12 @@ def test_a_forgotten_sessions_title_does_not_come_back(camer):
     for arguments in (("import", "chat.json"), ("forget", "--session", "My test", "-y"), ("import", "chat.json")):
         camer("memory", *arguments)
     assert camer("sessions", "--json").json == []
+
+
+def test_forgetting_names_a_store_that_a_restore_kept(camer, store):
+    camer("memory", "add", "I keep quokkas.")
+    camer("backup", "copy.db")
+    camer("restore", "copy.db", "--yes")
+    err = camer("memory", "forget", 1, "-y").err
+    [kept] = kept_copies(store)
+    assert kept.name in err.replace("\n", "")

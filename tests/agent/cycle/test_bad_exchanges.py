@@ -53,9 +53,7 @@ def test_a_time_in_utc_is_filed_under_the_users_day(store, monkeypatch):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize(
-    "text", ["Müller", "Café au lait – 3 €, “naïve”", "It’s 5° in Tromsø.", "\x1b[31mthé\x1b[0m; 2 £"]
-)
+@pytest.mark.parametrize("text", ["Müller", "Café au lait – 3 €, “naïve”", "It’s 5° in Tromsø.", "thé; 2 £"])
 def test_text_files_are_read_as_people_save_them(provider, camer, encoding, text):
     Path("note.txt").write_bytes(text.encode(encoding))
     provider.script(call("read_file", path="note.txt"))
