@@ -15,11 +15,14 @@ from .copies import Copies
 from .database import Database, Owner
 from .dates import Dates
 from .erasure import Erasure
+from .forgotten import Forgotten
 from .inputs import Inputs
 from .keywords import KeywordTable
 from .ledger import Ledger
 from .lexicon import Lexicon
 from .memories import MemoryTable, require_embedder
+from .moving import Moving
+from .notes import Notes
 from .revisions import Revisions
 from .sqlite.database import SqliteDatabase
 from .standing import StandingTable
@@ -49,6 +52,9 @@ class Store:
         self.revisions = Revisions(database, owner)
         self.standing = StandingTable(database, owner)
         self.copies = Copies(database, owner)
+        self.notes = Notes(database, owner)
+        self.moving = Moving(database, owner)
+        self.forgotten = Forgotten(database, owner)
         self.erasure = Erasure(database, owner, self.writer)
 
     @classmethod

@@ -1,9 +1,7 @@
 """Reading memories, and the changes that leave their text alone: weights, the clock and pins."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import datetime
 
 import numpy as np
 
@@ -79,14 +77,6 @@ class MemoryTable(Table):
 
     def superseded_by(self, memory: int) -> list[int]:
         return self._ids("superseded_by = $3", memory)
-
-    def said(self, ids: Iterable[int]) -> defaultdict[int, list[tuple[str | None, datetime]]]:
-        """The session and time of each time that these were said."""
-        found: defaultdict[int, list[tuple[str | None, datetime]]] = defaultdict(list)
-        sql = f"SELECT memory_id, session, at FROM mentions WHERE memory_id IN ({among(ids)}) ORDER BY id"
-        for memory, session, at in self._all(sql):
-            found[memory].append((session or None, datetime.fromisoformat(at)))
-        return found
 
     def with_fingerprint(self, fingerprint: bytes) -> int | None:
         sql = "SELECT id FROM memories WHERE user_id = $1 AND scope = $2 AND fingerprint = $3"

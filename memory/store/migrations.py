@@ -346,6 +346,14 @@ ALTER TABLE exchanges ADD COLUMN standing {text};
 -- The memories up to this one are older than `standing`, and are looked through on first use.
 ALTER TABLE users ADD COLUMN unread_through {integer} NOT NULL DEFAULT 0;
 UPDATE users SET unread_through = (SELECT coalesce(max(id), 0) FROM memories WHERE user_id = users.id);
+
+-- The salts of the stores that a user moved from, for the hashes in `forgotten` that came along.
+CREATE TABLE former_salts (
+    user_id {integer} NOT NULL REFERENCES users,
+    salt {blob} NOT NULL,
+    PRIMARY KEY (user_id, salt)
+);
+CREATE INDEX memories_by_document ON memories (user_id, scope, source) WHERE speaker = 'document';
 """
 
 MIGRATIONS = (_V1, _V2)

@@ -97,7 +97,7 @@ class ResentHistory:
                 if self._digest(exchange.text_of(USER)) == digest and self._is_retried(exchange, latest[-1], before):
                     self._table.reopen(exchange.id)
                     return exchange
-            if went_on and store.erasure.forgotten([digest]):
+            if went_on and store.forgotten.among([(USER, storable(_as_stored(message)))]):
                 return 0
             self._table.append(opened := self._table.open(session, kind, "open"), USER, message)
             return opened
@@ -118,11 +118,8 @@ class ResentHistory:
         return bool(self._table.count_seen([self._digest(message)]))
 
     def forgotten(self, turns: Iterable[Turn]) -> set[Turn]:
-        digest = self._core.store.owner.digest
-        digests = {
-            digest(turn.speaker, storable(text)): turn for turn in turns for text in {turn.text, _as_stored(turn.text)}
-        }
-        return {digests[digest] for digest in self._core.store.erasure.forgotten(list(digests))}
+        said = {(turn.speaker, storable(text)): turn for turn in turns for text in {turn.text, _as_stored(turn.text)}}
+        return {said[each] for each in self._core.store.forgotten.among(said)}
 
     def close(self, exchange: int, status: Status, answer: str, tokens: int, *, to_remember: bool = True) -> None:
         """A new answer takes the place of an earlier one, or of a part of one."""

@@ -1,0 +1,42 @@
+"""The hashes of what was forgotten, here or in a store that the user moved from."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from .database import marks
+from .table import Table
+
+_AT_ONCE = 2_000
+
+Said = tuple[str, str]
+"""A role and a text."""
+
+
+class Forgotten(Table):
+    def among(self, said: Iterable[Said]) -> set[Said]:
+        """A hash cannot be salted anew without its text, so the text is tried with every salt that the user has had."""
+        found: set[Said] = set()
+        with self._database.read():
+            owners = [replace(self._owner, salt=salt) for salt in self.salts()]
+            tried = [(owner.digest(*each), each) for each in set(said) for owner in owners]
+            for start in range(0, len(tried), _AT_ONCE):
+                some = tried[start : start + _AT_ONCE]
+                sql = f"SELECT digest FROM forgotten WHERE digest IN ({marks(some)})"
+                known = self._column(sql, *(digest for digest, _ in some))
+                found |= {each for digest, each in some if digest in known}
+        return found
+
+    def salts(self) -> list[bytes]:
+        former = self._column("SELECT salt FROM former_salts WHERE user_id = $1", self._owner.user)
+        return sorted({self._owner.salt, *former})
+
+    def digests(self) -> list[bytes]:
+        """Those of every user: a hash names no owner, and tells nothing without its salt."""
+        return sorted(self._column("SELECT digest FROM forgotten"))
+
+    def adopt(self, salts: Iterable[bytes], digests: Iterable[bytes]) -> None:
+        with self._database.write() as db:
+            former = [(self._owner.user, salt) for salt in salts if salt != self._owner.salt]
+            db.executemany("INSERT INTO former_salts (user_id, salt) VALUES ($1, $2) ON CONFLICT DO NOTHING", former)
+            sql = "INSERT INTO forgotten (digest) VALUES ($1) ON CONFLICT DO NOTHING"
+            db.executemany(sql, [(digest,) for digest in digests])
