@@ -27,8 +27,11 @@ def import_files(
     options: Options,
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files, folders of notes, or - for JSON on stdin.")],
     forgotten: Annotated[bool, Option("--include-forgotten", help="Also bring back what you had forgotten.")] = False,
+    forget_deleted: Annotated[
+        bool, Option("--forget-deleted", help="Forget the notes that are gone from these folders.")
+    ] = False,
 ) -> None:
-    """Bring in a ChatGPT or Claude export, JSON messages, notes, or camer's own export."""
+    """Bring in chats from ChatGPT, Claude, Gemini, Open WebUI or llm, JSON messages, notes, or camer's export."""
     from ...memory import Report, sources
 
     report = Report()
@@ -38,15 +41,18 @@ def import_files(
         memory = stack.enter_context(options.settings.open_memory())
         try:
             with output.progress("Importing", sum(source.size for source in found) or None) as advance:
-                for source in found:
+                # Folders come last: a note that moved from one to another is not deleted.
+                for source in sorted(found, key=lambda each: each.is_folder):
                     memory.maintenance.import_source(source, report, advance, even_forgotten=forgotten)
         except BaseException:
             output.note(f"Stopped early. {_stored(report)} Run it again to go on.")
             _list_rules(report, output.note)
             raise
+        if forget_deleted and (records := memory.maintenance.records_of_notes(report.deleted)):
+            memory.forgetting.carry_out(memory.forgetting.of_memories(records))
     for fault in report.faults:
         output.error(fault)
-    options.emit(_as_json(report), lambda: _show(report))
+    options.emit(_as_json(report), lambda: _show(report, forget_deleted))
     if report.broken:
         raise Failed
 
@@ -56,10 +62,19 @@ def _stored(report: "Report") -> str:
     return f"Stored {output.count(report.memories, 'memory', 'memories')}{source}."
 
 
-def _show(report: "Report") -> None:
+def _show(report: "Report", forgot_deleted: bool) -> None:
     output.say(_stored(report))
     for reason, count in report.skipped.most_common():
         output.say(f"Skipped {count:,}: {reason}")
+    if report.superseded:
+        output.say(f"Superseded {output.count(report.superseded, 'passage')} of edited documents.")
+    if report.deleted:
+        notes = output.count(len(report.deleted), "deleted note")
+        output.say(
+            f"Forgot {notes}:" if forgot_deleted else f"Still remembered, until you add --forget-deleted: {notes}"
+        )
+        for each in report.deleted:
+            output.say(f"  {each}")
     if report.masked:
         output.say(f"Masked secrets in {output.count(report.masked, 'text')}.")
     if report.broken:
@@ -83,11 +98,14 @@ def export(
     options: Options,
     file: Annotated[Path | None, Argument(help="Stdout, if left out.")] = None,
     form: Annotated[Format, Option("--format", help="jsonl can be imported. md is for reading.")] = Format.jsonl,
+    full: Annotated[bool, Option("--full", help="With transcripts and forgotten hashes, to move a user.")] = False,
 ) -> None:
     """Write out this user's memories: all of them, or those that the scope sees."""
     from ...tools.atomic import replacing
 
-    with options.open_store() as memory, closing(memory.maintenance.export(markdown=form is Format.md)) as written:
+    if (markdown := form is Format.md) and full:
+        raise InputError("--full is for importing, and --format md for reading. Leave one of them out.")
+    with options.open_store() as memory, closing(memory.maintenance.export(markdown=markdown, full=full)) as written:
         lines = map(output.inert, written)
         if file is None or str(file) == "-":
             sys.stdout.writelines(f"{line}\n" for line in lines)

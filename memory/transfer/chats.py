@@ -1,9 +1,9 @@
 """One record of a chat export as turns. The formats differ in where the messages are, and share how one is read."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, cast
+from typing import Any, Self, cast
 
 from ..records import Turn
 from ..text.cleaning import folded, shorten
@@ -29,7 +29,22 @@ class Broken:
     reason: str
 
 
-Entry = Turn | Skipped | Broken
+@dataclass(frozen=True)
+class Once:
+    """A turn that an export repeats, such as custom instructions. It is known by its words, whatever its date."""
+
+    turn: Turn
+
+
+@dataclass(frozen=True)
+class Reworded:
+    """A message whose text has its service's markup."""
+
+    message: object
+    plain: Callable[[str], str]
+
+
+Entry = Turn | Once | Skipped | Broken
 
 
 class Fields:
@@ -39,7 +54,16 @@ class Fields:
         if not isinstance(value, dict):
             raise ValueError(f"{what} should be an object")
         pairs = cast(dict[str, Any], value).items()
-        self._values = {"".join(filter(str.isalnum, key.lower())): each for key, each in pairs}
+        self._values = {self.key(key): each for key, each in pairs}
+
+    @classmethod
+    def if_any(cls, value: object) -> Self:
+        """With no values, if it is not an object."""
+        return cls(cast(object, value) if isinstance(value, dict) else {})
+
+    @staticmethod
+    def key(written: str) -> str:
+        return "".join(filter(str.isalnum, written.lower()))
 
     def has(self, *keys: str) -> bool:
         return any(key in self._values for key in keys)
@@ -49,6 +73,11 @@ class Fields:
 
     def label(self, *keys: str) -> str:
         return shorten(str(self.get(*keys) or ""), 80)
+
+    def text(self, key: str) -> str:
+        if isinstance(value := self.get(key) or "", list | dict):
+            raise ValueError(f"'{key}' should be text")
+        return str(value).strip()
 
     def moment(self) -> datetime | None:
         return parse_timestamp(value).astimezone() if (value := self.get(*_DATE_KEYS)) else None
@@ -60,29 +89,63 @@ class Fields:
 
 
 Messages = Callable[[Fields], list[Any] | None]
+"""The list holds messages as the file has them, and whatever entries a format makes itself."""
+
+
+def session_name(title: str, key: str) -> str:
+    """Titles repeat, so a part of the id goes with each."""
+    return f"{title} ({key[:8]})" if title and key else title or key
+
+
+def branch(nodes: Mapping[str, Any], last: object, parent: str, title: str) -> list[Any]:
+    """The nodes of a tree from its root to `last`."""
+    path: dict[str, Any] = {}
+    while last is not None:
+        if not isinstance(last, str) or last not in nodes or last in path:
+            raise ValueError(f"the conversation '{title}' has a broken chain of messages")
+        path[last] = nodes[last]
+        last = Fields(nodes[last], "a node").get(parent)
+    return list(reversed(path.values()))
 
 
 def entries(record: object, formats: Iterable[Messages], file: str, number: int) -> Iterator[Entry]:
     """`file` and the record's `number` name the session where nothing else does."""
     try:
         fields = Fields(record)
+        if Fields.if_any(wrapped := fields.get("chat")).has("history", "messages"):
+            fields = Fields(wrapped | {key: each for key, each in cast(dict[str, Any], record).items() if each})
         messages = next((found for each in formats if (found := each(fields)) is not None), None)
         if messages is None:
             yield from _message(fields, fields.label(*_SESSION_KEYS) or file, None)
             return
-        # Titles repeat, so a part of the id goes with each.
         title, key = fields.label("title", "name"), fields.label("id", "uuid", *_SESSION_KEYS)
-        session, at = f"{title} ({key[:8]})" if title and key else title or key or f"{file} {number}", fields.moment()
+        session, at = session_name(title, key) or f"{file} {number}", fields.moment()
     except ValueError as error:
         yield Broken(str(error))
         return
-    for index, message in enumerate(messages, 1):
+    index = 0
+    for message in messages:
+        if isinstance(message, Turn | Once | Skipped):
+            yield _placed(message, session, at)
+            continue
+        index += 1
+        message, plain = (message.message, message.plain) if isinstance(message, Reworded) else (message, str)
         try:
             fields = Fields(message, "it")
-            yield from _message(fields, session, at)
+            for entry in _message(fields, session, at):
+                yield replace(entry, text=plain(entry.text)) if isinstance(entry, Turn) else entry
             at = fields.moment() or at
         except ValueError as error:
             yield Broken(f"message {index} of '{session}': {error}")
+
+
+def _placed(entry: Turn | Once | Skipped, session: str, at: datetime | None) -> Entry:
+    def placed(turn: Turn) -> Turn:
+        return replace(turn, session=turn.session or session, at=turn.at or at)
+
+    if isinstance(entry, Skipped):
+        return entry
+    return Once(placed(entry.turn)) if isinstance(entry, Once) else placed(entry)
 
 
 def _message(fields: Fields, session: str, at: datetime | None) -> Iterator[Entry]:

@@ -7,15 +7,14 @@ from pathlib import Path
 from ..core import Core
 from ..errors import StoreError
 from ..recall import rules
-from ..records import Turn
-from ..text.cleaning import MAX_CHARACTERS
 from ..write.history import HistoryWriter
 from ..write.noticing import catch_up
 from . import chats, formats
-from .chats import Broken, Skipped
+from .archives import UNREADABLE_ZIP
+from .chats import Broken
 from .reading import Reading
 from .report import Report
-from .sources import UNREADABLE_ZIP, Source
+from .source import Source
 
 
 def import_source(
@@ -51,6 +50,8 @@ def _read(core: Core, source: Source, report: Report, advance: Callable[[int], N
             read(reading)
     except UNREADABLE_ZIP as error:
         report.fault(source.name, f"the zip is damaged ({error})")
+    except (PermissionError, FileNotFoundError) as error:
+        report.fault(source.name, f"it cannot be read ({error.strerror})")
     except UnicodeError:
         report.fault(source.name, "it is cut off, or not UTF-8 text")
     writer.flush()
@@ -62,14 +63,5 @@ def _chats(reading: Reading) -> None:
     if reading.first is None:
         report.skipped["empty file"] += 1
     for number, item in enumerate(reading.items(), 1):
-        place = f"{name}, line {item.line}" + (f", record {number}" if number > item.line else "")
-        for entry in [Broken(item.fault)] if item.fault else chats.entries(item.value, known, Path(name).name, number):
-            match entry:
-                case Skipped(reason):
-                    report.skipped[reason] += 1
-                case Broken(reason):
-                    report.fault(place, reason)
-                case Turn(text=text) if len(text) > MAX_CHARACTERS:
-                    report.fault(place, f"a message is over the limit of {MAX_CHARACTERS:,} characters")
-                case Turn():
-                    reading.writer.add(entry)
+        found = [Broken(item.fault)] if item.fault else chats.entries(item.value, known, Path(name).name, number)
+        reading.take(reading.place(item, number), found)

@@ -30,13 +30,9 @@ class Item:
 
 
 def text_of(file: IO[bytes]) -> io.TextIOWrapper:
-    """UTF-8, or the UTF-16 that Windows writes. A byte that is neither becomes a surrogate, for `is_undecoded`."""
+    """UTF-8, or the UTF-16 that Windows writes. A byte that is neither becomes a surrogate, to be reported."""
     buffered: Any = io.BufferedReader(file)  # pyright: ignore[reportArgumentType]
     return io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)[:4]), errors="surrogateescape")
-
-
-def is_undecoded(text: str) -> bool:
-    return _UNDECODED.search(text) is not None
 
 
 def json_items(file: IO[str]) -> Iterator[Item]:

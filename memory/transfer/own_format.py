@@ -5,14 +5,17 @@ from typing import Annotated, Any, Literal, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from ..records import Status
 from ..settings import Share
 from ..text.cleaning import MAX_CHARACTERS
 from ..text.timestamps import parse_timestamp
 
-VERSION = 1
+PLAIN, FULL = 1, 2
+"""Versions. A plain export keeps the first, so that every release can read it."""
 
 Moment = Annotated[datetime, BeforeValidator(parse_timestamp)]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
+Hex = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{32}$")]
 
 
 class _Line(BaseModel):
@@ -20,14 +23,16 @@ class _Line(BaseModel):
 
 
 class Header(_Line):
-    camer_export: int = VERSION
+    camer_export: int = PLAIN
     clock: Count
     memories: Count
+    exchanges: Count | None = None
 
 
 class Mention(_Line):
     session: str | None = None
     at: Moment
+    turn: int | None = None
 
 
 class StandingMark(_Line):
@@ -67,7 +72,7 @@ class MemoryLine(_Line):
     superseded_by: int | None = None
     place: str | None = None
     said: tuple[Mention, ...] = ()
-    """Each time, if there was more than one."""
+    """Each time, if there was more than one or the export is full."""
     standing: tuple[StandingMark, ...] | None = None
     """None if the text was never looked through for them."""
 
@@ -79,6 +84,35 @@ class KeywordLine(_Line):
     uses: Count
     idle: Count
     """Turns since its last use."""
+
+
+class TurnLine(_Line):
+    id: int
+    role: Annotated[str, Field(pattern=r"^[^\x00]+$")]
+    text: str
+    source: str | None = None
+    at: Moment
+
+
+class ExchangeLine(_Line):
+    """These come before the memories, which name their turns."""
+
+    exchange: int
+    scope: str | None = None
+    session: str
+    kind: str
+    project: str | None = None
+    status: Status
+    tokens: Count = 0
+    to_remember: Count = 0
+    turns: tuple[TurnLine, ...]
+
+
+class ForgottenLine(_Line):
+    """The last line, so that it does not keep out what the user said again after forgetting it."""
+
+    forgotten: tuple[Hex, ...]
+    salts: tuple[Hex, ...]
 
 
 def lowered(value: object) -> Any:

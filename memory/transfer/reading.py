@@ -1,23 +1,29 @@
 """One open source, and where what is read from it goes."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import io
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
-from typing import IO
+from itertools import chain, islice
 
 from ..core import Core
+from ..errors import CamerError
+from ..text.cleaning import MAX_CHARACTERS
 from ..write.history import HistoryWriter
+from .chats import Broken, Entry, Fields, Once, Skipped
 from .json_stream import Item, json_items
 from .report import Report
-from .sources import Source
+from .source import Source
+
+_MOST_BROKEN_AT_START = 20
 
 
 @dataclass
 class Reading:
     core: Core
     source: Source
-    file: IO[str]
+    file: io.TextIOWrapper
     writer: HistoryWriter
     report: Report
     even_forgotten: bool
@@ -26,9 +32,60 @@ class Reading:
         self._rest = json_items(self.file)
 
     @cached_property
+    def _opening(self) -> list[Item]:
+        """Asking for it starts to read the file as JSON. A broken record at the start must not hide the format."""
+        found: list[Item] = []
+        for item in islice(self._rest, _MOST_BROKEN_AT_START):
+            found.append(item)
+            if not item.fault:
+                break
+        return found
+
+    @property
     def first(self) -> Item | None:
-        """Asking for it starts to read the file as JSON."""
-        return next(self._rest, None)
+        return next(iter(self._opening), None)
+
+    @cached_property
+    def head(self) -> Fields:
+        """The first sound record's values, to tell the format by."""
+        return Fields.if_any(self._opening and self._opening[-1].value)
 
     def items(self) -> Iterator[Item]:
-        return chain([self.first] if self.first else [], self._rest)
+        return chain(self._opening, self._rest)
+
+    def place(self, item: Item, number: int) -> str:
+        return f"{self.source.name}, line {item.line}" + (f", record {number}" if number > item.line else "")
+
+    def records(self) -> Iterator[tuple[str, Fields]]:
+        """Each sound one, with its place."""
+        for number, item in enumerate(self.items(), 1):
+            value: object = item.value
+            if item.fault or not isinstance(item.value, dict):
+                self.report.fault(self.place(item, number), item.fault or "the record should be an object")
+            else:
+                yield self.place(item, number), Fields(value)
+
+    @contextmanager
+    def faults_at(self, place: str) -> Generator[None]:
+        """Reports a record's fault, so that the next one is still read."""
+        try:
+            yield
+        except CamerError:
+            raise
+        except ValueError as error:
+            self.report.fault(place, str(error))
+
+    def take(self, place: str, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            if isinstance(entry, Skipped):
+                self.report.skipped[entry.reason] += 1
+            elif isinstance(entry, Broken):
+                self.report.fault(place, entry.reason)
+            elif len((turn := entry.turn if isinstance(entry, Once) else entry).text) > MAX_CHARACTERS:
+                self.report.fault(
+                    place, f"{turn.source or 'a message'} is over the limit of {MAX_CHARACTERS:,} characters"
+                )
+            elif text := turn.text.replace("\r\n", "\n").strip():
+                self.writer.add(replace(turn, text=text), once=isinstance(entry, Once))
+            else:
+                self.report.skipped["empty message"] += 1

@@ -19,6 +19,10 @@ class Report:
     faults: list[str] = field(default_factory=list[str])
     rules: list[str] = field(default_factory=list[str])
     """The standing rules that it brought."""
+    superseded: int = 0
+    """Passages that their documents no longer have."""
+    deleted: list[str] = field(default_factory=list[str])
+    """Notes that were imported earlier, and are now gone or empty."""
 
     def fault(self, place: str, reason: str) -> None:
         self.broken += 1

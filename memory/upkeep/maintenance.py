@@ -9,7 +9,7 @@ from ..core import Core
 from ..errors import StoreError
 from ..models.embedder import Embedder, OnnxMiniLM
 from ..store import indexes
-from ..transfer import export, importer
+from ..transfer import export, importer, syncing
 from . import review, tidying
 
 
@@ -19,12 +19,13 @@ class Maintenance:
         self.uses_transformers = bool(core.settings.reranker) or not isinstance(core.embedder, OnnxMiniLM)
         self.tidy, self.tidy_if_due = partial(tidying.tidy, core), partial(tidying.tidy_if_due, core)
         self.next_review, self.import_source = partial(review.next_review, core), partial(importer.import_source, core)
+        self.records_of_notes = partial(syncing.records_of, core.store)
         self.back_up, self.scrub = self._database.back_up, self._database.scrub
         self.kept_copies = self._database.kept_copies
 
-    def export(self, *, markdown: bool) -> Generator[str]:
+    def export(self, *, markdown: bool, full: bool = False) -> Generator[str]:
         with self._database.read():
-            yield from (export.markdown_lines if markdown else export.json_lines)(self._store)
+            yield from export.markdown_lines(self._store) if markdown else export.json_lines(self._store, full=full)
 
     def stats(self) -> dict[str, Any]:
         return asdict(self._store.memories.stats()) | {"bytes": self._database.size()}

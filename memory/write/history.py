@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ..core import Core
-from ..records import Turn
+from ..records import DOCUMENT, Turn
 from ..text.cleaning import clean, storable
 from ..text.masking import mask
+from ..text.passages import passages
 from ..text.speech import could_be_an_answer, is_small_talk
 from ..transfer.report import ALREADY_THERE, FORGOTTEN, Report
 from ..upkeep.tidying import tidy_if_due
@@ -24,6 +25,7 @@ class _Waiting:
     occurrence: int
     """Of this text at this time, or with no time. People do say the same thing twice."""
     was_masked: bool
+    once: bool
 
 
 class HistoryWriter:
@@ -41,12 +43,18 @@ class HistoryWriter:
         self._undated = undated or datetime.now().astimezone()
         self._even_forgotten = even_forgotten
         self._occurrences: Counter[tuple[bytes, object]] = Counter()
+        self._taken_once: set[tuple[str, str, str | None]] = set()
         self._exchanges: list[list[_Waiting]] = []
         self._size = 0.0
 
-    def add(self, turn: Turn) -> None:
+    def add(self, turn: Turn, *, once: bool = False) -> None:
+        """With `once`, the same words from the same source are the same turn, whatever their date."""
         text = clean(turn.text)
         turn = replace(turn, text=mask(text), session=storable(turn.session or ""))
+        if once:
+            if (words := (turn.speaker, turn.text, turn.source or turn.project)) in self._taken_once:
+                return
+            self._taken_once.add(words)
         last = self._exchanges[-1][-1].turn if self._exchanges else None
         if (
             not (last and turn.speaker == "assistant" and last.speaker != "document" and last.session == turn.session)
@@ -57,7 +65,7 @@ class HistoryWriter:
             self._exchanges.append([])
         digest = self._core.store.owner.digest(turn.speaker, turn.text)
         self._occurrences[key := (digest, turn.at)] += 1
-        self._exchanges[-1].append(_Waiting(turn, digest, self._occurrences[key], turn.text != text))
+        self._exchanges[-1].append(_Waiting(turn, digest, self._occurrences[key], turn.text != text, once))
         self._size += max(1 / _BATCH_MESSAGES, len(text) / _BATCH_CHARACTERS)
 
     def flush(self) -> None:
@@ -92,14 +100,14 @@ class HistoryWriter:
         store, skipped = self._core.store, Counter[str]()
         exchanges: list[list[_Waiting]] = []
         waiting = [each for exchange in self._exchanges for each in exchange]
-        sessions = {name: store.owner.digest("session", name or "") for name in {each.turn.session for each in waiting}}
+        sessions = {each.turn.session: ("session", each.turn.session or "") for each in waiting}
         after_news = self._ended_on_news
         with store.database.read():
-            digests = [*(each.digest for each in waiting), *sessions.values()]
-            forgotten = set[bytes]() if self._even_forgotten else store.erasure.forgotten(digests)
-            undated = store.transcript.count_seen([each.digest for each in waiting if not each.turn.at])
+            said = [*((each.turn.speaker, each.turn.text) for each in waiting), *sessions.values()]
+            forgotten = store.forgotten.among(() if self._even_forgotten else said)
+            undated = store.transcript.count_seen([each.digest for each in waiting if each.once or not each.turn.at])
             for exchange in self._exchanges:
-                kept = [each for each in exchange if each.digest not in forgotten]
+                kept = [each for each in exchange if (each.turn.speaker, each.turn.text) not in forgotten]
                 if len(kept) < len(exchange):
                     kept = [each for each in kept if not is_small_talk(each.turn.text)]
                 elif sessions[kept[0].turn.session] in forgotten and all(
@@ -116,6 +124,12 @@ class HistoryWriter:
 
     def _is_new(self, waiting: _Waiting, undated: Counter[bytes], after_news: bool) -> bool:
         turn = waiting.turn
+        if waiting.once and turn.speaker == DOCUMENT:
+            # Not by its digest, which knows no source, and misses an edit of letter case.
+            first = passages(turn.text, self._core.settings.passage_bytes)[0]
+            return not self._core.store.notes.has(intake.fingerprint(DOCUMENT, first, turn.source))
+        if waiting.once:
+            return not undated[waiting.digest]
         if turn.at:
             return self._core.store.transcript.times_seen(waiting.digest, turn.at) < waiting.occurrence
         # With no date, the same words are the same turn, whatever the file is called. But "yes" is one of many.

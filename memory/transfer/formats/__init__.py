@@ -1,9 +1,21 @@
 """What an import can read. A new format is a file here and a name in one of these lists. The first to fit is used."""
 
-from . import chatgpt, claude, messages, notes, own_export
+from . import (
+    chatgpt,
+    claude,
+    claude_manifest,
+    claude_memories,
+    claude_projects,
+    gemini,
+    llm,
+    messages,
+    notes,
+    open_webui,
+    own_export,
+)
 
-FILES = (notes, own_export)
+FILES = (notes, llm, own_export, claude_manifest, claude_memories, claude_projects, gemini)
 """Each has `recognises(reading)` and `read(reading)`. Any other file is taken for JSON records of chats."""
 
-CONVERSATIONS = (chatgpt, claude, messages)
+CONVERSATIONS = (chatgpt, claude, open_webui, messages)
 """Each has `messages(record)`, which is None for a record of another format. Any other record is one message."""

@@ -1,29 +1,29 @@
-"""Markdown or plain text."""
+"""Markdown or plain text. Importing a note again is a sync."""
 
 from pathlib import Path
 
-from ...records import Turn
-from ...text.masking import mask
-from ...text.passages import passages
-from ..json_stream import is_undecoded
+from ...errors import InputError
+from ...text.decoding import decoded
+from .. import syncing
 from ..reading import Reading
-
-_NOTE_BYTES = 700
 
 
 def recognises(reading: Reading) -> bool:
-    return reading.source.is_note
+    return reading.source.kind == "note" or reading.source.is_folder
 
 
 def read(reading: Reading) -> None:
-    """Each passage is a turn of its own, so an edited note adds only what changed."""
-    text, name, report = reading.file.read(), reading.source.name, reading.report
-    if is_undecoded(text) or "\0" in text:
-        report.fault(name, "it is not UTF-8 text. Save it as that, and import it again")
-        return
-    masked = mask(text)  # first, or a long key would be cut in two
-    report.masked += masked != text
-    for passage in passages(masked.strip(), reading.core.settings.passage_bytes or _NOTE_BYTES):
-        reading.writer.add(Turn(passage.strip(), "document", session=Path(name).name, source=name))
-    if not text.strip():
+    store, name, report = reading.core.store, reading.source.name, reading.report
+    if reading.source.is_folder:
+        deleted = syncing.deleted_under(store, name)
+        if reading.source.kind == "empty folder" and not deleted:
+            raise InputError(f"{name} has no conversations.json, and no Markdown or text notes.")
+        report.deleted += [each for each in deleted if each not in report.deleted]
+    elif (text := decoded(bytes(reading.file.buffer.read()))) is None:
+        report.fault(name, "it is not text. Save it as UTF-8, and import it again")
+    elif text.strip():
+        syncing.sync(reading, text, name, Path(name).name)
+    else:
         report.skipped["empty file"] += 1
+        # With no text to take the old one's place, an emptied note is a deleted one.
+        report.deleted += [name] if syncing.records_of(store, [name]) and name not in report.deleted else []

@@ -1,8 +1,10 @@
 """Reads camer's own export back. A memory that the store already has is left as it is."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby, islice
+from typing import Any
 
 from ...core import Core
 from ...errors import CamerError, InputError, StoreError
@@ -15,11 +17,14 @@ from ...text.cleaning import storable
 from ...text.periods import Period
 from ...validation import validate
 from ...write import intake, noticing, pins
-from ..own_format import VERSION, Header, KeywordLine, MemoryLine, lowered
+from ..exchanges import ExchangeLoader
+from ..json_stream import Item
+from ..own_format import FULL, ExchangeLine, ForgottenLine, Header, KeywordLine, MemoryLine, lowered
 from ..reading import Reading
 from ..report import ALREADY_THERE, FORGOTTEN, Report
 
 _BATCH = 256
+_MODELS = {"keyword": KeywordLine, "exchange": ExchangeLine, "forgotten": ForgottenLine}
 
 
 def recognises(reading: Reading) -> bool:
@@ -33,7 +38,7 @@ def read(reading: Reading) -> None:
     header = validate(
         Header, {"clock": 0, "memories": 0} | lowered(first.value), lambda _: f"{name}, line {first.line}", "field"
     )
-    if header.camer_export > VERSION:
+    if header.camer_export > FULL:
         raise InputError(
             f"{name} is from a newer version of camer (format {header.camer_export}). Upgrade to import it."
         )
@@ -41,28 +46,45 @@ def read(reading: Reading) -> None:
         if not core.store.scopes():
             core.store.revisions.set_clock(max(header.clock, core.store.memories.clock()))
     loader = _Loader(core, report, reading.even_forgotten)
-    memories: list[MemoryLine] = []
+    counts = Counter[type]()
     keywords: list[KeywordLine] = []
-    count, broken = 0, report.broken
+    broken = report.broken
+    for kind, run in groupby(_lines(reading, items), type):
+        while batch := list(islice(run, _BATCH)):
+            counts[kind] += len(batch)
+            if kind is ExchangeLine:
+                loader.exchanges.add(batch)
+            elif kind is MemoryLine:
+                loader.add(batch)
+            elif kind is KeywordLine:
+                keywords += batch
+            else:
+                for line in batch:
+                    core.store.forgotten.adopt(map(bytes.fromhex, line.salts), map(bytes.fromhex, line.forgotten))
+    loader.notice()
+    loader.add_keywords(keywords)
+    if report.broken > broken:
+        return
+    for noun, count, whole in (
+        ("exchanges", counts[ExchangeLine], header.exchanges or 0),
+        ("memories", counts[MemoryLine], header.memories),
+    ):
+        if count < whole:
+            report.fault(name, f"the file ends too early, after {count:,} of its {whole:,} {noun}")
+            return
+    if header.camer_export == FULL and not counts[ForgottenLine]:
+        report.fault(name, "the file ends too early, before its list of what was forgotten")
+
+
+def _lines(reading: Reading, items: Iterable[Item]) -> Iterator[Any]:
     for item in items:
         try:
             if item.fault or not isinstance(values := lowered(item.value), dict):
                 raise InputError(item.fault or "the record should be an object")
-            if "keyword" in values:
-                keywords.append(validate(KeywordLine, lowered(item.value), noun="field"))
-            else:
-                memories.append(validate(MemoryLine, lowered(item.value), noun="field"))
-                count += 1
+            model = next((model for key, model in _MODELS.items() if key in values), MemoryLine)
+            yield validate(model, lowered(item.value), noun="field")
         except InputError as error:
-            report.fault(f"{name}, line {item.line}", str(error))
-        if len(memories) == _BATCH:
-            loader.add(memories)
-            memories = []
-    loader.add(memories)
-    loader.notice()
-    loader.add_keywords(keywords)
-    if count < header.memories and report.broken == broken:
-        report.fault(name, f"the file ends too early, after {count:,} of its {header.memories:,} memories")
+            reading.report.fault(f"{reading.source.name}, line {item.line}", str(error))
 
 
 class _Loader:
@@ -71,6 +93,7 @@ class _Loader:
         self._report = report
         self._even_forgotten = even_forgotten
         self._views: dict[str | None, Core] = {}
+        self.exchanges = ExchangeLoader(self._view, report, even_forgotten)
         self._ids: dict[int | None, int] = {}
         """From the file's ids to the store's."""
         self._awaiting: defaultdict[int, list[int]] = defaultdict(list)
@@ -79,9 +102,13 @@ class _Loader:
 
     def add(self, lines: Sequence[MemoryLine]) -> None:
         store = self._core.store
-        digests = [store.owner.digest(line.speaker, line.text) for line in lines]
-        forgotten = set[bytes]() if self._even_forgotten else store.erasure.forgotten(digests)
-        wanted = [(line, _draft(line)) for line, digest in zip(lines, digests, strict=True) if digest not in forgotten]
+        forgotten = store.forgotten.among(() if self._even_forgotten else [(each.speaker, each.text) for each in lines])
+        wanted = [
+            (line, _draft(line))
+            for line in lines
+            if (line.speaker, line.text) not in forgotten
+            and not (line.said and all(each.turn in self.exchanges.left_out for each in line.said))
+        ]
         new = [(line, draft) for line, draft in wanted if not self._known(line, draft)]
         vectors: Iterable[Vectors] = self._core.embedder.embed([draft.text for _, draft in new]) if new else ()
         embedded = {id(line): vector for (line, _), vector in zip(new, vectors, strict=True)}
@@ -93,6 +120,8 @@ class _Loader:
                     continue  # it was forgotten meanwhile
                 memory = self._ids[line.id] = known or self._insert(line, draft, embedded[id(line)])
                 added += known is None
+                if known:
+                    self._link(known, line)
                 if line.standing is None and line.speaker == USER:
                     self._unread.append(memory)
                 if line.superseded_by and line.superseded_by not in self._ids:
@@ -121,6 +150,11 @@ class _Loader:
                 }
                 store.keywords.save(entries, (), used[-1][0] if used else 0, clock)
 
+    def _link(self, memory: int, line: MemoryLine) -> None:
+        for each in line.said:
+            if turn := self.exchanges.turns.get(each.turn):
+                self._view(line.scope).store.moving.link(memory, turn, storable(each.session or ""), each.at)
+
     def _view(self, scope: str | None) -> Core:
         if scope not in self._views:
             self._views[scope] = self._core.view(scope or self._core.store.owner.scope)
@@ -132,8 +166,15 @@ class _Loader:
     def _insert(self, line: MemoryLine, draft: Draft, vector: Vectors) -> int:
         core = self._view(line.scope)
         drafts = [
-            replace(draft, session=each.session and storable(each.session), at=each.at, day=Period.of(each.at.date()))
+            replace(
+                draft,
+                session=each.session and storable(each.session),
+                at=each.at,
+                day=Period.of(each.at.date()),
+                turn=self.exchanges.turns.get(each.turn),
+            )
             for each in line.said
+            if each.turn not in self.exchanges.left_out
         ] or [draft]
         keywords = [word for each in line.keywords for word in storable(each).split()]
         memory = intake.store(core, intake.Batch(drafts, [vector] * len(drafts), [keywords] * len(drafts)))[0]

@@ -1,0 +1,105 @@
+"""Keeps the memories of a document in step with its text, when it is edited, moved or deleted."""
+
+import os
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from pathlib import Path
+
+from ..records import DOCUMENT, Record, Turn
+from ..store import Store
+from ..store.notes import Passage
+from ..text.cleaning import clean, storable
+from ..text.masking import MASK, mask
+from ..text.passages import passages
+from ..text.words import terms
+from ..write.intake import fingerprint
+from .reading import Reading
+from .report import ALREADY_THERE
+
+_PASSAGE_BYTES = 700
+_COMPARED = 200
+
+
+def sync(reading: Reading, text: str, source: str, session: str) -> None:
+    """Each passage is a turn of its own, so an edit adds only what changed, and supersedes what it replaced."""
+    store, source = reading.core.store, storable(source)
+    text = clean(text).replace("\r\n", "\n").replace("\r", "\n")
+    masked = mask(text)  # first, or a long key would be cut in two
+    reading.report.masked += masked != text
+    size = reading.core.settings.passage_bytes or _PASSAGE_BYTES
+    texts = [part.strip() for each in passages(masked.strip(), size) for part in passages(mask(each.strip()), size)]
+    wanted = {fingerprint(DOCUMENT, each, source): each for each in texts}
+    if reading.source.kind == "note":
+        _follow_move(store, source, texts)
+    known = {each.fingerprint for each in store.notes.passages(source)}
+    for key, passage in wanted.items():
+        if key in known:
+            reading.report.skipped[ALREADY_THERE] += 1
+        else:
+            reading.writer.add(Turn(passage, DOCUMENT, session=session, source=source), once=True)
+    reading.writer.flush()
+    if known:
+        with store.database.write():
+            superseded = _supersede(store, source, wanted.keys(), known, reading.source.modified)
+        reading.report.superseded += superseded
+
+
+def deleted_under(store: Store, folder: str) -> list[str]:
+    return list(filter(_is_gone, store.notes.under(storable(folder.rstrip(os.sep) + os.sep))))
+
+
+def records_of(store: Store, sources: Sequence[str]) -> list[Record]:
+    """With their superseded texts, and in this very scope."""
+    found = (each for source in sources for each in store.notes.passages(source))
+    return store.memories.records([each.id for each in found if each.scope == store.owner.scope])
+
+
+def _supersede(store: Store, source: str, wanted: Collection[bytes], known: set[bytes], at: datetime | None) -> int:
+    stored = {each.id: each for each in store.notes.passages(source) if each.scope == store.owner.scope}
+    current = [each for each in stored.values() if each.fingerprint in wanted]
+    # What the user replaced by hand has a successor from elsewhere, and stays replaced.
+    back = [each for each in current if each.superseded_by in stored]
+    for each in back:
+        when = (at or datetime.now().astimezone()).isoformat()
+        store.revisions.update(each.id, superseded_by=None, archived=0, at=when)
+    stale = [each for each in stored.values() if each.fingerprint not in wanted and not each.superseded_by]
+    if not (stale and current):
+        return 0
+    heirs = [each for each in current if each.fingerprint not in known] + back or current
+    words = [set(terms(each.text)) for each in heirs]
+    for number, each in enumerate(stale):
+        # In a long document only the passages at about the same place are compared.
+        start = max(0, number * len(heirs) // len(stale) - _COMPARED // 2)
+        own, near = set(terms(each.text)), range(start, min(start + _COMPARED, len(heirs)))
+        _, closest = min((-len(own & words[index]), index) for index in near)
+        store.revisions.update(each.id, superseded_by=heirs[closest].id)
+    return len(stale)
+
+
+def _follow_move(store: Store, source: str, texts: Sequence[str]) -> None:
+    """A new note that has most of a vanished one's text is that note, so it keeps its weights and its history."""
+    if store.notes.passages(source):
+        return
+    for old in sorted({each for text in texts[:_COMPARED] for each in store.notes.holding(text)}):
+        if not (_is_gone(old) or (Path(old).is_absolute() and os.path.realpath(old) == os.path.realpath(source))):
+            continue
+        own = [each for each in store.notes.passages(old) if each.scope == store.owner.scope]
+        if _is_mostly_in(own, {fingerprint(DOCUMENT, text, old) for text in texts}):
+            store.notes.move({each.id: fingerprint(DOCUMENT, each.text, source) for each in own}, source)
+            return
+
+
+def _is_mostly_in(stored: Sequence[Passage], fingerprints: set[bytes]) -> bool:
+    kept = [each.fingerprint in fingerprints for each in stored if not each.superseded_by]
+    return any(kept) and 2 * sum(kept) >= len(kept)
+
+
+def _is_gone(source: str) -> bool:
+    """Only when it is certain. A path that was altered to be stored cannot be looked up."""
+    if not Path(source).is_absolute() or MASK in source or "\N{REPLACEMENT CHARACTER}" in source:
+        return False
+    try:
+        Path(source).lstat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
