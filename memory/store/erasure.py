@@ -4,7 +4,7 @@ import secrets
 from dataclasses import dataclass, field
 
 from ..text.speech import is_small_talk
-from .database import Connection, Database, Owner, among, marks
+from .database import Connection, Database, Owner, among
 from .keywords import KeywordTable
 from .table import Table
 from .transcript import TURNS, TranscriptTable
@@ -76,9 +76,6 @@ class Erasure(Table):
         """The first of its memories, whatever their scope."""
         listed = among(sorted(selection.memories)[:limit])
         return self._all(f"SELECT id, text FROM memories WHERE id IN ({listed}) ORDER BY id")
-
-    def forgotten(self, digests: list[bytes]) -> set[bytes]:
-        return self._column(f"SELECT digest FROM forgotten WHERE digest IN ({marks(digests) or 'NULL'})", *digests)
 
     def _note_digests(self, db: Connection, selection: Selection) -> None:
         for sql in (

@@ -40,6 +40,9 @@ class Forgotten:
             db.executemany("INSERT INTO users (name, salt) VALUES ($1, $2) ON CONFLICT DO NOTHING", users)
             sql = "INSERT INTO forgotten VALUES ($1) ON CONFLICT DO NOTHING"
             db.executemany(sql, [(digest,) for digest in self._digests])
+            sql = """INSERT INTO former_salts (user_id, salt) SELECT id, $2 FROM users WHERE name = $1 AND salt != $2
+                     ON CONFLICT DO NOTHING"""
+            db.executemany(sql, users + self._former_salts())
 
     def matches(self, backup: Database, name: str, user: int) -> Matches:
         """`user` is the id that this name has in the backup."""
@@ -79,6 +82,13 @@ class Forgotten:
             return bool(self._old.execute(sql, parameters).fetchall())
         except sqlite3.Error:
             return None
+
+    def _former_salts(self) -> list[tuple[str, bytes]]:
+        try:
+            sql = "SELECT name, former_salts.salt FROM former_salts JOIN users ON id = user_id"
+            return self._old.execute(sql).fetchall()
+        except sqlite3.Error:
+            return []
 
     def _typed(self, owner: Owner) -> set[str]:
         try:

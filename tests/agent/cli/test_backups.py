@@ -189,7 +189,7 @@ def test_words_that_were_forgotten_in_one_place_stay_in_another(camer, store):
         memory.add(LATER)
     camer("backup", "copy.db")
     with Store.open(store) as opened:
-        opened.erasure.erase(opened.erasure.of_session("gone"))
+        opened.erasure.erase(opened.copies.of_session("gone", ""))
     camer("restore", "copy.db", "--yes")
     assert {each["name"] for each in camer("sessions", "--json").json} == {"stays", "again"}
     assert texts(store) == [LATER]
@@ -281,7 +281,7 @@ def test_scrubbing_a_nearly_full_disk_does_what_it_can_and_says_what_is_left(sto
 from pathlib import Path
 from camer.memory.store import Store
 with Store.open("disk/memory.db") as store:
-    store.erasure.erase(store.erasure.of_memories([1]))
+    store.erasure.erase(store.copies.of_memories([1]))
     with open("disk/filler", "wb", buffering=0) as filler:
         filler.write(bytes(2 << 20))
     print(store.database.scrub(thorough=True))
