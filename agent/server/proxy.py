@@ -21,7 +21,7 @@ from ..prompt.builder import untouched
 from ..prompt.fitting import fitted
 from .chat_request import ChatRequest
 from .client_headers import ClientHeaders, Headers
-from .errors import Refusal, describe
+from .errors import describe
 from .service import Caller, Service, Shared
 
 router = APIRouter(prefix="/v1")
@@ -39,8 +39,6 @@ async def list_models(service: Shared) -> dict[str, Any]:
 
 @router.post("/chat/completions")
 async def complete(request: ChatRequest, service: Shared, caller: Caller, headers: Headers) -> Response:
-    if request.model not in service.models:
-        raise Refusal(404, f"This server offers only: {', '.join(service.models)}.", "model_not_found")
     return _UntilHangUp(_Relay(request, service, caller, headers).run)
 
 
@@ -69,7 +67,7 @@ class _Relay:
         self._request = request
         self._parameters = request.parameters()
         self._budget = service.budget
-        self._model = service.models[request.model]
+        self._model = service.model_called(request.model)
         self._caller = caller
         self._client = client
         self._reply = Reply()

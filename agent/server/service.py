@@ -12,6 +12,7 @@ from ..models.embedded.model import model_for
 from ..models.model import Model
 from ..settings.fields import EMBEDDED, Settings
 from ..settings.loading import is_other_provider
+from .errors import Refusal
 
 # Each holds a user's registry and, with SQLite, their vectors.
 _USERS_KEPT_WARM = 256
@@ -28,6 +29,13 @@ class Service:
         names = [*filter(None, [settings.model]), *settings.serve_models] or [EMBEDDED]
         self.models = {name: self._model(name) for name in names}
         memory.maintenance.embedder.embed(["ready"])
+
+    def model_called(self, name: str) -> Model:
+        """With or without its provider's prefix."""
+        unprefixed = {full.partition("/")[2] or full: model for full, model in reversed(self.models.items())}
+        if (model := (unprefixed | self.models).get(name)) is None:
+            raise Refusal(404, f"This server offers only: {', '.join(self.models)}.", "model_not_found")
+        return model
 
     def _conversations(self, user: str, scope: str | None) -> ExternalConversations:
         return ExternalConversations(self.memory.view(scope, user), self.settings, "proxy")

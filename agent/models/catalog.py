@@ -1,0 +1,119 @@
+"""The models that the user can talk to: those of providers whose key is set, and those of their own servers."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+
+from ...memory import Rates, suggest
+from ..settings.fields import EMBEDDED, ModelSettings
+from .model import FREE, load_litellm
+from .prices import catalogue_rates, own_rates
+
+_SECONDS_FOR_A_SERVER = 2
+_CHAT_MODES = ("chat", "responses")
+
+Warn = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Offer:
+    name: str
+    window: int | None = None
+    rates: Rates | None = None
+
+
+def offered(settings: ModelSettings, warn: Warn = lambda _: None) -> list[Offer]:
+    """No hosted provider is contacted: their lists are litellm's. `warn` hears of each server that gave none."""
+    keyed = [name for name in load_litellm().models_by_provider if os.environ.get(f"{name.upper()}_API_KEY")]
+    hosted = [name for name in keyed if not (name == "openai" and _own_server(settings))]
+    offers = [
+        *_served(settings, warn),
+        *(each for name in hosted for each in _catalogued(name)),
+        Offer(EMBEDDED, rates=FREE),
+    ]
+    return [
+        Offer(each.name, each.window, own_rates(price)) if (price := settings.prices.get(each.name)) else each
+        for each in {each.name: each for each in offers}.values()
+    ]
+
+
+def doubt_about(settings: ModelSettings) -> str | None:
+    """Only a warning, since a provider may have a model that is newer than litellm's list."""
+    name = settings.model or EMBEDDED
+    provider, _, bare = name.partition("/")
+    if name == EMBEDDED or name in settings.prices:
+        return None
+    if provider in ("ollama", "ollama_chat"):
+        known, name = (
+            [each.name for each in _ollama(settings, lambda _: None)],
+            f"ollama/{bare.removesuffix(':latest')}",
+        )
+    elif _own_server(settings):
+        known, name = (
+            [each.name for each in _compatible(settings, lambda _: None)],
+            f"openai/{name.removeprefix('openai/')}",
+        )
+    else:
+        known = [each.name for each in _catalogued(provider)] if bare and not settings.api_base else []
+    if not known or name in known:
+        return None
+    return f"'{settings.model}' is not among the known models.{suggest(name, known)} See: camer models"
+
+
+def _catalogued(provider: str) -> list[Offer]:
+    return [
+        Offer(f"{provider}/{name.removeprefix(f'{provider}/')}", info.get("max_input_tokens"), catalogue_rates(info))
+        for name, info in sorted(load_litellm().model_cost.items())
+        if info.get("litellm_provider") == provider and info.get("mode") in _CHAT_MODES and not name.startswith("ft:")
+    ]
+
+
+def _served(settings: ModelSettings, warn: Warn) -> Iterator[Offer]:
+    if _own_server(settings):
+        yield from _compatible(settings, warn)
+    if _uses_ollama(settings) or os.environ.get("OLLAMA_API_BASE") or shutil.which("ollama"):
+        yield from _ollama(settings, warn)
+
+
+def _own_server(settings: ModelSettings) -> str | None:
+    """The address of the OpenAI-compatible server, if there is one."""
+    provider = (settings.model or "").partition("/")[0]
+    is_openai = provider == "openai" or provider not in load_litellm().provider_list
+    return (is_openai and settings.api_base) or os.environ.get("OPENAI_API_BASE") or os.environ.get("OPENAI_BASE_URL")
+
+
+def _uses_ollama(settings: ModelSettings) -> bool:
+    return (settings.model or "").startswith(("ollama/", "ollama_chat/"))
+
+
+def _compatible(settings: ModelSettings, warn: Warn) -> list[Offer]:
+    key = os.environ.get("OPENAI_API_KEY")
+    listed = _listed(f"{(_own_server(settings) or '').rstrip('/')}/models", "data", warn, key)
+    windows = ("context_length", "max_model_len", "max_context_length")
+    return [
+        Offer(f"openai/{each['id']}", next((each[name] for name in windows if isinstance(each.get(name), int)), None))
+        for each in listed
+        if "id" in each
+    ]
+
+
+def _ollama(settings: ModelSettings, warn: Warn) -> list[Offer]:
+    address = (_uses_ollama(settings) and settings.api_base) or os.environ.get("OLLAMA_API_BASE")
+    listed = _listed(f"{(address or 'http://localhost:11434').rstrip('/')}/api/tags", "models", warn)
+    return [Offer(f"ollama/{each['name']}".removesuffix(":latest"), rates=FREE) for each in listed if "name" in each]
+
+
+def _listed(url: str, field: str, warn: Warn, key: str | None = None) -> list[dict[str, Any]]:
+    try:
+        response = httpx.get(
+            url, headers={"Authorization": f"Bearer {key}"} if key else {}, timeout=_SECONDS_FOR_A_SERVER
+        )
+        return [dict(each) for each in response.raise_for_status().json()[field]]
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError, TypeError) as error:
+        status = f"status {error.response.status_code}" if isinstance(error, httpx.HTTPStatusError) else None
+        warn(f"{url} gave no list of models ({status or type(error).__name__}). Is that server running?")
+        return []
