@@ -48,6 +48,8 @@ reply_timeout: 900
 recent_tokens: null
 # Raise it to keep more of a long task's latest steps in the prompt.
 step_tokens: 8000
+# Send the project's AGENTS.md in a chat, ask or task. Turn it off if you work in clones that you do not trust.
+agents_md: true
 
 ## Limits
 

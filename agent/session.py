@@ -28,6 +28,7 @@ from .settings.fields import Settings, default_config_path
 from .tasks.goals import Goal
 from .tasks.task_cycle import TaskCycle
 from .upkeep.review import review_batch
+from .workplace import workplace
 
 T = TypeVar("T")
 
@@ -56,10 +57,13 @@ class Session:
         self.budget = Budget(settings.max_cost, settings.monthly_budget)
         self.approvals = Approvals(settings.allow, approver)
         self.tools = AvailableTools(settings, self.approvals, (settings.store_path, default_config_path()))
-        self.memory = settings.open_memory().view(settings.scope, mode=mode)
+        self.memory = settings.open_here(mode)
         self.result = Result()
         """The latest cycle's, or as much of it as there is."""
+        self.reads_notes = False
+        """Whether a project's AGENTS.md is sent. A program or a script must not change with the folder it runs in."""
         self._kind = kind
+        self._told_of_notes: set[str] = set()
         self._told_of_masking = False
         self._runner = asyncio.Runner()
         self._warming: Future[None] | None = None
@@ -140,6 +144,7 @@ class Session:
         self.name = cycle.session
         self.approvals.refusals.clear()
         cycle.notices += self._masking_notice(cycle.parts.message.content)
+        cycle.notices += await off_loop(self._place, cycle)
         account = Account(self.name, None if cycle.task_id is None else str(cycle.task_id), self.script)
         model = MeteredModel(self.model, self.memory.ledger, account, self.budget)
         thinker, actor = (
@@ -161,6 +166,14 @@ class Session:
             yield Notice(text)
         self.result = replace(self.result, usage=model.spent)
         yield Done(self.result)
+
+    def _place(self, cycle: ChatCycle) -> list[str]:
+        """Read anew for each message, as the branch and the files change. Returns what has not been said of them."""
+        place = workplace(cycle.folder, with_notes=self.reads_notes and not self.model.profile.is_small)
+        cycle.work_in(place)
+        news = [notes.notice for notes in place.notes if notes.notice not in self._told_of_notes]
+        self._told_of_notes.update(news)
+        return news
 
     def _masking_notice(self, text: str) -> list[str]:
         """Once, for the first text with a secret in it."""

@@ -14,6 +14,7 @@ from .locations import is_url as is_url, without_password as without_password
 from .memory import Memory as Memory, open_memory as open_memory
 from .models.embedder import Embedder as Embedder, embedder_for as embedder_for
 from .models.offline import keep_offline as keep_offline
+from .projects import checkout_of as checkout_of
 from .recall.query import Situation as Situation
 from .records import (
     QUOTED_SPEAKERS as QUOTED_SPEAKERS,

@@ -33,9 +33,9 @@ class Core:
         embedder = embedder or embedder_for(settings)
         return cls(Store.open(location, user, scope, embedder.name if embeds else None), settings, embedder)
 
-    def view(self, scope: str | None, user: str | None = None) -> "Core":
-        """The same store and models, from another scope or as another user."""
-        other = Core(self.store.view(scope, user), self.settings, self.embedder)
+    def view(self, scope: str | None, user: str | None = None, project: str | None = None) -> "Core":
+        """The same store and models, from another scope or project, or as another user."""
+        other = Core(self.store.view(scope, user, project), self.settings, self.embedder)
         other.keywords = self.keywords
         return other
 

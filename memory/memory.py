@@ -33,6 +33,7 @@ class Memory:
     def __init__(self, core: Core, mode: Mode = "save") -> None:
         """Internal: programs call `open`. These attributes, and `view`, are for camer's own use and may change."""
         self._core, self._store = core, core.store
+        self.project = core.store.owner.project
         self.retriever = Retriever(core, mode)
         self.transcript = Transcript(core, mode)
         self.editor = Editor(core)
@@ -40,9 +41,11 @@ class Memory:
         self.maintenance = Maintenance(core)
         self.ledger, self.variables, self.tasks = core.store.ledger, core.store.variables, self.transcript.tasks
 
-    def view(self, scope: str | None, user: str | None = None, mode: Mode = "save") -> "Memory":
-        """The same open store, from another scope, as another user, or with less saved."""
-        return Memory(self._core.view(scope, user), mode)
+    def view(
+        self, scope: str | None, user: str | None = None, mode: Mode = "save", project: str | None = None
+    ) -> "Memory":
+        """The same open store, from another scope or project, as another user, or with less saved."""
+        return Memory(self._core.view(scope, user, project), mode)
 
     @classmethod
     def open(

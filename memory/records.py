@@ -49,6 +49,10 @@ class Record:
     archived: bool = False
     summary: str | None = None
     superseded_by: int | None = None
+    project: str | None = None
+    """The repository or folder that it was said in."""
+    other_project: str | None = None
+    """That project's name, if it is not the one that the user is in."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +104,9 @@ class Turn:
     """By rule, unless it is given."""
     place: str | None = None
     project: str | None = None
-    """Where a rule in it holds. With none, it is its session's project, or else everywhere."""
+    """The repository or folder that it was said in."""
+    rules_in: str | None = None
+    """The one project in which its rules hold. With none, its session decides."""
     relayed: bool = False
     """A model passed it on, so it gives no rule, whoever is named as its speaker."""
 

@@ -38,7 +38,7 @@ class Overview:
 class Standing:
     def __init__(self, core: Core) -> None:
         self._core, self._store, self._table = core, core.store, core.store.standing
-        self.set_project = self._table.set_project
+        self.limit_rules = self._table.limit_rules
 
     def overview(self) -> Overview:
         catch_up(self._store)

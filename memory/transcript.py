@@ -40,7 +40,7 @@ class Transcript:
     def begin(self, session: str, kind: str, message: str, documents: Sequence[tuple[str, str]]) -> tuple[int, int]:
         """Open an exchange with the user's message and its (text, source) files. Returns the exchange and turn."""
         with self._stores[-1].database.write():
-            exchange = self._table.open(session, kind, "open")
+            exchange = self._table.open(session, kind, "open", self._core.store.owner.project)
             turn = self.append(exchange, USER, message)
             for text, source in documents:
                 self.append(exchange, DOCUMENT, text, source)

@@ -8,8 +8,6 @@ import sys
 import warnings
 from typing import NoReturn
 
-_OWN_FLAGS = ("-h", "--help", "--version", "--install-completion", "--show-completion")
-
 
 def main() -> NoReturn:
     # Imports make a million objects that all stay, and collecting after every 700 takes a fifth of their time.
@@ -23,14 +21,11 @@ def main() -> NoReturn:
             signal.signal(getattr(signal, name), _interrupt)
     if not sys.warnoptions:
         warnings.simplefilter("ignore")  # other libraries' notes to their own developers
-    arguments = sys.argv[1:]
-    if not arguments or (arguments[0].startswith("-") and arguments[0] not in _OWN_FLAGS):
-        arguments.insert(0, "chat")
     code = 0
     try:
         from .app import app
 
-        app(arguments, prog_name="camer")
+        app(prog_name="camer")
     except KeyboardInterrupt:
         code = 130
     except SystemExit as stop:

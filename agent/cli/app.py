@@ -13,16 +13,20 @@ from . import (
     cost,
     doctor,
     memory_commands,
+    models_command,
     profile_command,
     run,
     serve_commands,
     session_commands,
     task,
 )
+from .routing import Commands
 
 app = typer.Typer(
+    cls=Commands,
     help="A terminal assistant that recalls what matters instead of resending the history.",
-    epilog="With no command, camer starts a chat. Flags go after the command.",
+    epilog='With no command, camer starts a chat. camer "QUESTION" asks once, with any piped input.'
+    " Flags go after the command.",
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -49,6 +53,7 @@ app.command()(ask.ask)
 app.command()(task.task)
 app.command()(run.run)
 app.command()(cost.cost)
+app.command()(models_command.models)
 app.command()(doctor.doctor)
 app.command()(backup_commands.backup)
 app.command()(backup_commands.restore)

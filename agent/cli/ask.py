@@ -2,22 +2,22 @@
 
 import sys
 from collections.abc import AsyncGenerator
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ...memory import InputError
 from . import output, views
-from .inputs import STDIN, argument_or_stdin, read_attachment
+from .inputs import STDIN, argument_or_stdin, attachments, is_input_waiting
 from .options import AGENT_FLAGS, Options, command
 
 if TYPE_CHECKING:
     from ..events import Event
-    from ..prompt.past import Document
     from ..session import Session
     from .printers import PlainPrinter
 
+
+BARE = "--without-command"
+"""Marks `camer "QUESTION"`, which takes piped input unasked."""
 
 Files = Annotated[list[str] | None, Option("--file", "-f", metavar="FILE", help="Attach a text file, or stdin with -.")]
 
@@ -27,6 +27,8 @@ def ask(
     options: Options,
     prompt: Annotated[list[str], Argument(help="The message, or - to read it from stdin.")],
     files: Files = None,
+    resume: Annotated[bool, Option("--continue", "-c", help="Continue the last conversation.")] = False,
+    bare: Annotated[bool, Option(BARE, hidden=True)] = False,
 ) -> None:
     """Send one message and print the answer."""
     from ..cycle.chat import Request
@@ -34,20 +36,29 @@ def ask(
 
     options.on_failure = lambda: views.result_json(Result())
     documents = attachments(prompt, files or [])
-    request = Request(argument_or_stdin(prompt), documents)
+    if bare and sys.stdin and not sys.stdin.isatty() and STDIN not in (*prompt, *(files or ())):
+        documents += [piped for piped in attachments(prompt, [STDIN]) if piped.text.strip()]
+    request, told = Request(argument_or_stdin(prompt), documents), _told_of_waiting_input()
     with open_session(options, "ask") as session:
+        if resume and not options.session:
+            continue_last(session, "ask", "chat")
         show_cycle(options, session, session.stream(request))
+    if not told:
+        _told_of_waiting_input()  # its writer may have been slow
 
 
-def attachments(prompt: list[str], files: list[str]) -> list["Document"]:
-    from ..prompt.past import Document
+def continue_last(session: "Session", *kinds: str) -> None:
+    if (last := session.memory.transcript.last_session(kinds)) is None:
+        output.note(f"There is no earlier {'conversation' if 'ask' in kinds else 'chat'}, so this is a new one.")
+        return
+    session.name, other = last
+    output.note(f"Continuing {session.name}" + (f" from project {other}, as this one has none." if other else "."))
 
-    if (prompt == [STDIN]) + files.count(STDIN) > 1:
-        raise InputError("Stdin can be read only once. Use - for the prompt or for one file.")
-    return [
-        Document("stdin" if name == STDIN else str(Path(name).expanduser().absolute()), read_attachment(name))
-        for name in files
-    ]
+
+def _told_of_waiting_input() -> bool:
+    if waiting := is_input_waiting():
+        output.note('The piped input is not read. To send it, add -f - or use: camer "QUESTION"')
+    return waiting
 
 
 def show_cycle(
@@ -77,6 +88,7 @@ def open_session(options: Options, kind: str) -> "Session":
         ask_in_terminal if has_terminal() else None,
     )
     session = Session(settings, name=options.session, kind=kind, mode=options.mode, approver=approver)
+    session.reads_notes = settings.agents_md and kind in ("chat", "ask", "task")
     if options.settings.model is None:
         output.note(
             "No model is set, so the small embedded one answers. For better answers, use -m or: "

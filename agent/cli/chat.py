@@ -9,7 +9,7 @@ from ..cycle.chat import Request
 from ..events import Event, Result
 from ..session import Session
 from . import output, views
-from .ask import open_session, printer
+from .ask import continue_last, open_session, printer
 from .options import Options, exit_code
 
 _HISTORY_LINES = 2_000
@@ -29,9 +29,7 @@ class Chat:
     def open(cls, options: Options, resume: bool, commands: Commands) -> "Chat":
         session = open_session(options, "chat")
         if resume and not options.session:
-            last = session.memory.transcript.last_session("chat")
-            session.name = last or session.name
-            output.note(f"Continuing {last}." if last else "There is no earlier chat, so this is a new one.")
+            continue_last(session, "chat")
         return cls(session, options, commands)
 
     def close(self) -> None:

@@ -1,10 +1,14 @@
 """Text that comes from a file or from stdin."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from ...memory import ENCODINGS, MAX_CHARACTERS, InputError, admit, decoded
+
+if TYPE_CHECKING:
+    from ..prompt.past import Document
 
 STDIN = "-"
 
@@ -14,6 +18,27 @@ _MOST_BYTES = 4 * MAX_CHARACTERS
 def argument_or_stdin(words: list[str]) -> str:
     """Stdin is read only when `-` asks for it, so that a scheduled job never hangs."""
     return _text(_read(sys.stdin.buffer), STDIN) if words == [STDIN] else admit(" ".join(words))
+
+
+def attachments(prompt: list[str], files: list[str]) -> list["Document"]:
+    from ..prompt.past import Document
+
+    if (prompt == [STDIN]) + files.count(STDIN) > 1:
+        raise InputError("Stdin can be read only once. Use - for the prompt or for one file.")
+    return [
+        Document("stdin" if name == STDIN else str(Path(name).expanduser().absolute()), read_attachment(name))
+        for name in files
+    ]
+
+
+def is_input_waiting() -> bool:
+    """Without reading any of it."""
+    with suppress(ImportError, OSError, ValueError):
+        import fcntl
+        import termios
+
+        return not sys.stdin.isatty() and any(fcntl.ioctl(sys.stdin, termios.FIONREAD, bytes(4)))
+    return False
 
 
 def read_attachment(name: str) -> str:

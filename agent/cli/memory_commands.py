@@ -20,7 +20,7 @@ def add(options: Options, text: Annotated[list[str], Argument(help="The text, or
     """Store something without asking a model."""
     if not (content := argument_or_stdin(text)).strip():
         raise InputError("The text is empty. Say what to remember.")
-    with options.settings.open_memory() as memory:
+    with options.settings.open_here() as memory:
         ids = memory_actions.add(memory, content)
     options.emit({"ids": ids}, lambda: memory_actions.show_added(ids))
 
@@ -55,7 +55,7 @@ def search(
     if explain and (since or until or offset):
         raise InputError("--explain shows what a prompt would get, so it takes no --since, --until or --offset.")
     text = " ".join(query or ())
-    with options.settings.open_memory() as memory:
+    with options.settings.open_here() as memory:
         if not explain:
             hits = memory.search(text, limit, since=since, until=until, offset=offset)
             options.emit([views.hit_json(hit) for hit in hits], lambda: views.show_hits(hits))
@@ -72,7 +72,7 @@ def search(
 @command(*STORE_FLAGS)
 def pin(options: Options, what: Annotated[list[str], Argument(metavar="ID...|TEXT")]) -> None:
     """Send memories, or a new instruction, with every prompt."""
-    with options.settings.open_memory() as memory:
+    with options.settings.open_here() as memory:
         records = memory_actions.pin(memory, " ".join(what))
     options.emit({"pinned": [record.id for record in records]}, lambda: memory_actions.show_pinned(records))
 
@@ -90,7 +90,7 @@ def unpin(options: Options, ids: Annotated[list[int], Argument(metavar="ID...")]
 @command(*STORE_FLAGS)
 def show(options: Options, memory_id: Annotated[int, Argument(metavar="ID")]) -> None:
     """Show one memory in full, with its history, source and links."""
-    with options.settings.open_memory() as memory:
+    with options.settings.open_here() as memory:
         record = memory.editor.existing(memory_id)
         history, linked = memory.editor.history(record), memory.editor.links(record)
     details = {
@@ -111,7 +111,7 @@ def edit(
     """Supersede a memory with a new text. The old one stays, as history."""
     if bool(text) == undo:
         raise InputError("Give the new text, or --undo alone.")
-    with options.settings.open_memory() as memory:
+    with options.settings.open_here() as memory:
         old = memory.editor.existing(memory_id)
         if undo:
             memory.editor.undo(old)

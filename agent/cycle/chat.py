@@ -19,6 +19,7 @@ from ..prompt.past import Document, past_of, user_text
 from ..prompt.steps import Observation, Step
 from ..prompt.window import OUTLINED
 from ..settings.fields import PromptSettings
+from ..workplace import Workplace
 from .cycle import Cycle
 
 
@@ -47,6 +48,10 @@ class ChatCycle(Cycle):
         self._answered_already = ""
         self._saw_outside_text = bool(request.documents)
         self._is_forgotten = False
+
+    def work_in(self, place: Workplace) -> None:
+        self.parts.workplace = place
+        self._saw_outside_text |= any(notes.text for notes in place.notes)
 
     def prepare(self) -> Recall:
         parts, transcript = self.parts, self._memory.transcript

@@ -14,11 +14,11 @@ class Cycle:
     goal: str | None = None
     place: str | None = None
     """In a task, where the current goal is in its tree."""
-    project: str | None = None
 
     def __init__(self, memory: Memory, session: str, exchange: int, parts: Parts, query: str, *, is_new: bool) -> None:
         """The transcript has the message by now, as `exchange`. Only one that is new advances the clock."""
         self.session, self.parts, parts.session = session, parts, session
+        self.project = memory.project
         self.recalled = Recall([], [])
         self.notices: list[str] = []
         """What the user has still to be told."""

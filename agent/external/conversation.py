@@ -58,9 +58,9 @@ class ExternalConversations:
         self._unlist_forgotten(parts)
         cycle = Cycle(self.memory, session, exchange, parts, text, is_new=bool(exchange) and exchange == begun)
         standing = self.memory.editor.standing
-        cycle.project = session
+        cycle.project = self.memory.project or session
         if is_agent:
-            standing.set_project(session, session)
+            standing.limit_rules(session, cycle.project)
         # The calls of one tool loop get the same memories, or none could use the cache or the thinking of the last.
         if went_on and (hits := self._resent.recalled(exchange)) is not None:
             cycle.use([*standing.sent(exchange), *hits])
@@ -88,7 +88,8 @@ class ExternalConversations:
         new = self._resent.settle(session, latest, message) if latest else 0
         unseen = (each for past in said[0 if new is None else len(said) - new :] for each in past.messages)
         if turns := [Turn(admit(each.spoken), each.role, session=session) for each in unseen if each.spoken]:
-            self._resent.absorb(replace(turn, project=session if is_agent else None) for turn in turns)
+            rules_in = (self.memory.project or session) if is_agent else None
+            self._resent.absorb(replace(turn, project=self.memory.project, rules_in=rules_in) for turn in turns)
         return session
 
     def _unlist_forgotten(self, parts: Parts) -> None:

@@ -10,6 +10,7 @@ from ...prompts import phrase, render
 from ..models.messages import Message, Prompt
 from ..models.profile import Profile
 from ..settings.fields import PromptSettings
+from ..workplace import Workplace
 from .code import recalled_code
 from .memories import render_hits
 from .past import Past
@@ -43,6 +44,7 @@ class Parts:
     following: Sequence[Message] = ()
     """The steps, where another program took them."""
     session: str = ""
+    workplace: Workplace | None = None
     room: int | None = None
     """For the window, once a prompt has been too long."""
     overflows: int = 0
@@ -91,6 +93,8 @@ def build(parts: Parts) -> Prompt:
         memory_tokens = count_tokens(introduction) - count_tokens(code)
     else:
         instructions = render("system", small=small, system=parts.settings.system)
+        if parts.workplace and not small:
+            instructions = _joined(instructions, render("workplace", place=parts.workplace))
         follows = phrase("message_follows") if memories or code else ""
         system, introduction = [Message("system", _joined(instructions, pins))], _joined(today, memories, code, follows)
         instruction_tokens += MESSAGE_OVERHEAD + count_tokens(instructions) + count_tokens(today)

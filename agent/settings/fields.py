@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from platformdirs import user_config_path, user_data_path
 from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from ...memory import CommaSeparated, MemorySettings, Strict, is_url, without_password
+from ...memory import CommaSeparated, MemorySettings, Strict, checkout_of, is_url, without_password
 from ...tools.mcp_settings import McpServer
 
 if TYPE_CHECKING:
-    from ...memory import Memory
+    from ...memory import Memory, Mode
 
 EMBEDDED = "embedded"
 SMALL_WINDOW = 1_000
@@ -58,6 +58,7 @@ class PromptSettings(Strict):
     system: str | None = None
     recent_tokens: NonNegativeInt | None = None
     step_tokens: PositiveInt = 8_000
+    agents_md: bool = True
 
 
 class LimitSettings(Strict):
@@ -112,6 +113,10 @@ class StoreSettings(Strict):
         from ...memory import open_memory
 
         return open_memory(self.location, self.user, self.scope, self.memory, embeds=embeds)
+
+    def open_here(self, mode: "Mode" = "save", folder: Path | None = None) -> "Memory":
+        """In the project that the folder, or else the working one, is part of."""
+        return self.open_memory().view(self.scope, mode=mode, project=checkout_of(folder or Path()).project)
 
 
 class Settings(StoreSettings, ServerSettings, ToolSettings, LimitSettings, PromptSettings, ModelSettings):

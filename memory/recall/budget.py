@@ -63,6 +63,7 @@ def tokens_in_prompt(record: Record) -> int:
     labels = (
         f"#{record.id} {speaker}",
         record.source and f" {_quoted(record.source[-120:])}",
+        record.other_project and f" in project {_quoted(record.other_project)}",
         record.turn and f" (turn {record.turn})",
         record.question and f", asked {_quoted(record.question)}",
         record.superseded_by and ", since replaced",

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..method import Floats, Vectors
 from ..records import ASSISTANT, USER
 from ..settings import MemorySettings
 from ..store.rows import Row
+from ..text.words import terms
 from ..upkeep.retention import closeness, importance
 from .candidates import Pool
 from .query import Query
@@ -21,6 +23,8 @@ _FROM_QUESTION, _FROM_PREVIOUS, _FROM_NEXT, _FROM_TWO_AWAY = 1.0, 1 / 3, 1 / 2, 
 _OWN_SHARE = 0.3
 _TYPICAL_TERMS = 12
 _FROM_THE_TASK = 0.2
+# "We use pytest" is personal too, so a little of it stays: enough to put this project's word on the matter first.
+_OF_ANOTHER_PROJECT, _IF_PERSONAL = 0.5, 0.3
 _SAME_MATTER = 0.5
 _LAST_SAID, _HALVED_AFTER = 4, 12
 
@@ -60,6 +64,8 @@ def weigh(pool: Pool, query: Query, settings: MemorySettings) -> Evidence:
         signals["goal"] = settings.goal_weight * centred_cosine(pool.vectors, query.goal, pool.mean)
     if query.place:
         signals["task"] = settings.goal_weight * _FROM_THE_TASK * closeness(rows, query.place)
+    if query.project and settings.filters:
+        signals["project"] = -_OF_ANOTHER_PROJECT * from_elsewhere(rows, query)
     if pool.latest:
         signals["time"] = signals["time"] + _LAST_SAID * settings.time_weight * lateness(pool)
     score = np.sum(list(signals.values()), axis=0)
@@ -135,6 +141,17 @@ def best_of_session(rows: list[Row], relevance: Floats) -> Floats:
     for row, value in zip(rows, relevance.tolist(), strict=True):
         best[row.session or row.id] = max(best[row.session or row.id], value)
     return np.array([best[row.session or row.id] for row in rows])
+
+
+def from_elsewhere(rows: list[Row], query: Query) -> Floats:
+    """What people say of themselves belongs everywhere, and a query that names a project is about that one."""
+    others = {row.project for row in rows if row.project and row.project != query.project}
+    unnamed = {
+        each for each in others if not (name := set(terms(PurePath(each).name))) or not name <= query.terms.keys()
+    }
+    return np.array(
+        [row.project in unnamed and (_IF_PERSONAL if row.personal else 1) for row in rows], dtype=np.float64
+    )
 
 
 def informativeness(rows: list[Row]) -> Floats:

@@ -38,7 +38,7 @@ class Situation:
     """Other texts of the prompt, such as files and tools' results."""
     turns_in_view: Collection[int] = ()
     project: str | None = None
-    """Its rules hold, beside those for everywhere."""
+    """Whose rules hold beside those for everywhere, where no folder tells."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ class Query:
     place: str | None
     now: datetime
     intent: Intent
+    project: str | None
 
 
 def read_query(core: Core, text: str, speakers: Collection[str], situation: Situation) -> Query:
@@ -89,7 +90,20 @@ def read_query(core: Core, text: str, speakers: Collection[str], situation: Situ
     wanted = frozenset(named or _implied(text, speakers, in_task=bool(goal)))
     least = Intent.PAST if named or said_in else Intent.PERSONAL if before or goal else Intent.IMPERSONAL
     intent = max(least, intent)
-    return Query(text, own_vector, vector, weights, wanted, said_in, about, aim, situation.place, now, intent)
+    return Query(
+        text,
+        own_vector,
+        vector,
+        weights,
+        wanted,
+        said_in,
+        about,
+        aim,
+        situation.place,
+        now,
+        intent,
+        core.store.owner.project,
+    )
 
 
 def _ends(text: str, passage_bytes: int) -> list[str]:

@@ -20,7 +20,9 @@ def standing_hits(core: Core, query: Query | None, situation: Situation) -> list
     if not core.settings.filters:
         return []
     catch_up(core.store)
-    chosen = rules.within_cap(rules.in_force(rules.given(core.store, situation.project or "")))
+    chosen = rules.within_cap(
+        rules.in_force(rules.given(core.store, situation.project or core.store.owner.project or ""))
+    )
     if query:
         chosen += _profile_for(core, query.text)
     hits = as_hits(core, chosen)

@@ -3,6 +3,7 @@
 import os
 import secrets
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -34,10 +35,10 @@ from .writer import Writer
 class Store:
     """One user's view, from one scope, of everything that camer keeps."""
 
-    def __init__(self, database: Database, user: str, scope: str | None) -> None:
+    def __init__(self, database: Database, user: str, scope: str | None, project: str | None = None) -> None:
         self.database = database = database.for_user(clean(user))
         self.user = user
-        self.owner = owner = _owner(database, clean(user), clean(scope or ""))
+        self.owner = owner = replace(_owner(database, clean(user), clean(scope or "")), project=project)
         self._vectors = database.vectors(owner)
         self.memories = MemoryTable(database, owner)
         self.writer = Writer(database, owner, self._vectors)
@@ -86,9 +87,9 @@ class Store:
                 db.execute("INSERT INTO sqlite_sequence VALUES ($1, 900000000)", (table,))
         return store
 
-    def view(self, scope: str | None, user: str | None = None) -> "Store":
-        """The same open database, from another scope or as another user."""
-        return Store(self.database, user or self.user, scope)
+    def view(self, scope: str | None, user: str | None = None, project: str | None = None) -> "Store":
+        """The same open database, from another scope or project, or as another user."""
+        return Store(self.database, user or self.user, scope, project or self.owner.project)
 
     def scopes(self) -> list[str]:
         """Those in which this user has memories. The empty one stands for none."""

@@ -69,7 +69,9 @@ class Copies(Table):
         # A note's session is named for its file.
         files = {PurePath(source).name for source in by_path.values()}
         found.labels = {
-            label for label in self._labels("user_id = $1", (user,)) if needle.is_in(label[1]) and label[1] not in files
+            (scope, label)
+            for scope, label in self._labels("user_id = $1", (user,))
+            if label not in files and needle.is_in(label) and (paths or not PurePath(label).is_absolute())
         }
         return self._completed(found, needle), len(by_path.keys() - found.memories)
 
@@ -144,10 +146,12 @@ class Copies(Table):
         self, within: str, key: tuple[object, ...], columns: Collection[str] | None = None
     ) -> set[tuple[str, str]]:
         chosen = ((table, column) for table, column in LABELS if columns is None or column in columns)
-        queries = (
+        queries = [
             f"SELECT DISTINCT scope, {column} FROM {table} WHERE {within} AND {column} != ''"
             for table, column in chosen
-        )
+        ]
+        if columns is None:
+            queries.append(f"SELECT DISTINCT scope, project FROM {TURNS} WHERE {within} AND project != ''")
         return {(scope, label) for sql in queries for scope, label in self._all(sql, *key)}
 
     def _reach(self) -> tuple[str, tuple[object, ...]]:

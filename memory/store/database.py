@@ -49,6 +49,8 @@ class Owner:
     user: int
     scope: str
     salt: bytes
+    project: str | None = None
+    """Where the user is working. It hides nothing: it labels what is said, and tells what is from elsewhere."""
 
     @property
     def visible(self) -> str:

@@ -13,7 +13,8 @@ from .writer import Writer
 # Names that outlive a conversation. One that is forgotten is replaced.
 LABELS = (
     ("sessions", "name"),
-    ("sessions", "project"),
+    ("sessions", "rules_in"),
+    ("memories", "project"),
     ("standing", "project"),
     ("memories", "session"),
     ("mentions", "session"),
@@ -71,6 +72,9 @@ class Erasure(Table):
             for table, column in LABELS:
                 sql = f"UPDATE {table} SET {column} = $1 WHERE user_id = $2 AND scope = $3 AND {column} = $4"
                 db.executemany(sql, renamed)
+            sql = """UPDATE exchanges SET project = $1
+                     WHERE project = $4 AND session_id IN (SELECT id FROM sessions WHERE user_id = $2 AND scope = $3)"""
+            db.executemany(sql, renamed)
 
     def texts(self, selection: Selection, limit: int) -> list[tuple[int, str]]:
         """The first of its memories, whatever their scope."""

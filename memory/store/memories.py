@@ -43,7 +43,7 @@ class MemoryTable(Table):
     def records(self, ids: Iterable[int]) -> list[Record]:
         with self._database.read():
             clock = self.clock()
-            return [record_of(row, clock) for row in self._select(RECORD_COLUMNS, ids)]
+            return [record_of(row, clock, self._owner.project) for row in self._select(RECORD_COLUMNS, ids)]
 
     def _select(self, columns: str, ids: Iterable[int]) -> list[tuple[int, ...]]:
         # The hint keeps the planner on the primary key, and off the user's whole index.

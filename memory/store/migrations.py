@@ -340,7 +340,11 @@ CREATE TABLE standing (
 CREATE INDEX standing_by_kind ON standing (user_id, scope, kind, project, at, id);
 CREATE INDEX standing_by_mention ON standing (mention_id);
 CREATE INDEX standing_by_memory ON standing (memory_id);
-ALTER TABLE sessions ADD COLUMN project {text};
+-- The project that its rules are limited to, if it is a coding agent's.
+ALTER TABLE sessions ADD COLUMN rules_in {text};
+-- Where it was said: a repository's or a folder's path. A memory that was said in several has none.
+ALTER TABLE exchanges ADD COLUMN project {text};
+ALTER TABLE memories ADD COLUMN project {text};
 -- As `recalled`, with the ids of rows of `standing`.
 ALTER TABLE exchanges ADD COLUMN standing {text};
 -- The memories up to this one are older than `standing`, and are looked through on first use.

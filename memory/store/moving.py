@@ -10,7 +10,7 @@ from .table import Table
 from .transcript import TURNS
 
 _SESSIONS = "exchanges JOIN sessions ON sessions.id = session_id"
-_EXCHANGE = ("exchange", "scope", "session", "kind", "project", "status", "tokens", "to_remember")
+_EXCHANGE = ("exchange", "scope", "session", "kind", "rules_in", "project", "status", "tokens", "to_remember")
 _TURN = ("id", "role", "text", "source", "at")
 
 
@@ -21,7 +21,7 @@ class Moving(Table):
 
     def exchanges(self) -> Iterator[dict[str, Any]]:
         within, key = self._reach()
-        select = f"""SELECT exchanges.id, scope, name, kind, project, status, tokens, to_remember
+        select = f"""SELECT exchanges.id, scope, name, kind, rules_in, project, status, tokens, to_remember
                      FROM {_SESSIONS} WHERE {self._unindexed}{within}"""
         for page in scan(self._database, select, "exchanges.id", key):
             for row in page:

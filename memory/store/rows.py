@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..method import Ints, Strengths
+from ..projects import name_from
 from ..records import Record
 from ..text.speech import last_question
 
@@ -29,6 +30,7 @@ class Row(NamedTuple):
     archived: int
     place: str | None
     at: str
+    project: str | None
 
 
 @dataclass(frozen=True)
@@ -42,15 +44,16 @@ class Rows:
 
 
 RECORD_COLUMNS = """id, text, speaker, at, session, ref, keywords, scope, source, pinned,
-    importance, archived, summary, superseded_by,
+    importance, archived, summary, superseded_by, project,
     (SELECT max(turn_id) FROM mentions WHERE mentions.memory_id = memories.id),
     (SELECT text FROM memories AS asked WHERE asked.id = memories.previous AND memories.answers = 1),
     weight, gamma, turn, activations, long_term"""
 
 
-def record_of(row: Any, clock: int) -> Record:
+def record_of(row: Any, clock: int, here: str | None) -> Record:
     memory, text, speaker, at, session, ref, keywords, scope, source, pinned, *rest = row
-    importance, archived, summary, superseded_by, turn, asked, weight, gamma, settled, activations, long_term = rest
+    importance, archived, summary, superseded_by, project, turn, asked, *strength = rest
+    weight, gamma, settled, activations, long_term = strength
     return Record(
         id=memory,
         text=text,
@@ -71,6 +74,8 @@ def record_of(row: Any, clock: int) -> Record:
         archived=bool(archived),
         summary=summary,
         superseded_by=superseded_by,
+        project=project,
+        other_project=name_from(project, here),
     )
 
 

@@ -50,7 +50,7 @@ class Unread(NamedTuple):
 
 _MARKED = """SELECT standing.id, standing.memory_id, kind,
         substr(text, CAST(start + 1 AS INTEGER), CAST(stop - start AS INTEGER)),
-        project, state, standing.at, mentions.session, standing.scope
+        standing.project, state, standing.at, mentions.session, standing.scope
     FROM standing JOIN memories ON memories.id = standing.memory_id JOIN mentions ON mentions.id = mention_id"""
 
 
@@ -62,7 +62,7 @@ class StandingTable(Table):
             if not (said := db.execute(sql, (memory,)).fetchall()):
                 return
             mention, *key, session, when = next((row for row in said if datetime.fromisoformat(row[4]) == at), said[0])
-            sql = "SELECT project FROM sessions WHERE user_id = $1 AND scope = $2 AND name = $3"
+            sql = "SELECT rules_in FROM sessions WHERE user_id = $1 AND scope = $2 AND name = $3"
             (of_session,) = db.execute(sql, (*key, session)).fetchone() or (None,)
             for kind, start, stop, project, state in marks:
                 project = (project or of_session or "") if kind in (RULE_KIND, REVOCATION) else ""
@@ -90,7 +90,7 @@ class StandingTable(Table):
         """Up to `limit` of each kind that hold in `project`, oldest first. None stands for every project."""
         places = [(scope, label) for scope in {"", self._owner.scope} for label in {"", project or ""}]
         sql = f"""{_MARKED} WHERE standing.user_id = $1 AND standing.scope = $2 AND kind = $3
-                  AND {"project >=" if project is None else "project ="} $4 AND superseded_by IS NULL
+                  AND standing.project {">=" if project is None else "="} $4 AND superseded_by IS NULL
                   ORDER BY standing.at DESC, standing.id DESC LIMIT $5"""
         with self._database.read():
             user = self._owner.user
@@ -119,8 +119,8 @@ class StandingTable(Table):
     def last_id(self) -> int:
         return self._one("SELECT coalesce(max(id), 0) FROM standing")[0]
 
-    def set_project(self, session: str, project: str) -> None:
-        sql = "UPDATE sessions SET project = $4 WHERE user_id = $1 AND scope = $2 AND name = $3 AND project IS NULL"
+    def limit_rules(self, session: str, project: str) -> None:
+        sql = "UPDATE sessions SET rules_in = $4 WHERE user_id = $1 AND scope = $2 AND name = $3 AND rules_in IS NULL"
         self._change(sql, *self._owner.key, session, project)
 
     def note_sent(self, exchange: int, marks: Iterable[int]) -> None:

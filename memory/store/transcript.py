@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby
 
+from ..projects import name_from
 from ..records import Exchange, Status, Turn
 from ..text.cleaning import storable
 from .database import Connection, among, marks
@@ -29,13 +30,15 @@ class SessionSummary:
 
 
 class TranscriptTable(Table):
-    def open(self, session: str, kind: str, status: Status) -> int:
+    def open(self, session: str, kind: str, status: Status, project: str | None = None) -> int:
         with self._database.write() as db:
             key = (*self._owner.key, session)
             sql = "INSERT INTO sessions (user_id, scope, name, kind) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING"
             db.execute(sql, (*key, kind))
             row = db.execute("SELECT id FROM sessions WHERE user_id = $1 AND scope = $2 AND name = $3", key).fetchone()
-            return self._insert("exchanges", session_id=row[0], status=status, to_remember=int(status == "open"))
+            return self._insert(
+                "exchanges", session_id=row[0], status=status, to_remember=int(status == "open"), project=project
+            )
 
     def append(self, exchange: int, role: str, text: str, source: str | None = None, at: datetime | None = None) -> int:
         text = storable(text)
@@ -180,14 +183,17 @@ class TranscriptTable(Table):
 
     def _exchanges(self, condition: str, *parameters: object) -> list[Exchange]:
         """In the condition, $1 and $2 are the owner's user and scope."""
-        sql = f"""SELECT exchanges.id, name, status, tokens, turns.id, role, text, source, at
+        sql = f"""SELECT exchanges.id, name, status, tokens, turns.id, role, text, source, at, project
                   FROM exchanges JOIN sessions ON sessions.id = session_id JOIN turns ON exchange_id = exchanges.id
                   WHERE {self._unindexed}{self._owner.visible} AND {condition} ORDER BY exchanges.id, turns.id"""
         rows = self._all(sql, *self._owner.key, *parameters)
         return [
             Exchange(
                 *head,
-                turns=tuple(Turn(row[6], row[5], _local(row[8]), head[1], source=row[7], id=row[4]) for row in turns),
+                turns=tuple(
+                    Turn(row[6], row[5], _local(row[8]), head[1], source=row[7], id=row[4], project=row[9])
+                    for row in turns
+                ),
             )
             for head, turns in groupby(rows, key=lambda row: row[:4])
         ]
@@ -208,11 +214,13 @@ class TranscriptTable(Table):
             for name, kind, scope, count, start, end, text in rows
         ]
 
-    def last_session(self, kind: str) -> str | None:
-        sql = """SELECT name FROM exchanges JOIN sessions ON sessions.id = session_id
-                 WHERE user_id = $1 AND scope = $2 AND kind = $3 ORDER BY exchanges.id DESC LIMIT 1"""
-        row = self._one(sql, *self._owner.key, kind)
-        return row and row[0]
+    def last_session(self, kinds: Sequence[str]) -> tuple[str, str | None] | None:
+        """The latest of this project, or else of any, with the name of its project if that is another."""
+        sql = f"""SELECT name, project FROM exchanges JOIN sessions ON sessions.id = session_id
+                  WHERE user_id = $1 AND scope = $2 AND kind IN ({marks(kinds, after=3)})
+                  ORDER BY coalesce(project, '') = $3 DESC, exchanges.id DESC LIMIT 1"""
+        row = self._one(sql, *self._owner.key, self._owner.project or "", *kinds)
+        return row and (row[0], name_from(row[1], self._owner.project))
 
 
 def _written(at: datetime) -> str:

@@ -46,6 +46,7 @@ class Draft:
     personal: bool
     importance: float
     place: str | None
+    project: str | None
     marks: Sequence[Mark] = ()
 
 
@@ -121,6 +122,7 @@ class Writer(Table):
             personal=int(draft.personal),
             importance=draft.importance,
             place=draft.place,
+            project=draft.project,
             keywords="\t".join(keywords),
             terms="\t".join(draft.terms),
             text=draft.text,
@@ -135,6 +137,8 @@ class Writer(Table):
         memory, at, importance, superseded_at = found
         if draft.at > datetime.fromisoformat(at):
             db.execute("UPDATE memories SET at = $1 WHERE id = $2", (draft.at.isoformat(), memory))
+        sql = "UPDATE memories SET project = NULL WHERE id = $1 AND project != $2"
+        db.execute(sql, (memory, draft.project or ""))  # what was said in two places belongs to neither
         if draft.speaker != ASSISTANT:  # a model that repeats itself shows nothing about what matters
             db.execute("UPDATE weights SET weight = 1, turn = $1 WHERE memory_id = $2", (clock, memory))
             sql = "UPDATE memories SET archived = 0, importance = $1 WHERE id = $2"

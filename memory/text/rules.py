@@ -79,6 +79,7 @@ _THIS_ONCE = _pattern(
     r"""\b(?:(?:for|in|on|during|of|throughout)\ (?:this|these|that)\ (?!(?:project|repo|repository|codebase)\b)\w+
     |this\ time|for\ (?:now|today|tonight)|just\ (?:this\ )?once|in\ it|the\ (?:above|following))\b"""
 )
+_THIS_PROJECT = _pattern(r"\b(?:for|in|on|throughout)\ this\ (?:project|repo|repository|codebase)\b")
 _COMMISSIONS = _pattern(
     r"""(?:(?:can|could)\ you\ (?:please\ )?|help\ me\ )?
     (?:write|draft|create|generate|compose|implement|build|refactor|rewrite|design|fix|make\ (?:me\ )?an?)\b"""
@@ -221,3 +222,7 @@ def _widened(matters: frozenset[str]) -> frozenset[str]:
 
 def _alike(first: frozenset[str], second: frozenset[str]) -> bool:
     return 2 * len(first & second) > len(first | second)
+
+
+def names_the_project(rule: str) -> bool:
+    return bool(_THIS_PROJECT.search(rule.lower()))

@@ -61,11 +61,13 @@ class ExchangeLoader:
                 new.append(turn)
         if not new:
             return 0
-        exchange = exchange or store.transcript.open(session, storable(line.kind), line.status)
+        exchange = exchange or store.transcript.open(
+            session, storable(line.kind), line.status, line.project and storable(line.project)
+        )
         for turn in new:
             self.turns[turn.id] = store.transcript.append(exchange, turn.role, turn.text, turn.source, turn.at)
             self._taken.add(self.turns[turn.id])
         store.transcript.close(exchange, line.status, "", line.tokens, to_remember=line.to_remember > 0)
-        if line.project:
-            store.standing.set_project(session, storable(line.project))
+        if line.rules_in:
+            store.standing.limit_rules(session, storable(line.rules_in))
         return len(new)

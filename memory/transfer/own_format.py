@@ -71,6 +71,7 @@ class MemoryLine(_Line):
     origin: int | None = None
     superseded_by: int | None = None
     place: str | None = None
+    project: str | None = None
     said: tuple[Mention, ...] = ()
     """Each time, if there was more than one or the export is full."""
     standing: tuple[StandingMark, ...] | None = None
@@ -101,6 +102,7 @@ class ExchangeLine(_Line):
     scope: str | None = None
     session: str
     kind: str
+    rules_in: str | None = None
     project: str | None = None
     status: Status
     tokens: Count = 0

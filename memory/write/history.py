@@ -52,7 +52,7 @@ class HistoryWriter:
         text = clean(turn.text)
         turn = replace(turn, text=mask(text), session=storable(turn.session or ""))
         if once:
-            if (words := (turn.speaker, turn.text, turn.source or turn.project)) in self._taken_once:
+            if (words := (turn.speaker, turn.text, turn.source or turn.rules_in)) in self._taken_once:
                 return
             self._taken_once.add(words)
         last = self._exchanges[-1][-1].turn if self._exchanges else None
@@ -139,7 +139,7 @@ class HistoryWriter:
 
     def _transcribe(self, turns: Sequence[_Waiting]) -> list[int]:
         transcript, said = self._core.store.transcript, [each.turn for each in turns]
-        exchange = transcript.open(said[0].session or "", "import", "imported")
+        exchange = transcript.open(said[0].session or "", "import", "imported", said[0].project)
         return [
             transcript.append(exchange, each.speaker, each.text, each.source, each.at or self._undated) for each in said
         ]

@@ -10,12 +10,14 @@ from ..core import Core
 from ..errors import InputError
 from ..method import Vectors
 from ..records import ASSISTANT, QUOTED_SPEAKERS, USER, Turn
+from ..store.standing import Mark
 from ..store.writer import Draft
 from ..text import speech
 from ..text.cleaning import admit, clean, storable
 from ..text.masking import mask
 from ..text.passages import passages
 from ..text.periods import Period, mentions
+from ..text.rules import names_the_project
 from ..text.timestamps import FIRST_YEAR, LAST_YEAR, in_users_zone
 from ..text.words import terms
 from ..upkeep.retention import base_importance
@@ -32,7 +34,8 @@ class Batch:
 
 
 def add(core: Core, turns: Iterable[Turn]) -> list[int]:
-    return store(core, prepare(core, turns))
+    """What is said here and now, and so in the project that the user is in."""
+    return store(core, prepare(core, (replace(turn, project=core.store.owner.project) for turn in turns)))
 
 
 def prepare(core: Core, turns: Iterable[Turn]) -> Batch:
@@ -79,6 +82,7 @@ def _checked(turn: Turn) -> Turn:
         importance=turn.importance,
         place=turn.place,
         project=turn.project and storable(turn.project),
+        rules_in=turn.rules_in and storable(turn.rules_in),
         relayed=turn.relayed,
     )
 
@@ -94,10 +98,15 @@ def _drafts(turn: Turn, before: tuple[str, str] | None, core: Core) -> Iterator[
     texts = passages(turn.text, core.settings.passage_bytes)
     is_own = turn.speaker == USER and not turn.source
     marks = noticing.marks_in(turn.text, gives_rules=not turn.relayed) if is_own else []
-    placed = noticing.by_passage(turn.text, texts, [mark._replace(project=turn.project) for mark in marks])
+    placed = noticing.by_passage(turn.text, texts, [_limited(mark, turn) for mark in marks])
     for index, text in enumerate(texts):
         draft = draft_of(turn, text, question, continues=index > 0)
         yield replace(draft, marks=placed[index]) if placed[index] else draft
+
+
+def _limited(mark: Mark, turn: Turn) -> Mark:
+    is_local = names_the_project(turn.text[mark.start : mark.stop])
+    return mark._replace(project=turn.rules_in or (turn.project if is_local else None))
 
 
 def draft_of(turn: Turn, text: str, question: str | None, *, continues: bool) -> Draft:
@@ -121,6 +130,7 @@ def draft_of(turn: Turn, text: str, question: str | None, *, continues: bool) ->
         personal=spoken and turn.speaker != ASSISTANT and speech.is_personal(text),
         importance=base_importance(text, turn.speaker) if turn.importance is None else turn.importance,
         place=turn.place,
+        project=turn.project,
     )
 
 

@@ -99,7 +99,7 @@ class ResentHistory:
                     return exchange
             if went_on and store.forgotten.among([(USER, storable(_as_stored(message)))]):
                 return 0
-            self._table.append(opened := self._table.open(session, kind, "open"), USER, message)
+            self._table.append(opened := self._table.open(session, kind, "open", store.owner.project), USER, message)
             return opened
 
     def recalled(self, exchange: int) -> list[Hit] | None:

@@ -26,7 +26,7 @@ def _read(reading: Reading, project: Fields, place: str) -> None:
     session = f"Claude project {session_name(name, project.label('uuid'))}"
     if instructions := project.text("prompttemplate"):
         # A rule that was meant for one project must not hold everywhere.
-        reading.take(place, [Once(Turn(instructions, USER, project.moment(), session, project=name))])
+        reading.take(place, [Once(Turn(instructions, USER, project.moment(), session, project=name, rules_in=name))])
     sync(reading, project.text("description"), session, session)
     names = Counter[str]()
     for document in map(Fields.if_any, project.listed("docs")):

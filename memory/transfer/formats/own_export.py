@@ -215,5 +215,15 @@ def _draft(line: MemoryLine) -> Draft:
     )
     # The marker keeps the exporting store's task numbers apart from this one's.
     place = place and f"x{place.lstrip('x')}"
-    turn = Turn(text, speaker, line.at, session, ref, source, importance=line.importance, place=place)
+    turn = Turn(
+        text,
+        speaker,
+        line.at,
+        session,
+        ref,
+        source,
+        importance=line.importance,
+        place=place,
+        project=line.project and storable(line.project),
+    )
     return intake.draft_of(turn, text, question, continues=False)

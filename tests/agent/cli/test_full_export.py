@@ -17,7 +17,7 @@ def converse(store, message, session="farm", scope=None):
         exchange, _ = transcript.begin(session, "chat", message, [])
         transcript.append(exchange, "tool", f"Looked up: {message}", "shell grep")
         transcript.close(exchange, "answered", "Orchards suit them well.", 42)
-        transcript.remember_closed()
+        transcript.remember_pending()
 
 
 def full(camer, *flags):
