@@ -17,6 +17,8 @@ _CLOSE_IF_LASTING = 0.08
 _CLOSE_WITH_ONE_WORD = 0.33
 # Words alone do, if there are several, they are most of the query's, and the meaning is not far off.
 _COVERAGE, _CLOSE_WITH_WORDS = 0.6, 0.25
+# Meaning and words agree on the best memory of all.
+_CLOSE_IF_BEST = 0.38
 _MAY_ANSWER = 0.3
 _GENERIC = 0.1
 # How far a score may fall behind the best: for a question about the past, and beside a memory that is relevant.
@@ -48,6 +50,7 @@ def relevant(pool: Pool, query: Query, evidence: Evidence, settings: MemorySetti
     strong |= pool.lasting & (
         meaning >= (_CLOSE_IF_LASTING if query.intent >= Intent.ADVICE else 2 * _CLOSE_IF_LASTING)
     )
+    strong |= (behind == 0) & (evidence.shared_terms >= 1) & (meaning >= _CLOSE_IF_BEST)
     if strong.any():  # the request is about something that the memory knows
         strong |= (behind <= _BEHIND_ANOTHER) & (support >= _SUPPORT_BESIDE_ANOTHER)
     return strong & (support >= least)

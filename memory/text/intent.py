@@ -45,7 +45,8 @@ _ASKS_OF_THE_PAST = re.compile(
 )
 _ASKS_OF_ONES_OWN = re.compile(
     r"""\b(?:what|which|who|whose|when|where|how\ (?:many|much|long|old|often))(?:'s)?\b(?:\ [\w'-]+){0,10}?
-    (?<!should)(?<!\ to)(?<!\ for)(?<!\ with)\ (?:my|our|(?:i|we)\ (?:have(?!\ to)|had|\w+ed))\b""",
+    (?<!should)(?<!\ to)(?<!\ for)(?<!\ with)\ (?:my|our|(?:i|we)\ (?:have(?!\ to)|had|\w+ed))\b
+    | \b(?:what|where|who)\ (?:i|we)\ (?!need|want|mean|should|can\b|could\b)""",
     re.I | re.VERBOSE,
 )
 _ASKS_FOR_ADVICE = re.compile(
@@ -61,7 +62,9 @@ _ASKS_FOR_ADVICE = re.compile(
     )\b""",
     re.I | re.VERBOSE,
 )
-_OWN_AFFAIRS = re.compile(r"\b(?:my|our|mine|myself|we|again|(?<!do )(?<!can )(?<!could )(?<!would )i)\b", re.I)
+_OWN_AFFAIRS = re.compile(
+    r"\b(?:my|our|mine|myself|we|again|tonight|tomorrow|(?<!do )(?<!can )(?<!could )(?<!would )i)\b", re.I
+)
 _MANY_ANSWERS = re.compile(
     r"""\b(?: (?:which|what)\ (?:\w+\ ){0,2}?\w{2,}[^\Wsiu]s\ (?:have|has|had|did|do|does|are|were)
     | what\ (?:have|has|happened)

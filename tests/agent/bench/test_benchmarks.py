@@ -97,8 +97,8 @@ def test_mem0_runs_with_the_chosen_model_and_no_telemetry(provider, tmp_path, mo
 
 
 def test_a_chat_saves_more_as_it_grows():
-    early, late = chat_savings([3, 40], lambda _: None)
-    assert early["saving"] <= 0 < late["cumulative_saving"] < late["saving"]
+    early, middle, late = chat_savings([3, 40, 80], lambda _: None)
+    assert early["saving"] <= 0 < middle["cumulative_saving"] < late["cumulative_saving"] < late["saving"]
 
 
 def test_tasks_are_completed_only_where_the_fact_was_in_the_prompt(camer, provider):

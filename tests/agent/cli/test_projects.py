@@ -119,7 +119,7 @@ def test_notes_that_are_no_ordinary_file_are_not_read(provider, camer, make):
 
 def test_notes_are_off_for_programs_scripts_and_by_the_setting(provider, camer, monkeypatch):
     Path("AGENTS.md").write_text("Run make check.")
-    Path("job.yaml").write_text("sessions:\n  - steps:\n      - ask: Hello.\n")
+    Path("job.yaml").write_text("sessions:\n  - steps:\n      - say: Hello.\n")
     with Agent() as agent:
         agent.ask("Hello.")
     camer("run", "job.yaml")

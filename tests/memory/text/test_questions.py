@@ -31,7 +31,7 @@ from camer.memory.text.speech import is_personal, last_question, question_share,
     ],
 )
 def test_a_question_or_a_bare_request_states_nothing(text):
-    assert (question_share(text), statements(text), is_personal(text)) == (1, [], False)
+    assert (question_share(text), statements(text), is_personal(text)) == (1, (), False)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_a_question_or_a_bare_request_states_nothing(text):
     ],
 )
 def test_a_statement_may_open_like_a_question(text):
-    assert statements(text) == [text]
+    assert statements(text) == (text,)
 
 
 def test_a_heading_is_not_what_a_text_asks():
