@@ -42,4 +42,5 @@ def mcp(options: Options) -> None:
                 memory.maintenance.embedder.embed(["ready"])
 
         start(warm_up)
-        memory_server(memory).run()
+        # The server's read of stdin cannot be cancelled. On the main thread, it would keep a signal from ending us.
+        start(memory_server(memory).run).result()
