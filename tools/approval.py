@@ -1,13 +1,20 @@
 """Who may do what. A tool says what it is about to do, and goes on only if that is granted."""
 
 import asyncio
+import re
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Literal
 
+from .command_patterns import not_allowed
+from .command_prefixes import patterns_to_offer
+
 ANYWHERE = "anywhere"
+SHELL = "shell"
+# A command may hold commas, so a pattern ends only at the end of the text, at a lone `*`, or before the next pattern.
+_GRANT = re.compile(rf"\s*({SHELL}:(?!{ANYWHERE}\s*(?:,|$)|,).*?(?:\s\*(?=\s*,)|(?=,\s*{SHELL}:)|$)|[^,]+)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,8 @@ class Proposal:
     """Why allowing the tool by its name alone does not cover this."""
     always_asks: bool = False
     """No grant covers it, and an answer holds for this once."""
+    patterns: tuple[str, ...] = ()
+    """The commands that a grant for the session would allow. With none, it allows only this very command."""
 
     @property
     def grant(self) -> str:
@@ -30,12 +39,34 @@ class Proposal:
         return f"{self.tool}:{ANYWHERE}" if self.caution else self.tool
 
 
-Decision = Literal["once", "session", "no"]
+@dataclass(frozen=True)
+class Refusal:
+    """A no, with a reason that the model is told."""
+
+    reason: str
+
+
+Decision = Literal["once", "session", "no"] | Refusal
 Approver = Callable[[Proposal], Awaitable[Decision]]
 
 
 class Refused(Exception):
     """The user did not allow it, or was not there to ask."""
+
+    def __init__(self, reason: str = "") -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
+def split_grants(text: str) -> list[str]:
+    """The grants in one value of `--allow`."""
+    return [grant for each in _GRANT.findall(text) if (grant := each.strip())]
+
+
+def command_pattern(grant: str) -> str:
+    """The pattern in a grant such as `shell:git status *`. Empty for any other grant."""
+    tool, _, place = grant.partition(":")
+    return place if tool == SHELL and place != ANYWHERE else ""
 
 
 class Approvals:
@@ -44,6 +75,7 @@ class Approvals:
         self.refusals: list[Proposal] = []
         self._approver = approver
         self._granted: set[tuple[str, str]] = set()
+        self._granted_patterns: list[str] = []
         self._timer: asyncio.Timeout | None = None
 
     def covers(self, proposal: Proposal) -> bool:
@@ -54,20 +86,27 @@ class Approvals:
             fits = place in (ANYWHERE, proposal.place) if place else not proposal.caution
             if fits and fnmatchcase(proposal.tool, pattern):
                 return True
-        return (proposal.tool, proposal.place) in self._granted
+        if _extent(proposal) in self._granted:
+            return True
+        patterns = self._patterns() if proposal.tool == SHELL else []
+        return bool(patterns) and not_allowed(proposal.detail, patterns) == []
 
     async def require(self, proposal: Proposal) -> None:
         if self.covers(proposal):
             return
+        if proposal.tool == SHELL and self._approver:
+            proposal = replace(proposal, patterns=patterns_to_offer(proposal.detail, self._patterns()))
         decision = await self._ask(self._approver, proposal) if self._approver else "no"
         if decision == "session":
-            self._granted.add((proposal.tool, proposal.place))
+            self._granted.add(_extent(proposal))
+            self._granted_patterns += proposal.patterns
         elif decision != "once":
             self.refusals.append(proposal)
-            raise Refused
+            raise Refused(decision.reason if isinstance(decision, Refusal) else "")
 
     def end_session(self) -> None:
         self._granted.clear()
+        self._granted_patterns.clear()
 
     @asynccontextmanager
     async def time_limit(self, seconds: float) -> AsyncGenerator[None]:
@@ -78,6 +117,9 @@ class Approvals:
         finally:
             self._timer = None
 
+    def _patterns(self) -> list[str]:
+        return [*filter(None, map(command_pattern, self.allowed)), *self._granted_patterns]
+
     async def _ask(self, approver: Approver, proposal: Proposal) -> Decision:
         if (timer := self._timer) is None:
             return await approver(proposal)
@@ -87,3 +129,8 @@ class Approvals:
         decision = await approver(proposal)
         timer.reschedule(now() + left)
         return decision
+
+
+def _extent(proposal: Proposal) -> tuple[str, str]:
+    """What a grant for the session covers, beside its patterns."""
+    return proposal.tool, proposal.detail if proposal.tool == SHELL else proposal.place

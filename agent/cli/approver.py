@@ -28,14 +28,36 @@ async def ask_in_terminal(proposal: "Proposal") -> "Decision":
         console.print(f"  {line}", style=_DIFF_COLOURS.get(line[:1]) if is_diff else None, soft_wrap=True)
     _discard_typeahead()
     session: PromptSession[str] = PromptSession(output=create_output(sys.stderr))
-    place = output.inert(f" for {proposal.place}") if proposal.place else ""
-    choices = "[y] yes" if proposal.always_asks else f"[y] once, [s] this session{place}"
+    choices = "[y] yes" if proposal.always_asks else f"[y] once, [s] this session{_extent(proposal)}"
     try:
-        answer = await session.prompt_async(f"Allow? {choices}, [N] no: ", handle_sigint=False)
+        answer = await session.prompt_async(
+            output.inert(f"Allow? {choices}, [N] no, or say why not: "), handle_sigint=False
+        )
     except EOFError:
         return "no"
-    decisions: dict[str, Decision] = {"y": "once", "yes": "once", "s": "no" if proposal.always_asks else "session"}
-    return decisions.get(answer.strip().lower(), "no")
+    return _decision(answer.strip(), proposal)
+
+
+def _extent(proposal: "Proposal") -> str:
+    if proposal.patterns:
+        return " for " + " and ".join(f"`{each}`" for each in proposal.patterns)
+    if proposal.tool == "shell":
+        return " for this exact command"
+    return f" for {proposal.place}" if proposal.place else ""
+
+
+def _decision(answer: str, proposal: "Proposal") -> "Decision":
+    from ...tools.approval import Refusal
+
+    match answer.lower():
+        case "y" | "yes":
+            return "once"
+        case "s":
+            return "no" if proposal.always_asks else "session"
+        case "" | "n" | "no":
+            return "no"
+        case _:
+            return Refusal(answer.removeprefix("n "))
 
 
 def confirm(question: str) -> bool:
