@@ -5,6 +5,7 @@ from typing import Literal
 
 from ..memory import Hit, Recall, Usage
 from ..tools.approval import Proposal
+from ..tools.live_output import CommandExited, CommandPrinted
 from .models.messages import ToolCall
 
 
@@ -70,4 +71,4 @@ class Done:
     result: Result
 
 
-Event = Recalled | Text | ToolCalled | ToolReturned | Progress | Spent | Notice | Done
+Event = Recalled | Text | ToolCalled | CommandPrinted | CommandExited | ToolReturned | Progress | Spent | Notice | Done

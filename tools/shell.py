@@ -1,16 +1,17 @@
 """The shell tool. It is no sandbox: an approved command can do all that the user can."""
 
 import asyncio
-import contextlib
 import os
 import re
 import shutil
-import signal
+import sys
 from collections.abc import Collection
 from pathlib import Path
 
-from .approval import Approvals, Proposal
+from .approval import SHELL, Approvals, Proposal
 from .errors import ToolError
+from .live_output import CommandExited, LiveOutput, Watcher
+from .process_tree import ProcessTree
 from .reading import is_binary
 from .tool import Tool, tool
 
@@ -20,14 +21,18 @@ _SECRET_NAME = re.compile(
 )
 
 
-def shell_tool(folder: Path, approvals: Approvals, timeout: float, passed: Collection[str]) -> Tool:
+def shell_tool(
+    folder: Path, approvals: Approvals, timeout: float, passed: Collection[str], watcher: Watcher = lambda _: None
+) -> Tool:
     async def shell(command: str) -> str:
         """Run a shell command in the working folder. It gets no input."""
-        await approvals.require(Proposal("shell", command))
+        if sys.platform == "win32":
+            raise ToolError("camer cannot run commands on Windows. Run camer in WSL for that")
+        await approvals.require(Proposal(SHELL, command))
         environment = {
             name: value for name, value in os.environ.items() if name in passed or not _SECRET_NAME.search(name.upper())
         }
-        return await _run(command, folder, environment, timeout)
+        return await _run(command, folder, environment, timeout, watcher)
 
     return tool(shell)
 
@@ -35,8 +40,9 @@ def shell_tool(folder: Path, approvals: Approvals, timeout: float, passed: Colle
 class _Output:
     """The start and the end of what a command prints, however much that is."""
 
-    def __init__(self, pipe: int) -> None:
+    def __init__(self, pipe: int, live: LiveOutput) -> None:
         self._pipe = pipe
+        self._live = live
         self._head = self._tail = b""
         self._length = 0
 
@@ -51,6 +57,8 @@ class _Output:
         self._head += data[:room]
         self._tail = (self._tail + data[room:])[-_KEPT_BYTES:]
         self._length += len(data)
+        if not is_binary(self._head):
+            self._live.add(data)
         return bool(data)
 
     def __str__(self) -> str:
@@ -61,34 +69,36 @@ class _Output:
         return (self._head + gap + self._tail).decode(errors="replace").rstrip()
 
 
-async def _run(command: str, folder: Path, environment: dict[str, str], timeout: float) -> str:
+async def _run(command: str, folder: Path, environment: dict[str, str], timeout: float, watcher: Watcher) -> str:
     # A pipe of our own: with asyncio's, waiting would last until every background child had closed it.
     reader, writer = os.pipe()
     os.set_blocking(reader, False)
-    loop, output = asyncio.get_running_loop(), _Output(reader)
+    loop, tree, live = asyncio.get_running_loop(), ProcessTree(), LiveOutput(watcher)
+    output = _Output(reader, live)
     loop.add_reader(reader, output.read)
     try:
         process = await asyncio.create_subprocess_shell(
             command,
             executable=shutil.which("bash"),
             cwd=folder,
-            env=environment,
+            env=environment | {tree.marker: "1"},
             stdin=asyncio.subprocess.DEVNULL,
             stdout=writer,
             stderr=writer,
-            start_new_session=True,  # a group to end as one, and no terminal to ask for a password on
+            start_new_session=True,  # also leaves it no terminal to ask for a password on
         )
-        try:
-            code = await asyncio.wait_for(process.wait(), timeout)
-        except BaseException as error:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            if isinstance(error, TimeoutError):
-                raise ToolError(f"timed out after {timeout:g} s, and was ended\n{output}") from None
-            raise
+        tree.leader = process.pid
+        code = await asyncio.wait_for(process.wait(), timeout)
         output.read()  # one read takes all that a pipe holds
-        return f"{output}\n[exit code {code}]".lstrip() if code else str(output)
+    except BaseException as error:
+        tree.kill()
+        if isinstance(error, TimeoutError):
+            raise ToolError(f"timed out after {timeout:g} s, and was ended\n{output}") from None
+        raise
     finally:
         loop.remove_reader(reader)
         os.close(reader)
         os.close(writer)
+        live.close()
+    watcher(CommandExited(code))
+    return f"{output}\n[exit code {code}]".lstrip() if code else str(output)

@@ -1,14 +1,18 @@
 """Shows a cycle's events as they happen."""
 
 import asyncio
+import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
 from ...memory import shorten
-from ..events import Event, Notice, Progress, Text, ToolCalled, ToolReturned
+from ..events import CommandExited, CommandPrinted, Event, Notice, Progress, Text, ToolCalled, ToolReturned
 from . import output
+from .tool_lines import describe
 
 _MARKS = {"open": "▸", "done": "✓", "failed": "✗"}
+# Made inert, a program's colours would only be clutter.
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 
 
 class PlainPrinter:
@@ -33,9 +37,15 @@ class PlainPrinter:
             case Text(text):
                 self.write(text)
             case ToolCalled(call):
-                self.aside(f"→ {shorten(call.name, 40)} {shorten(call.arguments, 120)}")
-            case ToolReturned(text=text, failed=True):
-                self.aside(f"  {shorten(text, 160)}")
+                self.aside(f"→ {describe(call)}")
+            case CommandPrinted(lines, skipped):
+                gap = [f"… {output.count(skipped, 'more line')}"] if skipped else []
+                self.aside("\n".join(f"  │ {_COLOUR.sub('', line)}" for line in (*gap, *lines)))
+            case CommandExited(code):
+                self.aside(f"  exit code {code}" if code >= 0 else f"  ended by signal {-code}")
+            case ToolReturned(call, text, failed=True):
+                unseen = text.partition("\n")[0] if call.name == "shell" else text
+                self.aside(f"  {shorten(unseen, 160)}")
             case Progress(subtask, status):
                 self.aside(f"{_MARKS[status]} {shorten(subtask, 160)}")
             case Notice(text):

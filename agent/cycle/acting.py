@@ -1,7 +1,9 @@
 """Runs a model's tool calls. Whatever goes wrong becomes a bounded observation, and the loop goes on."""
 
+import asyncio
 import inspect
 import json
+from collections.abc import AsyncGenerator
 
 from pydantic import ValidationError
 
@@ -9,6 +11,7 @@ from ...memory import MASK, clean, shorten
 from ...prompts import phrase
 from ...tools import ToolError
 from ...tools.approval import Approvals, Proposal, Refused
+from ...tools.live_output import CommandEvent
 from ...tools.threads import off_loop
 from ...tools.tool import Arguments, Tool
 from ..events import ToolReturned
@@ -29,12 +32,13 @@ class Actor:
         self._approvals = approvals
         self._timeout = timeout
         self._tools: dict[str, Tool] = {}
+        self._news: asyncio.Queue[CommandEvent | None] = asyncio.Queue()
 
     async def get_ready(self, cycle: ChatCycle) -> list[str]:
         """Offer the cycle its tools. Returns a line for each MCP server that failed."""
         faults, small = await self._available.connect(), cycle.parts.profile.is_small
         tools = self._available.offered(
-            cycle.memory_tools(self._approvals), cycle.folder, small=small, task=bool(cycle.goal)
+            cycle.memory_tools(self._approvals), cycle.folder, self._news.put_nowait, small=small, task=bool(cycle.goal)
         )
         self._tools = {tool.name: tool for tool in (*tools, *(() if small else cycle.own_tools()))}
         cycle.parts.tools = [tool.schema for tool in self._tools.values()]
@@ -43,7 +47,28 @@ class Actor:
     def has_effects(self, name: str) -> bool:
         return name in self._tools and self._tools[name].has_effects
 
-    async def act(self, call: ToolCall) -> ToolReturned:
+    async def act(self, call: ToolCall) -> AsyncGenerator[CommandEvent | ToolReturned]:
+        """What the call reports as it runs, and last its result."""
+
+        async def run() -> ToolReturned | KeyboardInterrupt:
+            try:
+                return await self._result(call)
+            except KeyboardInterrupt as interrupt:  # at a question. Out of a task, it would stop the loop at once
+                return interrupt
+
+        running = asyncio.create_task(run())
+        running.add_done_callback(lambda _: self._news.put_nowait(None))
+        try:
+            while event := await self._news.get():
+                yield event
+        finally:
+            running.cancel()
+            await asyncio.wait([running])
+        if isinstance(result := running.result(), KeyboardInterrupt):
+            raise result
+        yield result
+
+    async def _result(self, call: ToolCall) -> ToolReturned:
         if (tool := self._tools.get(call.name)) is None:
             return _failure(call, "unknown_tool", name=shorten(call.name, 80), names=list(self._tools))
         try:
@@ -61,8 +86,8 @@ class Actor:
             async with self._approvals.time_limit(self._timeout + _GRACE_SECONDS):
                 text = await _invoke(tool, arguments)
             return ToolReturned(call, _bounded(text) or phrase("no_output"), failed=False)
-        except Refused:
-            return _failure(call, "refused")
+        except Refused as refusal:
+            return _failure(call, "refused", reason=_bounded(refusal.reason))
         except TimeoutError:
             return _failure(call, "timed_out", seconds=self._timeout)
         except (Exception, SystemExit) as error:

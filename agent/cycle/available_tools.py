@@ -7,9 +7,11 @@ from pathlib import Path
 
 from ...memory import SettingsError, suggest
 from ...tools import memory_tools
-from ...tools.approval import Approvals
+from ...tools.approval import Approvals, command_pattern
+from ...tools.command_patterns import parse_pattern
 from ...tools.fetch import fetch_tool
 from ...tools.folder import Folder
+from ...tools.live_output import Watcher
 from ...tools.mcp_servers import McpConnection
 from ...tools.modules import module_tools
 from ...tools.reading import reading_tools
@@ -36,7 +38,13 @@ class AvailableTools:
         self.check(settings.allow, "'allow'")
 
     def check(self, names: Iterable[str], where: str) -> None:
-        for name in (each.partition(":")[0] for each in names):
+        for each in names:
+            name, pattern = each.partition(":")[0], command_pattern(each)
+            if pattern and not parse_pattern(pattern):
+                raise SettingsError(
+                    f"'{each}' in {where} is not one simple command.\n"
+                    "Give each command a pattern of its own, such as 'shell:git status *'."
+                )
             served = any(name.startswith(f"{server.name}__") for server in self._servers)
             if not served and not any(fnmatchcase(known, name) for known in self._names):
                 raise SettingsError(f"Unknown tool '{name}' in {where}.{suggest(name, self._names)}")
@@ -50,21 +58,23 @@ class AvailableTools:
             if fault
         ]
 
-    def offered(self, remembering: Sequence[Tool], folder: Path, *, small: bool, task: bool) -> list[Tool]:
+    def offered(
+        self, remembering: Sequence[Tool], folder: Path, watcher: Watcher, *, small: bool, task: bool
+    ) -> list[Tool]:
         patterns = self._settings.tools
         if patterns is None and small:
             allowed = (grant.partition(":")[0] for grant in self._approvals.allowed)
             patterns = [*(_SMALL_MODELS_TASK_TOOLS if task else ()), *(name for name in allowed if name != "*")]
         served = (each for server in self._servers for each in server.tools)
-        tools = [*remembering, *self._built_in(folder), *self._own, *served]
+        tools = [*remembering, *self._built_in(folder, watcher), *self._own, *served]
         return [each for each in tools if patterns is None or any(fnmatchcase(each.name, name) for name in patterns)]
 
-    def _built_in(self, root: Path) -> list[Tool]:
+    def _built_in(self, root: Path, watcher: Watcher = lambda _: None) -> list[Tool]:
         settings, approvals = self._settings, self._approvals
         folder = Folder(root.resolve(), [path.resolve() for path in self._own_files])
         return [
             *reading_tools(folder, approvals),
             *writing_tools(folder, approvals),
-            shell_tool(folder.root, approvals, settings.tool_timeout, settings.shell_env),
+            shell_tool(folder.root, approvals, settings.tool_timeout, settings.shell_env, watcher),
             fetch_tool(approvals),
         ]

@@ -6,7 +6,8 @@ from contextlib import aclosing, suppress
 from ...memory import CamerError
 from ...tools.threads import off_loop, start
 from ..errors import LimitReached, TooLong
-from ..events import Event, Recalled, ToolCalled
+from ..events import Event, Recalled, ToolCalled, ToolReturned
+from ..models.messages import ToolCall
 from .acting import Actor
 from .chat import ChatCycle
 from .thinking import Thinker
@@ -27,11 +28,9 @@ async def run_cycle(cycle: ChatCycle, thinker: Thinker, actor: Actor, max_steps:
             for event in await off_loop(cycle.begin_step, reply := thinker.reply.message()):
                 yield event
             for call in reply.tool_calls:
-                yield ToolCalled(call)
-                turn = await off_loop(cycle.begin_call, call)
-                result = cycle.objection(call, actor.has_effects(call.name)) or await actor.act(call)  # act
-                await off_loop(cycle.observe, turn, result)  # observe
-                yield result
+                async with aclosing(_act_and_observe(cycle, actor, call)) as events:
+                    async for event in events:
+                        yield event
             for event in await off_loop(cycle.review):
                 yield event
             if cycle.answer is not None:
@@ -42,6 +41,20 @@ async def run_cycle(cycle: ChatCycle, thinker: Thinker, actor: Actor, max_steps:
         await _abandon(cycle, error, "" if thinker.reply.calls_tools else thinker.reply.text)
         raise
     await off_loop(cycle.commit, "answered", cycle.answer)  # write
+
+
+async def _act_and_observe(cycle: ChatCycle, actor: Actor, call: ToolCall) -> AsyncGenerator[Event]:
+    yield ToolCalled(call)
+    turn = await off_loop(cycle.begin_call, call)
+    if objection := cycle.objection(call, actor.has_effects(call.name)):
+        await off_loop(cycle.observe, turn, objection)
+        yield objection
+        return
+    async with aclosing(actor.act(call)) as events:
+        async for event in events:
+            if isinstance(event, ToolReturned):
+                await off_loop(cycle.observe, turn, event)
+            yield event
 
 
 async def _abandon(cycle: ChatCycle, error: BaseException, partial: str) -> None:

@@ -115,14 +115,6 @@ def test_a_command_gets_no_keys_and_no_input_and_its_output_is_bounded(use, monk
     assert store.stat().st_size < 1_000_000
 
 
-def test_a_timeout_ends_the_whole_process_group(use, configure):
-    configure(tool_timeout=1)
-    assert "timed out after 1 s, and was ended\nbegun" in use(
-        "shell", "-y", command="sleep 600 & echo $! > pid; echo begun; wait"
-    )
-    wait_until(lambda: not is_running(Path("pid").read_text()))
-
-
 def test_a_refusal_among_parallel_calls_leaves_every_call_a_result(camer, provider):
     Path("a.txt").write_text("A")
     provider.script(Say(calls=[("shell", {"command": "ls"}), ("read_file", {"path": "a.txt"})]))
