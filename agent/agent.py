@@ -15,7 +15,8 @@ class Agent:
     """An assistant with a memory, for one session. It takes one message at a time.
 
     Keyword arguments are settings, such as `model=` or `store=`, and rank as the command line's flags do.
-    `approve` is awaited with a `Proposal` for what `allow=` does not cover, and returns "once", "session" or "no".
+    `approve` is awaited with a `Proposal` for what `allow=` does not cover, and returns "once", "session", "no"
+    or a `Refusal` with a reason for the model.
     """
 
     def __init__(

@@ -78,10 +78,11 @@ def show_cycle(
 
 
 def open_session(options: Options, kind: str) -> "Session":
+    from ...tools.approval import split_grants
     from ..session import Session
     from .approver import ask_in_terminal, has_terminal
 
-    granted = [name.strip() for names in options.allow or () for name in names.split(",") if name.strip()]
+    granted = [grant for grants in options.allow or () for grant in split_grants(grants)]
     allow = (*options.settings.allow, *granted, *["*:anywhere"] * options.yes)
     settings, approver = (
         options.settings.model_copy(update={"allow": allow}),
