@@ -57,23 +57,31 @@ def _to_stderr(text: str, style: int) -> None:
 
 def table(headers: Sequence[str], rows: Sequence[Sequence[object]], right: Sequence[str] = (), empty: str = "") -> None:
     """The last column gives way when the terminal is narrow. With no headers, the rows have two columns."""
+    if rows:
+        print("\n".join(table_lines(headers, rows, right)), flush=True)
+    else:
+        say(empty)
+
+
+def table_lines(
+    headers: Sequence[str], rows: Sequence[Sequence[object]], right: Sequence[str] = (), *, cut: bool = False
+) -> list[str]:
+    """With `cut`, what is too long for its line is left out instead of wrapped."""
     from rich.table import Table
     from rich.text import Text
 
-    if not rows:
-        say(empty)
-        return
     grid = Table(box=None, pad_edge=False, header_style="bold", show_header=bool(headers))
     headers = headers or ("", " ")
     for header in headers:
         last = header == headers[-1]
         grid.add_column(header, justify="right" if header in right else "left", no_wrap=not last, overflow="fold")
     for row in rows:
-        grid.add_row(*(Text(inert(str(cell))) for cell in row))
+        cells = (inert(str(cell)) for cell in row)
+        grid.add_row(*(Text(cell, no_wrap=True, overflow="ellipsis") if cut else Text(cell) for cell in cells))
     target = console()
     with target.capture() as captured:
         target.print(grid)
-    print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)
+    return [line.rstrip() for line in captured.get().splitlines()]
 
 
 @contextmanager

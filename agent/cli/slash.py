@@ -1,6 +1,7 @@
 """The chat's slash commands."""
 
 import re
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ Action = Callable[[Chat, str], None]
 
 # A path such as /etc/hosts starts a message, not a command.
 _COMMAND = re.compile(r"(/[a-z?]+)(?:\s+(.*))?", re.S | re.I)
+# The command itself, then the next prompt with the room for its menu and the status bar.
+_PROMPT_LINES = 8
 
 
 @dataclass(frozen=True)
@@ -76,10 +79,16 @@ def memories(chat: Chat, query: str) -> None:
         views.show_records(chat.session.memory.editor.latest(20))
 
 
-@_command("/why")
-def why(chat: Chat, _: str) -> None:
+@_command("/why", "[all]")
+def why(chat: Chat, how_much: str) -> None:
     """Show the memories behind the last answer, and why each was used"""
-    views.show_reasons(chat.session.result.memories, chat.session.result.left_out)
+    result = chat.session.result
+    if not how_much:
+        views.show_reasons_within(shutil.get_terminal_size().lines - _PROMPT_LINES, result.memories, result.left_out)
+    elif how_much.lower() == "all":
+        views.show_reasons(result.memories, result.left_out)
+    else:
+        raise InputError("Use it like this: /why or /why all")
 
 
 @_command("/remember", "TEXT")

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from ...tools import Proposal
     from ..events import Result
 
+_REASONS = ("id", "lane", "score", "cosine", "gate", "weight", "text")
+_REASON_NUMBERS = ("id", "score", "cosine", "gate", "weight")
+
 
 def when(at: datetime) -> str:
     return f"{at.astimezone():%Y-%m-%d %H:%M}"
@@ -103,10 +106,24 @@ def show_hits(hits: Sequence[Hit]) -> None:
 def show_reasons(used: Sequence[Hit], left_out: Sequence[Hit]) -> None:
     if not used:
         output.say("No memories were used.")
-    rows = [_reason_row(hit, hit.lane) for hit in used] + [_reason_row(hit, "left out") for hit in left_out]
-    numbers = ("score", "cosine", "gate", "weight")
-    if rows:
-        output.table(("id", "lane", *numbers, "text"), rows, right=("id", *numbers))
+    if rows := _reason_rows(used, left_out):
+        output.table(_REASONS, rows, right=_REASON_NUMBERS)
+
+
+def show_reasons_within(lines: int, used: Sequence[Hit], left_out: Sequence[Hit]) -> None:
+    """All of them if they fit, or else a line for each of the first memories."""
+    if len(output.table_lines(_REASONS, _reason_rows(used, left_out), _REASON_NUMBERS)) < lines:
+        show_reasons(used, left_out)
+        return
+    shown = used[: max(lines - 2, 1)]
+    if rows := [(*_reason_row(hit, hit.lane)[:-1], _gist(hit.record)) for hit in shown]:
+        print("\n".join(output.table_lines(_REASONS, rows, _REASON_NUMBERS, cut=True)))
+    counted = f"{len(shown)} of {len(used)} used" if used else "No memories were used"
+    output.say(f"{counted}, {len(left_out)} left out. /why all shows each with its reasons.")
+
+
+def _reason_rows(used: Sequence[Hit], left_out: Sequence[Hit]) -> list[tuple[object, ...]]:
+    return [_reason_row(hit, hit.lane) for hit in used] + [_reason_row(hit, "left out") for hit in left_out]
 
 
 def _reason_row(hit: Hit, lane: str) -> tuple[object, ...]:
