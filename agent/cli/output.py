@@ -1,5 +1,6 @@
 """Everything printed goes through here, where text loses the power to drive a terminal."""
 
+import base64
 import json
 import math
 import os
@@ -53,6 +54,11 @@ def _to_stderr(text: str, style: int) -> None:
     wants_colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     styled = wants_colour and sys.stderr.isatty() and os.name == "posix"
     print(f"\x1b[{style}m{inert(text)}\x1b[0m" if styled else inert(text), file=sys.stderr, flush=True)
+
+
+def ask_terminal_to_copy(text: str) -> None:
+    """OSC 52. A terminal that does not know it says nothing."""
+    print(f"\x1b]52;c;{base64.b64encode(text.encode()).decode()}\x07", end="", flush=True)
 
 
 def table(headers: Sequence[str], rows: Sequence[Sequence[object]], right: Sequence[str] = (), empty: str = "") -> None:

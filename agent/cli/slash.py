@@ -9,7 +9,7 @@ from ...memory import Exchange, InputError, Selected, shorten, suggest
 from ..cycle.chat import Request
 from ..events import Result
 from ..prompt.past import documents_of
-from . import cost_views, forget_command, memory_actions, output, profile_command, views
+from . import cost_views, forget_command, last_reply, memory_actions, output, profile_command, views
 from .chat import Chat
 
 Action = Callable[[Chat, str], None]
@@ -183,6 +183,25 @@ def new(chat: Chat, _: str) -> None:
     """Start a new session, with the memories but not the recent exchanges"""
     chat.session.start_anew()
     output.say("Started a new session.")
+
+
+@_command("/clear")
+def clear(chat: Chat, _: str) -> None:
+    """Clear the screen, and start a new session"""
+    output.console().clear()
+    new(chat, "")
+
+
+@_command("/copy", "[code [N]]")
+def copy(chat: Chat, part: str) -> None:
+    """Copy the last reply, its last code block, or its Nth"""
+    last_reply.copy(chat.session, part)
+
+
+@_command("/save", "[code [N]] FILE")
+def save(chat: Chat, argument: str) -> None:
+    """Write the last reply, or a code block of it, to a file"""
+    last_reply.save(chat.session, argument)
 
 
 @_command("/retry")
