@@ -33,6 +33,7 @@ from .standing import Entry as Entry, Overview as Overview
 from .store.ledger import Ledger as Ledger
 from .store.sqlite.files import kept_copies as kept_copies
 from .store.tasks import SavedTask as SavedTask
+from .store.titles import TitledSession as TitledSession
 from .text.boilerplate import without_boilerplate as without_boilerplate
 from .text.cleaning import (
     MAX_CHARACTERS as MAX_CHARACTERS,

@@ -33,6 +33,7 @@ class Transcript:
         self._table = table = self._stores[-1].transcript
         self.tasks, self.typed_lines, self.resent = self._stores[-1].tasks, core.store.inputs, ResentHistory(core)
         self._unmasked, self.last = Unmasked(core.store.memories.removals), table.last
+        self.titles = core.store.titles
         stored = core.store.transcript
         self.set_aside = stored.set_aside
         self.sessions, self.of_session, self.last_session = stored.sessions, stored.of_session, stored.last_session

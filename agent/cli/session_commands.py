@@ -1,35 +1,51 @@
 """camer sessions ..."""
 
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
-from ...memory import CamerError, Exchange, Turn, shorten
+from ...memory import CamerError, Exchange, InputError, Turn, shorten
 from . import output, views
 from .options import STORE_FLAGS, Options, command
 
-app = typer.Typer(help="List past sessions, or read one.")
+if TYPE_CHECKING:
+    from ...memory import TitledSession
+
+app = typer.Typer(help="List past sessions, search them, or read one.")
+
+Limit = Annotated[int, Option("--limit", "-n", min=1, help="Most sessions to list.")]
 
 
 @app.callback(invoke_without_command=True)
 @app.command("list")
 @command(*STORE_FLAGS)
-def list_sessions(
-    options: Options, limit: Annotated[int, Option("--limit", "-n", min=1, help="Most sessions to list.")] = 100
-) -> None:
+def list_sessions(options: Options, limit: Limit = 100) -> None:
     """List sessions, the most recently used first."""
     with options.open_store() as memory:
-        sessions = memory.transcript.sessions(min(limit, 2**62))
-    rows = [
-        (each.name, views.when(each.last_used), each.exchanges, shorten(each.first_message, 70)) for each in sessions
-    ]
-    headers = ("session", "last used", "exchanges", "first message")
+        sessions = memory.transcript.titles.latest(limit)
+    options.emit([_session_json(each) for each in sessions], lambda: views.show_sessions(sessions, "No sessions yet."))
+
+
+@app.command()
+@command(*STORE_FLAGS)
+def search(
+    options: Options, text: Annotated[list[str], Argument(help="Words that were said in it.")], limit: Limit = 20
+) -> None:
+    """Find the sessions that hold all of these words."""
+    if not (words := " ".join(text).strip()):
+        raise InputError("Say what to search for: camer sessions search TEXT")
+    with options.open_store() as memory:
+        sessions = memory.transcript.titles.search(words, limit)
     options.emit(
-        [asdict(session) for session in sessions],
-        lambda: output.table(headers, rows, right=("exchanges",), empty="No sessions yet."),
+        [_session_json(each) | {"match": each.match} for each in sessions],
+        lambda: views.show_sessions(sessions, "Nothing found. To search by meaning: camer memory search TEXT"),
     )
+
+
+def _session_json(session: "TitledSession") -> dict[str, object]:
+    return asdict(session.summary) | {"title": session.title}
 
 
 @app.command()

@@ -9,7 +9,7 @@ from ...memory import Exchange, InputError, Selected, shorten, suggest
 from ..cycle.chat import Request
 from ..events import Result
 from ..prompt.past import documents_of
-from . import cost_views, forget_command, last_reply, memory_actions, output, profile_command, views
+from . import cost_views, forget_command, last_reply, memory_actions, output, profile_command, resume, views
 from .chat import Chat
 
 Action = Callable[[Chat, str], None]
@@ -190,6 +190,12 @@ def clear(chat: Chat, _: str) -> None:
     """Clear the screen, and start a new session"""
     output.console().clear()
     new(chat, "")
+
+
+@_command("/resume", "[SESSION|TEXT]")
+def resume_session(chat: Chat, text: str) -> None:
+    """Pick an earlier session and go on with it"""
+    resume.resume(chat.session, text)
 
 
 @_command("/copy", "[code [N]]")

@@ -10,7 +10,7 @@ from ...memory import Hit, Record, shorten
 from . import output
 
 if TYPE_CHECKING:
-    from ...memory import Usage
+    from ...memory import TitledSession, Usage
     from ...tools import Proposal
     from ..events import Result
 
@@ -94,6 +94,16 @@ def show_record(record: Record, history: Sequence[Record], links: Sequence[tuple
     output.table(
         (), [(name.replace("_", " "), value) for name, value in (asdict(record) | shown).items() if value is not None]
     )
+
+
+def show_sessions(sessions: Sequence["TitledSession"], empty: str = "") -> None:
+    rows = [(each.summary.name, when(each.summary.last_used), each.summary.exchanges, _about(each)) for each in sessions]
+    output.table(("session", "last used", "exchanges", "title"), rows, right=("exchanges",), empty=empty)
+
+
+def _about(session: "TitledSession") -> str:
+    match = session.match
+    return f"{session.title}\n  {match}" if match and match.removesuffix(".") != session.title else session.title
 
 
 def show_hits(hits: Sequence[Hit]) -> None:

@@ -28,6 +28,7 @@ from .revisions import Revisions
 from .sqlite.database import SqliteDatabase
 from .standing import StandingTable
 from .tasks import Tasks, Variables
+from .titles import Titles
 from .transcript import TranscriptTable
 from .writer import Writer
 
@@ -45,6 +46,7 @@ class Store:
         self.lexicon = Lexicon(database, owner)
         self.dates = Dates(database, owner)
         self.transcript = TranscriptTable(database, owner)
+        self.titles = Titles(database, owner)
         self.ledger = Ledger(database, owner)
         self.tasks = Tasks(database, owner)
         self.variables = Variables(database, owner)
