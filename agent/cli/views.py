@@ -97,7 +97,9 @@ def show_record(record: Record, history: Sequence[Record], links: Sequence[tuple
 
 
 def show_sessions(sessions: Sequence["TitledSession"], empty: str = "") -> None:
-    rows = [(each.summary.name, when(each.summary.last_used), each.summary.exchanges, _about(each)) for each in sessions]
+    rows = [
+        (each.summary.name, when(each.summary.last_used), each.summary.exchanges, _about(each)) for each in sessions
+    ]
     output.table(("session", "last used", "exchanges", "title"), rows, right=("exchanges",), empty=empty)
 
 
