@@ -1,16 +1,23 @@
 """A chat's state, and what it does with a line of input."""
 
 import contextlib
+import os
 from collections.abc import AsyncGenerator, Callable
-from typing import TextIO
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
 
 from ...memory import MAX_CHARACTERS, CamerError, StoreError
 from ..cycle.chat import Request
 from ..events import Event, Result
+from ..prompt.past import Document
 from ..session import Session
-from . import output, views
+from . import output, shell_line, views
 from .ask import continue_last, open_session, printer
+from .inputs import attachments
 from .options import Options, exit_code
+
+if TYPE_CHECKING:
+    from .typed_line import TypedLine
 
 _HISTORY_LINES = 2_000
 
@@ -24,6 +31,9 @@ class Chat:
         self.session = session
         self.options = options
         self.is_open = True
+        self._typed: TypedLine | None = None
+        self._printed: dict[tuple[str, str | None], list[Document]] = {}
+        """What `!` commands printed. It waits for the next message of the session and scope that they ran in."""
 
     @classmethod
     def open(cls, options: Options, resume: bool, commands: Commands) -> "Chat":
@@ -54,18 +64,42 @@ class Chat:
             with contextlib.suppress(StoreError):  # saving the message itself comes next, and reports the fault
                 self.session.memory.transcript.typed_lines.append(line)
 
-    def handle(self, line: str) -> int:
-        """Act on a message or a command. A fault is shown and the chat goes on; the result is its exit code."""
+    def handle(self, line: str, typed: "TypedLine | None" = None) -> int:
+        """Act on a message or a command. A fault is shown and the chat goes on; the result is its exit code.
+
+        `typed` is the line as a terminal gave it. Without that, `!` and `@` are only text.
+        """
+        self._typed = typed
         try:
-            if not self._commands(self, line):
+            if typed and typed.command is not None:
+                self._waiting().append(shell_line.run(self.session, typed.command))
+            elif not self._commands(self, line):
                 self.session.result = Result()
-                self.send(Request(line.removeprefix("/") if line.startswith("//") else line))
+                self.ask(line.removeprefix("/") if line.startswith("//") else line)
         except CamerError as error:
             output.error(str(error))
             if self.options.json:
                 output.print_json(views.result_json(self.session.result) | {"answer": None, "error": str(error)})
             return exit_code(error)
         return 0
+
+    def ask(self, text: str, *, is_task: bool = False) -> None:
+        """Send a new message, with the files that it names and what commands have printed since the last one."""
+        files = self._named_files(self._typed) if self._typed else []
+        documents = [*self._waiting(), *files]
+        self._waiting().clear()
+        self.send(Request(text, documents, is_task=is_task))
+
+    def _named_files(self, line: "TypedLine") -> list[Document]:
+        if line.startswith("!") or line.files(typed=False):
+            output.note("A ! or @ that was not typed at this prompt is sent as text.")
+        documents = attachments([], paths := line.files())
+        for path in paths:
+            output.note(f"Attached {path.removeprefix(f'{Path.cwd()}{os.sep}')}")
+        return documents
+
+    def _waiting(self) -> list[Document]:
+        return self._printed.setdefault((self.session.name, self.session.settings.scope), [])
 
     def send(self, request: Request) -> None:
         self.follow(self.session.stream(request))

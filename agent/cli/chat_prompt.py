@@ -1,14 +1,12 @@
 """The chat's input line. It is on screen before anything else is loaded, the settings included."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator
 from concurrent.futures import Future
 from contextlib import closing
 from typing import TYPE_CHECKING
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.completion import CompleteEvent, Completer, Completion
-from prompt_toolkit.document import Document
 from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.patch_stdout import patch_stdout
@@ -16,7 +14,9 @@ from prompt_toolkit.styles import Style
 
 from ...tools.threads import off_loop, start
 from . import output
+from .completion import ChatCompleter
 from .options import Options
+from .typed_line import Keystrokes, TypedLine
 
 if TYPE_CHECKING:
     from .chat import Chat
@@ -49,13 +49,17 @@ class _Screen:
         self._session: PromptSession[str] = PromptSession(
             [("class:prompt", "› ")],
             history=_StoredHistory(self),
-            completer=_SlashCompleter(self),
+            completer=ChatCompleter(lambda: self.chat),
+            complete_in_thread=True,
+            enable_open_in_editor=True,
+            tempfile_suffix=".md",
             key_bindings=keys,
             bottom_toolbar=lambda: output.inert(f" {self.chat.status() if self.chat else 'starting'}"),
             prompt_continuation="  ",
             reserve_space_for_menu=4,
             style=Style.from_dict({"prompt": "bold ansicyan"}),
         )
+        self.keystrokes = Keystrokes(self._session, keys)
         self._session.app.after_render += self._note_rendered
 
     def _note_rendered(self, _: object) -> None:
@@ -73,9 +77,10 @@ class _Screen:
         with closing(self._open().result()) as chat:
             while line is not None:
                 if line.strip():
-                    chat.keep_typed(line)
+                    chat.keep_typed(line.to_store())
                     try:
-                        chat.handle(line.strip("\n").rstrip())
+                        with output.pastes_marked():
+                            chat.handle(line.strip("\n").rstrip(), line)
                     except KeyboardInterrupt:
                         output.note("\nStopped.")
                     output.say()
@@ -108,12 +113,13 @@ class _Screen:
         self._opening = self._opening or start(open_chat)
         return self._opening
 
-    def _read(self) -> str | None:
+    def _read(self) -> TypedLine | None:
+        self.keystrokes.reset()
         try:
             with patch_stdout(raw=True):  # what loads in the background prints above the prompt
-                return self._session.prompt()
+                return self.keystrokes.line_of(self._session.prompt())
         except KeyboardInterrupt:
-            return ""
+            return TypedLine("")
         except EOFError:
             return None
 
@@ -128,23 +134,13 @@ class _StoredHistory(InMemoryHistory):
         self._screen = screen
         self._earlier: list[str] | None = None
 
+    def append_string(self, string: str) -> None:
+        super().append_string(self._screen.keystrokes.line_of(string))
+
     async def load(self) -> AsyncGenerator[str]:
         async for line in super().load():
             yield line
         if self._earlier is None and (chat := await self._screen.opened()):
             self._earlier = await off_loop(chat.typed_before)
         for line in self._earlier or ():
-            yield line
-
-
-class _SlashCompleter(Completer):
-    def __init__(self, screen: _Screen) -> None:
-        self._screen = screen
-
-    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterable[Completion]:
-        if (typed := document.text_before_cursor).startswith("/") and self._screen.chat:
-            from .slash import COMMANDS
-
-            for name, entry in COMMANDS.items():
-                if name.startswith(typed):
-                    yield Completion(name, -len(typed), display_meta=entry.summary)
+            yield TypedLine.from_stored(line)

@@ -58,14 +58,15 @@ def _command(name: str, argument: str = "") -> Callable[[Action], Action]:
 def show_help(chat: Chat, _: str) -> None:
     """List these commands"""
     output.table((), [(f"{name} {entry.argument}", entry.summary) for name, entry in COMMANDS.items()])
-    output.say("Alt-Enter starts a new line. Ctrl-R searches what you typed before.")
+    output.say("@FILE attaches a file. !COMMAND runs one, and its output goes with your next message.")
+    output.say("Alt-Enter starts a new line, Ctrl-X Ctrl-E opens your editor, and Ctrl-R searches what you typed.")
 
 
 @_command("/task", "[GOAL]")
 def task(chat: Chat, goal: str) -> None:
     """Work on a goal until it is met, or go on with this session's unfinished one"""
     if goal:
-        chat.send(Request(goal, is_task=True))
+        chat.ask(goal, is_task=True)
     else:
         chat.follow(chat.session.resume(chat.session.name))
 
