@@ -3,12 +3,15 @@
 import contextlib
 import os
 from collections.abc import AsyncGenerator, Callable
+from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from ...memory import MAX_CHARACTERS, CamerError, StoreError
+from ...tools.threads import start
 from ..cycle.chat import Request
 from ..events import Event, Result
+from ..models.catalog import offered
 from ..prompt.past import Document
 from ..session import Session
 from . import output, shell_line, views
@@ -31,6 +34,7 @@ class Chat:
         self.session = session
         self.options = options
         self.is_open = True
+        self._models: Future[list[str]] | None = None
         self._typed: TypedLine | None = None
         self._printed: dict[tuple[str, str | None], list[Document]] = {}
         """What `!` commands printed. It waits for the next message of the session and scope that they ran in."""
@@ -54,6 +58,16 @@ class Chat:
             views.usage_line(session.budget.spent),
         ]
         return " · ".join(part for part in parts if part)
+
+    def model_names(self) -> list[str]:
+        """Asked for once. It may wait for local servers."""
+
+        def fetch() -> list[str]:
+            self.session.warm_up().result()  # one thread at a time imports litellm
+            return [offer.name for offer in offered(self.session.settings)]
+
+        self._models = self._models or start(fetch)
+        return self._models.result()
 
     def typed_before(self) -> list[str]:
         transcript = self.session.memory.transcript

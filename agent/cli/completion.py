@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .chat import Chat
 
 _UNFINISHED_PATH = re.compile(r"(?<![^\s(])@((?:\\ |\S)*)\Z")
+_UNFINISHED_MODEL = re.compile(r"/model +(\S*)", re.I)
 _LONGEST_PATH = 1_000
 
 
@@ -26,6 +27,8 @@ class ChatCompleter(Completer):
         typed = document.text_before_cursor
         if path := _UNFINISHED_PATH.search(typed[-_LONGEST_PATH:]):
             yield from _paths(path[1].replace("\\ ", " "), complete_event)
+        elif (model := _UNFINISHED_MODEL.fullmatch(typed)) and (chat := self._chat()):
+            yield from _models(model[1], chat.model_names())
         elif typed.startswith("/") and self._chat():
             yield from _commands(typed)
 
@@ -36,6 +39,11 @@ def _commands(typed: str) -> Iterable[Completion]:
     for name, entry in COMMANDS.items():
         if name.startswith(typed):
             yield Completion(name, -len(typed), display_meta=entry.summary)
+
+
+def _models(part: str, names: list[str]) -> Iterable[Completion]:
+    """Any part of a name finds it, as few remember the provider's prefix."""
+    return (Completion(name, -len(part)) for name in names if part.lower() in name.lower() and name.isprintable())
 
 
 def _paths(start: str, event: CompleteEvent) -> Iterable[Completion]:

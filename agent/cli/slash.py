@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ...memory import Exchange, InputError, Selected, shorten, suggest
 from ..cycle.chat import Request
 from ..events import Result
+from ..models.catalog import doubt_about
 from ..prompt.past import documents_of
 from . import cost_views, forget_command, last_reply, memory_actions, output, profile_command, resume, views
 from .chat import Chat
@@ -156,6 +157,8 @@ def model(chat: Chat, name: str) -> None:
     """Show the model, or change it for this chat"""
     if name:
         chat.session.use_model(chat.options.load(model=name).settings)
+        if doubt := doubt_about(chat.session.settings):
+            output.note(doubt)
     output.say(f"The model is {chat.session.model.name}.")
 
 

@@ -1,10 +1,11 @@
 import base64
 import re
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from processes import Terminal, wait_until
-from provider import Say
+from provider import Handler, Provider, Say
 
 from camer.agent import Agent
 
@@ -139,3 +140,25 @@ def test_why_fits_the_screen_and_all_gives_the_rest(provider, camer, memory, mon
     assert len(short.splitlines()) < 20 < len(whole.splitlines())
     assert "/why all" in short
     assert "evidence: " in whole
+
+
+class ListsModels(Handler):
+    def do_GET(self):
+        body = b'{"data": [{"id": "tiny-one"}, {"id": "large-one"}]}'
+        self._head(200, {"Content-Length": len(body)})
+        self.wfile.write(body)
+
+
+def test_model_completes_what_is_offered_and_doubts_the_rest(monkeypatch):
+    monkeypatch.setenv("CAMER_MODEL", "openai/large-one")
+    monkeypatch.setenv("CAMER_API_BASE", (server := Provider(ListsModels)).url)
+    with closing(server), Terminal() as terminal:
+        terminal.see("sent 0 tokens")
+        terminal.child.send("/model tiny-o")
+        terminal.see("openai/tiny-one")
+        terminal.child.send("\t\r")
+        terminal.see("The model is openai/tiny-one.")
+        assert "not among" not in terminal.text
+        terminal.send("/model openai/large-on")
+        terminal.see("Did you mean 'openai/large-one'")
+    assert server.requests == []
