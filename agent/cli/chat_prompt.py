@@ -13,7 +13,7 @@ from prompt_toolkit.patch_stdout import patch_stdout
 from prompt_toolkit.styles import Style
 
 from ...tools.threads import off_loop, start
-from . import output
+from . import output, typeahead
 from .completion import ChatCompleter
 from .options import Options
 from .typed_line import Keystrokes, TypedLine
@@ -79,7 +79,7 @@ class _Screen:
                 if line.strip():
                     chat.keep_typed(line.to_store())
                     try:
-                        with output.pastes_marked():
+                        with typeahead.held():
                             chat.handle(line.strip("\n").rstrip(), line)
                     except KeyboardInterrupt:
                         output.note("\nStopped.")

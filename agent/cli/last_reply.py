@@ -6,12 +6,13 @@ import sys
 from pathlib import Path
 
 import pyperclip
+from prompt_toolkit.input import create_input
 
 from ...memory import CamerError, InputError
 from ...tools.atomic import write_atomically
 from ..session import Session
 from . import output
-from .approver import confirm
+from .approver import confirm, has_terminal
 from .markdown import code_blocks
 
 _PART = re.compile(r"(?P<code>code(?:\s+(?P<number>\d{1,4}))?(?:\s+|$))?(?P<rest>.*)", re.S)
@@ -40,12 +41,19 @@ def save(session: Session, argument: str) -> None:
         path = Path(name.strip("\"'")).expanduser()
         if path.is_dir() or name.endswith("/"):
             raise InputError(f"{name} is a folder. Name a file in it.")
-        if os.path.lexists(path) and not confirm(output.inert(f"Replace {path}?")):
+        if os.path.lexists(path) and not _may_replace(path):
             raise InputError(f"{path} exists, and was left as it is. Choose another name.")
         write_atomically(path, (text.removesuffix("\n") + "\n").encode())
     except (OSError, RuntimeError, ValueError) as error:
         raise InputError(f"Cannot write {name}: {getattr(error, 'strerror', error)}. Check the path.") from error
     output.say(f"Saved {what} in {path}.")
+
+
+def _may_replace(path: Path) -> bool:
+    if not has_terminal():
+        return False
+    with create_input().cooked_mode():  # the chat has turned the echo off
+        return confirm(output.inert(f"Replace {path}?"))
 
 
 def _chosen(session: Session, argument: str) -> tuple[str, str, str]:

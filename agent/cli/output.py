@@ -24,8 +24,6 @@ _VISIBLE: dict[int, str | None] = {
     ord("\r"): None,
 }
 
-_marks_pastes = False
-
 
 def inert(text: str) -> str:
     """It works on single characters, so a sequence split between two chunks of a stream is caught too."""
@@ -61,26 +59,6 @@ def _to_stderr(text: str, style: int) -> None:
 def ask_terminal_to_copy(text: str) -> None:
     """OSC 52. A terminal that does not know it says nothing."""
     print(f"\x1b]52;c;{base64.b64encode(text.encode()).decode()}\x07", end="", flush=True)
-
-
-@contextmanager
-def pastes_marked() -> Generator[None]:
-    """Between two prompts too, or a paste during a reply would reach the next prompt as if it were typed."""
-    global _marks_pastes
-    _marks_pastes = os.environ.get("TERM") != "dumb" and os.name == "posix"
-    try:
-        mark_pastes_again()
-        yield
-    finally:
-        if _marks_pastes:
-            print("\x1b[?2004l", end="", flush=True)
-        _marks_pastes = False
-
-
-def mark_pastes_again() -> None:
-    """A prompt turns the marking off when it ends."""
-    if _marks_pastes:
-        print("\x1b[?2004h", end="", flush=True)
 
 
 def table(headers: Sequence[str], rows: Sequence[Sequence[object]], right: Sequence[str] = (), empty: str = "") -> None:

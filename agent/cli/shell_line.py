@@ -14,7 +14,7 @@ from . import output
 def run(session: Session, command: str) -> Document:
     """Typing it is the approval. What it prints is a document, so it is never taken for the user's own words."""
     if not command:
-        raise InputError("Use it like this: !git status. To send a line that starts with !, put a space first.")
+        raise InputError("Use it like this: !git status\nTo send a line that starts with !, put a space first.")
     settings = session.settings
     shell = shell_tool(Path.cwd(), Approvals([f"*:{ANYWHERE}"]), settings.tool_timeout, settings.shell_env)
     try:

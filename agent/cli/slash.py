@@ -59,8 +59,8 @@ def _command(name: str, argument: str = "") -> Callable[[Action], Action]:
 def show_help(chat: Chat, _: str) -> None:
     """List these commands"""
     output.table((), [(f"{name} {entry.argument}", entry.summary) for name, entry in COMMANDS.items()])
-    output.say("@FILE attaches a file. !COMMAND runs one, and its output goes with your next message.")
-    output.say("Alt-Enter starts a new line, Ctrl-X Ctrl-E opens your editor, and Ctrl-R searches what you typed.")
+    output.say("@FILE attaches a file. !COMMAND runs one; its output goes with the next message.")
+    output.say("Alt-Enter: new line. Ctrl-X Ctrl-E: your editor. Ctrl-R: search what you typed.")
 
 
 @_command("/task", "[GOAL]")

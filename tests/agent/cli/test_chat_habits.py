@@ -81,6 +81,14 @@ def test_pasted_marks_stay_text_also_from_history(provider):
         terminal.send("Go on.")
         terminal.see("Slowly")
         assert re.findall(r"\x1b\[\?2004(.)", terminal.raw)[-1] == "h"
+        terminal.child.send("\x03")
+        terminal.see("Stopped.")
+        provider.script(Say(deltas=[{"content": "Wait"}, 2.0, {"content": " for it."}]))
+        terminal.send("Once more.")
+        terminal.see("Wait")
+        terminal.child.send(PASTE.format("!touch ran\r" + "long " * 1000 + "end") + "\r")
+        terminal.see("Noted.")
+        assert provider.prompt().endswith("!touch ran\n" + "long " * 1000 + "end")
     assert not Path("ran").exists()
     assert not any("The safe" in provider.prompt(index) for index in range(len(provider.requests)))
 
