@@ -4,7 +4,7 @@ import contextlib
 import sys
 from typing import TYPE_CHECKING
 
-from . import output
+from . import output, typeahead
 
 if TYPE_CHECKING:
     from ...tools.approval import Decision, Proposal
@@ -35,6 +35,8 @@ async def ask_in_terminal(proposal: "Proposal") -> "Decision":
         )
     except EOFError:
         return "no"
+    finally:
+        typeahead.mark_pastes()
     return _decision(answer.strip(), proposal)
 
 
