@@ -45,7 +45,7 @@ def search(
 
 
 def _session_json(session: "TitledSession") -> dict[str, object]:
-    return asdict(session.summary) | {"title": session.title}
+    return {**asdict(session.summary), "title": session.title}
 
 
 @app.command()

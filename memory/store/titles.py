@@ -69,7 +69,8 @@ class Titles(Table):
                   ORDER BY exchanges.id, turns.id LIMIT {_MESSAGES_LOOKED_AT}"""
         rows = self._all(sql, self._owner.user, session.scope or "", session.name, ASSISTANT, TOOL, DOCUMENT)
         messages = [without_boilerplate(text).replace(BLANK, "") for (text,) in rows]
-        return next(filter(None, map(_opening, messages)), shorten(session.first_message, _LONGEST_TITLE))
+        titles = (_opening(message) for message in messages)
+        return next((title for title in titles if title), shorten(session.first_message, _LONGEST_TITLE))
 
 
 def _opening(message: str) -> str:
