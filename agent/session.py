@@ -49,7 +49,7 @@ class Session:
         mode: Mode = "save",
         approver: Approver | None = None,
     ) -> None:
-        self.settings = settings
+        self.settings: Settings = settings
         self.name = storable(name) if name else new_session_name()
         self.script: str | None = None
         self.mode: Mode = mode
