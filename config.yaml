@@ -22,6 +22,8 @@ mcp_servers: {}
 store: null
 # Choose the scope by working folder: {~/code/shop: shop}. The innermost wins; --scope and CAMER_SCOPE override it.
 scopes: {}
+# Folders in which coding agents get no memories, and give none. `camer pause` adds one.
+paused: []
 # Set it for a model that litellm does not know, or to give Ollama more than 8192 tokens.
 context_window: null
 

@@ -30,6 +30,7 @@ from .records import (
 )
 from .settings import PRESETS as PRESETS, MemorySettings as MemorySettings
 from .standing import Entry as Entry, Overview as Overview
+from .store.in_view import Seen as Seen
 from .store.ledger import Ledger as Ledger
 from .store.sqlite.files import kept_copies as kept_copies
 from .store.tasks import SavedTask as SavedTask
@@ -42,6 +43,11 @@ from .text.cleaning import (
     folded as folded,
     shorten as shorten,
     storable as storable,
+)
+from .text.coding_agents import (
+    agent_session as agent_session,
+    replied_words as replied_words,
+    typed_words as typed_words,
 )
 from .text.decoding import ENCODINGS as ENCODINGS, decoded as decoded
 from .text.masking import MASK as MASK, MASKED as MASKED, has_secret as has_secret, mask as mask

@@ -34,6 +34,7 @@ class Memory:
         """Internal: programs call `open`. These attributes, and `view`, are for camer's own use and may change."""
         self._core, self._store = core, core.store
         self.project = core.store.owner.project
+        self.in_view = core.store.in_view
         self.retriever = Retriever(core, mode)
         self.transcript = Transcript(core, mode)
         self.editor = Editor(core)

@@ -12,6 +12,7 @@ from . import (
     config_commands,
     cost,
     doctor,
+    hook_command,
     memory_commands,
     models_command,
     profile_command,
@@ -59,6 +60,8 @@ app.command()(backup_commands.backup)
 app.command()(backup_commands.restore)
 app.command()(serve_commands.serve)
 app.command()(serve_commands.mcp)
+app.command(cls=hook_command.NeverFails)(hook_command.hook)
+app.command()(hook_command.pause)
 memory_commands.app.command()(profile_command.profile)
 app.add_typer(memory_commands.app, name="memory")
 app.add_typer(session_commands.app, name="sessions")

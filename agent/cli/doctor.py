@@ -22,6 +22,7 @@ def doctor(
         "store": _store,
         "set aside": _set_aside,
         "kept copies": _copies,
+        "last hook fault": _hook_fault,
         "embedding model": _embedder,
         "chat model": _answer if call else _model,
     }
@@ -69,6 +70,12 @@ def _copies(options: Options) -> str:
     copies = [] if is_url(options.settings.location) else kept_copies(options.settings.store_path)
     advice = "Forgetting does not reach these. Delete them when you no longer need them."
     return "\n".join([*map(str, copies), advice]) if copies else ""
+
+
+def _hook_fault(_: Options) -> str:
+    from ..settings.fields import hook_fault_path
+
+    return path.read_text("utf-8", "replace") if (path := hook_fault_path()).exists() else ""
 
 
 def _embedder(options: Options) -> str:

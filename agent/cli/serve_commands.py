@@ -1,11 +1,12 @@
 """camer serve, and camer mcp"""
 
 import contextlib
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from ...memory import CamerError
+from ...memory import CamerError, checkout_of
 from . import output
 from .options import Options, command
 
@@ -33,9 +34,14 @@ def serve(
 def mcp(options: Options) -> None:
     """Offer the memory to an MCP client, on stdio."""
     from ...tools.threads import start
-    from ..server.mcp_server import memory_server
+    from ..server.mcp_server import memory_server, paused_server
 
-    with options.settings.open_memory() as memory:
+    if options.loaded.paused_by(Path()):
+        start(paused_server().run).result()
+        return
+    # An agent starts it in the project's folder, and a desktop program in one that means nothing.
+    is_project = (checkout_of(Path()).root / ".git").exists()
+    with options.settings.open_here() if is_project else options.settings.open_memory() as memory:
 
         def warm_up() -> None:
             with contextlib.suppress(CamerError):

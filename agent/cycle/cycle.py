@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from ...memory import QUOTED_SPEAKERS, Hit, Memory, Recall, Situation, Status, exchange_tokens, mask
+from ...memory import QUOTED_SPEAKERS, Hit, Memory, Recall, Seen, Situation, Status, exchange_tokens, mask
 from ..events import Notice
 from ..prompt.builder import Parts
 
@@ -14,6 +14,8 @@ class Cycle:
     goal: str | None = None
     place: str | None = None
     """In a task, where the current goal is in its tree."""
+    seen = Seen()
+    """What another program has in its prompt, where it does not show us that."""
 
     def __init__(self, memory: Memory, session: str, exchange: int, parts: Parts, query: str, *, is_new: bool) -> None:
         """The transcript has the message by now, as `exchange`. Only one that is new advances the clock."""
@@ -81,7 +83,8 @@ class Cycle:
             self.goal,
             self.place,
             also_in_view=others,
-            turns_in_view={turn for past in window.kept for turn in past.turns},
+            turns_in_view={turn for past in window.kept for turn in past.turns} | self.seen.turns,
+            memories_in_view=self.seen.memories,
             project=self.project,
         )
         recall = self._memory.retriever.recall(query, situation, learn=learn)

@@ -56,6 +56,11 @@ def memory_server(memory: Memory) -> MCPServer:
     return server
 
 
+def paused_server() -> MCPServer:
+    """It has no tools. A server that refused to start would be reported as broken in every session."""
+    return MCPServer("camer", log_level="WARNING")
+
+
 @contextmanager
 def _reported() -> Generator[None]:
     try:

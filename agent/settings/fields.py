@@ -86,6 +86,7 @@ class StoreSettings(Strict):
     user: Name = "default"
     scope: str | None = None
     scopes: dict[str, Name] = Field(default_factory=dict[str, str])
+    paused: Names = ()
     model_upkeep: Annotated[tuple[Chore, ...], CommaSeparated] = ()
     preset: Literal["adaptive", "paper"] = "adaptive"
     memory: MemorySettings = Field(default_factory=MemorySettings)
@@ -125,6 +126,11 @@ class Settings(StoreSettings, ServerSettings, ToolSettings, LimitSettings, Promp
 
 def default_config_path() -> Path:
     return _home(user_config_path) / "config.yaml"
+
+
+def hook_fault_path() -> Path:
+    """Not in the store, since the fault may be that there is none."""
+    return _home(user_data_path) / "hook-fault.txt"
 
 
 def _home(platform_folder: Callable[[str, Literal[False]], Path]) -> Path:

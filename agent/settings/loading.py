@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from ruamel.yaml import YAML
 
-from ...memory import PRESETS, Location, MemorySettings, SettingsError, decoded, is_url, suggest, validate
+from ...memory import PRESETS, Location, MemorySettings, SettingsError, checkout_of, decoded, is_url, suggest, validate
 from ...tools.atomic import write_atomically
 from .fields import SMALL_WINDOW, Settings, default_config_path
 from .yaml_file import read_yaml
@@ -37,13 +37,18 @@ class Config:
             "store": self.settings.store_name,
         }
 
+    def paused_by(self, folder: Path) -> str | None:
+        """The entry of `paused` that covers the folder. A repository's covers its worktrees, wherever they are."""
+        places = (folder, Path(checkout_of(folder).project)) if self.settings.paused else ()
+        return next(filter(None, (_enclosing(self.settings.paused, self.path.parent, each) for each in places)), None)
+
     def set_in(self, section: str) -> list[str]:
         """The names in a section whose values the user chose."""
         chosen = (name for name, source in self.sources.items() if not source.startswith("preset "))
         return [name.partition(".")[2] for name in chosen if name.startswith(f"{section}.")]
 
 
-def load_config(path: Path | None = None, flags: Mapping[str, Any] | None = None) -> Config:
+def load_config(path: Path | None = None, flags: Mapping[str, Any] | None = None, folder: Path | None = None) -> Config:
     """A missing default file is fine, and a missing `path` is an error. The current folder is never searched."""
     found = path or default_config_path()
     file = read_yaml(found) if path or found.exists() else None
@@ -81,8 +86,8 @@ def load_config(path: Path | None = None, flags: Mapping[str, Any] | None = None
             for each in settings.tool_modules
         )
         settings = settings.model_copy(update={"tool_modules": tuple(modules)})
-    if values.get("scope") is in_file.get("scope") and (folder := _enclosing(settings.scopes, found.parent)):
-        settings, sources["scope"] = settings.model_copy(update={"scope": settings.scopes[folder]}), f"scopes: {folder}"
+    if values.get("scope") is in_file.get("scope") and (listed := _enclosing(settings.scopes, found.parent, folder)):
+        settings, sources["scope"] = settings.model_copy(update={"scope": settings.scopes[listed]}), f"scopes: {listed}"
     return Config(settings, found, sources, tuple(warnings))
 
 
@@ -93,14 +98,16 @@ def settings_from(config: str | os.PathLike[str] | None = None, **given: Any) ->
     return load_config(Path(config) if config else None, given).settings
 
 
-def _enclosing(folders: Iterable[str], base: Path) -> str | None:
-    """The innermost of `folders` that holds the working folder."""
+def _enclosing(folders: Iterable[str], base: Path, inner: Path | None) -> str | None:
+    """The innermost of `folders` that holds `inner`, or else the working folder."""
     resolved = {(base / Path(folder).expanduser()).resolve(): folder for folder in folders}
-    around = (Path.cwd(), *Path.cwd().parents) if resolved else ()
-    return next((resolved[each] for each in around if each in resolved), None)
+    if not resolved:
+        return None
+    inner = (inner or Path()).resolve()
+    return next((resolved[each] for each in (inner, *inner.parents) if each in resolved), None)
 
 
-def save_settings(path: Path, values: Mapping[str, str | None]) -> None:
+def save_settings(path: Path, values: Mapping[str, str | list[str] | None]) -> None:
     """Set values in the file, or remove those that are None. Its comments and other values stay."""
     given = {name: value for name, value in values.items() if value is not None}
     checked = _flat(validate(Settings, _nested(given)).model_dump(mode="json"))

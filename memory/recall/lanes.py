@@ -53,7 +53,7 @@ class Lanes:
         self._settings = settings
         self._budget = Budget(fixed, settings)
         self._message = message
-        self._turns = situation.turns_in_view
+        self._turns, self._sent_before = situation.turns_in_view, situation.memories_in_view
         shown = (*situation.recent, *situation.also_in_view)
         self._shown, self._shown_whole = "\0".join(shown), {text.strip() for text in shown}
         self._objections: dict[int, str] = {}
@@ -128,6 +128,8 @@ class Lanes:
         return [hit for hit in hits if not self._already_there(hit.record)]
 
     def _already_there(self, record: Record) -> str | None:
+        if record.id in self._sent_before:
+            return "sent earlier in this session"
         text = record.text
         # A word or two turns up in any text by chance.
         if record.turn in self._turns or text in (self._shown if len(text) > 20 else self._shown_whole):

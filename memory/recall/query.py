@@ -37,6 +37,7 @@ class Situation:
     also_in_view: Sequence[str] = ()
     """Other texts of the prompt, such as files and tools' results."""
     turns_in_view: Collection[int] = ()
+    memories_in_view: Collection[int] = ()
     project: str | None = None
     """Whose rules hold beside those for everywhere, where no folder tells."""
 

@@ -66,7 +66,7 @@ def select(found: Scored, fixed: Sequence[Hit], situation: Situation) -> Recall:
 
 def likely_in_view(situation: Situation) -> int:
     """About how many of the best memories may turn out to be in the prompt already."""
-    return min(2 * len(situation.recent), _MOST_IN_VIEW)
+    return min(2 * len(situation.recent) + len(situation.memories_in_view), _MOST_IN_VIEW)
 
 
 def _gate(found: Scored, keywords: set[str]) -> tuple[Floats, Flags]:

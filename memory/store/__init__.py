@@ -17,6 +17,7 @@ from .database import Database, Owner
 from .dates import Dates
 from .erasure import Erasure
 from .forgotten import Forgotten
+from .in_view import InView
 from .inputs import Inputs
 from .keywords import KeywordTable
 from .ledger import Ledger
@@ -50,6 +51,7 @@ class Store:
         self.ledger = Ledger(database, owner)
         self.tasks = Tasks(database, owner)
         self.variables = Variables(database, owner)
+        self.in_view = InView(database, owner)
         self.inputs = Inputs(database, owner)
         self.keywords = KeywordTable(database, owner)
         self.revisions = Revisions(database, owner)

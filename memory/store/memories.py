@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import StoreError
 from ..method import Strengths
-from ..records import MACHINE_SPEAKERS, Record
+from ..records import ASSISTANT, MACHINE_SPEAKERS, USER, Record
 from .database import Connection, Database, Owner, among, marks
 from .rows import RECORD_COLUMNS, STRENGTH_COLUMNS, Row, Rows, record_of, strengths_of
 from .table import Table
@@ -88,6 +88,14 @@ class MemoryTable(Table):
         with self._database.read() as db:
             latest = last_in_session(db, self._owner, session)
             return db.execute("SELECT speaker, text FROM memories WHERE id = $1", (latest,)).fetchone()
+
+    def latest_here(self, limit: int) -> list[Record]:
+        """How the last messages and replies in this project begin, the latest first."""
+        sql = f"""SELECT id FROM memories WHERE user_id = $1 AND {self._unindexed}scope IN ('', $2) AND project = $3
+                  AND speaker IN ($4, $5) AND origin IS NULL AND superseded_by IS NULL
+                  ORDER BY at DESC, id DESC LIMIT $6"""
+        ids = self._column(sql, *self._owner.key, self._owner.project, USER, ASSISTANT, limit)
+        return sorted(self.records(ids), key=lambda record: (record.at, record.id), reverse=True)
 
     def ids(self) -> list[int]:
         return self._ids("true")

@@ -345,6 +345,15 @@ ALTER TABLE sessions ADD COLUMN rules_in {text};
 -- Where it was said: a repository's or a folder's path. A memory that was said in several has none.
 ALTER TABLE exchanges ADD COLUMN project {text};
 ALTER TABLE memories ADD COLUMN project {text};
+CREATE INDEX memories_by_project ON memories (user_id, project, at) WHERE project IS NOT NULL;
+
+-- The ids that a coding agent's session has had, by a digest of its name.
+CREATE TABLE in_view (
+    context {blob} PRIMARY KEY,
+    memories {text} NOT NULL,
+    turns {text} NOT NULL,
+    at {real} NOT NULL
+);
 -- As `recalled`, with the ids of rows of `standing`.
 ALTER TABLE exchanges ADD COLUMN standing {text};
 -- The memories up to this one are older than `standing`, and are looked through on first use.

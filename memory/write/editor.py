@@ -19,6 +19,7 @@ class Editor:
         self._table = core.store.memories
         self.standing = Standing(core)
         self.pinned, self.pin_text = self._table.pinned, partial(pins.pin_text, core)
+        self.latest_here = self._table.latest_here
         self.edit, self.undo = partial(supersession.edit, core), partial(supersession.undo, core)
         self.supersede, self.history = partial(supersession.supersede, core), partial(supersession.history, core)
 

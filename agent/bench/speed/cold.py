@@ -1,5 +1,6 @@
 """Whole commands, each in a new process."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -27,8 +28,8 @@ def cold_starts(folder: Path, small: int, large: int) -> Iterator[Figure]:
     chatter = Chatter(1)
     with scratch_folder() as home, instant_model(home) as environment:
 
-        def run(*command: str) -> str:
-            done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        def run(*command: str, stdin: str = "") -> str:
+            done = subprocess.run(command, env=environment, input=stdin, capture_output=True, text=True)
             if done.returncode:
                 raise CamerError(f"A measured command failed: {done.stderr.strip()[-300:]}")
             return done.stdout
@@ -47,6 +48,21 @@ def cold_starts(folder: Path, small: int, large: int) -> Iterator[Figure]:
             0.25,
             3,
         )
+
+        def hook(name: str) -> Callable[[int], object]:
+            def send(index: int) -> None:
+                said = {"prompt": chatter.message(), "last_assistant_message": chatter.reply()}
+                event = {"hook_event_name": name, "session_id": str(index), "cwd": str(home), **said}
+                run(*CAMER, "hook", "claude-code", stdin=json.dumps(event))
+                if (fault := home / "hook-fault.txt").exists():
+                    raise CamerError(f"A measured hook failed: {fault.read_text()}")
+
+            return send
+
+        events = ("SessionStart", "UserPromptSubmit", "Stop")
+        *hooks, search = in_turn([*map(hook, events), lambda _: run(*CAMER, "memory", "search", chatter.message())], 7)
+        for name, times in zip(events, hooks, strict=True):
+            yield Figure(f"hook {name}, {small:,}", median(times), "ms", "cold memory search", median(search), 1.2)
         yield against("litellm", f"cold ask, {small:,}", lambda _: run(*CAMER, "ask", chatter.message()), 1.3, 5)
         store = shutil.copy(store_of(folder, large), home / "large.db")
         peak = run(sys.executable, "-c", _PEAK_OF, *CAMER, "ask", chatter.message(), "--store", str(store))

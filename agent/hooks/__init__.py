@@ -1,0 +1,1 @@
+"""Coding agents' hooks: each event, translated onto the cycle's two ends."""

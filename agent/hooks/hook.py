@@ -1,0 +1,93 @@
+"""One event of a coding agent's session. The agent thinks between `prompt` and `reply`, and keeps its own context."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from ...memory import Exchange, Hit, Memory
+from ..cycle.cycle import Cycle
+from ..models.messages import Message
+from ..prompt.builder import Parts, preamble
+from ..prompt.past import past_of
+from ..settings.fields import PromptSettings
+from .events import CLIENTS, HookEvent
+
+_LEFT_OFF = 6
+_KEEPS_ITS_CONTEXT = ("resume", "fork")
+
+
+class Hook:
+    def __init__(self, memory: Memory, event: HookEvent) -> None:
+        self._memory, self._event = memory, event
+        self._resent, self._in_view = memory.transcript.resent, memory.in_view
+        self._last = next(iter(memory.transcript.last(event.session, 1)), None)
+
+    def run(self) -> str:
+        """The context to add, if any."""
+        return {"start": self._start, "prompt": self._prompt, "reply": self._reply}[self._event.moment]()
+
+    def _start(self) -> str:
+        if self._event.source not in _KEEPS_ITS_CONTEXT:
+            self._in_view.clear(self._event.context)
+        hits = (cycle := self._cycle(0, "")).prepare().hits
+        if self._event.source != "compact":  # its own summary says where it is
+            fixed = {hit.record.id for hit in hits}
+            latest = self._memory.editor.latest_here(_LEFT_OFF)
+            hits += [Hit(record, "deep", 0.0, 0.0) for record in latest if record.id not in fixed]
+        return self._context(cycle, hits)
+
+    def _prompt(self) -> str:
+        if not (prompt := self._event.prompt):
+            return ""
+        if self._last and self._last.status == "open":  # a reply that is cut off has no event
+            self._cycle(self._last.id, self._last.text_of("user")).close("interrupted", "")
+        exchange, is_new = self._begin(went_on=False)
+        cycle = self._cycle(exchange, prompt, is_new=is_new)
+        if self._last and self._last.turns[0].id in cycle.seen.turns:
+            cycle.parts.history = [past_of(self._last)]  # what a follow-up refers to
+        return self._context(cycle, cycle.prepare().hits)
+
+    def _reply(self) -> str:
+        event, last = self._event, self._last
+        if last and (last.status == "open" or event.is_continued):
+            exchange, prompt = last.id, last.text_of("user")
+        elif event.prompt and not (last and last.text_of("assistant") == event.reply):
+            exchange, prompt = self._begin(went_on=True)[0], event.prompt
+        else:
+            return ""  # it answers a command or a notice, or its message was forgotten meanwhile
+        cycle = self._cycle(exchange, prompt)
+        cycle.close("answered" if event.reply else "interrupted", event.reply)
+        self._note_seen([])
+        cycle.remember()
+        return ""
+
+    def _begin(self, *, went_on: bool) -> tuple[int, bool]:
+        """The exchange, and whether it is new."""
+        event = self._event
+        begun = self._resent.begin(event.session, event.client, event.prompt, None, went_on=went_on)
+        self._memory.editor.standing.limit_rules(event.session, self._memory.project or event.session)
+        return (begun.id, False) if isinstance(begun, Exchange) else (begun, True)
+
+    def _cycle(self, exchange: int, prompt: str, *, is_new: bool = False) -> Cycle:
+        parts = Parts(PromptSettings(), Message("user", prompt, original=self._event), datetime.now().astimezone())
+        cycle = Cycle(self._memory, self._event.session, exchange, parts, prompt, is_new=is_new)
+        cycle.seen = self._in_view.of(self._event.context)
+        return cycle
+
+    def _context(self, cycle: Cycle, hits: Sequence[Hit]) -> str:
+        """The hits that are news to the session, less the last ones if the client would not take them all."""
+        memories, turns = cycle.seen
+        hits = [hit for hit in hits if hit.record.id not in memories and hit.record.turn not in turns]
+        context = ""
+        while hits and not context:
+            cycle.use(hits)
+            if not CLIENTS[self._event.client].takes(context := preamble(cycle.parts)):
+                hits, context = hits[:-1], ""
+        self._note_seen(hits)
+        return context
+
+    def _note_seen(self, hits: Sequence[Hit]) -> None:
+        event = self._event
+        said = [] if event.moment == "start" else self._memory.transcript.last(event.session, 1)
+        self._in_view.add(
+            event.context, (hit.record.id for hit in hits), (turn.id for each in said for turn in each.turns)
+        )
