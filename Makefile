@@ -24,6 +24,7 @@ format: .venv/installed-dev
 	$(BIN)/ruff check --fix .
 
 $(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("camer needs Python 3.11 or later, and this is " + sys.version.split()[0] + ". Name another: make chat PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python

@@ -72,6 +72,18 @@ def test_one_shared_word_sends_nothing_private(life, request_):
     assert "Odile" not in prompt(life, request_)
 
 
+@pytest.mark.parametrize(
+    ("fact", "request_"),
+    [
+        ("I live in Tartu.", "Is it snowing where I live?"),
+        ("Each release must pass the smoke tests before it is tagged.", "Can a release be tagged with failing tests?"),
+    ],
+)
+def test_a_request_need_not_say_my_to_get_what_plainly_bears_on_it(memory, fact, request_):
+    memory.add_many({"text": text} for text in (fact, *filler(40)))
+    assert fact in prompt(memory, request_)
+
+
 def test_an_impersonal_request_gets_next_to_nothing(life):
     requests = ("What is the melting point of tin?", "Write a limerick about a walrus.", "Who painted Guernica?")
     assert [len(life.recall(each, learn=False).hits) <= 2 for each in requests] == [True] * 3
