@@ -49,4 +49,4 @@ def mcp(options: Options) -> None:
 
         start(warm_up)
         # The server's read of stdin cannot be cancelled. On the main thread, it would keep a signal from ending us.
-        start(memory_server(memory).run).result()
+        start(memory_server(lambda _: memory).run).result()

@@ -12,6 +12,7 @@ from ...memory import CamerError
 from ..settings.fields import Settings
 from . import errors, memory_routes, proxy
 from .access import Access, users_by_token
+from .mcp_route import serving_mcp
 from .service import Service, Shared
 
 _SECONDS_TO_FINISH = 10
@@ -28,7 +29,7 @@ def listening(settings: Settings, host: str, port: int) -> Generator[tuple[uvico
     """A server that is ready to run, its socket, and its base URL."""
     users = users_by_token(settings, host)
     with _listen(host, port) as listener, settings.open_memory() as memory:
-        app = FastAPI(title="camer", version=version("camer"), redoc_url=None)
+        app = FastAPI(title="camer", version=version("camer"), redoc_url=None, lifespan=serving_mcp)
         app.state.service = Service(settings, memory)
         app.get("/health")(health)
         app.include_router(proxy.router)

@@ -1,10 +1,11 @@
 """The memory as an MCP server."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from typing import Annotated, Literal
 
 from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
@@ -14,41 +15,47 @@ from ...prompts import phrase, render
 from ..prompt.memories import ToolWording, render_hits
 
 
-def memory_server(memory: Memory) -> MCPServer:
+def memory_server(memory_of: Callable[[Context], Memory]) -> MCPServer:
+    """Over HTTP, each call has its own user and scope."""
     server = MCPServer("camer", instructions=phrase("mcp_instructions"), log_level="WARNING")
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=False), structured_output=False)
-    def remember(text: str, speaker: Literal["user", "assistant", "document"] = "user") -> str:  # pyright: ignore[reportUnusedFunction]
+    def remember(context: Context, text: str, speaker: Literal["user", "assistant", "document"] = "user") -> str:  # pyright: ignore[reportUnusedFunction]
         """Store a lasting fact, as a sentence that stands alone. `speaker` is whom it comes from."""
         with _reported():
-            ids = memory.editor.add(text, speaker, relayed=True)
+            ids = memory_of(context).editor.add(text, speaker, relayed=True)
         return " ".join([phrase("remembered", ids=ids), *(f"#{each}" for each in ids), *[MASKED] * has_secret(text)])
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=False), structured_output=False)
-    def recall(query: str) -> str:  # pyright: ignore[reportUnusedFunction]
+    def recall(context: Context, query: str) -> str:  # pyright: ignore[reportUnusedFunction]
         """Get the memories that bear on the user's message, and reinforce them. Call it once for each message."""
         with _reported():
-            hits = memory.recall(query).hits
+            hits = memory_of(context).recall(query).hits
         pins, memories = render_hits(hits)
         return f"{pins}\n\n{memories}".strip() or phrase("nothing_found")
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
     def search(  # pyright: ignore[reportUnusedFunction]
-        query: str = "", k: Annotated[int, Field(ge=1, le=100)] = 10, since: str = "", until: str = "", offset: int = 0
+        context: Context,
+        query: str = "",
+        k: Annotated[int, Field(ge=1, le=100)] = 10,
+        since: str = "",
+        until: str = "",
+        offset: int = 0,
     ) -> str:
         """Search all memories, however faded. Dates alone list a period. It changes nothing."""
         with _reported():
-            hits = memory.search(query, k, since=since, until=until, offset=offset, with_later=True)
+            hits = memory_of(context).search(query, k, since=since, until=until, offset=offset, with_later=True)
         return ToolWording().found(hits)
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=True), structured_output=False)
-    def forget(id: int, echoes: bool = False) -> str:  # pyright: ignore[reportUnusedFunction]
+    def forget(context: Context, id: int, echoes: bool = False) -> str:  # pyright: ignore[reportUnusedFunction]
         """Erase a memory by its #, with the exchange that it came from. Do it only if the user asks.
 
         `echoes` also erases where the assistant repeated it.
         """
         with _reported():
-            found = memory.echoes(id)
+            found = (memory := memory_of(context)).echoes(id)
             if not memory.forget(id, echoes=echoes):
                 raise CamerError(f"There is no memory {id}.")
         return render("forgotten", echoes=found, taken=echoes)

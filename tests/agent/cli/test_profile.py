@@ -45,7 +45,7 @@ def test_files_unsaved_chats_and_undone_messages_leave_no_rule(camer, provider):
 
 
 def test_mcp_gives_no_rule(memory, camer):
-    asyncio.run(memory_server(memory).call_tool("remember", {"text": f"{FACT} {RULE}", "speaker": "user"}))
+    asyncio.run(memory_server(lambda _: memory).call_tool("remember", {"text": f"{FACT} {RULE}", "speaker": "user"}))
     assert listed(camer) == {"rules": [], "profile": [FACT], "unconfirmed": []}
 
 
