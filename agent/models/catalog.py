@@ -26,7 +26,11 @@ class Offer:
     rates: Rates | None = None
 
 
-def offered(settings: ModelSettings, warn: Warn = lambda _: None) -> list[Offer]:
+def _quietly(_: str) -> None:
+    pass
+
+
+def offered(settings: ModelSettings, warn: Warn = _quietly) -> list[Offer]:
     """No hosted provider is contacted: their lists are litellm's. `warn` hears of each server that gave none."""
     keyed = [name for name in load_litellm().models_by_provider if os.environ.get(f"{name.upper()}_API_KEY")]
     hosted = [name for name in keyed if not (name == "openai" and _own_server(settings))]
@@ -47,19 +51,14 @@ def doubt_about(settings: ModelSettings) -> str | None:
     provider, _, bare = name.partition("/")
     if name == EMBEDDED or name in settings.prices:
         return None
-    if provider in ("ollama", "ollama_chat"):
-        known, name = (
-            [each.name for each in _ollama(settings, lambda _: None)],
-            f"ollama/{bare.removesuffix(':latest')}",
-        )
-    elif _own_server(settings):
-        known, name = (
-            [each.name for each in _compatible(settings, lambda _: None)],
-            f"openai/{name.removeprefix('openai/')}",
-        )
+    if _uses_ollama(settings):
+        name, offers = f"ollama/{bare.removesuffix(':latest')}", _ollama(settings, _quietly)
+    elif _is_openai(settings) and _own_server(settings):
+        name = f"openai/{name.removeprefix('openai/')}"
+        offers = _compatible(settings, _quietly) or _catalogued("openai")
     else:
-        known = [each.name for each in _catalogued(provider)] if bare and not settings.api_base else []
-    if not known or name in known:
+        offers = _catalogued(provider) if bare else []
+    if not (known := [each.name for each in offers]) or name in known:
         return None
     return f"'{settings.model}' is not among the known models.{suggest(name, known)} See: camer models"
 
@@ -81,9 +80,13 @@ def _served(settings: ModelSettings, warn: Warn) -> Iterator[Offer]:
 
 def _own_server(settings: ModelSettings) -> str | None:
     """The address of the OpenAI-compatible server, if there is one."""
+    chosen = settings.api_base if _is_openai(settings) else None
+    return chosen or os.environ.get("OPENAI_API_BASE") or os.environ.get("OPENAI_BASE_URL")
+
+
+def _is_openai(settings: ModelSettings) -> bool:
     provider = (settings.model or "").partition("/")[0]
-    is_openai = provider == "openai" or provider not in load_litellm().provider_list
-    return (is_openai and settings.api_base) or os.environ.get("OPENAI_API_BASE") or os.environ.get("OPENAI_BASE_URL")
+    return provider == "openai" or provider not in load_litellm().provider_list
 
 
 def _uses_ollama(settings: ModelSettings) -> bool:

@@ -61,3 +61,8 @@ def test_a_server_with_no_list_is_named_and_the_rest_are_shown(camer, address, m
 def test_an_unknown_name_is_doubted(address, name, meant):
     doubt = doubt_about(ModelSettings(model=name))
     assert meant in doubt if meant else doubt is None
+
+
+def test_a_server_with_no_list_leaves_the_catalogue_to_go_by(address):
+    doubts = [doubt_about(ModelSettings(model=f"openai/gpt-4o-{size}", api_base=address)) for size in ("mini", "mimi")]
+    assert doubts[0] is None and "gpt-4o-mini" in doubts[1]
