@@ -360,6 +360,9 @@ ALTER TABLE exchanges ADD COLUMN standing {text};
 ALTER TABLE users ADD COLUMN unread_through {integer} NOT NULL DEFAULT 0;
 UPDATE users SET unread_through = (SELECT coalesce(max(id), 0) FROM memories WHERE user_id = users.id);
 
+DROP INDEX vectors_by_user;
+CREATE INDEX vectors_by_scope ON vectors (user_id, scope, memory_id);
+
 -- The salts of the stores that a user moved from, for the hashes in `forgotten` that came along.
 CREATE TABLE former_salts (
     user_id {integer} NOT NULL REFERENCES users,

@@ -14,7 +14,7 @@ from ..database import OVERTAKEN, Connection, Cursor, Dialect, Owner, VectorInde
 from ..migrations import MIGRATIONS
 from . import copying
 from .files import appearing, beside, is_read_only, kept_copies
-from .vectors import VectorCache
+from .vectors import VectorCache, VisibleVectors
 
 _APPLICATION_ID = int.from_bytes(b"CAMR")
 _BUSY_SECONDS = 30
@@ -65,7 +65,7 @@ class SqliteDatabase:
         self._file = None if detached or self._read_only else path
         self._lock = threading.RLock()
         self._writing = False
-        self._caches = WeakValueDictionary[Owner, VectorCache]()
+        self._caches = WeakValueDictionary[tuple[int, str], VectorCache]()
         if self._file:
             _create_privately(self._file)
         self._inode = self._file and self._file.stat().st_ino
@@ -105,7 +105,8 @@ class SqliteDatabase:
         return self
 
     def vectors(self, owner: Owner) -> VectorIndex:
-        return self._caches.setdefault(owner, VectorCache(owner))
+        keys = ((owner.user, scope) for scope in sorted({"", owner.scope}))
+        return VisibleVectors(owner, [self._caches.setdefault(key, VectorCache(*key)) for key in keys])
 
     def faults(self) -> list[str]:
         with self.read() as db:
