@@ -11,6 +11,7 @@ from .errors import (
 )
 from .extras import MissingExtra as MissingExtra, require as require
 from .locations import is_url as is_url, without_password as without_password
+from .media import MOST_MEDIA_BYTES as MOST_MEDIA_BYTES, MOST_PAGES as MOST_PAGES, Media as Media
 from .memory import Memory as Memory, open_memory as open_memory
 from .models.embedder import Embedder as Embedder, embedder_for as embedder_for
 from .models.offline import keep_offline as keep_offline
@@ -51,6 +52,7 @@ from .text.coding_agents import (
 )
 from .text.decoding import ENCODINGS as ENCODINGS, decoded as decoded
 from .text.masking import MASK as MASK, MASKED as MASKED, has_secret as has_secret, mask as mask
+from .text.media_files import LARGEST_MEDIA_FILE as LARGEST_MEDIA_FILE, is_media as is_media, read_media as read_media
 from .text.passages import passages as passages
 from .text.periods import Span as Span
 from .text.timestamps import parse_timestamp as parse_timestamp
