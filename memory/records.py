@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from .media import Media
+
 Lane = Literal["pinned", "standing", "weighted", "deep"]
 Status = Literal["open", "answered", "interrupted", "failed", "imported", "waiting"]
 Mode = Literal["save", "no-save", "no-memory"]
@@ -120,6 +122,8 @@ class Exchange:
     status: Status
     tokens: int
     turns: tuple[Turn, ...]
+    media: Mapping[int, tuple[Media, ...]] = field(default_factory=dict[int, tuple[Media, ...]], compare=False)
+    """By turn."""
 
     def text_of(self, speaker: str) -> str:
         return next((turn.text for turn in reversed(self.turns) if turn.speaker == speaker), "")

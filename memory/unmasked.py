@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from .media import Media
 from .records import Exchange
 from .text.cleaning import clean
 from .text.masking import has_secret
@@ -16,17 +17,24 @@ class Unmasked:
         self._removals = removals
         self._seen = 0
         self._fields: dict[int, dict[str, str]] = {}
+        self._media: dict[int, tuple[Media, ...]] = {}
 
     def keep(self, turn: int, **fields: str | None) -> None:
         if secret := {name: clean(text) for name, text in fields.items() if text and has_secret(text)}:
             self._catch_up()
             self._fields[turn] = self._fields.get(turn, {}) | secret
 
+    def keep_media(self, turn: int, media: tuple[Media, ...]) -> None:
+        """Of a turn whose text is kept."""
+        self._media[turn] = media
+
     def restored(self, exchange: Exchange) -> Exchange:
         if self._fields.keys().isdisjoint(turn.id for turn in exchange.turns):
             return exchange
         self._catch_up()
-        return replace(exchange, turns=tuple(replace(turn, **self._fields.get(turn.id, {})) for turn in exchange.turns))
+        turns = tuple(replace(turn, **self._fields.get(turn.id, {})) for turn in exchange.turns)
+        media = {turn.id: self._media[turn.id] for turn in turns if turn.id in self._media}
+        return replace(exchange, turns=turns, media={**exchange.media, **media})
 
     @contextmanager
     def taking_back(self) -> Generator[None]:
@@ -37,4 +45,4 @@ class Unmasked:
 
     def _catch_up(self) -> None:
         if self._seen != (removals := self._removals()):
-            self._seen, self._fields = removals, {}
+            self._seen, self._fields, self._media = removals, {}, {}

@@ -22,6 +22,7 @@ from .inputs import Inputs
 from .keywords import KeywordTable
 from .ledger import Ledger
 from .lexicon import Lexicon
+from .media import MediaTable
 from .memories import MemoryTable, require_embedder
 from .moving import Moving
 from .notes import Notes
@@ -48,6 +49,7 @@ class Store:
         self.dates = Dates(database, owner)
         self.transcript = TranscriptTable(database, owner)
         self.titles = Titles(database, owner)
+        self.media = MediaTable(database, owner)
         self.ledger = Ledger(database, owner)
         self.tasks = Tasks(database, owner)
         self.variables = Variables(database, owner)

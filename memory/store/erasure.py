@@ -65,6 +65,7 @@ class Erasure(Table):
             KeywordTable(self._database, self._owner).drop(selection.keywords)
             blanks = [(*left, turn) for turn, left in selection.blanked.items()]
             db.executemany("UPDATE turns SET text = $1, source = $2 WHERE id = $3", blanks)
+            db.execute(f"DELETE FROM media WHERE turn_id IN ({among(selection.blanked)})")
             db.execute(
                 f"DELETE FROM tasks WHERE turn_id IN ({among(selection.blanked)})"
             )  # its goal is that turn's text

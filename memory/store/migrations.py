@@ -314,6 +314,18 @@ UPDATE ledger_totals SET session_cached_cost = (
         AND scope = ledger_totals.scope AND session = ledger_totals.session AND coalesce(task, '') = ledger_totals.task
 ) WHERE seconds = 86400;
 
+-- The pictures and PDFs that a turn came with, as a model is shown them.
+CREATE TABLE media (
+    id {lasting_identity},
+    turn_id {integer} NOT NULL REFERENCES turns ON DELETE CASCADE,
+    mime_type {text} NOT NULL,
+    tokens {integer} NOT NULL,
+    pages {integer} NOT NULL,
+    has_text {integer} NOT NULL,
+    content {blob} NOT NULL
+);
+CREATE INDEX media_by_turn ON media (turn_id);
+
 -- The most that each call under way may cost, so that processes which share a monthly budget leave room for it.
 CREATE TABLE reservations (
     user_id {integer} NOT NULL,
