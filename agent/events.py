@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..memory import Hit, Recall, Usage
+from ..memory import Hit, Media, Recall, Usage
 from ..tools.approval import Proposal
 from ..tools.live_output import CommandExited, CommandPrinted
 from .models.messages import ToolCall
@@ -44,6 +44,7 @@ class ToolReturned:
     call: ToolCall
     text: str
     failed: bool
+    media: tuple[Media, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,17 @@ from typing import Any, cast, get_type_hints
 
 from pydantic import ConfigDict, create_model
 
+from ..memory import Media
+
 Arguments = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Illustrated:
+    """A tool's result, with the pictures that belong to it."""
+
+    text: str
+    media: tuple[Media, ...] = ()
 
 
 @dataclass(frozen=True)

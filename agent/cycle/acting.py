@@ -13,7 +13,7 @@ from ...tools import ToolError
 from ...tools.approval import Approvals, Proposal, Refused
 from ...tools.live_output import CommandEvent
 from ...tools.threads import off_loop
-from ...tools.tool import Arguments, Tool
+from ...tools.tool import Arguments, Illustrated, Tool
 from ..events import ToolReturned
 from ..models.messages import ToolCall
 from ..prompt.steps import clip
@@ -84,8 +84,8 @@ class Actor:
                     Proposal(tool.name, json.dumps(arguments, ensure_ascii=False, default=str))
                 )
             async with self._approvals.time_limit(self._timeout + _GRACE_SECONDS):
-                text = await _invoke(tool, arguments)
-            return ToolReturned(call, _bounded(text) or phrase("no_output"), failed=False)
+                result = await _invoke(tool, arguments)
+            return ToolReturned(call, _bounded(result.text) or phrase("no_output"), failed=False, media=result.media)
         except Refused as refusal:
             return _failure(call, "refused", reason=_bounded(refusal.reason))
         except TimeoutError:
@@ -95,14 +95,16 @@ class Actor:
             return _failure(call, "tool_failed", reason=_bounded(reason))
 
 
-async def _invoke(tool: Tool, arguments: Arguments) -> str:
+async def _invoke(tool: Tool, arguments: Arguments) -> Illustrated:
     if inspect.iscoroutinefunction(tool.function):
         result = await tool.function(**arguments)
     else:
         result = await off_loop(lambda: tool.function(**arguments))
-    if isinstance(result, str):
+    if isinstance(result, Illustrated):
         return result
-    return "" if result is None else json.dumps(result, ensure_ascii=False, default=str)
+    if isinstance(result, str | None):
+        return Illustrated(result or "")
+    return Illustrated(json.dumps(result, ensure_ascii=False, default=str))
 
 
 def _bounded(text: str) -> str:
