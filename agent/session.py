@@ -131,7 +131,7 @@ class Session:
         if not admit(request.text).strip():
             raise InputError("The message is empty. Say what you want to ask.")
         admit(user_text(request.text, request.documents))
-        files = [(document.text, document.source) for document in request.documents]
+        files = [(each.text, each.source, each.media) for each in request.documents]
         ids = self.memory.transcript.begin(self.name, self._kind, request.text, files)
         if not request.is_task:
             return ChatCycle(self.memory, self.settings, self.name, request, ids)

@@ -8,10 +8,12 @@ from itertools import accumulate
 
 from .core import Core
 from .errors import EmbeddingError, StoreError, first_line
+from .media import Media
 from .records import ASSISTANT, BLANK, DOCUMENT, TOOL, USER, Exchange, Mode, Status, Turn
 from .store import Store
 from .text.boilerplate import without_boilerplate
 from .text.cleaning import shorten, storable
+from .text.masking import has_secret
 from .text.words import terms
 from .unmasked import Unmasked
 from .write import intake
@@ -22,6 +24,8 @@ _OWN_TOOLS = ("remember ", "search_memory ", "read_turn ", "forget ")
 # A reply repeats a text that has this share of the terms that the reply adds to the question.
 _REPEATED_SHARE, _FEWEST_REPEATED = 0.5, 2
 _LONGEST_SOURCE = 200
+
+_File = tuple[str, str, tuple[Media, ...]]
 
 
 class Transcript:
@@ -38,22 +42,30 @@ class Transcript:
         self.set_aside = stored.set_aside
         self.sessions, self.of_session, self.last_session = stored.sessions, stored.of_session, stored.last_session
 
-    def begin(self, session: str, kind: str, message: str, documents: Sequence[tuple[str, str]]) -> tuple[int, int]:
-        """Open an exchange with the user's message and its (text, source) files. Returns the exchange and turn."""
+    def begin(self, session: str, kind: str, message: str, documents: Sequence[_File] = ()) -> tuple[int, int]:
+        """Open an exchange with the user's message and its (text, source, media) files. Returns the exchange and turn."""
         with self._stores[-1].database.write():
             exchange = self._table.open(session, kind, "open", self._core.store.owner.project)
             turn = self.append(exchange, USER, message)
-            for text, source in documents:
-                self.append(exchange, DOCUMENT, text, source)
+            for text, source, media in documents:
+                self._keep_media(self.append(exchange, DOCUMENT, text, source), text, media)
         return exchange, turn
 
     def append(self, exchange: int, speaker: str, text: str, source: str | None = None) -> int:
         self._unmasked.keep(turn := self._table.append(exchange, speaker, text, source), text=text, source=source)
         return turn
 
-    def rewrite(self, turn: int, speaker: str, text: str) -> None:
+    def rewrite(self, turn: int, speaker: str, text: str, media: tuple[Media, ...] = ()) -> None:
         self._table.rewrite(turn, speaker, text)
         self._unmasked.keep(turn, text=text)
+        self._keep_media(turn, text, media)
+
+    def _keep_media(self, turn: int, text: str, media: tuple[Media, ...]) -> None:
+        """A secret cannot be masked inside a PDF, so only this process keeps that file."""
+        if any(each.has_text for each in media) and has_secret(text):
+            self._unmasked.keep_media(turn, media)
+        else:
+            self._stores[-1].media.add(turn, media)
 
     def close(self, exchange: int, status: Status, answer: str, tokens: int, *, to_remember: bool = True) -> None:
         self._unmasked.keep(self._table.close(exchange, status, answer, tokens, to_remember=to_remember), text=answer)
@@ -62,20 +74,24 @@ class Transcript:
         """The session's exchanges that led anywhere, oldest first.
 
         Only these come with their turns: the first, those in the last `tokens`, and `more` before them.
+        Only those in the last `tokens` come with their media.
         """
         sizes = [size for store in self._stores for size in store.transcript.sizes(session)]
         within = bisect_right(list(accumulate(size for _, size in reversed(sizes))), tokens) + 1
         wanted = [exchange for exchange, _ in (*sizes[:1], *sizes[-within - more :])]
+        in_view = {exchange for exchange, _ in sizes[-within:]}
         whole = {
-            each.id: self._unmasked.restored(each)
+            each.id: self._unmasked.restored(store.media.added_to(each) if each.id in in_view else each)
             for store in self._stores
             for each in store.transcript.with_ids(wanted)
         }
         return [whole.get(exchange) or Exchange(exchange, session, "answered", size, ()) for exchange, size in sizes]
 
     def around(self, turn: int) -> Exchange | None:
-        found = next(filter(None, (store.transcript.around(turn) for store in self._stores)), None)
-        return found and self._unmasked.restored(found)
+        for store in self._stores:
+            if found := store.transcript.around(turn):
+                return self._unmasked.restored(store.media.added_to(found))
+        return None
 
     def history_tokens(self, session: str) -> tuple[int, int]:
         whole, own = zip(*(store.transcript.history_tokens(session) for store in self._stores), strict=True)
@@ -119,7 +135,7 @@ class Transcript:
         """Remove the session's last exchange and the memories that only it gave."""
         store = self._stores[-1]
         with store.database.write(), self._unmasked.taking_back():
-            taken = next(map(self._unmasked.restored, self._table.last(session, 1)), None)
+            taken = next(map(self._unmasked.restored, map(store.media.added_to, self._table.last(session, 1))), None)
             if taken:
                 store.writer.take_back(turn.id for turn in taken.turns)
                 self._table.remove(taken.id)

@@ -10,12 +10,12 @@ from typing import TextIO
 
 import regex
 
-from ..memory import ENCODINGS, decoded
+from ..memory import ENCODINGS, LARGEST_MEDIA_FILE, InputError, decoded, is_media, read_media
 from .approval import Approvals, Proposal
 from .errors import ToolError
 from .folder import Folder, walk
 from .threads import off_loop
-from .tool import Tool, tool
+from .tool import Illustrated, Tool, tool
 
 _PAGE = 7_000
 _DECODED_WHOLE = 10_000_000
@@ -35,10 +35,10 @@ def reading_tools(folder: Folder, approvals: Approvals) -> list[Tool]:
             raise ToolError(f"{path} does not exist")
         return target
 
-    async def read_file(path: str, line: int = 1) -> str:
-        """Read a text file, from a line on."""
+    async def read_file(path: str, line: int = 1) -> Illustrated:
+        """Read a text file or PDF from a line on, or see an image."""
         target = await approved("read_file", path)
-        return await off_loop(lambda: _page(target, max(line, 1)))
+        return await off_loop(lambda: _read(target, max(line, 1)))
 
     async def list_files(path: str = ".", glob: str = "") -> str:
         """List a folder. With a glob such as *.py, list matching files at any depth."""
@@ -95,13 +95,30 @@ def _lines(file: TextIO) -> Iterator[str]:
             line = file.readline(_LONGEST_LINE)
 
 
-def _page(path: Path, first: int) -> str:
+def _read(path: Path, first: int) -> Illustrated:
+    if (content := _media_in(path)) is None:
+        with _text_of(path) as file:
+            return Illustrated(_page(file, first))
+    try:
+        text, media = read_media(content, path.name)
+    except InputError as error:
+        raise ToolError(str(error)) from error
+    return Illustrated(_page(io.StringIO(text), first), tuple(each for each in media if not each.has_text))
+
+
+def _media_in(path: Path) -> bytes | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return start + file.read(LARGEST_MEDIA_FILE) if is_media(start := file.read(8_000)) else None
+
+
+def _page(file: TextIO, first: int) -> str:
     page = ""
-    with _text_of(path) as file:
-        for number, line in enumerate(islice(_lines(file), first - 1, None), first):
-            if page and len(page) + len(line) > _PAGE:
-                return f"{page}[more: read_file(line={number})]"
-            page += line
+    for number, line in enumerate(islice(_lines(file), first - 1, None), first):
+        if page and len(page) + len(line) > _PAGE:
+            return f"{page}[more: read_file(line={number})]"
+        page += line
     return page
 
 

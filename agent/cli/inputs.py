@@ -1,11 +1,21 @@
-"""Text that comes from a file or from stdin."""
+"""What comes from a file or from stdin."""
 
 import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from ...memory import ENCODINGS, MAX_CHARACTERS, InputError, admit, decoded
+from ...memory import (
+    ENCODINGS,
+    LARGEST_MEDIA_FILE,
+    MAX_CHARACTERS,
+    InputError,
+    admit,
+    clean,
+    decoded,
+    is_media,
+    read_media,
+)
 
 if TYPE_CHECKING:
     from ..prompt.past import Document
@@ -21,14 +31,9 @@ def argument_or_stdin(words: list[str]) -> str:
 
 
 def attachments(prompt: list[str], files: list[str]) -> list["Document"]:
-    from ..prompt.past import Document
-
     if (prompt == [STDIN]) + files.count(STDIN) > 1:
         raise InputError("Stdin can be read only once. Use - for the prompt or for one file.")
-    return [
-        Document("stdin" if name == STDIN else str(Path(name).expanduser().absolute()), read_attachment(name))
-        for name in files
-    ]
+    return [_attachment(name) for name in files]
 
 
 def is_input_waiting() -> bool:
@@ -41,7 +46,9 @@ def is_input_waiting() -> bool:
     return False
 
 
-def read_attachment(name: str) -> str:
+def _attachment(name: str) -> "Document":
+    from ..prompt.past import Document
+
     try:
         if name == STDIN:
             content = _read(sys.stdin.buffer)
@@ -50,16 +57,23 @@ def read_attachment(name: str) -> str:
                 content = _read(file)
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from error
-    return _text(content, name)
+    source = "stdin" if name == STDIN else str(Path(name).expanduser().absolute())
+    if is_media(content):
+        return Document(source, *read_media(content, clean(Path(source).name)))
+    return Document(source, _text(content, name))
 
 
 def _read(file: BinaryIO) -> bytes:
-    if len(content := file.read(_MOST_BYTES + 1)) > _MOST_BYTES:
+    if is_media(content := file.read(_MOST_BYTES + 1)):
+        return content + file.read(LARGEST_MEDIA_FILE) if len(content) > _MOST_BYTES else content
+    if len(content) > _MOST_BYTES:
         raise InputError(f"The text is over the limit of {MAX_CHARACTERS:,} characters. Send it in parts.")
     return content
 
 
 def _text(content: bytes, name: str) -> str:
-    if content.startswith(b"%PDF") or (text := decoded(content)) is None:
+    if is_media(content):
+        raise InputError('An image or a PDF cannot be the message itself. Attach it: camer ask "QUESTION" -f -')
+    if (text := decoded(content)) is None:
         raise InputError(f"{'Stdin' if name == STDIN else name} is not {ENCODINGS} text. Convert it to UTF-8 text.")
     return admit(text.replace("\r\n", "\n"))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from ...memory import HIGH, QUOTED_SPEAKERS, Hits, Memory, Plan, Recall, Record, Status, Turn, admit
+from ...memory import HIGH, QUOTED_SPEAKERS, Exchange, Hits, Media, Memory, Plan, Recall, Record, Status, Turn, admit
 from ...prompts import phrase
 from ...tools import ToolError
 from ...tools.approval import Approvals
@@ -14,13 +14,16 @@ from ...tools.tool import Tool
 from ..events import Event, ToolReturned
 from ..models.messages import Message, ToolCall
 from ..prompt.builder import Parts
+from ..prompt.media import Showing
 from ..prompt.memories import ToolWording
-from ..prompt.past import Document, past_of, user_text
+from ..prompt.past import Document, past_of, user_message
 from ..prompt.steps import Observation, Step
 from ..prompt.window import OUTLINED
 from ..settings.fields import PromptSettings
 from ..workplace import Workplace
 from .cycle import Cycle
+
+_UNSEEN = "This model cannot see images, so it answers without those in this conversation."
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,8 @@ class ChatCycle(Cycle):
         self, memory: Memory, settings: PromptSettings, session: str, request: Request, ids: tuple[int, int]
     ) -> None:
         """`ids` are those of the exchange and of its first turn."""
-        message = Message("user", admit(user_text(request.text, request.documents)))
+        message = user_message(request.text, request.documents)
+        message = replace(message, content=admit(message.content), beside_pdfs=admit(message.beside_pdfs))
         parts = Parts(settings, message, datetime.now().astimezone())
         super().__init__(memory, session, ids[0], parts, request.text, is_new=request.is_new)
         self.answer: str | None = None
@@ -48,6 +52,7 @@ class ChatCycle(Cycle):
         self._answered_already = ""
         self._saw_outside_text = bool(request.documents)
         self._is_forgotten = False
+        self._read_again: tuple[Media, ...] = ()
 
     def work_in(self, place: Workplace) -> None:
         self.parts.workplace = place
@@ -59,11 +64,12 @@ class ChatCycle(Cycle):
         parts.history = [past_of(each) for each in exchanges if each.id != self._exchange]
         parts.history_tokens = transcript.history_tokens(self.session)
         self._saw_outside_text |= any(past.has_outside_text for past in parts.window().kept)
+        self._tell_if_unseen([each for past in parts.window().kept for said in past.messages for each in said.attached])
         return super().prepare()
 
     def memory_tools(self, approvals: Approvals) -> list[Tool]:
         transcript = self._memory.transcript
-        tools = memory_tools(self._search, self._note, transcript.around, ToolWording())
+        tools = memory_tools(self._search, self._note, self._around, ToolWording())
         if transcript.saves and not self.goal:  # a task could not go on without its exchange
             tools.append(forget_tool(self._plan_forgetting, self._forget, approvals, ToolWording()))
         return [each for each in tools if transcript.reads or each.name == "read_turn"]
@@ -90,9 +96,11 @@ class ChatCycle(Cycle):
 
     def observe(self, turn: int, result: ToolReturned) -> None:
         if not self._is_forgotten:
-            self._memory.transcript.rewrite(turn, "tool", result.text)
+            self._memory.transcript.rewrite(turn, "tool", result.text, result.media)
         self._saw_outside_text |= result.call.name not in ("remember", "search_memory")
-        self.parts.steps.shown[-1].observations.append(Observation(result.call, result.text, turn))
+        media, self._read_again = result.media or self._read_again, ()
+        self._tell_if_unseen(media)
+        self.parts.steps.shown[-1].observations.append(Observation(result.call, result.text, turn, media))
 
     def review(self) -> list[Event]:
         """After each step. It sets `answer` if that was the last."""
@@ -112,7 +120,19 @@ class ChatCycle(Cycle):
         ):
             return 0
         closed = replace(exchange, status=status, turns=(*exchange.turns, Turn(answer, "assistant")))
-        return sum(message.tokens for message in past_of(closed).messages)
+        return sum(message.tokens for message in Showing(self.parts.profile).of_all(past_of(closed).messages))
+
+    def _around(self, turn: int) -> Exchange | None:
+        """Reading a turn again shows its exchange's pictures too. No copy is stored, so forgetting has none to miss."""
+        exchange = self._memory.transcript.around(turn)
+        kept = exchange.media.values() if exchange else ()
+        self._read_again = tuple(each for media in kept for each in media if not each.has_text)
+        return exchange
+
+    def _tell_if_unseen(self, media: Sequence[Media]) -> None:
+        is_unseen = not self.parts.profile.sees_images and not all(each.is_pdf for each in media)
+        if is_unseen and _UNSEEN not in self.notices:
+            self.notices.append(_UNSEEN)
 
     def _retire_steps(self) -> bool:
         return self.parts.steps.retire(min(self.parts.settings.step_tokens, (self.parts.profile.window or 2**40) // 2))

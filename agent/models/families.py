@@ -6,13 +6,18 @@ from typing import Any
 
 # Behind `openai/` there may be any server, which need not know Claude's marks.
 _PASS_ON_CACHE_MARKS = ("anthropic", "bedrock", "vertex_ai", "azure_ai", "openrouter")
+# litellm leaves them out in silence.
+_DROP_IMAGES = ("deepseek",)
 _CLAUDE_VERSION = re.compile(r"claude-[a-z]+-(\d+)(?:[-.](\d\d?)(?!\d))?", re.I)
 _FIRST_TO_BIND = (5, 1)
 
 
 def family_facts(name: str, provider: str, catalogue: Mapping[str, Any]) -> dict[str, bool]:
     """Fields of its profile. `catalogue` is its entry there, or empty."""
+    is_listed = bool(catalogue.get("max_input_tokens"))  # for some providers litellm makes up a blank entry
     return {
+        "sees_images": bool(catalogue.get("supports_vision")) or not (is_listed or provider in _DROP_IMAGES),
+        "reads_pdfs": bool(catalogue.get("supports_pdf_input")),
         "needs_cache_marks": "claude" in name.lower() and provider in _PASS_ON_CACHE_MARKS,
         "takes_cache_key": provider == catalogue.get("litellm_provider") == "openai",
         "binds_thinking": binds_thinking(name),

@@ -29,6 +29,10 @@ class ToolsRejected(ModelError):
     """The model can chat, but takes no tools."""
 
 
+class MediaRejected(ModelError):
+    """The model can chat, but did not take a picture or a PDF."""
+
+
 # Providers share no error codes for these, so their wording is all there is to go by.
 _OVERFLOW = re.compile(
     r"(exceed|maximum|(long|larg|great)er than|too (long|large)|overflow).{0,60}context.(length|window|size|limit)"
@@ -49,6 +53,9 @@ _NO_TOOLS = re.compile(
     r"|(tool|function).*(support|allow|enable|permit|requires|available|implemented)",
     re.I,
 )
+_NO_MEDIA = re.compile(
+    r"image|vision|multi.?modal|mmproj|\bpdf|\bfile|document|content.{0,40}(string|type)|(part|content) type", re.I
+)
 _NO_QUOTA = re.compile(r"insufficient.(quota|balance|funds)|billing|\bcredits?\b|exceeded your current quota", re.I)
 _NO_CREDIT = re.compile(r"credits are depleted", re.I)
 # Google words every limit as a spent quota. Only the details tell them apart.
@@ -61,7 +68,9 @@ _WRAPPING = re.compile(r"^(\s*(litellm\.)?\w*(Error|Exception)\b\s*[:-]\s*|Error
 _JSON_MESSAGE = re.compile(r"""["'](?:message|error)["']\s*:\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')""")
 
 
-def explain(error: Exception, *, model: str, address: str | None, key: str, streaming: bool) -> ModelError:
+def explain(
+    error: Exception, *, model: str, address: str | None, key: str, streaming: bool, has_media: bool = False
+) -> ModelError:
     """`key` names the environment variable that this provider reads its key from."""
     chain = list(_causes(error))
     kinds = {kind.__name__ for each in chain for kind in type(each).__mro__}
@@ -85,6 +94,8 @@ def explain(error: Exception, *, model: str, address: str | None, key: str, stre
     overflows = "ContextWindowExceededError" in kinds or (status in (400, 422) and _OVERFLOW.search(said))
     if status == 413 or (overflows and not _LONG_FIELD.search(said)):
         return TooLong(said)
+    if has_media and status in (400, 404, 415, 422, 500, 501) and _NO_MEDIA.search(said) and not streaming:
+        return MediaRejected(f"{model} did not take the image: {said}.\nChoose a model that can see images with -m.")
     if status in (400, 404, 422, 500, 501) and _NO_TOOLS.search(said) and not streaming:
         return ToolsRejected(f"{model} takes no tools: {said}.\nChoose another model with -m.")
     if status == 404 or _NO_MODEL.search(said):

@@ -1,5 +1,6 @@
 """A prompt, as typed records."""
 
+import base64
 import json
 import re
 from collections.abc import Mapping
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, cast
 
-from ...memory import MESSAGE_OVERHEAD, Usage, count_tokens
+from ...memory import MESSAGE_OVERHEAD, Media, Usage, count_tokens
 
 Wire = dict[str, Any]
 """A message, or a part of one, as litellm takes it."""
@@ -57,6 +58,12 @@ class Message:
     """A client sends it with every request, and it is no part of the conversation."""
     original: Any = None
     """Another program's own form of it, which is what gets sent."""
+    attached: tuple[Media, ...] = ()
+    """The pictures and PDFs that it came with. The content has the text that stands for them."""
+    beside_pdfs: str = ""
+    """The content, for a model that is shown those PDFs."""
+    media: tuple[Media, ...] = ()
+    """What is sent with the content."""
 
     @cached_property
     def output_tokens(self) -> int:
@@ -64,7 +71,7 @@ class Message:
 
     @property
     def tokens(self) -> int:
-        return MESSAGE_OVERHEAD + self.output_tokens
+        return MESSAGE_OVERHEAD + self.output_tokens + sum(each.tokens for each in self.media)
 
     @property
     def instructs(self) -> bool:
@@ -88,6 +95,9 @@ class Message:
             message |= {"content": self.content or None, "tool_calls": [call.wire() for call in self.tool_calls]}
         if self.tool_call_id:
             message["tool_call_id"] = self.tool_call_id
+        if self.media:
+            text = {"type": "text", "text": self.introduction + self.content}
+            return message | {"content": [*(_part(each, place) for place, each in enumerate(self.media, 1)), text]}
         return message | {"content": self.introduced(message.get("content"))} if self.introduction else message
 
 
@@ -102,6 +112,17 @@ class Prompt:
     request: int | None = None
     """Where the user's latest message is. None outside a cycle, where the messages are sent just as they are."""
     session: str = ""
+
+    @property
+    def media(self) -> list[Media]:
+        return [each for message in self.messages for each in message.media]
+
+
+def _part(media: Media, place: int) -> Wire:
+    url = f"data:{media.mime_type};base64,{base64.b64encode(media.content).decode()}"
+    if media.is_pdf:
+        return {"type": "file", "file": {"filename": f"attachment-{place}.pdf", "file_data": url}}
+    return {"type": "image_url", "image_url": {"url": url}}
 
 
 def parts_of(message: Wire) -> list[Wire]:

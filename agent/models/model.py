@@ -114,7 +114,7 @@ class Model:
         listener = Listener(self.settings, self.profile, reply)
         stream: Any = None
         try:
-            with self._explained(reply):
+            with self._explained(prompt, reply):
                 opening = self._call(prompt, stream=True, stream_options={"include_usage": True})
                 call, stream = await listener.wait(opening)
                 listener.attach(stream)
@@ -129,7 +129,7 @@ class Model:
 
     async def whole(self, prompt: Prompt, reply: Reply) -> Any:
         """litellm's response to a request that is not streamed."""
-        with self._explained(reply):
+        with self._explained(prompt, reply):
             async with asyncio.timeout(self.settings.reply_timeout):
                 call, response = await self._call(prompt)
         reply.accepted, reply.counts = True, _counts(getattr(response, "usage", None))
@@ -167,7 +167,7 @@ class Model:
             self._bindings.record(call.review, reply.extras)
 
     @contextmanager
-    def _explained(self, reply: Reply) -> Generator[None]:
+    def _explained(self, prompt: Prompt, reply: Reply) -> Generator[None]:
         try:
             yield
         except TimeoutError as error:
@@ -176,7 +176,9 @@ class Model:
             raise
         except Exception as error:  # litellm lets some of its clients' own errors through
             address, key = self._request.get("api_base"), self._key_variable
-            raise explain(error, model=self.name, address=address, key=key, streaming=reply.accepted) from error
+            raise explain(
+                error, model=self.name, address=address, key=key, streaming=reply.accepted, has_media=bool(prompt.media)
+            ) from error
 
 
 def _counts(usage: Any) -> ReportedCounts | None:

@@ -10,6 +10,10 @@ class Profile:
     window: int | None = None
     rates: Rates | None = None
     takes_tools: bool = True
+    sees_images: bool = True
+    """Until it is known not to: only its server can tell of a model that no catalogue has."""
+    reads_pdfs: bool = False
+    """It takes the file itself. Any other gets the text."""
     is_small: bool = False
     """It needs a short prompt in simple words, and chooses well only among a few tools."""
     recent_tokens: int | None = None

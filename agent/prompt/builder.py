@@ -12,6 +12,7 @@ from ..models.profile import Profile
 from ..settings.fields import PromptSettings
 from ..workplace import Workplace
 from .code import recalled_code
+from .media import Showing
 from .memories import render_hits
 from .past import Past
 from .schemas import schema_tokens
@@ -82,11 +83,13 @@ def build(parts: Parts) -> Prompt:
     """Ordered for providers' prefix caches: what changes least comes first."""
     small, tools = parts.profile.is_small, parts.tools if parts.profile.takes_tools else []
     window, today = parts.window(), phrase("today", now=parts.now)
-    history = window.messages(with_tools=bool(tools) or parts.is_external)
+    showing = Showing(parts.profile, parts.overflows)
+    asked = showing.of(parts.message, is_request=True)
+    steps = [*parts.following, *showing.of_all(parts.steps.messages(SHARES[parts.overflows]))]
+    history = showing.of_all(window.messages(with_tools=bool(tools) or parts.is_external))
     can_read = not parts.is_external and any(each["function"]["name"] == "read_turn" for each in tools)
     pins, memories, code = _recalled(parts, can_read=can_read)
     earlier = render("earlier_steps", observations=list(parts.steps.earlier))
-    steps = [*parts.following, *parts.steps.messages(SHARES[parts.overflows])]
     instruction_tokens = sum(message.tokens for message in (*history, *steps) if message.instructs)
     if parts.is_external:
         system, introduction = [], _joined(preamble(parts), phrase("message_follows")) if parts.sent_hits() else ""
@@ -99,13 +102,13 @@ def build(parts: Parts) -> Prompt:
         system, introduction = [Message("system", _joined(instructions, pins))], _joined(today, memories, code, follows)
         instruction_tokens += MESSAGE_OVERHEAD + count_tokens(instructions) + count_tokens(today)
         memory_tokens = sum(map(count_tokens, (pins, _joined(memories, follows), earlier)))
-    request = replace(parts.message, content=_joined(parts.message.content, parts.plan, earlier))
+    request = replace(asked, content=_joined(asked.content, parts.plan, earlier))
     conversation = [*history, _introduced(request, introduction)]
     first = next(index for index, message in enumerate(conversation) if not message.instructs or index == len(history))
     conversation[first] = _introduced(conversation[first], window.outline)
 
     tool_tokens = schema_tokens(tools)
-    message_tokens = count_tokens(parts.plan) + _spoken_tokens([parts.message, *steps])
+    message_tokens = count_tokens(parts.plan) + _spoken_tokens([asked, *steps])
     fixed = instruction_tokens + tool_tokens + message_tokens + parts.steps.retired_tokens
     whole, session = (fixed + tokens for tokens in parts.history_tokens)
     counts = Usage(

@@ -3,7 +3,7 @@
 from collections import deque
 from dataclasses import dataclass, field
 
-from ...memory import MESSAGE_OVERHEAD, count_tokens
+from ...memory import MESSAGE_OVERHEAD, Media, count_tokens
 from ...prompts import phrase
 from ..models.messages import Message, ToolCall
 
@@ -17,6 +17,7 @@ class Observation:
     call: ToolCall
     text: str
     turn: int
+    media: tuple[Media, ...] = ()
 
 
 @dataclass
@@ -31,14 +32,15 @@ class Step:
         messages = [self.reply]
         for seen in self.observations:
             room = max(int(min(len(seen.text), RESULT_CHARACTERS) * share), _LEAST_RESULT_CHARACTERS)
-            messages.append(Message("tool", clip(seen.text, room, seen.turn), tool_call_id=seen.call.id))
+            text = clip(seen.text, room, seen.turn)
+            messages.append(Message("tool", text, tool_call_id=seen.call.id, attached=seen.media))
         return [*messages, Message("user", self.afterword)] if self.afterword else messages
 
     @property
     def tokens(self) -> int:
         """With no result cut, as an agent that keeps everything would send it."""
         results = sum(MESSAGE_OVERHEAD + count_tokens(seen.text[:RESULT_CHARACTERS]) for seen in self.observations)
-        return self.reply.tokens + results
+        return self.reply.tokens + results + sum(each.tokens for seen in self.observations for each in seen.media)
 
 
 class Steps:

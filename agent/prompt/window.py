@@ -97,6 +97,7 @@ def _clipped(past: Past, tokens: int) -> Past:
     if past.messages[0].turn is None:
         return past
     first, *steps, last = past.messages
+    first = replace(first, attached=tuple(each for each in first.attached if not each.has_text))  # text can be cut
     left = tokens - first.tokens - last.tokens - sum(message.tokens for message in steps)
     while steps and left < 0:
         left, steps = left + steps[0].tokens + steps[1].tokens, steps[2:]

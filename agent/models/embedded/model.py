@@ -21,7 +21,7 @@ class EmbeddedModel(Model):
         # Reading a prompt can take it minutes, which is no stall.
         super().__init__(settings.model_copy(update={"stall_timeout": settings.reply_timeout}))
         self.learn(window=self.profile.window or LOCAL_WINDOW, rates=FREE, is_small=True, uses_transformers=True)
-        self.learn(recent_tokens=SMALL_WINDOW)
+        self.learn(recent_tokens=SMALL_WINDOW, sees_images=False)
         self._repository = self.name.partition("/")[2] or DEFAULT_REPOSITORY
 
     def pending_download(self) -> str | None:

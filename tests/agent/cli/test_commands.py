@@ -126,7 +126,9 @@ def test_files_and_stdin_are_attached_only_when_asked_for(provider, camer):
     camer("ask", "Only this.", stdin="Unread input.")
     assert "Unread" not in provider.prompt()
     Path("photo.png").write_bytes(b"\x89PNG\0\0")
-    assert "not UTF-8 text" in camer("ask", "Look.", "-f", "photo.png", code=2).err
+    assert "damaged image" in camer("ask", "Look.", "-f", "photo.png", code=2).err
+    Path("program").write_bytes(b"\x7fELF\0\0\0\x01\0")
+    assert "Convert it to UTF-8" in camer("ask", "Look.", "-f", "program", code=2).err
     assert "Cannot read nope" in camer("ask", "Look.", "-f", "nope", code=2).err
 
 
