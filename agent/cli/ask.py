@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 BARE = "--without-command"
 """Marks `camer "QUESTION"`, which takes piped input unasked."""
 
-Files = Annotated[list[str] | None, Option("--file", "-f", metavar="FILE", help="Attach a text file, or stdin with -.")]
+Files = Annotated[
+    list[str] | None, Option("--file", "-f", metavar="FILE", help="Attach text, an image or a PDF. - is stdin.")
+]
 
 
 @command(*AGENT_FLAGS)

@@ -10,12 +10,13 @@ from ...memory import shorten
 from ...tools.threads import off_loop
 from ..errors import LimitReached, ModelError, TooLong
 from ..events import Event, Notice, Spent, Text
-from ..models.faults import ToolsRejected, Transient
+from ..models.faults import MediaRejected, ToolsRejected, Transient
 from ..models.messages import Message
 from ..models.metering import MeteredModel
 from ..models.reply import Reply
 from ..prompt.builder import Parts
 from ..prompt.fitting import fitted, shrink
+from ..prompt.media import require_shown
 
 _LONGEST_WAIT = 120
 _CUT_SHORT = "The reply was cut off at the model's length limit.\nAsk for less, or raise max_reply_tokens."
@@ -33,6 +34,8 @@ class Thinker:
         model, message = self._model, self._parts.message
         await asyncio.wrap_future(self._warming)
         await off_loop(model.load)
+        for text in require_shown(message, model.profile, model.name):
+            yield Notice(text)
         if repository := model.pending_download():
             yield Notice(f"Downloading {repository}. This happens once.")
         await off_loop(model.load_weights)
@@ -68,6 +71,14 @@ class Thinker:
                 model.learn(takes_tools=False)
                 parts.profile = model.profile
                 yield Notice(f"{model.name} takes no tools, so it goes on without them.")
+            except MediaRejected:
+                has_pdfs = any(each.is_pdf for each in prompt.media)
+                if not has_pdfs and any(not each.is_pdf for each in parts.message.attached):
+                    raise
+                model.learn(**{"reads_pdfs" if has_pdfs else "sees_images": False})
+                parts.profile = model.profile
+                require_shown(parts.message, model.profile, model.name)
+                yield Notice(f"{model.name} did not take the {'PDF' if has_pdfs else 'images'}, so it gets only text.")
             except Transient as error:
                 failures += 1
                 wait = error.wait if error.wait is not None else 2 ** (failures - 1) * random.uniform(0.4, 0.6)
