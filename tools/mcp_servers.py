@@ -1,22 +1,30 @@
 """Tools from MCP servers, over stdio or streamable HTTP. One that fails is reported, and the rest go on."""
 
 import asyncio
+import hashlib
 import logging
 import os
 import re
 import tempfile
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from typing import IO, Any, cast
 
 from pydantic import TypeAdapter
 
 from ..memory import first_line
 from .errors import ToolError
+from .mcp_results import result_of
 from .mcp_settings import McpServer
-from .tool import Arguments, Tool, compact
+from .threads import off_loop
+from .tool import Arguments, Illustrated, Tool, compact
 
 _SECONDS_TO_START = 30
 _DESCRIPTION_CHARACTERS = 600
+_LONGEST_NAME = 64
+_UNACCEPTED = re.compile(r"[^A-Za-z0-9_-]")
 
 
 class McpConnection:
@@ -70,18 +78,18 @@ class McpConnection:
         return stdio_client(launch, errlog=cast(Any, log))
 
     def _tool(self, client: Any, offered: Any) -> Tool:
-        async def call(**arguments: Any) -> str:
+        async def call(**arguments: Any) -> Illustrated:
             try:
                 result = await client.call_tool(offered.name, arguments)
             except Exception as error:
                 raise ToolError(f"the MCP server '{self.name}' failed: {_cause(error)}") from error
-            text = "\n".join(_text_of(block) for block in result.content) or str(result.structured_content or "")
+            given = await off_loop(result_of, result)
             if result.is_error:
-                raise ToolError(text)
-            return text
+                raise ToolError(given.text)
+            return given
 
         return Tool(
-            name=re.sub(r"[^A-Za-z0-9_-]", "_", f"{self.name}__{offered.name}")[:64],  # what providers accept
+            name=f"{self.name}__{offered.name}",
             description=" ".join((offered.description or "").split())[:_DESCRIPTION_CHARACTERS],
             parameters={"properties": {}, **compact(offered.input_schema)},
             parse=TypeAdapter(Arguments).validate_json,
@@ -99,8 +107,22 @@ async def _listed(client: Any) -> list[Any]:
     return tools
 
 
-def _text_of(block: Any) -> str:
-    return getattr(getattr(block, "resource", block), "text", None) or f"[{block.type}]"
+def served_tools(servers: Iterable[McpConnection]) -> list[Tool]:
+    """Under names that providers accept. Those that would then be the same end in a digest of the whole name."""
+    offered = [
+        (server.name, tool, _UNACCEPTED.sub("_", tool.name)[:_LONGEST_NAME])
+        for server in servers
+        for tool in server.tools
+    ]
+    uses = Counter(name for *_, name in offered)
+    wholes = Counter(tool.name for _, tool, _ in offered)
+    tools: list[Tool] = []
+    for server, tool, name in offered:
+        if uses[name] > 1 and (name != tool.name or wholes[name] > 1):
+            digest = hashlib.sha256(f"{server}\0{tool.name}".encode(errors="replace")).hexdigest()[:8]
+            name = f"{name[: _LONGEST_NAME - len(digest) - 1]}_{digest}"
+        tools.append(replace(tool, name=name))
+    return tools
 
 
 def _expanded(values: dict[str, str]) -> dict[str, str]:
