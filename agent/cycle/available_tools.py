@@ -12,7 +12,7 @@ from ...tools.command_patterns import parse_pattern
 from ...tools.fetch import fetch_tool
 from ...tools.folder import Folder
 from ...tools.live_output import Watcher
-from ...tools.mcp_servers import McpConnection
+from ...tools.mcp_servers import McpConnection, served_tools
 from ...tools.modules import module_tools
 from ...tools.reading import reading_tools
 from ...tools.shell import shell_tool
@@ -65,8 +65,7 @@ class AvailableTools:
         if patterns is None and small:
             allowed = (grant.partition(":")[0] for grant in self._approvals.allowed)
             patterns = [*(_SMALL_MODELS_TASK_TOOLS if task else ()), *(name for name in allowed if name != "*")]
-        served = (each for server in self._servers for each in server.tools)
-        tools = [*remembering, *self._built_in(folder, watcher), *self._own, *served]
+        tools = [*remembering, *self._built_in(folder, watcher), *self._own, *served_tools(self._servers)]
         return [each for each in tools if patterns is None or any(fnmatchcase(each.name, name) for name in patterns)]
 
     def _built_in(self, root: Path, watcher: Watcher = lambda _: None) -> list[Tool]:
