@@ -21,6 +21,8 @@ class Source:
     open: Callable[[], IO[bytes]] = io.BytesIO
     kind: Kind = "json"
     modified: datetime | None = None
+    is_incidental: bool = False
+    """It only lay in a folder of notes, so it is no fault if it cannot be read."""
 
     @property
     def is_folder(self) -> bool:

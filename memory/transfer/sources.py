@@ -5,11 +5,13 @@ import os
 import sys
 from collections import Counter
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 from ..errors import InputError
 from ..store.sqlite import llm_logs
+from ..text.pdfs import is_pdf
 from . import archives
 from .folders import files_in
 from .json_stream import text_of
@@ -18,11 +20,10 @@ from .source import LARGEST_FILE, LARGEST_NOTE, Kind, Source
 _NOTES = (".md", ".markdown", ".txt", ".text")
 _KINDS = (
     "an export of ChatGPT, Claude, Gemini, Open WebUI or camer, llm's logs.db, JSON or JSON Lines of messages, "
-    "or Markdown or text notes"
+    "or notes as Markdown, text or PDF"
 )
 _SQLITE = b"SQLite format"
 _SIGNATURES = {
-    b"%PDF": "a PDF",
     _SQLITE: "an SQLite database with none of llm's tables",
     b"\x1f\x8b": "gzip data",
     b"\x89PNG": "an image",
@@ -51,13 +52,15 @@ def _in_folder(folder: Path, stack: ExitStack, skipped: Counter[str]) -> list[So
         return [_file(each, "json") for each in (*chats, *others)]
     files = files_in(folder, skipped)
     notes = [each for each in files if each.suffix.lower() in _NOTES]
+    pdfs = [each for each in files if each.suffix.lower() == ".pdf" and each.stat().st_size <= LARGEST_NOTE]
     # Among notes, a projects.json is somebody's own file.
     exported = [each for each in files if _is_exported(each, folder, strictly=bool(notes))]
-    skipped += Counter({"file in the folder that is not a note": len(files) - len(notes) - len(exported)})
+    skipped += Counter({"file in the folder that is not a note": len(files) - len(notes + pdfs + exported)})
     return [
         *(_file(each, "note") for each in notes),
+        *(replace(_file(each, "note"), is_incidental=True) for each in pdfs),
         *(source for each in exported for source in _in_file(each, stack)),
-        Source(str(folder), kind="folder" if notes or exported else "empty folder"),
+        Source(str(folder), kind="folder" if notes or pdfs or exported else "empty folder"),
     ]
 
 
@@ -75,6 +78,8 @@ def _in_file(path: Path, stack: ExitStack) -> list[Source]:
         start = file.read(4_096)
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")) or path.suffix.lower() == ".zip":
         return archives.in_zip(path, stack)
+    if is_pdf(start) or path.suffix.lower() == ".pdf":
+        return [_file(path, "note")]
     if start.startswith(_SQLITE) and _is_llm_log(path):
         return [_file(path, "database")]
     text = text_of(io.BytesIO(start[: len(start) // 4 * 4] if len(start) == 4_096 else start)).read(1_000)
@@ -85,7 +90,7 @@ def _in_file(path: Path, stack: ExitStack) -> list[Source]:
         raise InputError(f"{path} is {archives.GEMINI_AS_HTML}")
     is_note, is_json = path.suffix.lower() in _NOTES, text.lstrip().startswith(("{", "["))
     if not (is_note or is_json or path.suffix.lower() in (".json", ".jsonl", ".ndjson")):
-        raise InputError(f"{path} is a file of another kind. Import takes {_KINDS} (.md or .txt for notes).")
+        raise InputError(f"{path} is a file of another kind. Import takes {_KINDS} (.md, .txt or .pdf for notes).")
     return [_file(path, "note" if is_note and not text.lstrip().startswith(('{"', '[{"')) else "json")]
 
 

@@ -1,9 +1,11 @@
-"""Markdown or plain text. Importing a note again is a sync."""
+"""Markdown, plain text or a PDF's text. Importing a note again is a sync."""
 
 from pathlib import Path
 
 from ...errors import InputError
+from ...text.cleaning import clean
 from ...text.decoding import decoded
+from ...text.pdfs import Unreadable, is_pdf, read_pdf
 from .. import syncing
 from ..reading import Reading
 
@@ -17,9 +19,11 @@ def read(reading: Reading) -> None:
     if reading.source.is_folder:
         deleted = syncing.deleted_under(store, name)
         if reading.source.kind == "empty folder" and not deleted:
-            raise InputError(f"{name} has no conversations.json, and no Markdown or text notes.")
+            raise InputError(f"{name} has no conversations.json, and no Markdown or text notes, nor a PDF.")
         report.deleted += [each for each in deleted if each not in report.deleted]
-    elif (text := decoded(bytes(reading.file.buffer.read()))) is None:
+    elif is_pdf(content := bytes(reading.file.buffer.read())) or name.lower().endswith(".pdf"):
+        _read_pdf(reading, content)
+    elif (text := decoded(content)) is None:
         report.fault(name, "it is not text. Save it as UTF-8, and import it again")
     elif text.strip():
         syncing.sync(reading, text, name, Path(name).name)
@@ -27,3 +31,17 @@ def read(reading: Reading) -> None:
         report.skipped["empty file"] += 1
         # With no text to take the old one's place, an emptied note is a deleted one.
         report.deleted += [name] if syncing.records_of(store, [name]) and name not in report.deleted else []
+
+
+def _read_pdf(reading: Reading, content: bytes) -> None:
+    name = reading.source.name
+    try:
+        if not (text := read_pdf(content).text):
+            raise Unreadable("is a scan with no text. Add the text with an OCR program such as ocrmypdf")
+    except Unreadable as error:
+        if reading.source.is_incidental:
+            reading.report.skipped[f"{clean(name)} {error}"] += 1
+        else:
+            reading.report.fault(name, f"it {error}")
+    else:
+        syncing.sync(reading, text, name, Path(name).name)

@@ -119,7 +119,7 @@ def test_broken_records_are_named_and_the_good_ones_kept(camer):
     ("name", "content", "named"),
     [
         ("a.zip", b"PK\x03\x04cut", "truncated"),
-        ("a.json", b"%PDF-1.7", "a PDF"),
+        ("a.json", b"\x89PNG", "an image"),
         ("a.csv", b"role,content", "another kind"),
     ],
 )
