@@ -26,6 +26,7 @@ _REPEATED_SHARE, _FEWEST_REPEATED = 0.5, 2
 _LONGEST_SOURCE = 200
 
 _File = tuple[str, str, tuple[Media, ...]]
+"""Its text, source and media."""
 
 
 class Transcript:
@@ -43,7 +44,7 @@ class Transcript:
         self.sessions, self.of_session, self.last_session = stored.sessions, stored.of_session, stored.last_session
 
     def begin(self, session: str, kind: str, message: str, documents: Sequence[_File] = ()) -> tuple[int, int]:
-        """Open an exchange with the user's message and its (text, source, media) files. Returns the exchange and turn."""
+        """Open an exchange with the user's message and its files. Returns the exchange and turn."""
         with self._stores[-1].database.write():
             exchange = self._table.open(session, kind, "open", self._core.store.owner.project)
             turn = self.append(exchange, USER, message)
