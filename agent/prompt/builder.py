@@ -69,6 +69,8 @@ class Parts:
         window = (folding if self._chosen_limit is None else sliding)(self.history, self.window_limit)
         if self.room is None or not window.kept:
             return window
+        if not SHARES[self.overflows]:
+            return Window(self.history, (), is_outlined=False)
         last = min(window.kept[-1].tokens, self.profile.window or 2**40)
         return within(window, self.room, int(last * SHARES[self.overflows]))
 
