@@ -374,6 +374,17 @@ UPDATE users SET unread_through = (SELECT coalesce(max(id), 0) FROM memories WHE
 
 DROP INDEX vectors_by_user;
 CREATE INDEX vectors_by_scope ON vectors (user_id, scope, memory_id);
+-- How to write again what the proxy put before a message. It holds no text.
+CREATE TABLE additions (
+    id {lasting_identity},
+    session_id {integer} NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    place {blob} NOT NULL,                        -- a digest of the user's messages up to this one
+    recipe {text} NOT NULL
+);
+CREATE INDEX additions_by_place ON additions (place);
+CREATE INDEX additions_by_session ON additions (session_id);
+-- Digests of a model's thinking, and of the additions that it had read. They outlast what is forgotten.
+CREATE TABLE thoughts (digest {blob} PRIMARY KEY, additions {blob} NOT NULL){without_rowid};
 
 -- The salts of the stores that a user moved from, for the hashes in `forgotten` that came along.
 CREATE TABLE former_salts (
