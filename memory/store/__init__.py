@@ -12,6 +12,7 @@ from ..extras import require
 from ..locations import is_url, without_password
 from ..method import Ints, Vectors
 from ..text.cleaning import clean
+from .additions import AdditionTable
 from .copies import Copies
 from .database import Database, Owner
 from .dates import Dates
@@ -48,6 +49,7 @@ class Store:
         self.lexicon = Lexicon(database, owner)
         self.dates = Dates(database, owner)
         self.transcript = TranscriptTable(database, owner)
+        self.additions = AdditionTable(database, owner)
         self.titles = Titles(database, owner)
         self.media = MediaTable(database, owner)
         self.ledger = Ledger(database, owner)

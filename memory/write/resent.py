@@ -12,6 +12,7 @@ from ..text.boilerplate import without_boilerplate
 from ..text.cleaning import storable
 from ..text.tokens import exchange_tokens
 from ..transfer.report import Report
+from .additions import Additions
 from .history import HistoryWriter
 
 EXCHANGES_LOOKED_AT = 8
@@ -29,6 +30,7 @@ class ResentHistory:
         self._core = core
         self._table = core.store.transcript
         self.note_recalled = self._table.note_recalled
+        self.additions = Additions(core.store)
 
     def session_of(self, kind: str, opening: str, latest: Sequence[Pair], message: str, *, went_on: bool) -> str:
         """The session that a conversation with no name goes on from, or a new one. Many open with the same words."""
