@@ -34,12 +34,12 @@ class MeteredModel:
         return await off_loop(self._budget.check, prompt, self.model, self._ledger) if self._budget.has_limits else []
 
     async def stream(self, prompt: Prompt, reply: Reply) -> AsyncGenerator[tuple[Any, str]]:
-        async with self._metered(prompt, reply), aclosing(self.model.stream(prompt, reply)) as chunks:
+        async with self.metered(prompt, reply), aclosing(self.model.stream(prompt, reply)) as chunks:
             async for chunk in chunks:
                 yield chunk
 
     async def whole(self, prompt: Prompt, reply: Reply) -> Any:
-        async with self._metered(prompt, reply):
+        async with self.metered(prompt, reply):
             return await self.model.whole(prompt, reply)
 
     async def complete(self, messages: list[Message], counts: Usage) -> str:
@@ -48,7 +48,7 @@ class MeteredModel:
         return "".join([text async for _, text in self.stream(prompt, Reply())])
 
     @asynccontextmanager
-    async def _metered(self, prompt: Prompt, reply: Reply) -> AsyncGenerator[None]:
+    async def metered(self, prompt: Prompt, reply: Reply) -> AsyncGenerator[None]:
         async with self._budget.reserved(prompt, self.model, self._ledger), self._booked(prompt, reply):
             yield
 

@@ -46,7 +46,8 @@ class Model:
         self.name = settings.model or EMBEDDED
         self.profile = Profile(window=settings.context_window)
         self.settings = settings
-        self._request: dict[str, Any] = {}
+        self.connection: dict[str, Any] = {}
+        """The arguments by which litellm reaches it."""
         self._key_variable = ""
         self._also_allowed: list[str] = []
         self._bindings = Bindings()
@@ -54,11 +55,11 @@ class Model:
 
     def load(self) -> None:
         with self._lock:
-            if not self._request:
+            if not self.connection:
                 request = self._connection()
                 if price := self.settings.prices.get(self.name):
                     self.learn(rates=own_rates(price))
-                self._request = request
+                self.connection = request
 
     def learn(self, **facts: Any) -> None:
         self.profile = replace(self.profile, **facts)
@@ -92,6 +93,7 @@ class Model:
             self.learn(rates=FREE, window=self.profile.window or LOCAL_WINDOW)
             return request | {"num_ctx": self.profile.window}
         has_address = address or os.environ.get("OPENAI_API_BASE") or os.environ.get("OPENAI_BASE_URL")
+        self.learn(lacks_responses=provider == "openai" and "api.openai.com" not in (has_address or "api.openai.com"))
         if provider == "openai" and has_address and not os.environ.get(self._key_variable):
             request["api_key"] = "none"  # the client insists on one, and a server of one's own often does not
         elif not has_address and self._key_variable in litellm.validate_environment(name)["missing_keys"]:
@@ -114,7 +116,7 @@ class Model:
         listener = Listener(self.settings, self.profile, reply)
         stream: Any = None
         try:
-            with self._explained(prompt, reply):
+            with self.explained(prompt, reply):
                 opening = self._call(prompt, stream=True, stream_options={"include_usage": True})
                 call, stream = await listener.wait(opening)
                 listener.attach(stream)
@@ -129,7 +131,7 @@ class Model:
 
     async def whole(self, prompt: Prompt, reply: Reply) -> Any:
         """litellm's response to a request that is not streamed."""
-        with self._explained(prompt, reply):
+        with self.explained(prompt, reply):
             async with asyncio.timeout(self.settings.reply_timeout):
                 call, response = await self._call(prompt)
         reply.accepted, reply.counts = True, _counts(getattr(response, "usage", None))
@@ -155,7 +157,7 @@ class Model:
             messages=call.messages,
             **call.parameters,
             **streaming,
-            **self._request,
+            **self.connection,
             allowed_openai_params=[name for name in self._also_allowed if call.parameters.get(name)] or None,
             timeout=self.settings.reply_timeout,
             max_retries=0,
@@ -167,7 +169,7 @@ class Model:
             self._bindings.record(call.review, reply.extras)
 
     @contextmanager
-    def _explained(self, prompt: Prompt, reply: Reply) -> Generator[None]:
+    def explained(self, prompt: Prompt, reply: Reply) -> Generator[None]:
         try:
             yield
         except TimeoutError as error:
@@ -175,7 +177,7 @@ class Model:
         except CamerError:
             raise
         except Exception as error:  # litellm lets some of its clients' own errors through
-            address, key = self._request.get("api_base"), self._key_variable
+            address, key = self.connection.get("api_base"), self._key_variable
             raise explain(
                 error, model=self.name, address=address, key=key, streaming=reply.accepted, has_media=bool(prompt.media)
             ) from error

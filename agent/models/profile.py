@@ -29,3 +29,5 @@ class Profile:
     """With tools, it refuses an earlier reply that has no `reasoning_content`."""
     thinks_silently: bool = False
     """Nothing may arrive, not even a ping, until it has finished thinking."""
+    lacks_responses: bool = False
+    """Its server imitates OpenAI's, and only chat completions can be counted on."""
