@@ -19,9 +19,13 @@ from .side_requests import JUST_NOW, could_be_side_request, is_side_request
 class ExternalConversations:
     def __init__(self, memory: Memory, settings: PromptSettings, kind: str) -> None:
         self.memory = memory
-        self._settings = settings
+        self.settings = settings
         self._kind = kind
         self._resent = memory.transcript.resent
+
+    def unfolded(self) -> "ExternalConversations":
+        """For a program that manages its own context, so that all of its history is in view."""
+        return ExternalConversations(self.memory, self.settings.model_copy(update={"recent_tokens": 2**40}), self._kind)
 
     def is_side_request(self, messages: Sequence[Message], chat: str | None) -> bool:
         """`chat` is the client's own id for the conversation."""
@@ -54,7 +58,7 @@ class ExternalConversations:
         baselines = max(held, self.memory.transcript.history_tokens(session)[0]), held
         profile = Profile(profile.window, recent_tokens=profile.recent_tokens) if profile else Profile()
         now = now if went_on and now else datetime.now().astimezone()
-        parts = Parts(self._settings, message, now, profile, list(tools), history, baselines, following=following)
+        parts = Parts(self.settings, message, now, profile, list(tools), history, baselines, following=following)
         self._unlist_forgotten(parts)
         cycle = Cycle(self.memory, session, exchange, parts, text, is_new=bool(exchange) and exchange == begun)
         standing = self.memory.editor.standing

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ...memory import SettingsError
@@ -60,7 +61,7 @@ class Access:
             scope["user"] = self._user(headers, scope["path"])
             waiting = [await _whole_body(headers, receive)]
         except Refusal as refusal:
-            return await respond(None, refusal)(scope, receive, send)
+            return await respond(Request(scope), refusal)(scope, receive, send)
 
         async def replay() -> Message:
             return waiting.pop() if waiting else await receive()
@@ -74,7 +75,8 @@ class Access:
                 raise Refusal(403, "Without serve_tokens, only programs on this machine are served.")
             return self._local_user
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        if (user := self._users.get(_hashed(token)) if scheme.lower() == "bearer" else None) or path in _OPEN_PATHS:
+        given = (token if scheme.lower() == "bearer" else "", headers.get("x-api-key", ""))
+        if (user := next(filter(None, map(self._users.get, map(_hashed, given))), None)) or path in _OPEN_PATHS:
             return user
         raise Refusal(401, "Give one of the config's serve_tokens as the API key.", "invalid_api_key")
 

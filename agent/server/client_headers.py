@@ -15,7 +15,10 @@ _CHAT_IDS = (
     "x-conversation-id",
     "x-session-id",
     "session_id",
+    "session-id",
 )
+# The message of a subagent is another model's.
+_SUBAGENT_IDS = ("x-claude-code-agent-id", "x-openai-subagent")
 # What clients send for a chat that has no id yet, or never gets one.
 _NO_ID = ("", "new", "null", "none", "undefined", "local")
 _SWITCH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
@@ -35,7 +38,8 @@ async def _read(
     if (saves := _SWITCH.get((x_camer_save or "true").strip().lower())) is None:
         raise Refusal(400, "X-Camer-Save takes true or false.")
     chat = next(filter(None, (_filled(request.headers.get(name)) for name in _CHAT_IDS)), None)
-    return ClientHeaders(x_camer_session or chat, chat, saves and not _filled(x_camer_task))
+    is_side = _filled(x_camer_task) or any(_filled(request.headers.get(name)) for name in _SUBAGENT_IDS)
+    return ClientHeaders(x_camer_session or chat, chat, saves and not is_side)
 
 
 def _filled(value: str | None) -> str | None:

@@ -1,4 +1,4 @@
-"""Every fault as OpenAI's API would put it."""
+"""Every fault as the API that was called would put it."""
 
 import logging
 from typing import Any
@@ -11,10 +11,13 @@ from starlette.exceptions import HTTPException
 from ...memory import CamerError, EmbeddingError, InputError, StoreError, StoreUnavailable, storable
 from ..errors import LimitReached, ModelError, TooLong
 from ..models.faults import NoQuota, Transient
+from ..models.native import upstream_error
 
 HANDLED = (CamerError, HTTPException, RequestValidationError, Exception)
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+_ANTHROPIC_TYPES = _TYPES | {404: "not_found_error", 413: "request_too_large", 504: "timeout_error"}
+_OVERLOADED = 529
 
 
 class Refusal(CamerError):
@@ -24,8 +27,9 @@ class Refusal(CamerError):
         self.code = code
 
 
-def respond(_: Request | None, error: Exception) -> JSONResponse:
-    status, body = describe(error)
+def respond(request: Request, error: Exception) -> JSONResponse:
+    is_anthropic = request.scope["path"].startswith("/v1/messages")
+    status, body = describe_as_anthropic(error) if is_anthropic else describe(error)
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     if isinstance(error, Transient) and error.wait is not None:
         headers["Retry-After"] = f"{error.wait:.0f}"
@@ -36,6 +40,16 @@ def describe(error: Exception) -> tuple[int, dict[str, Any]]:
     status, message, code = _classified(error)
     kind = _TYPES.get(status, "invalid_request_error" if status < 500 else "server_error")
     return status, {"error": {"message": storable(message), "type": kind, "param": None, "code": code}}
+
+
+def describe_as_anthropic(error: Exception) -> tuple[int, dict[str, Any]]:
+    """Claude Code retries or compacts by an error's wording, so the upstream's own is kept."""
+    status, message, _ = _classified(error)
+    if isinstance(error, TooLong) and "prompt is too long" not in message:
+        message = f"prompt is too long: {message}"
+    kind = _ANTHROPIC_TYPES.get(status, "invalid_request_error" if status < 500 else "api_error")
+    said = {"type": kind, "message": storable(message)} | upstream_error(error)
+    return _OVERLOADED if said["type"] == "overloaded_error" else status, {"type": "error", "error": said}
 
 
 def _classified(error: Exception) -> tuple[int, str, str | None]:

@@ -84,7 +84,12 @@ class _Handler(Handler):
         content, ending = _answer(reply, _digest(read), len(claude.requests))
         message = {"id": "msg_1", "type": "message", "role": "assistant", "model": request["model"], "usage": usage}
         if request.get("stream"):
-            return self._events(message, content, ending, getattr(reply, "seconds", 0))
+            try:
+                return self._events(message, content, ending, getattr(reply, "seconds", 0))
+            except (BrokenPipeError, ConnectionResetError):
+                claude.hang_ups += 1
+                self.close_connection = True
+                return None
         body = json.dumps(message | {"content": content} | ending).encode()
         self._head(200, {"Content-Type": "application/json", "Content-Length": len(body)})
         return self.wfile.write(body)

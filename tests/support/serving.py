@@ -3,6 +3,7 @@
 import threading
 from contextlib import contextmanager
 
+import anthropic
 import httpx
 import openai
 
@@ -19,6 +20,9 @@ class Served:
 
     def client(self, key="any"):
         return openai.OpenAI(base_url=self.url, api_key=key, max_retries=0)
+
+    def anthropic(self, key="any"):
+        return anthropic.Anthropic(base_url=self.url.removesuffix("/v1"), api_key=key, max_retries=0, timeout=60)
 
     def say(self, *texts, key="any", **parameters):
         """The texts are the user's and the assistant's in turn."""
