@@ -73,6 +73,8 @@ tool_timeout: 120
 
 # Let `camer serve` offer more models than `model`: [openai/gpt-5.4, ollama/llama3.2]
 serve_models: []
+# Web pages that may call it, as https://chat.example.org, and other names that it is called by, as host.docker.internal.
+serve_origins: []
 # Let others call `camer serve`. Each bearer token, or $VARIABLE that holds one, is one user's: {$ANA_TOKEN: ana}
 serve_tokens: {}
 

@@ -3,7 +3,7 @@
 import hashlib
 import ipaddress
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
@@ -48,10 +48,11 @@ def users_by_token(settings: ServerSettings, host: str) -> dict[bytes, str]:
 
 
 class Access:
-    def __init__(self, app: ASGIApp, users: Mapping[bytes, str], local_user: str) -> None:
+    def __init__(self, app: ASGIApp, users: Mapping[bytes, str], local_user: str, origins: Collection[str]) -> None:
         self._app = app
         self._users = users
         self._local_user = local_user
+        self._origins = origins
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -71,8 +72,10 @@ class Access:
     def _user(self, headers: Headers, path: str) -> str | None:
         if not self._users:
             # A web page can make a browser call localhost, but cannot choose these two headers.
-            if not _is_local(f"//{headers.get('host', '')}") or not _is_local(headers.get("origin", "//localhost")):
-                raise Refusal(403, "Without serve_tokens, only programs on this machine are served.")
+            host, origin = headers.get("host", "").lower(), headers.get("origin", "//localhost").lower()
+            is_ours = _is_local(f"//{host}") or host in self._origins or host.rpartition(":")[0] in self._origins
+            if not (is_ours and (_is_local(origin) or ("://" in origin and origin in self._origins))):
+                raise Refusal(403, "Without serve_tokens, only programs on this machine are served, and serve_origins.")
             return self._local_user
         scheme, _, token = headers.get("authorization", "").partition(" ")
         given = (token if scheme.lower() == "bearer" else "", headers.get("x-api-key", ""))

@@ -7,10 +7,11 @@ from importlib.metadata import version
 
 import uvicorn
 from fastapi import FastAPI
+from starlette.middleware.cors import CORSMiddleware
 
 from ...memory import CamerError
 from ..settings.fields import Settings
-from . import errors, memory_routes, proxy
+from . import embeddings, errors, memory_routes, proxy
 from .access import Access, users_by_token
 from .mcp_route import serving_mcp
 from .service import Service, Shared
@@ -33,10 +34,18 @@ def listening(settings: Settings, host: str, port: int) -> Generator[tuple[uvico
         app.state.service = Service(settings, memory)
         app.get("/health")(health)
         app.include_router(proxy.router)
+        app.include_router(embeddings.router)
         app.include_router(memory_routes.router)
         for kind in errors.HANDLED:
             app.add_exception_handler(kind, errors.respond)
-        access = Access(app, users, settings.user)
+        access = CORSMiddleware(  # outermost, since a browser's preflight has no token
+            Access(app, users, settings.user, settings.serve_origins),
+            allow_origins=[each for each in settings.serve_origins if "://" in each],
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["*"],
+            allow_private_network=True,
+        )
         config = uvicorn.Config(access, log_level="warning", ws="none", timeout_graceful_shutdown=_SECONDS_TO_FINISH)
         name = f"[{host}]" if ":" in host else host
         yield uvicorn.Server(config), listener, f"http://{name}:{listener.getsockname()[1]}/v1"

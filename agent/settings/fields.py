@@ -1,6 +1,7 @@
 """Every setting and its default, grouped by the part that reads it. config.yaml says what each one is for."""
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -26,6 +27,14 @@ def _http_url(url: str) -> str:
     return url
 
 
+def _origin(written: str) -> str:
+    origin = written.lower().removesuffix("/")
+    if not re.fullmatch(r"([a-z][\w+.-]*://)?([\w.-]+|\[[\da-f:]+\])(:\d+)?", origin):
+        raise ValueError("each should be one origin, such as https://chat.example.org, or one host name, with no *")
+    return origin
+
+
+Origin = Annotated[str, AfterValidator(_origin)]
 Url = Annotated[str, AfterValidator(_http_url)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Names = Annotated[tuple[str, ...], CommaSeparated]
@@ -78,6 +87,7 @@ class ToolSettings(Strict):
 
 class ServerSettings(Strict):
     serve_models: Names = ()
+    serve_origins: Annotated[tuple[Origin, ...], CommaSeparated] = ()
     serve_tokens: dict[str, Name] = Field(default_factory=dict[str, str], repr=False)
 
 

@@ -81,6 +81,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         provider = self.server.provider
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path.endswith("/embeddings"):
+            return self._embeddings(request)
         if not self.path.endswith(("/chat/completions", "/api/chat")):
             return self._fail(Fail(404, "no such route"))
         provider.requests.append(request)
@@ -104,6 +106,12 @@ class Handler(BaseHTTPRequestHandler):
         details = {"code": failure.status, "details": failure.details} if failure.details else {}
         body = json.dumps({"error": {"message": failure.message, **details}}).encode()
         self._head(failure.status, {"Content-Type": "application/json", "Content-Length": len(body), **failure.headers})
+        self.wfile.write(body)
+
+    def _embeddings(self, request):
+        data = [{"index": index, "embedding": [len(text), 0.5]} for index, text in enumerate(request["input"])]
+        body = json.dumps({"data": data, "usage": {"prompt_tokens": 1_000, "total_tokens": 1_000}}).encode()
+        self._head(200, {"Content-Type": "application/json", "Content-Length": len(body)})
         self.wfile.write(body)
 
     def _ollama(self, text):
