@@ -13,6 +13,7 @@ from ..locations import is_url, without_password
 from ..method import Ints, Vectors
 from ..text.cleaning import clean
 from .additions import AdditionTable
+from .agent_turns import AgentTurns
 from .copies import Copies
 from .database import Database, Owner
 from .dates import Dates
@@ -50,6 +51,7 @@ class Store:
         self.dates = Dates(database, owner)
         self.transcript = TranscriptTable(database, owner)
         self.additions = AdditionTable(database, owner)
+        self.agent_turns = AgentTurns(database, owner)
         self.titles = Titles(database, owner)
         self.media = MediaTable(database, owner)
         self.ledger = Ledger(database, owner)
