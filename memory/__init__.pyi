@@ -62,6 +62,7 @@ from .text.tokens import (
     exchange_tokens as exchange_tokens,
 )
 from .text.words import terms as terms
+from .transfer.folder_settings import FolderSettings as FolderSettings
 from .transfer.report import Report as Report
 from .transfer.sources import sources as sources
 from .upkeep.forgetting import Plan as Plan

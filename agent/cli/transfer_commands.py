@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from enum import StrEnum
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,7 +15,8 @@ from . import output
 from .options import STORE_FLAGS, Failed, Options, command
 
 if TYPE_CHECKING:
-    from ...memory import Report
+    from ...memory import FolderSettings, Report
+    from ..settings.loading import Config
 
 
 class Format(StrEnum):
@@ -31,19 +33,20 @@ def import_files(
         bool, Option("--forget-deleted", help="Forget the notes that are gone from these folders.")
     ] = False,
 ) -> None:
-    """Bring in chats from ChatGPT, Claude, Gemini, Open WebUI or llm, JSON messages, notes, or camer's export."""
+    """Bring in chats from ChatGPT, Claude, Gemini, Open WebUI, llm or coding agents, JSON, notes, or camer's export."""
     from ...memory import Report, sources
 
     report = Report()
     options.on_failure = lambda: _as_json(report)
     with ExitStack() as stack:
         found = [source for path in paths for source in sources(path, stack, report.skipped)]
+        folders = _folder_settings(options.loaded)
         memory = stack.enter_context(options.settings.open_memory())
         try:
             with output.progress("Importing", sum(source.size for source in found) or None) as advance:
                 # Folders come last: a note that moved from one to another is not deleted.
                 for source in sorted(found, key=lambda each: each.is_folder):
-                    memory.maintenance.import_source(source, report, advance, even_forgotten=forgotten)
+                    memory.maintenance.import_source(source, report, advance, even_forgotten=forgotten, folders=folders)
         except BaseException:
             output.note(f"Stopped early. {_stored(report)} Run it again to go on.")
             _list_rules(report, output.note)
@@ -55,6 +58,21 @@ def import_files(
     options.emit(_as_json(report), lambda: _show(report, forget_deleted))
     if report.broken:
         raise Failed
+
+
+def _folder_settings(config: "Config") -> "FolderSettings":
+    from ...memory import FolderSettings
+    from ..settings.loading import load_config
+
+    settings, file = config.settings, config.path if config.path.exists() else None
+
+    @cache
+    def scope_of(folder: Path) -> str | None:
+        is_given = config.sources.get("scope") == "--scope"
+        return settings.scope if is_given else load_config(file, folder=folder).settings.scope
+
+    named = [(config.path.parent / Path(each).expanduser()).resolve() for each in (*settings.paused, *settings.scopes)]
+    return FolderSettings(scope_of, lambda folder: bool(config.paused_by(folder)), bool(settings.paused), named)
 
 
 def _stored(report: "Report") -> str:

@@ -12,18 +12,26 @@ from ..write.noticing import catch_up
 from . import chats, formats
 from .archives import UNREADABLE_ZIP
 from .chats import Broken
+from .compression import DAMAGED_ZSTD
+from .folder_settings import FolderSettings
 from .reading import Reading
 from .report import Report
 from .source import Source
 
 
 def import_source(
-    core: Core, source: Source, report: Report, advance: Callable[[int], None], *, even_forgotten: bool = False
+    core: Core,
+    source: Source,
+    report: Report,
+    advance: Callable[[int], None],
+    *,
+    even_forgotten: bool = False,
+    folders: FolderSettings | None = None,
 ) -> None:
     catch_up(core.store)
     known = core.store.standing.last_id()
     try:
-        _read(core, source, report, advance, even_forgotten)
+        _read(core, source, report, advance, even_forgotten, folders)
     finally:
         with suppress(StoreError):  # the fault that stopped the import is the one to report
             report.rules += [rule for rule in _rules_since(core, known) if rule not in report.rules]
@@ -41,15 +49,24 @@ def _rules_since(core: Core, known: int) -> list[str]:
     return list(dict.fromkeys(found[each] for each in sorted(found)))
 
 
-def _read(core: Core, source: Source, report: Report, advance: Callable[[int], None], even_forgotten: bool) -> None:
+def _read(
+    core: Core,
+    source: Source,
+    report: Report,
+    advance: Callable[[int], None],
+    even_forgotten: bool,
+    folders: FolderSettings | None,
+) -> None:
     writer = HistoryWriter(core, report, undated=source.modified, even_forgotten=even_forgotten)
     try:
         with source.text(advance) as file:
-            reading = Reading(core, source, file, writer, report, even_forgotten)
+            reading = Reading(core, source, file, writer, report, even_forgotten, folders)
             read = next((each.read for each in formats.FILES if each.recognises(reading)), _chats)
             read(reading)
     except UNREADABLE_ZIP as error:
         report.fault(source.name, f"the zip is damaged ({error})")
+    except DAMAGED_ZSTD as error:
+        report.fault(source.name, f"it is damaged ({error})")
     except (PermissionError, FileNotFoundError) as error:
         report.fault(source.name, f"it cannot be read ({error.strerror})")
     except UnicodeError:

@@ -12,6 +12,7 @@ from ..errors import CamerError
 from ..text.cleaning import MAX_CHARACTERS
 from ..write.history import HistoryWriter
 from .chats import Broken, Entry, Fields, Once, Skipped
+from .folder_settings import FolderSettings
 from .json_stream import Item, json_items
 from .report import Report
 from .source import Source
@@ -27,6 +28,7 @@ class Reading:
     writer: HistoryWriter
     report: Report
     even_forgotten: bool
+    folders: FolderSettings | None = None
 
     def __post_init__(self) -> None:
         self._rest = json_items(self.file)

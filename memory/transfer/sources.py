@@ -13,13 +13,16 @@ from ..errors import InputError
 from ..store.sqlite import llm_logs
 from ..text.pdfs import is_pdf
 from . import archives
+from .agent_folders import is_agents_folder, is_transcript, transcripts_in
+from .compression import is_compressed, opened
 from .folders import files_in
 from .json_stream import text_of
 from .source import LARGEST_FILE, LARGEST_NOTE, Kind, Source
 
 _NOTES = (".md", ".markdown", ".txt", ".text")
 _KINDS = (
-    "an export of ChatGPT, Claude, Gemini, Open WebUI or camer, llm's logs.db, JSON or JSON Lines of messages, "
+    "an export of ChatGPT, Claude, Gemini, Open WebUI or camer, llm's logs.db, a coding agent's transcript, "
+    "JSON or JSON Lines of messages, "
     "or notes as Markdown, text or PDF"
 )
 _SQLITE = b"SQLite format"
@@ -46,11 +49,19 @@ def sources(path: Path, stack: ExitStack, skipped: Counter[str]) -> list[Source]
 
 
 def _in_folder(folder: Path, stack: ExitStack, skipped: Counter[str]) -> list[Source]:
+    if is_agents_folder(folder):
+        transcripts = transcripts_in(folder)
+        skipped.update(["coding agent's folder with no transcripts"] * (not transcripts))
+        return [_file(each, "json") for each in transcripts]
     if chats := sorted(each for each in folder.iterdir() if archives.CONVERSATIONS.search(each.name)):
         near = sorted((*folder.glob("*.json"), *folder.glob("*/*.json")))
         others = [each for each in near if archives.COMPANIONS.search(each.relative_to(folder).as_posix())]
         return [_file(each, "json") for each in (*chats, *others)]
     files = files_in(folder, skipped)
+    transcripts = sorted(filter(is_transcript, files), key=lambda each: each.name)
+    above = {parent for each in transcripts for parent in each.parents if folder in parent.parents}
+    theirs = {*transcripts, *filter(is_agents_folder, above)}
+    files = [each for each in files if theirs.isdisjoint((each, *each.parents))]
     notes = [each for each in files if each.suffix.lower() in _NOTES]
     pdfs = [each for each in files if each.suffix.lower() == ".pdf" and each.stat().st_size <= LARGEST_NOTE]
     # Among notes, a projects.json is somebody's own file.
@@ -59,8 +70,9 @@ def _in_folder(folder: Path, stack: ExitStack, skipped: Counter[str]) -> list[So
     return [
         *(_file(each, "note") for each in notes),
         *(replace(_file(each, "note"), is_incidental=True) for each in pdfs),
+        *(_file(each, "json") for each in transcripts),
         *(source for each in exported for source in _in_file(each, stack)),
-        Source(str(folder), kind="folder" if notes or pdfs or exported else "empty folder"),
+        Source(str(folder), kind="folder" if notes or pdfs or exported or transcripts else "empty folder"),
     ]
 
 
@@ -73,6 +85,8 @@ def _is_exported(file: Path, folder: Path, *, strictly: bool) -> bool:
 
 def _in_file(path: Path, stack: ExitStack) -> list[Source]:
     if not path.stat().st_size and not path.is_file():  # a pipe can be read only once
+        return [_file(path, "json")]
+    if is_compressed(path):
         return [_file(path, "json")]
     with path.open("rb") as file:
         start = file.read(4_096)
@@ -104,9 +118,7 @@ def _is_llm_log(path: Path) -> bool:
 def _file(path: Path, kind: Kind) -> Source:
     status = path.stat()
     modified = datetime.fromtimestamp(status.st_mtime).astimezone()
-    return Source(
-        str(_whole(path) if kind == "note" else path), status.st_size, lambda: path.open("rb"), kind, modified
-    )
+    return Source(str(_whole(path) if kind == "note" else path), status.st_size, lambda: opened(path), kind, modified)
 
 
 def _whole(path: Path) -> Path:

@@ -3,10 +3,13 @@
 from . import (
     chatgpt,
     claude,
+    claude_code,
     claude_manifest,
     claude_memories,
     claude_projects,
+    codex,
     gemini,
+    gemini_cli,
     llm,
     messages,
     notes,
@@ -14,7 +17,10 @@ from . import (
     own_export,
 )
 
-FILES = (notes, llm, own_export, claude_manifest, claude_memories, claude_projects, gemini)
+AGENTS = (claude_code, codex, gemini_cli)
+"""Each also has `opens_with(record)`, by which a folder's transcripts are found."""
+
+FILES = (notes, llm, own_export, *AGENTS, claude_manifest, claude_memories, claude_projects, gemini)
 """Each has `recognises(reading)` and `read(reading)`. Any other file is taken for JSON records of chats."""
 
 CONVERSATIONS = (chatgpt, claude, open_webui, messages)

@@ -1,0 +1,74 @@
+"""Stores a coding agent's session in its project and scope, less what a hook or an import has stored."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..core import Core
+from ..projects import checkout_of
+from ..records import USER, Turn
+from ..store.agent_turns import StoredTurn
+from ..text.cleaning import storable
+from ..text.coding_agents import agent_session
+from ..text.masking import mask
+from ..write.history import HistoryWriter
+from .agent_copies import stored_copies
+from .agent_logs import AgentLog, Said
+from .reading import Reading
+from .report import ALREADY_THERE, FORGOTTEN
+
+
+def store_session(reading: Reading, log: AgentLog) -> None:
+    core, settings = reading.core, reading.folders
+    # A path from another kind of system must not be taken for one below the working folder.
+    folders = [Path(each) for each in map(storable, log.folders) if Path(each).is_absolute()]
+    if settings and any(map(settings.is_paused, folders)):
+        reading.report.skipped["session in a paused folder"] += 1
+        return
+    if settings and settings.has_pauses and not log.folders:
+        reading.report.skipped["session that names no folder, so it may be from a paused one"] += 1
+        return
+    if settings:
+        core = core.view(settings.scope_of(folders[0] if folders else Path(Path.cwd().anchor)))
+    project = checkout_of(folders[0]).project if folders else next(map(storable, log.folders), None)
+    session = agent_session(log.client, storable(log.session or Path(reading.source.name).stem))
+
+    writer = HistoryWriter(core, reading.report, undated=reading.source.modified, even_forgotten=reading.even_forgotten)
+    as_stored = [replace(each, text=mask(each.text)) for each in log.said]
+    copies = stored_copies(core.store, replace(log, said=as_stored), session, project)
+    for exchange in _exchanges(log.said):
+        left_out = dict.fromkeys(_forgotten(core, as_stored, exchange) if not reading.even_forgotten else (), FORGOTTEN)
+        left_out |= dict.fromkeys(_stored(log.said, exchange, copies), ALREADY_THERE)
+        for index in exchange:
+            if not (said := log.said[index]).text:
+                reading.report.skipped["command or notice"] += 1
+            elif index in left_out:
+                reading.report.skipped[left_out[index]] += 1
+            else:
+                writer.add(
+                    Turn(said.text, said.speaker, said.at, session, project=project, rules_in=project or session)
+                )
+    writer.flush()
+    core.store.standing.limit_rules(session, project or session)
+
+
+def _exchanges(said: Sequence[Said]) -> Iterator[range]:
+    starts = [index for index, each in enumerate(said) if not index or each.speaker == USER]
+    return map(range, starts, [*starts[1:], len(said)])
+
+
+def _stored(said: Sequence[Said], exchange: range, copies: dict[int, StoredTurn]) -> list[int]:
+    """A hook keeps one reply to a prompt. That stands for all that the agent said on the way to it."""
+    hooked = [index for index in exchange if index in copies and not copies[index].is_imported]
+    is_answered = any(copies[index].is_answered for index in hooked)
+    return [index for index in exchange if index in copies or (is_answered and said[index].speaker != USER)]
+
+
+def _forgotten(core: Core, said: Sequence[Said], exchange: range) -> list[int]:
+    """What a hook never stored left no hash, and would bring a forgotten exchange back in other words."""
+    replies = [index for index in exchange if said[index].speaker != USER]
+    if len(replies) < 2:
+        return []
+    ends = [(said[index].speaker, said[index].text) for index in (exchange[0], exchange[-1])]
+    whole = (said[replies[0]].speaker, "\n".join(said[index].text for index in replies))
+    return replies if core.store.forgotten.among([*ends, whole]) else []
