@@ -22,8 +22,7 @@ from .source import LARGEST_FILE, LARGEST_NOTE, Kind, Source
 _NOTES = (".md", ".markdown", ".txt", ".text")
 _KINDS = (
     "an export of ChatGPT, Claude, Gemini, Open WebUI or camer, llm's logs.db, a coding agent's transcript, "
-    "JSON or JSON Lines of messages, "
-    "or notes as Markdown, text or PDF"
+    "JSON or JSON Lines of messages, or notes as Markdown, text or PDF"
 )
 _SQLITE = b"SQLite format"
 _SIGNATURES = {

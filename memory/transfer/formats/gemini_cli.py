@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 
 from ...records import ASSISTANT, USER
@@ -14,6 +15,8 @@ from ..chats import Fields
 from ..reading import Reading
 
 _SPEAKERS = {"user": USER, "gemini": ASSISTANT}
+_CANNED_REPLY = "Got it. Thanks for the additional context!"
+_AT_ONCE = timedelta(seconds=1)
 
 _Messages = dict[str, Said | None]
 """By id, in order. One with no words can still be rewound to."""
@@ -43,7 +46,7 @@ def read(reading: Reading) -> None:
             for message in (line, *map(Fields.if_any, listed)):
                 with reading.faults_at(place):
                     _put(messages, message, is_relisted=line.has("set"))
-    said = [each for each in messages.values() if each]
+    said = [each for each in messages.values() if each and each.text != _CANNED_REPLY]
     folders = _folders(reading, file, head.label("projecthash"))
     store_session(reading, AgentLog("gemini", head.label("sessionid"), folders, said))
 
@@ -57,17 +60,18 @@ def _put(messages: _Messages, message: Fields, *, is_relisted: bool) -> None:
     )
     if said and speaker == USER and (said.text.startswith("?") or "<state_snapshot>" in said.text):
         said = replace(said, text="")
-    if said and is_relisted and _is_compacted_copy(messages, said):
+    if said and key not in messages and _is_copy(messages, said, is_relisted=is_relisted):
         said = None
     earlier = messages.get(key)
     messages[key] = replace(said, at=earlier.at) if said and earlier else said
 
 
-def _is_compacted_copy(messages: _Messages, said: Said) -> bool:
-    """A compaction may list the latest turns under new ids, after a summary and a canned reply to it."""
+def _is_copy(messages: _Messages, said: Said, *, is_relisted: bool) -> bool:
+    """A compaction writes a summary, a canned reply and the latest turns at once, and may give those new ids."""
     kept = [each for each in messages.values() if each]
-    follows_summary = bool(kept) and not kept[-1].text and said.text.startswith("Got it. Thanks for the additional")
-    return follows_summary or any((each.speaker, each.text) == (said.speaker, said.text) for each in kept)
+    canned = next((each.at for each in reversed(kept) if each.text == _CANNED_REPLY), None)
+    is_rewritten = is_relisted or bool(canned and said.at and abs(said.at - canned) < _AT_ONCE)
+    return is_rewritten and any((each.speaker, each.text) == (said.speaker, said.text) for each in kept)
 
 
 def _folders(reading: Reading, file: Path, digest: str) -> list[str]:

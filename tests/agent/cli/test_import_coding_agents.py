@@ -84,6 +84,7 @@ def test_an_agents_home_gives_its_transcripts_and_then_only_what_is_new(camer, c
 
 @CLIENTS
 @pytest.mark.parametrize("session", ["one", "resumed"])
+@pytest.mark.contract
 def test_what_a_hook_stored_in_the_folders_scope_is_not_stored_again(camer, configure, client, session):
     configure(scopes={str(Path("shop").resolve()): "work"})
     hooked(camer, client, ASKED, ANSWERED)
@@ -116,6 +117,33 @@ def test_a_given_scope_wins_over_the_folders(camer, configure):
 )
 def test_rewound_turns_are_left_out(camer, client, rewind):
     assert imported(camer, transcript(client, TALK + MORE, more=[rewind]))["messages"] == 3
+
+
+@pytest.mark.parametrize("as_list", [True, False])
+def test_a_gemini_compaction_loses_and_repeats_nothing(camer, as_list):
+    texts = ["<state_snapshot>All of it</state_snapshot>", "Got it. Thanks for the additional context!", ANSWERED]
+    lines = [
+        {
+            "id": f"new{n}",
+            "timestamp": datetime.now(UTC).isoformat(),
+            "type": "gemini" if n else "user",
+            "content": text,
+        }
+        for n, text in enumerate(texts)
+    ]
+    file = transcript("gemini", TALK, more=[{"$set": {"messages": lines}}] if as_list else lines)
+    assert imported(camer, file)["messages"] == 3
+
+
+@CLIENTS
+def test_a_rule_holds_only_in_its_project(camer, client):
+    imported(camer, transcript(client, [("user", "From now on, always indent with tabs.")]))
+
+    def at_start(folder):
+        event = {"hook_event_name": "SessionStart", "session_id": folder, "cwd": str(Path(folder).resolve())}
+        return camer("hook", client, stdin=json.dumps(event)).out
+
+    assert ("tabs" in at_start("shop"), "tabs" in at_start("garden")) == (True, False)
 
 
 def test_a_codex_fork_adds_only_its_own_turns(camer):
