@@ -60,3 +60,5 @@ def lines_of(reading: Reading) -> Iterator[tuple[str, Fields]]:
         else:
             broken = None
             yield place, Fields(value)
+    if broken:
+        reading.report.skipped["half-written last line"] += 1

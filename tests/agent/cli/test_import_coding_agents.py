@@ -74,7 +74,8 @@ def test_an_agents_home_gives_its_transcripts_and_then_only_what_is_new(camer, c
     written(home / "plans/plan.md", "Rewrite the billing service in Rust.")
     written(home / "history.jsonl", '{"display": "Sell the boat.", "sessionId": "one"}\n')
     file.write_text(file.read_text() + '{"type": "user", "mess')
-    assert imported(camer, home)["messages"] == 3
+    report = imported(camer, home)
+    assert (report["messages"], report["skipped"]) == (3, {"half-written last line": 1})
     found = {(each["text"], each["session"], each["project"]) for each in memories(camer)}
     assert found == {(text, f"{client}-one", str(Path("shop").resolve())) for _, text in TALK}
     assert imported(camer, transcript(client, TALK + MORE))["messages"] == 2
