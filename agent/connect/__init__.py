@@ -1,0 +1,1 @@
+"""Registering camer in the settings of other programs, and taking it out again."""
