@@ -10,6 +10,7 @@ from . import (
     bench_commands,
     chat_command,
     config_commands,
+    connect_command,
     cost,
     doctor,
     hook_command,
@@ -60,6 +61,7 @@ app.command()(backup_commands.backup)
 app.command()(backup_commands.restore)
 app.command()(serve_commands.serve)
 app.command()(serve_commands.mcp)
+app.command()(connect_command.connect)
 app.command(cls=hook_command.NeverFails)(hook_command.hook)
 app.command()(hook_command.pause)
 memory_commands.app.command()(profile_command.profile)
