@@ -29,6 +29,8 @@ class Client:
     most_tokens: int = 10_000
     summary_mark: bytes | None = None
     """For a client with no event for a compaction: what each one leaves in its transcript."""
+    resumes_whole: bool = True
+    """Gemini drops what a hook added at the start, and any prompt that it had joined to that."""
 
     def takes(self, context: str) -> bool:
         return len(context.encode()) <= self.most_bytes and count_tokens(context) <= self.most_tokens
@@ -37,7 +39,7 @@ class Client:
 CLIENTS = {
     "claude-code": Client(),
     "codex": Client(most_bytes=9_600, most_tokens=2_400),
-    "gemini": Client(summary_mark=b"<state_snapshot>"),
+    "gemini": Client(summary_mark=b"<state_snapshot>", resumes_whole=False),
 }
 
 

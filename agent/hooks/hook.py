@@ -26,6 +26,9 @@ class Hook:
         return {"start": self._start, "prompt": self._prompt, "reply": self._reply}[self._event.moment]()
 
     def _start(self) -> str:
+        if self._event.source == "resume" and not CLIENTS[self._event.client].resumes_whole:
+            self._in_view.clear(self._event.context)
+            return ""  # the next prompt brings the pins and rules, in a place where they last
         if self._event.source not in _KEEPS_ITS_CONTEXT:
             self._in_view.clear(self._event.context)
         hits = (cycle := self._cycle(0, "")).prepare().hits

@@ -95,6 +95,16 @@ def test_geminis_compaction_is_seen_in_its_transcript(agent, camer):
     assert "heron" in session.turn(question)
 
 
+def test_what_gemini_drops_on_resuming_comes_again_with_the_next_prompt(agent, camer):
+    camer("memory", "pin", "Answer in British English.")
+    session = agent("gemini")
+    assert "British" in session.start()
+    session.turn("Our staging database is called heron.")
+    assert session.start("resume") == ""
+    again = session.turn("What is our staging database called?")
+    assert "British" in again and "heron" in again
+
+
 def test_only_what_the_user_typed_is_stored(agent, camer):
     session = agent("gemini")
     session.turn("<hook_context>#1 user: I keep bees.</hook_context>\nRename the tax module.", "[no response text]")
