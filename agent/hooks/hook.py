@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from ...memory import Exchange, Hit, Memory
+from ...memory import EXCHANGES_LOOKED_AT, Exchange, Hit, Memory
 from ..cycle.cycle import Cycle
 from ..models.messages import Message
 from ..prompt.builder import Parts, preamble
@@ -19,7 +19,7 @@ class Hook:
     def __init__(self, memory: Memory, event: HookEvent) -> None:
         self._memory, self._event = memory, event
         self._resent, self._in_view = memory.transcript.resent, memory.in_view
-        self._last = next(iter(memory.transcript.last(event.session, 1)), None)
+        self._last = self._current()
 
     def run(self) -> str:
         """The context to add, if any."""
@@ -59,9 +59,14 @@ class Hook:
             return ""  # it answers a command or a notice, or its message was forgotten meanwhile
         cycle = self._cycle(exchange, prompt)
         cycle.close("answered" if event.reply else "interrupted", event.reply)
-        self._note_seen([])
+        self._note_seen([], self._resent.exchange(exchange))
         cycle.remember()
         return ""
+
+    def _current(self) -> Exchange | None:
+        """The latest, unless a prompt that was sent again has reopened an earlier one."""
+        latest = self._memory.transcript.last(self._event.session, EXCHANGES_LOOKED_AT)
+        return max(latest, key=lambda each: (each.status == "open", each.id), default=None)
 
     def _begin(self, *, went_on: bool) -> tuple[int, bool]:
         """The exchange, and whether it is new."""
@@ -85,12 +90,9 @@ class Hook:
             cycle.use(hits)
             if not CLIENTS[self._event.client].takes(context := preamble(cycle.parts)):
                 hits, context = hits[:-1], ""
-        self._note_seen(hits)
+        self._note_seen(hits, self._current() if self._event.moment == "prompt" else None)
         return context
 
-    def _note_seen(self, hits: Sequence[Hit]) -> None:
-        event = self._event
-        said = [] if event.moment == "start" else self._memory.transcript.last(event.session, 1)
-        self._in_view.add(
-            event.context, (hit.record.id for hit in hits), (turn.id for each in said for turn in each.turns)
-        )
+    def _note_seen(self, hits: Sequence[Hit], exchange: Exchange | None) -> None:
+        turns = exchange.turns if exchange else ()
+        self._in_view.add(self._event.context, (hit.record.id for hit in hits), (turn.id for turn in turns))

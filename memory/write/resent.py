@@ -29,7 +29,7 @@ class ResentHistory:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._table = core.store.transcript
-        self.note_recalled = self._table.note_recalled
+        self.note_recalled, self.exchange = self._table.note_recalled, self._table.get
         self.additions = Additions(core.store)
 
     def session_of(self, kind: str, opening: str, latest: Sequence[Pair], message: str, *, went_on: bool) -> str:

@@ -133,6 +133,14 @@ def test_a_prompt_whose_reply_was_cut_off_is_kept_and_a_continued_reply_replaces
     assert texts(camer) == ["Rename the tax module.", "Call it levies instead.", "It is renamed, and linted too."]
 
 
+def test_a_cut_off_prompt_that_is_sent_again_later_gets_its_reply(agent, camer):
+    session = agent()
+    session.turn("Rename the tax module.", None)
+    session.turn("Commit the header change first.", "The header change is committed.")
+    session.turn("Rename the tax module.", "It is renamed to levies.")
+    assert "It is renamed to levies." in texts(camer)
+
+
 @pytest.mark.parametrize("client", ["claude-code", "codex"])
 def test_the_context_stays_within_the_clients_cap(agent, configure, store, client):
     configure(memory={"max_tokens": 20_000})
