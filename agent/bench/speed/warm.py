@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sqlite3
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -16,7 +15,6 @@ from ....memory import Memory
 from ....memory.core import Core
 from ....memory.models.keywords import candidates
 from ....memory.settings import MemorySettings
-from ....memory.text.words import content_words
 from ....memory.transfer.importer import import_source
 from ....memory.transfer.report import Report
 from ....memory.transfer.sources import sources
@@ -54,7 +52,6 @@ def recall_at(folder: Path, size: int, *, with_targets: bool) -> Iterator[Figure
     with (
         scratch_folder() as work,
         Core.open(shutil.copy(store_of(folder, size), work), "default", None, MemorySettings()) as core,
-        closing(sqlite3.connect(work / "floor.db")) as floor,
     ):
         rounds = min(_RECALLS, size // 10)
         memory, texts = Memory(core), _messages(rounds + _BLOCK)
@@ -63,18 +60,13 @@ def recall_at(folder: Path, size: int, *, with_targets: bool) -> Iterator[Figure
         memory.search(texts[0])
         yield Figure(f"first search, {size:,}", (time.perf_counter() - start) * 1_000, "ms")
         matrix = core.store.vectors(np.array(core.store.memories.ids()))
-        with floor:
-            floor.execute("CREATE VIRTUAL TABLE texts USING fts5(text, tokenize = porter)")
-            floor.executemany("INSERT INTO texts VALUES (?)", ((record.text,) for record in memory))
 
         def bare(index: int) -> None:
             np.argpartition(matrix @ -core.embedder.embed([texts[index]])[0], 10)
-            match = " OR ".join(f'"{word}"' for word in content_words(texts[index]))
-            floor.execute("SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY rank LIMIT 10", (match,)).fetchall()
 
         ours, theirs = in_turn([lambda index: memory.recall(texts[index]), bare], rounds, _BLOCK, _BLOCK)
-        usual, slowest = (2, 3) if with_targets else (None, None)
-        yield Figure(f"warm recall, {size:,}", median(ours), "ms", "embed, scan and FTS5", median(theirs), usual)
+        slowest = 3 if with_targets else None
+        yield Figure(f"warm recall, {size:,}", median(ours), "ms", "one embedding and one scan", median(theirs))
         yield Figure("  its 99th percentile", float(np.percentile(ours, 99)), "ms", "its median", median(ours), slowest)
         yield Figure(f"store, {size:,}", core.store.database.size() / len(memory), "bytes a memory")
 
