@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from ...memory import CamerError, InputError, clean, folded
-from ...tools.forget_preview import amount, preview
 from . import output
 from .approver import confirm, has_terminal
 from .options import STORE_FLAGS, Options, command
@@ -29,6 +28,8 @@ def forget(
     agreed: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
     """Erase memories, and every copy that camer has of them."""
+    from ...tools.forget_preview import amount, preview
+
     if [bool(ids), containing is not None, session is not None, everything].count(True) != 1:
         raise InputError("Say what to forget, in one way: ids, --containing TEXT, --session NAME or --all.")
     if not (ids or everything or folded(clean(containing or session or ""))):
@@ -65,6 +66,8 @@ def by_id(memory: "Memory", ids: list[int], *, echoes: bool) -> "Plan":
 
 
 def show(plan: "Plan", verb: str) -> None:
+    from ...tools.forget_preview import preview
+
     for line in preview(plan, verb):
         output.note(line)
 

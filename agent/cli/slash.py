@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...memory import Exchange, InputError, Selected, shorten, suggest
+from ...tools.forget_preview import amount
 from ..cycle.chat import Request
 from ..events import Result
 from ..models.catalog import doubt_about
@@ -136,7 +137,7 @@ def forget(chat: Chat, ids: str) -> None:
     )
     forget_command.show(plan, "Forgetting")
     forget_command.carry_out(chat.session.memory, plan)
-    output.say(f"Forgot {forget_command.amount(plan)}.")
+    output.say(f"Forgot {amount(plan)}.")
     chat.session.result = Result()
 
 

@@ -1,10 +1,12 @@
 """Token counts. One encoding serves all models, so that running totals stay comparable."""
 
 from functools import cache
-
-import tiktoken
+from typing import TYPE_CHECKING
 
 from ..models import offline
+
+if TYPE_CHECKING:
+    import tiktoken
 
 # The role and the markers that a chat template puts around each message.
 MESSAGE_OVERHEAD = 4
@@ -17,7 +19,9 @@ _counts: dict[tuple[int, int], int] = {}
 
 
 @cache
-def _encoding() -> tiktoken.Encoding:
+def _encoding() -> "tiktoken.Encoding":
+    import tiktoken
+
     offline.keep_offline()
     return tiktoken.get_encoding("o200k_base")
 
