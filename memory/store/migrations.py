@@ -287,6 +287,7 @@ UPDATE exchanges SET to_remember = 1 WHERE status = 'open';
 
 ALTER TABLE ledger ADD COLUMN cache_write_tokens {integer} NOT NULL DEFAULT 0;
 ALTER TABLE ledger ADD COLUMN write_price {real};
+ALTER TABLE ledger ADD COLUMN project {text};
 -- What each baseline would have paid on top of the reply's price, in millionths of a dollar.
 ALTER TABLE ledger ADD COLUMN full_cost {real};
 ALTER TABLE ledger ADD COLUMN cached_cost {real};
@@ -358,6 +359,12 @@ ALTER TABLE sessions ADD COLUMN rules_in {text};
 ALTER TABLE exchanges ADD COLUMN project {text};
 ALTER TABLE memories ADD COLUMN project {text};
 CREATE INDEX memories_by_project ON memories (user_id, project, at) WHERE project IS NOT NULL;
+
+-- For listing memories a page at a time.
+CREATE INDEX memories_in_order ON memories (user_id, scope, id);
+CREATE INDEX memories_by_time ON memories (user_id, scope, at, id);
+CREATE INDEX memories_by_speaker ON memories (user_id, scope, speaker, at, id);
+CREATE INDEX weights_long_term ON weights (memory_id) WHERE long_term = 1;
 
 -- The ids that a coding agent's session has had, by a digest of its name.
 CREATE TABLE in_view (
