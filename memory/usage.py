@@ -7,7 +7,7 @@ from typing import Literal
 
 Outcome = Literal["complete", "interrupted", "failed"]
 
-Grouping = Literal["day", "session", "model", "scope", "script", "task"]
+Grouping = Literal["day", "session", "model", "scope", "project", "script", "task"]
 
 NANO = Decimal("1e-9")
 

@@ -18,6 +18,7 @@ class By(StrEnum):
     session = "session"
     model = "model"
     scope = "scope"
+    project = "project"
     script = "script"
     task = "task"
 

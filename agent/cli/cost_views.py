@@ -14,7 +14,7 @@ from . import output
 from .views import dollars, saving, usage_json
 
 ROWS_SHOWN = 31
-_BAR_WIDTH = 12
+_BAR_WIDTH, _KEY_WIDTH = 12, 32
 _PARTS = {
     "instructions": "instruction_tokens",
     "tools": "tool_tokens",
@@ -106,7 +106,7 @@ def show_lines(by: str, lines: Sequence[Spending]) -> None:
     sizes = [float(line.usage.priced_usd) if by_money else line.usage.sent_tokens for line in shown]
     rows = [
         (
-            shorten(line.key, 32) or "(none)",
+            (_end_of(line.key) if by == "project" else shorten(line.key, _KEY_WIDTH)) or "(none)",
             _spent(line.usage),
             f"{line.usage.calls:,}",
             f"{line.usage.sent_tokens:,}",
@@ -151,6 +151,10 @@ def _spent(usage: Usage) -> str:
     if usage.unpriced_calls == usage.calls:
         return "unknown"
     return f"{'~' * bool(usage.estimated_calls)}{dollars(usage.priced_usd)}{'+' * bool(usage.unpriced_calls)}"
+
+
+def _end_of(path: str) -> str:
+    return path if len(path) <= _KEY_WIDTH else f"…{path[1 - _KEY_WIDTH :]}"
 
 
 def _bar(share: float) -> str:

@@ -20,6 +20,7 @@ LABELS = (
     ("mentions", "session"),
     ("ledger", "session"),
     ("ledger", "script"),
+    ("ledger", "project"),
     ("ledger_totals", "session"),
     ("ledger_totals", "script"),
 )

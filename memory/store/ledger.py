@@ -49,6 +49,7 @@ class Ledger(Table):
                 "ledger",
                 user_id=self._owner.user,
                 scope=self._owner.scope,
+                project=self._owner.project,
                 at=at,
                 model=model,
                 outcome=outcome,

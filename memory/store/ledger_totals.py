@@ -47,8 +47,9 @@ def add(db: Connection, call: int, at: float) -> None:
 def calls(user: int, selected: Selected, label: str | None) -> tuple[str, list[object]]:
     """A query whose rows add up to the selected calls: totals for whole spans, and single calls at the two edges."""
     since, until = bounds(selected)
-    seconds = next(seconds for seconds, labels in _SPANS.items() if label in (None, *labels))
-    first, last = math.ceil(since / seconds) * seconds, math.floor(until / seconds) * seconds
+    # No total keeps projects apart, so that report reads every call.
+    seconds = next((seconds for seconds, labels in _SPANS.items() if label in (None, *labels)), 0)
+    first, last = (math.ceil(since / seconds) * seconds, math.floor(until / seconds) * seconds) if seconds else (0, 0)
     labelled = f"coalesce({label}, '') AS label, " if label else ""
     single = f"SELECT {labelled}{_OF_A_CALL} FROM ledger WHERE "
     whole = f"SELECT {labelled}{', '.join(MEASURES)} FROM ledger_totals WHERE seconds = {seconds} AND "
