@@ -8,10 +8,11 @@ from decimal import Decimal
 from itertools import accumulate
 from typing import Any
 
-from ...memory import Spending, Usage, shorten
+from ...memory import Spending, shorten
+from ..amounts import dollars, saving, spent
 from ..plots import Panel
 from . import output
-from .views import dollars, saving, usage_json
+from .views import usage_json
 
 ROWS_SHOWN = 31
 _BAR_WIDTH, _KEY_WIDTH = 12, 32
@@ -58,7 +59,7 @@ def show_total(total: Spending, month: Decimal = Decimal(0), budget: float | Non
     parts = (f"{name} {size / usage.sent_tokens:.0%}" for name, size in sizes.items() if size)
     counter = "the provider's count" + " or our estimate" * bool(usage.estimated_calls)
     rows = [
-        ("Cost", f"{_spent(usage)} for {output.count(usage.calls, 'call')}" + f" ({', '.join(marks)})" * bool(marks)),
+        ("Cost", f"{spent(usage)} for {output.count(usage.calls, 'call')}" + f" ({', '.join(marks)})" * bool(marks)),
         *(
             [("This month", f"{dollars(month)} of a budget of {dollars(Decimal(str(budget)))}")]
             if budget is not None
@@ -107,7 +108,7 @@ def show_lines(by: str, lines: Sequence[Spending]) -> None:
     rows = [
         (
             (_end_of(line.key) if by == "project" else shorten(line.key, _KEY_WIDTH)) or "(none)",
-            _spent(line.usage),
+            spent(line.usage),
             f"{line.usage.calls:,}",
             f"{line.usage.sent_tokens:,}",
             saving(line.usage.sent_tokens, line.usage.full_context_tokens),
@@ -145,12 +146,6 @@ def curves(timeline: Sequence[tuple[datetime, Spending]]) -> list[Panel]:
     if totals[-1].usage.priced_usd:
         panels.append(Panel("Cost of the priced calls", "local time", "dollars, cumulative", times, money))
     return panels
-
-
-def _spent(usage: Usage) -> str:
-    if usage.unpriced_calls == usage.calls:
-        return "unknown"
-    return f"{'~' * bool(usage.estimated_calls)}{dollars(usage.priced_usd)}{'+' * bool(usage.unpriced_calls)}"
 
 
 def _end_of(path: str) -> str:

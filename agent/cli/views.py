@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
-from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from ...memory import Hit, Record, shorten
+from ..amounts import dollars, saving
 from . import output
 
 if TYPE_CHECKING:
@@ -20,16 +20,6 @@ _REASON_NUMBERS = ("id", "score", "cosine", "gate", "weight")
 
 def when(at: datetime) -> str:
     return f"{at.astimezone():%Y-%m-%d %H:%M}"
-
-
-def dollars(amount: Decimal | None) -> str:
-    if amount is None:
-        return "unknown"
-    return f"${amount:,.2f}" if amount >= 1 or not amount else f"${amount:.{4 if amount >= Decimal('0.001') else 6}f}"
-
-
-def saving(sent: float | Decimal, baseline: float | Decimal) -> str:
-    return f"{1 - float(sent) / float(baseline):.0%}".replace("-0%", "0%") if baseline else "0%"
 
 
 def usage_line(usage: "Usage") -> str:

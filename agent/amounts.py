@@ -1,0 +1,23 @@
+"""Money and savings in words, the same in a terminal and in a browser."""
+
+from decimal import Decimal
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..memory import Usage
+
+
+def dollars(amount: Decimal | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"${amount:,.2f}" if amount >= 1 or not amount else f"${amount:.{4 if amount >= Decimal('0.001') else 6}f}"
+
+
+def saving(sent: float | Decimal, baseline: float | Decimal) -> str:
+    return f"{1 - float(sent) / float(baseline):.0%}".replace("-0%", "0%") if baseline else "0%"
+
+
+def spent(usage: "Usage") -> str:
+    if usage.unpriced_calls == usage.calls:
+        return "unknown"
+    return f"{'~' * bool(usage.estimated_calls)}{dollars(usage.priced_usd)}{'+' * bool(usage.unpriced_calls)}"
