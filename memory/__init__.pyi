@@ -16,6 +16,7 @@ from .memory import Memory as Memory, open_memory as open_memory
 from .models.embedder import Embedder as Embedder, embedder_for as embedder_for
 from .models.offline import keep_offline as keep_offline
 from .projects import checkout_of as checkout_of
+from .recall.budget import tokens_in_prompt as tokens_in_prompt
 from .recall.query import Situation as Situation
 from .records import (
     QUOTED_SPEAKERS as QUOTED_SPEAKERS,
@@ -33,6 +34,7 @@ from .settings import PRESETS as PRESETS, MemorySettings as MemorySettings
 from .standing import Entry as Entry, Overview as Overview
 from .store.in_view import Seen as Seen
 from .store.ledger import Ledger as Ledger
+from .store.listing import Filters as Filters
 from .store.sqlite.files import kept_copies as kept_copies
 from .store.tasks import SavedTask as SavedTask
 from .store.titles import TitledSession as TitledSession

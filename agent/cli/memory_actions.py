@@ -43,12 +43,7 @@ def pin(memory: "Memory", ids_or_text: str) -> list[Record]:
 
 
 def unpin(memory: "Memory", ids: Sequence[int]) -> list[Record]:
-    records = [memory.editor.existing(each) for each in dict.fromkeys(ids)]
-    for record in records:
-        memory.unpin(record.id)
-        if record.pinned:  # or it would go on being sent, as a rule
-            memory.editor.standing.drop_rules(record.id)
-    return records
+    return memory.editor.unpin_all(ids)
 
 
 def show_pinned(records: Sequence[Record]) -> None:

@@ -24,6 +24,7 @@ from .inputs import Inputs
 from .keywords import KeywordTable
 from .ledger import Ledger
 from .lexicon import Lexicon
+from .listing import Listing
 from .media import MediaTable
 from .memories import MemoryTable, require_embedder
 from .moving import Moving
@@ -46,6 +47,7 @@ class Store:
         self.owner = owner = replace(_owner(database, clean(user), clean(scope or "")), project=project)
         self._vectors = database.vectors(owner)
         self.memories = MemoryTable(database, owner)
+        self.listing = Listing(database, owner)
         self.writer = Writer(database, owner, self._vectors)
         self.lexicon = Lexicon(database, owner)
         self.dates = Dates(database, owner)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from .. import method
 from ..core import Core
 from ..errors import CamerError
 from ..recall.links import linked
@@ -17,6 +18,7 @@ class Editor:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._table = core.store.memories
+        self.listing = core.store.listing
         self.standing = Standing(core)
         self.pinned, self.pin_text = self._table.pinned, partial(pins.pin_text, core)
         self.latest_here = self._table.latest_here
@@ -29,16 +31,25 @@ class Editor:
         return record
 
     def latest(self, limit: int | None) -> list[Record]:
-        return self._table.records(self._table.ids()[-(limit or 0) :])
+        return self._table.records(self.listing.last_ids(limit) if limit else self._table.ids())
 
     def page(self, after: int, limit: int) -> list[Record]:
-        return self._table.records([memory for memory in self._table.ids() if memory > after][:limit])
+        return self._table.records(self.listing.ids_after(after, limit))
 
     def links(self, record: Record) -> list[tuple[Record, str]]:
         """Each with what links it."""
         beside = self._table.records(self._table.neighbours([record.id]))
         found = [(each, "said before it" if each.id < record.id else "said after it") for each in beside]
         return found + [link for link in linked(self._core, record) if link[0] not in beside]
+
+    def fading(self, record: Record, turns: int, used_at: int) -> tuple[list[float], list[float]]:
+        """Its weight now and after each coming turn: if it is left alone, and if it comes up once more."""
+        found = self._table.rows([record.id])
+        if not found.rows:
+            return [], []
+        used = method.reinforce(found.strengths, found.clock + used_at, self._core.settings)
+        alone = [found.strengths.at(found.clock + turn).item() for turn in range(turns + 1)]
+        return alone, alone[:used_at] + [used.at(found.clock + turn).item() for turn in range(used_at, turns + 1)]
 
     def add(self, text: str, speaker: str = USER, *, relayed: bool = False) -> list[int]:
         """What is stored on purpose is important."""
@@ -51,3 +62,12 @@ class Editor:
         with self._core.store.database.write():
             for memory in ids:
                 pins.pin(self._core, self.existing(memory).id)
+
+    def unpin_all(self, ids: Sequence[int]) -> list[Record]:
+        """Returns them as they were."""
+        records = [self.existing(each) for each in dict.fromkeys(ids)]
+        for record in records:
+            self._table.set_pinned(record.id, False)
+            if record.pinned:  # or it would go on being sent, as a rule
+                self.standing.drop_rules(record.id)
+        return records
