@@ -1,0 +1,1 @@
+"""The memory in a browser: `camer ui`."""

@@ -1,0 +1,33 @@
+"""Standing rules, pins, and what camer takes to be true of the user."""
+
+from fastapi import APIRouter, Response
+
+from ..visit import Id, Visiting
+
+router = APIRouter(prefix="/profile")
+
+
+@router.get("")
+def profile(visit: Visiting) -> Response:
+    editor = visit.memory.editor
+    scopes = editor.listing.choices().scopes
+    return visit.show("profile", overview=editor.standing.overview(), pins=editor.pinned(), scopes=scopes)
+
+
+@router.post("/{memory_id}/drop")
+def drop(visit: Visiting, memory_id: Id) -> Response:
+    visit.memory.editor.standing.set_kept([memory_id], kept=False)
+    undo = f"To undo that: camer memory profile --keep {memory_id}"
+    return visit.done("/profile", f"Dropped. What was said stays in memory. {undo}")
+
+
+@router.post("/{memory_id}/keep")
+def keep(visit: Visiting, memory_id: Id) -> Response:
+    visit.memory.editor.standing.set_kept([memory_id], kept=True)
+    return visit.done("/profile", "Kept. It is a standing rule now.")
+
+
+@router.post("/{memory_id}/unpin")
+def unpin(visit: Visiting, memory_id: Id) -> Response:
+    visit.memory.editor.unpin_all([memory_id])
+    return visit.done("/profile", "Unpinned. What was said stays in memory.")

@@ -1,0 +1,63 @@
+"""What a screen is given: the memory as seen from the chosen scope, and the means to answer."""
+
+from functools import lru_cache
+from typing import Annotated
+from urllib.parse import urlencode
+
+from fastapi import Depends, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from pydantic import AfterValidator, Field
+
+from ...memory import Memory, clean
+from ..settings.fields import Settings
+from .templating import templates
+
+# With SQLite, each holds its scope's vectors.
+_SCOPES_KEPT_WARM = 8
+
+Id = Annotated[int, Field(ge=0, lt=2**62)]
+Text = Annotated[str, AfterValidator(clean)]
+
+
+class Site:
+    def __init__(self, settings: Settings, memory: Memory, root: str) -> None:
+        self.settings, self.root = settings, root
+        self.memory_in = lru_cache(_SCOPES_KEPT_WARM)(memory.view)
+        # An address holds only a notice's number, so that no link can put words on a page.
+        self.notices: dict[str, tuple[str, ...]] = {}
+
+
+class Visit:
+    def __init__(self, request: Request) -> None:
+        self._site: Site = request.app.state.site
+        self._asked = request.query_params
+        self.settings = self._site.settings
+        self.scope = clean(self._asked.get("scope", self.settings.scope or ""))
+
+    @property
+    def memory(self) -> Memory:
+        return self._site.memory_in(self.scope or None)
+
+    def to(self, path: str, /, **parameters: object) -> str:
+        """An address on this site. It stays in the scope, unless it names another."""
+        scope = parameters.pop("scope", self.scope) or ""
+        query = {name: value for name, value in parameters.items() if value}
+        query |= {"scope": scope} if scope != (self.settings.scope or "") else {}
+        return f"{self._site.root}{path}?{urlencode(query)}".removesuffix("?")
+
+    def again(self, path: str, /, **changed: object) -> str:
+        """As `to`, with the rest of what this visit asked for."""
+        return self.to(path, **{**self._asked, "notice": None, **changed})
+
+    def show(self, template: str, status: int = 200, **values: object) -> Response:
+        notices = self._site.notices.get(self._asked.get("notice", ""), ())
+        page = templates.get_template(f"{template}.html")
+        return HTMLResponse(page.render(values, visit=self, to=self.to, asked=self._asked, notices=notices), status)
+
+    def done(self, path: str, *notices: str) -> Response:
+        """After a change, so that a reload does not make it again."""
+        self._site.notices[number := str(len(self._site.notices) + 1)] = notices
+        return RedirectResponse(self.to(path, notice=number), 303)
+
+
+Visiting = Annotated[Visit, Depends()]

@@ -1,0 +1,132 @@
+import html
+import re
+import time
+
+import pytest
+from browsing import converse, signed_in
+
+from camer.memory import Account, Rates, Usage
+
+
+def seen(page):
+    return {"seen": re.search(r'name="seen" value="(\w+)"', page.text)[1]}
+
+
+def following(http, page):
+    return http.get(page.url.join(html.unescape(re.search(r'rel="next" href="([^"]+)"', page.text)[1])))
+
+
+def listed(page):
+    return [int(number) for number in re.findall(r'/memories/(\d+)["?]', page.text)]
+
+
+@pytest.mark.contract
+def test_memories_are_paged_searched_and_filtered(memory):
+    memory.add("I am allergic to sesame.")
+    memory.add_many({"text": f"Parcel {number} is on its way.", "speaker": "assistant"} for number in range(55))
+    with signed_in() as http:
+        first = http.get("")
+        assert listed(first) + listed(following(http, first)) == list(range(56, 0, -1))
+        assert listed(http.get("?q=sesa"))[0] == 1
+        assert listed(http.get("?speaker=user&since=&until=&tier=&q=")) == [1]
+        assert 1 not in listed(http.get("?q=sesame&speaker=assistant"))
+        assert listed(http.get("?until=2001-01-01")) == []
+
+
+@pytest.mark.contract
+def test_only_one_user_is_shown_and_a_scope_when_it_is_chosen(memory):
+    [other] = memory.view(None, "another").add("The safe is behind the painting.")
+    [scoped] = memory.view("work").add("The deploy key rotates on Mondays.")
+    with signed_in() as http:
+        assert listed(http.get("")) == [] and listed(http.get("?scope=work")) == [scoped]
+        assert f"/memories/{scoped}/pin?scope=work" in http.get(f"memories/{scoped}?scope=work").text
+        assert http.get(f"memories/{other}").status_code == 404
+        assert http.post(f"memories/{other}/forget", data={"seen": "x"}).status_code == 404
+
+
+@pytest.mark.contract
+def test_a_memory_is_pinned_edited_and_made_current_again(memory):
+    memory.add("I live in Porto.")
+    with signed_in() as http:
+        http.post("memories/1/pin")
+        assert http.post("memories/1/edit", data={"text": "I live in Porto."}).status_code == 400
+        page = http.post("memories/1/edit", data={"text": "I live in Lisbon."})
+        assert "Lisbon" in page.text and "History" in page.text
+        assert [record.text for record in memory.editor.pinned()] == ["I live in Lisbon."]
+        http.post("memories/1/undo"), http.post("memories/1/unpin")
+    assert memory.get(1).superseded_by is None and not memory.editor.pinned()
+
+
+@pytest.mark.contract
+def test_forgetting_shows_the_commands_preview_and_erases_no_more_than_that(memory, camer):
+    converse(memory, "a", "My locker code is 4417.", "That is a short one for a locker.")
+    with signed_in() as http:
+        preview = http.get("memories/1/forget")
+        for line in camer("memory", "forget", 1, code=2).err.splitlines()[:-1]:
+            assert line in html.unescape(preview.text)
+        converse(memory, "b", "My locker code is 4417.", "You said so before, at the gym.")
+        changed = http.post("memories/1/forget", data=seen(preview))
+        assert changed.status_code == 409 and memory.get(1)
+        assert "Forgot" in http.post("memories/1/forget", data=seen(changed)).text
+    assert memory.get(1) is None
+
+
+@pytest.mark.contract
+def test_a_rule_is_dropped_and_its_memory_stays(memory):
+    memory.add("From now on, use metric units."), memory.add("I am allergic to sesame.")
+    with signed_in() as http:
+        assert listed(http.get("profile")) == [1, 2]
+        assert listed(http.post("profile/1/drop")) == [2]
+    assert len(memory) == 2
+
+
+@pytest.mark.contract
+def test_trying_a_question_shows_the_recall_and_changes_nothing(memory):
+    memory.add("The staging database listens on port 5433."), memory.add("The cat is called Biscuit.")
+    before, question = (list(memory), memory.maintenance.stats()), "Which port does staging use?"
+    with signed_in() as http:
+        page = http.get("try", params={"q": question})
+    recall = memory.recall(question, learn=False)
+    assert listed(page) == [hit.record.id for hit in (*recall.hits, *recall.left_out)] and "Weighted" in page.text
+    assert (list(memory), memory.maintenance.stats()) == before
+
+
+@pytest.mark.contract
+def test_a_memory_leads_to_its_page_of_a_long_session(memory):
+    for _ in range(51):
+        converse(memory, "a/../b?c", "Thanks!", "Welcome.")
+    converse(memory, "a/../b?c", "How do I loop?", "Like **so**:\n```python\nfor each in things: pass\n```")
+    turn = memory.editor.latest(1)[0].turn
+    with signed_in() as http:
+        page = http.get(f"turns/{turn}")
+        assert f'id="turn-{turn}"' in page.text and "offset=50" in str(page.url)
+        assert "<strong>so</strong>" in page.text and '<span class="k">for</span>' in page.text
+        assert "/sessions/read" in http.get("sessions?q=loop").text
+        assert "/sessions/read" not in http.get("sessions?q=zebra").text
+
+
+@pytest.mark.contract
+def test_cost_shows_both_baselines_and_never_an_unknown_price_as_nothing(memory):
+    counts = {"message_tokens": 1_000, "full_context_tokens": 4_000, "session_context_tokens": 800}
+    ledger = memory.view(None, project="/src/shop").ledger
+    with signed_in() as http:
+        assert "No model calls yet" in http.get("cost").text
+        ledger.record(Account("s"), "local", "complete", Usage(1, unpriced_calls=1, **counts), None, time.time())
+        page = http.get("cost").text
+        assert all(part in page for part in ("unknown", "75%", "-25%", ">shop<")) and "$" not in page
+        rates = Rates(2_000, 1, 1)
+        paid = Usage(1, priced_usd=rates.cost(1_000, 0, 0), **counts)
+        ledger.record(Account("s"), "hosted", "complete", paid, rates, time.time())
+        assert "$2.00+" in http.get("cost?days=7").text
+
+
+@pytest.mark.contract
+def test_an_address_that_makes_no_sense_gets_a_page_that_says_so(memory):
+    memory.add("I live in Porto.")
+    with signed_in() as http:
+        for path in ("memories/x", f"memories/{10**30}", "?since=soon", "?tier=x", "?offset=-1", "cost?days=-1"):
+            assert http.get(path).status_code == 400, path
+        for path in ("memories/9", "turns/9", "sessions/read?name=%00", "nothing", "static/nothing"):
+            assert http.get(path).status_code == 404, path
+        for path in ("?q=%00%25'", "?before=%00&scope=%00", "?until=9999-12-31", "try?q=%00", "sessions?q=%00"):
+            assert http.get(path).status_code == 200, path
