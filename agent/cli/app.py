@@ -21,6 +21,7 @@ from . import (
     serve_commands,
     session_commands,
     task,
+    ui_command,
 )
 from .routing import Commands
 
@@ -55,6 +56,7 @@ app.command()(ask.ask)
 app.command()(task.task)
 app.command()(run.run)
 app.command()(cost.cost)
+app.command()(ui_command.ui)
 app.command()(models_command.models)
 app.command()(doctor.doctor)
 app.command()(backup_commands.backup)
