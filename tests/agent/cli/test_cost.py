@@ -109,3 +109,15 @@ def test_a_broken_call_is_counted_and_marked_as_estimated(camer, provider):
     provider.script(Say("Half an ans", ending="break"))
     camer("ask", "One.", code=1)
     assert all(part in camer("cost").out for part in ("1 call (1 estimated)", "or our estimate"))
+
+
+@pytest.mark.contract
+def test_a_call_is_booked_under_its_project_until_that_is_forgotten(camer, provider, tmp_path):
+    camer("ask", "Where does the build go?")
+    assert [row["project"] for row in camer("cost", "--by", "project", "--json").json["rows"]] == [
+        str((tmp_path / "work").resolve())
+    ]
+    assert "/work" in camer("cost", "--by", "project").out
+    camer("memory", "forget", "--all", "--yes")
+    [row] = camer("cost", "--by", "project", "--json").json["rows"]
+    assert row["project"].startswith("renamed-")

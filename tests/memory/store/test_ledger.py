@@ -23,14 +23,14 @@ def test_every_report_is_the_sum_of_the_calls_that_it_selects(store):
     with Store.open(store) as opened:
         for _ in range(150):
             call = {label: chance.choice(["a", "b"]) for label in ("session", "model")}
-            call |= {label: chance.choice(["", "a", "b"]) for label in ("scope", "task", "script")}
+            call |= {label: chance.choice(["", "a", "b"]) for label in ("scope", "task", "script", "project")}
             rates, prompt = chance.choice([Rates(2, 1, 4), None]), chance.randrange(1, 1_000)
             money = {"priced_usd": rates.cost(prompt, 0, 0)} if rates else {"unpriced_calls": 1}
             counts = dict.fromkeys(("prompt_tokens", "message_tokens", "full_context_tokens"), prompt)
             call |= {"at": moment(chance), "usage": Usage(1, **counts, **money)}
             account = Account(call["session"], call["task"] or None, call["script"] or None)
             booked = (account, call["model"], "complete", call["usage"], rates, call["at"])
-            opened.view(call["scope"]).ledger.record(*booked)
+            opened.view(call["scope"], project=call["project"]).ledger.record(*booked)
             opened.view(call["scope"], user="another").ledger.record(*booked)
             calls.append(call | {"day": datetime.fromtimestamp(call["at"]).astimezone().date().isoformat()})
 
@@ -41,7 +41,7 @@ def test_every_report_is_the_sum_of_the_calls_that_it_selects(store):
             selected = Selected(
                 scope, session, *(each and datetime.fromtimestamp(each, UTC) for each in (since, until))
             )
-            by = chance.choice(["day", "session", "model", "scope", "task", "script"])
+            by = chance.choice(["day", "session", "model", "scope", "task", "script", "project"])
             expected = {}
             for call in calls:
                 in_time = (since or 0) <= call["at"] < (until or 2**40)
