@@ -105,7 +105,7 @@ class MemoryTable(Table):
 
     def pinned_in_any_scope(self) -> list[tuple[str, str]]:
         """The scope and text of each."""
-        sql = "SELECT scope, text FROM memories WHERE user_id = $1 AND pinned = 1"
+        sql = f"SELECT scope, text FROM memories WHERE {self._unindexed}user_id = $1 AND pinned = 1"
         return self._all(sql, self._owner.user)
 
     def set_pinned(self, memory: int, pinned: bool) -> None:
