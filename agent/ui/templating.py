@@ -1,6 +1,7 @@
 """The templates, and the words that they put values in."""
 
 from pathlib import Path, PurePath
+from typing import cast
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -29,7 +30,7 @@ def _is_quoted(speaker: str) -> bool:
     return speaker in QUOTED_SPEAKERS
 
 
-templates.filters.update(
+cast(dict[str, object], templates.filters).update(
     counted=_counted,
     day="{0.day} {0:%b %Y}".format,
     dollars=dollars,
