@@ -61,6 +61,7 @@ from .text.timestamps import parse_timestamp as parse_timestamp
 from .text.tokens import (
     MESSAGE_OVERHEAD as MESSAGE_OVERHEAD,
     count_tokens as count_tokens,
+    estimating_tokens as estimating_tokens,
     exchange_tokens as exchange_tokens,
 )
 from .text.words import terms as terms

@@ -53,16 +53,14 @@ def _answer(options: Options, client: str) -> dict[str, Any]:
 
 
 def _context(options: Options, event: "HookEvent") -> str:
-    from ...memory import count_tokens
-    from ...tools.threads import start
+    from ...memory import estimating_tokens
     from ..hooks.hook import Hook
     from ..settings.loading import load_config
 
     config = load_config(options.config, options.flags, event.folder)
     if config.paused_by(event.folder):
         return ""
-    start(lambda: count_tokens("ready"))  # its table loads while the embedding model does
-    with config.settings.open_here(folder=event.folder) as memory:
+    with estimating_tokens(), config.settings.open_here(folder=event.folder) as memory:
         return Hook(memory, event).run()
 
 

@@ -12,10 +12,10 @@ _OWN_FLAGS = ("-h", "--help", "--version", "--install-completion", "--show-compl
 
 class Commands(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, args if ctx.resilient_parsing else _with_command(self, args))
+        return super().parse_args(ctx, args if ctx.resilient_parsing else _with_command(self, ctx, args))
 
 
-def _with_command(group: Any, arguments: list[str]) -> list[str]:
+def _with_command(group: Any, context: Any, arguments: list[str]) -> list[str]:
     """What looks like a mistyped command is left for the group to refuse."""
     if arguments and (arguments[0] in group.commands or arguments[0] in _OWN_FLAGS):
         return arguments
@@ -26,6 +26,8 @@ def _with_command(group: Any, arguments: list[str]) -> list[str]:
         return ["chat", *arguments]
     if words == ["help"]:
         return ["--help"]
+    if len(words) <= 2 and words[0] in group.commands["memory"].commands:
+        context.fail(f"No such command '{words[0]}'. Did you mean 'memory {words[0]}'? Put a question in quotes.")
     return words if _is_mistyped(group, words) else ["ask", BARE, *arguments]
 
 

@@ -18,9 +18,6 @@ def serve(
     port: Annotated[int, Option(min=0, max=65_535, help="0 takes any free one.")] = 8765,
 ) -> None:
     """Give any OpenAI client a memory, through a proxy."""
-    from ...memory import require
-
-    require("serve", "fastapi", "uvicorn")
     from ..server import app
 
     if not (options.settings.model or options.settings.serve_models):

@@ -46,7 +46,7 @@ def speed(
             "mem0": lambda: require("mem0", "mem0") or warm.against_mem0(folder, small),
             "recall": lambda: warm.recall_at(folder, large, with_targets=True),
             "import": lambda: warm.importing(small),
-            "serve": lambda: require("serve", "fastapi") or load.under_load(postgres, 60 * scale),
+            "serve": lambda: load.under_load(postgres, 60 * scale),
             "million": lambda: warm.recall_at(folder, 10 * large, with_targets=False),
             "ledger": lambda: spending.reports(folder, 10 * large),
             "embedded": first_token.first_token,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from ...memory import EXCHANGES_LOOKED_AT, Exchange, Hit, Memory
+from ...memory import EXCHANGES_LOOKED_AT, Exchange, Hit, Memory, Status
 from ..cycle.cycle import Cycle
 from ..models.messages import Message
 from ..prompt.builder import Parts, preamble
@@ -13,6 +13,12 @@ from .events import CLIENTS, HookEvent
 
 _LEFT_OFF = 6
 _KEEPS_ITS_CONTEXT = ("resume", "fork")
+
+
+class _AgentsCycle(Cycle):
+    def _resend_tokens(self, status: Status, answer: str) -> int:
+        """As with an import, another program's conversation is no part of the history that savings are counted on."""
+        return 0
 
 
 class Hook:
@@ -77,7 +83,7 @@ class Hook:
 
     def _cycle(self, exchange: int, prompt: str, *, is_new: bool = False) -> Cycle:
         parts = Parts(PromptSettings(), Message("user", prompt, original=self._event), datetime.now().astimezone())
-        cycle = Cycle(self._memory, self._event.session, exchange, parts, prompt, is_new=is_new)
+        cycle = _AgentsCycle(self._memory, self._event.session, exchange, parts, prompt, is_new=is_new)
         cycle.seen = self._in_view.of(self._event.context)
         return cycle
 

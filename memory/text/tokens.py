@@ -1,5 +1,9 @@
 """Token counts. One encoding serves all models, so that running totals stay comparable."""
 
+import math
+from collections.abc import Generator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -15,7 +19,20 @@ MESSAGE_OVERHEAD = 4
 _SLICE = 4_000
 _COUNTS_KEPT = 200_000
 
+_BYTES_IN_A_TOKEN = 3.5
+
 _counts: dict[tuple[int, int], int] = {}
+_estimating = ContextVar("estimating", default=False)
+
+
+@contextmanager
+def estimating_tokens() -> Generator[None]:
+    """For a short-lived process that books nothing, since loading the encoding takes half a second."""
+    token = _estimating.set(True)
+    try:
+        yield
+    finally:
+        _estimating.reset(token)
 
 
 @cache
@@ -28,6 +45,8 @@ def _encoding() -> "tiktoken.Encoding":
 
 def count_tokens(text: str) -> int:
     """A conversation is counted again on every turn, so counts are kept: by hash, which holds on to no text."""
+    if _estimating.get():
+        return math.ceil(len(text.encode(errors="replace")) / _BYTES_IN_A_TOKEN)
     if (count := _counts.get(key := (hash(text), len(text)))) is None:
         if len(_counts) >= _COUNTS_KEPT:
             _counts.clear()

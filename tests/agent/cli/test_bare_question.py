@@ -18,7 +18,16 @@ def test_piped_input_goes_with_the_question(provider, camer):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["memroy"], ["Doctor"], ["cots"], ["memroy", "list"], ["--user", "ana", "ask", "hi"], ["--nonsense"]]
+    "arguments",
+    [
+        ["memroy"],
+        ["Doctor"],
+        ["cots"],
+        ["memroy", "list"],
+        ["import", "chats.json"],
+        ["--user", "ana", "ask", "hi"],
+        ["--nonsense"],
+    ],
 )
 def test_a_mistyped_command_is_no_question(provider, camer, arguments):
     camer(*arguments, code=2)

@@ -147,7 +147,7 @@ def test_the_context_stays_within_the_clients_cap(agent, configure, store, clien
     with Memory.open(store) as memory:
         subjects = filler(900)
         memory.add_many({"text": f"I visited garden show {n}. {' '.join(subjects[n::90])}"} for n in range(90))
-    assert 8_000 < len(agent(client).turn("Which garden shows have I visited?")) <= 10_000
+    assert 7_000 < len(agent(client).turn("Which garden shows have I visited?")) <= 10_000
 
 
 def test_the_scope_follows_the_events_folder(agent, camer, configure):
@@ -209,4 +209,4 @@ def test_a_hook_loads_neither_litellm_nor_torch(camer):
     command = [sys.executable, "-X", "importtime", "-c", script, "hook", "codex"]
     done = subprocess.run(command, input=GOOD, capture_output=True, text=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "bees" in done.stdout and "onnxruntime" in loaded and not loaded & {"litellm", "torch"}
+    assert "bees" in done.stdout and "onnxruntime" in loaded and not loaded & {"litellm", "torch", "tiktoken"}
