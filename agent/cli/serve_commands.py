@@ -17,7 +17,7 @@ def serve(
     host: Annotated[str, Option(help="Anything but loopback needs serve_tokens in the config.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65_535, help="0 takes any free one.")] = 8765,
 ) -> None:
-    """Give any OpenAI client a memory, through a proxy."""
+    """Give any OpenAI or Anthropic client a memory, through a proxy."""
     from ..server import app
 
     if not (options.settings.model or options.settings.serve_models):
