@@ -144,7 +144,7 @@ def window(
 
     with output.progress("Turns", 5 * turns) as advance:
         results = bench.score(turns, 3 * turns, advance)
-    formats = dict.fromkeys(("in_hand", "repeated", "tokens", "money"), ".3f")
+    formats: dict[str, str] = dict.fromkeys(("in_hand", "repeated", "tokens", "money"), ".3f")
     title = "The last 8,000 tokens that are sent, prompts' repeated start, and tokens and money over a plain client's"
     options.emit(results, lambda: bench_views.show_figures(title, results, formats))
 

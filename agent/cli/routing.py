@@ -35,5 +35,6 @@ def _is_mistyped(group: Any, words: list[str]) -> bool:
     """With more words, "what" is no slip for "chat", but "memroy list" is one."""
     if len(words[0].split()) != 1:
         return False
-    near = get_close_matches(words[0].lower(), group.commands, cutoff=0.65)
-    return any(len(words) == 1 or words[1] in getattr(group.commands[name], "commands", ()) for name in near)
+    commands: dict[str, Any] = group.commands
+    near = get_close_matches(words[0].lower(), commands, cutoff=0.65)
+    return any(len(words) == 1 or words[1] in getattr(commands[name], "commands", ()) for name in near)

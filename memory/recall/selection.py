@@ -107,7 +107,8 @@ def _weighable(found: Scored, fit: Sequence[int], score: Floats, activated: Flag
 def _priority(rows: Sequence[Row], score: Floats) -> Floats:
     """For the same tokens, several short memories and several turns beat one long text."""
     priority, passages = score - _FOR_LENGTH * np.log([row.terms.count("\t") + 5 for row in rows]), Counter[int]()
-    for index in np.argsort(-priority, kind="stable").tolist():
+    order: list[int] = np.argsort(-priority, kind="stable").tolist()
+    for index in order:
         priority[index] -= _FOR_ANOTHER_PASSAGE * passages[text := rows[index].origin or rows[index].id]
         passages[text] += 1
     return priority

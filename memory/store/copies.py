@@ -108,17 +108,17 @@ class Copies(Table):
         said = self._column(f"SELECT text FROM turns WHERE id IN ({turns}) AND role IN ('user', 'assistant')")
         said |= self._column(f"SELECT text FROM turns WHERE id IN ({among(found.blanked)}) AND role = 'user'")
         said |= self._column(f"SELECT text FROM memories WHERE id IN ({among(found.memories)})")
-        copies, holds = set(map(folded, said)), needle.is_in if needle else lambda *_: False
+        copies = set(map(folded, said))
         for line, typed in self._rows("SELECT id, text FROM inputs WHERE user_id = $1", "id"):
             # A slash command's argument, as in /remember, is the same text.
             if (
-                holds(typed)
+                (needle and needle.is_in(typed))
                 or folded(typed) in copies
                 or (typed.startswith("/") and folded(typed).partition(" ")[2] in copies)
             ):
                 found.inputs.add(line)
         saved = self._all("SELECT scope, script, name, value FROM variables WHERE user_id = $1", self._owner.user)
-        found.variables = {row[:3] for row in saved if holds(*row[1:]) or folded(row[3]) in copies}
+        found.variables = {row[:3] for row in saved if (needle and needle.is_in(*row[1:])) or folded(row[3]) in copies}
         return found
 
     def _repeated(self, memories: Iterable[int]) -> set[int]:

@@ -55,7 +55,8 @@ class PlainSearch:
 
     def search(self, query: str, k: int) -> list[Hit]:
         scores = {"cosine": self._cosine, "bm25": self._bm25, "fused": self._fused}[self._kind](query)
-        return [Hit(self._records[index], "deep", float(scores[index]), 0) for index in _best_first(scores)[:k]]
+        best: list[int] = list(_best_first(scores)[:k])
+        return [Hit(self._records[index], "deep", float(scores[index]), 0) for index in best]
 
     def recall(self, query: str) -> list[Hit]:
         budget = Budget((), self._settings)
