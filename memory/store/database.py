@@ -79,10 +79,17 @@ class Connection(Protocol):
 class VectorIndex(Protocol):
     """One owner's vectors. Call it inside one of the database's transactions."""
 
-    def add(self, db: Connection, memory: int, vector: Vectors) -> None: ...
+    def add(self, db: Connection, vectors: Sequence[tuple[int, Vectors]]) -> None: ...
+
+    def removed(self, db: Connection, memories: Sequence[int]) -> None:
+        """These have been deleted, from any of the user's scopes. Drop whatever was derived from their vectors."""
+        ...
 
     def nearest(self, db: Connection, vector: Vectors, limit: int | None, within: Collection[int] | None) -> Ints:
-        """The visible memories with the largest dot product, in no order. A limit of None asks for all."""
+        """The visible memories with the largest dot product, in no order. A limit of None asks for all.
+
+        In a large store it may miss a few of the least near.
+        """
         ...
 
     def of(self, db: Connection, memories: Ints) -> Vectors: ...

@@ -11,6 +11,10 @@ from .lexicon import Entry, Lexicon
 
 _CHECKS = {
     "memories have no vector": "SELECT count(*) FROM memories LEFT JOIN vectors ON memory_id = id WHERE vector IS NULL",
+    "blocks of vector codes are out of step": """
+        SELECT count(*) FROM vector_blocks AS block WHERE length(ids) != 8 * (
+            SELECT count(*) FROM vectors
+            WHERE user_id = block.user_id AND scope = block.scope AND memory_id BETWEEN first_id AND last_id)""",
     "memories are miscounted": "SELECT abs((SELECT count(*) FROM memories) - coalesce(sum(memories), 0)) FROM tallies",
     "index entries point to no memory": """
         SELECT count(*) FROM postings WHERE NOT EXISTS (SELECT 1 FROM memories WHERE id = memory_id)""",
@@ -51,7 +55,7 @@ def adopt_staged(database: Database, model: str) -> bool:
     with database.write(everyone=True) as db:
         if count_unstaged(database, model):
             return False
-        for table in ("vectors", "postings", "terms", "tallies"):
+        for table in ("vectors", "vector_blocks", "postings", "terms", "tallies"):
             db.execute(f"DELETE FROM {table}")
         staged = """SELECT id, scope, speaker, terms, vector, user_id
                     FROM memories JOIN staged_vectors ON memory_id = id WHERE true"""
@@ -62,9 +66,7 @@ def adopt_staged(database: Database, model: str) -> bool:
                     Entry(memory, scope, speaker, terms.split(), np.frombuffer(vector, "<f4"))
                 )
             for owner, entries in by_owner.items():
-                index = database.vectors(owner)
-                for entry in entries:
-                    index.add(db, entry.memory, entry.vector)
+                database.vectors(owner).add(db, [(entry.memory, entry.vector) for entry in entries])
                 Lexicon(database, owner).add(entries)
         db.execute("DELETE FROM staged_vectors")
         db.execute("DELETE FROM meta WHERE key = 'embedding_model'")

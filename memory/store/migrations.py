@@ -381,6 +381,19 @@ UPDATE users SET unread_through = (SELECT coalesce(max(id), 0) FROM memories WHE
 
 DROP INDEX vectors_by_user;
 CREATE INDEX vectors_by_scope ON vectors (user_id, scope, memory_id);
+-- Short codes of the older vectors, which only SQLite fills. Numbers are little-endian.
+CREATE TABLE vector_blocks (
+    user_id {integer} NOT NULL,
+    scope {text} NOT NULL,
+    first_id {integer} NOT NULL,
+    last_id {integer} NOT NULL,
+    ids {blob} NOT NULL,                          -- int64
+    mean {blob} NOT NULL,                         -- float32
+    scales {blob} NOT NULL,                       -- float32
+    signs {blob} NOT NULL,                        -- 64 bits of each vector in turn, then the next 64
+    PRIMARY KEY (user_id, scope, last_id)
+);
+
 -- How to write again what the proxy put before a message. It holds no text.
 CREATE TABLE additions (
     id {lasting_identity},

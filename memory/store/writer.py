@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
 
 import numpy as np
 
@@ -81,7 +80,6 @@ class Writer(Table):
                     memory = self._add_row(db, draft, words, origin if draft.continues else None)
                     sql = "INSERT INTO weights (memory_id, gamma, turn, born) VALUES ($1, $2, $3, $4)"
                     db.execute(sql, (memory, gamma, clock, clock))
-                    self._vectors.add(db, memory, vector)
                     new.append(Entry(memory, self._owner.scope, draft.speaker, draft.terms, vector))
                 origin = origin if draft.continues else memory
                 self._dates.add(memory, draft.day, draft.mentions)
@@ -91,6 +89,7 @@ class Writer(Table):
                 if draft.marks:
                     self._standing.add(memory, self._placed(db, memory, draft))
                 ids.append(memory)
+            self._vectors.add(db, [(entry.memory, entry.vector) for entry in new])
             self._lexicon.add(new)
             return ids
 
@@ -150,9 +149,10 @@ class Writer(Table):
     def remove(self, ids: Iterable[int]) -> None:
         """This user's memories, of any scope, with every trace of them in the indexes."""
         with self._database.write() as db:
-            waiting = iter(ids)
-            while batch := list(islice(waiting, _REMOVED_AT_ONCE)):
-                self._remove(db, batch)
+            gone = list(ids)
+            for start in range(0, len(gone), _REMOVED_AT_ONCE):
+                self._remove(db, gone[start : start + _REMOVED_AT_ONCE])
+            self._vectors.removed(db, gone)
             db.execute("UPDATE users SET removals = removals + 1 WHERE id = $1", (self._owner.user,))
 
     def _remove(self, db: Connection, ids: Sequence[int]) -> None:

@@ -3,7 +3,7 @@
 It is an exact scan of one user's rows. An approximate index over all users' rows finds a small user's neighbours last.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -18,8 +18,12 @@ class PostgresVectors:
     def __init__(self, owner: Owner) -> None:
         self._owner = owner
 
-    def add(self, db: Connection, memory: int, vector: Vectors) -> None:
-        db.execute("INSERT INTO vectors VALUES ($1, $2, $3, $4::vector)", (memory, *self._owner.key, _written(vector)))
+    def add(self, db: Connection, vectors: Sequence[tuple[int, Vectors]]) -> None:
+        rows = [(memory, *self._owner.key, _written(vector)) for memory, vector in vectors]
+        db.executemany("INSERT INTO vectors VALUES ($1, $2, $3, $4::vector)", rows)
+
+    def removed(self, db: Connection, memories: Sequence[int]) -> None:
+        """Nothing is derived from them."""
 
     def nearest(self, db: Connection, vector: Vectors, limit: int | None, within: Collection[int] | None) -> Ints:
         among = () if within is None else (_array(within),)

@@ -14,6 +14,7 @@ from ..database import OVERTAKEN, Connection, Cursor, Dialect, Owner, VectorInde
 from ..migrations import MIGRATIONS
 from . import copying
 from .files import appearing, beside, is_read_only, kept_copies
+from .vector_blocks import code_older
 from .vectors import VectorCache, VisibleVectors
 
 _APPLICATION_ID = int.from_bytes(b"CAMR")
@@ -226,6 +227,8 @@ class SqliteDatabase:
             for migration in MIGRATIONS[self._version() :]:  # another process may have got here first
                 for statement in _statements(self.dialect.fill(migration)):
                     db.execute(statement)
+            for key in db.execute("SELECT DISTINCT user_id, scope FROM tallies").fetchall():
+                code_older(db, key)
             if backup and (faults := self.faults()):
                 raise StoreError(f"{self._path} could not be upgraded: {faults[0]}. It is unchanged, as is {backup}.")
             db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
