@@ -28,6 +28,7 @@ def home(tmp_path, monkeypatch):
         if _REACHES_A_PROVIDER.search(name):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CAMER_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("CAMER_HELPER_MINUTES", "0")  # it would outlive the test
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
     return tmp_path / "home"

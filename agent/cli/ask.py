@@ -81,6 +81,7 @@ def show_cycle(
 
 def open_session(options: Options, kind: str) -> "Session":
     from ...tools.approval import split_grants
+    from ..models.helper.door import model_for_command
     from ..session import Session
     from .approver import ask_in_terminal, has_terminal
 
@@ -90,7 +91,8 @@ def open_session(options: Options, kind: str) -> "Session":
         options.settings.model_copy(update={"allow": allow}),
         ask_in_terminal if has_terminal() else None,
     )
-    session = Session(settings, name=options.session, kind=kind, mode=options.mode, approver=approver)
+    model = None if kind == "chat" else model_for_command(settings)  # a chat loads litellm while the user types
+    session = Session(settings, name=options.session, kind=kind, mode=options.mode, approver=approver, model=model)
     session.reads_notes = settings.agents_md and kind in ("chat", "ask", "task")
     if options.settings.model is None:
         output.note(

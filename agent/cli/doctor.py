@@ -25,6 +25,7 @@ def doctor(
         "last hook fault": _hook_fault,
         "embedding model": _embedder,
         "chat model": _answer if call else _model,
+        "helper": _helper,
     }
     results: list[dict[str, object]] = []
     for name, check in checks.items():
@@ -92,6 +93,12 @@ def _model(options: Options) -> str:
 
     (model := model_for(options.settings)).load()
     return f"{model.describe()}; not called (use --call)"
+
+
+def _helper(options: Options) -> str:
+    from ..models.helper.door import helper_status
+
+    return helper_status(options.settings)
 
 
 def _answer(options: Options) -> str:

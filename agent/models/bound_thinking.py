@@ -4,7 +4,7 @@ import hashlib
 import json
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -27,9 +27,13 @@ class Review:
 class Bindings:
     """Which thinking followed which prompt, as digests. Thinking that it did not see arrive counts as stale."""
 
-    def __init__(self) -> None:
-        self._known: OrderedDict[bytes, None] = OrderedDict()
+    def __init__(self, known: Iterable[bytes] = ()) -> None:
+        self._known: OrderedDict[bytes, None] = OrderedDict.fromkeys(known)
         self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[type["Bindings"], tuple[list[bytes]]]:
+        with self._lock:
+            return Bindings, (list(self._known),)
 
     def review(self, tools: object, messages: Sequence[Wire]) -> Review:
         prefix, stale = _digest(b"", tools), list[int]()

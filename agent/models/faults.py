@@ -19,6 +19,10 @@ class Transient(ModelError):
         super().__init__(f"{cause}\n{advice}")
         self.cause = cause
         self.wait = wait
+        self._advice = advice
+
+    def __reduce__(self) -> tuple[type["Transient"], tuple[str, str, float | None]]:
+        return type(self), (self.cause, self._advice, self.wait)
 
 
 class NoQuota(ModelError):

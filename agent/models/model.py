@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import AsyncGenerator, Generator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -39,6 +39,17 @@ def load_litellm() -> Any:
     return litellm
 
 
+@dataclass(frozen=True)
+class Knowledge:
+    """What a `Model` has found out, for another process to go on from."""
+
+    profile: Profile
+    connection: dict[str, Any]
+    key_variable: str
+    also_allowed: list[str]
+    bindings: Bindings
+
+
 class Model:
     """Making one is instant. `load` takes seconds, and fills in the profile's window and rates."""
 
@@ -63,6 +74,16 @@ class Model:
 
     def learn(self, **facts: Any) -> None:
         self.profile = replace(self.profile, **facts)
+
+    def knowledge(self) -> Knowledge:
+        return Knowledge(self.profile, self.connection, self._key_variable, self._also_allowed, self._bindings)
+
+    def adopt(self, known: Knowledge) -> None:
+        self.profile, self.connection, self._bindings = known.profile, known.connection, known.bindings
+        self._key_variable, self._also_allowed = known.key_variable, known.also_allowed
+
+    def close(self) -> None:
+        """Its session has ended."""
 
     def pending_download(self) -> str | None:
         return None
@@ -121,8 +142,7 @@ class Model:
                 call, stream = await listener.wait(opening)
                 listener.attach(stream)
                 while (chunk := await listener.next_chunk(stream)) is not None:
-                    reply.accepted = True
-                    yield chunk, "".join(reply.take(choice) for choice in chunk.choices if not choice.index)
+                    yield chunk, reply.take_chunk(chunk)
                 _finish(stream, reply, keeps_thinking=reply.calls_tools or call.review is not None)
                 self._note_thinking(call, reply)
         finally:

@@ -46,8 +46,12 @@ class Reply:
     def calls_tools(self) -> bool:
         return bool(self._calls)
 
-    def take(self, choice: Any) -> str:
+    def take_chunk(self, chunk: Any) -> str:
         """Add one chunk, and return the part of it that is for the user to read."""
+        self.accepted = True
+        return "".join(self.take(choice) for choice in chunk.choices if not choice.index)
+
+    def take(self, choice: Any) -> str:
         self.finish_reason = choice.finish_reason or self.finish_reason
         self.reasoning += getattr(choice.delta, "reasoning_content", None) or ""
         self.refusal += clean(getattr(choice.delta, "refusal", None) or "")

@@ -61,6 +61,7 @@ class ModelSettings(Strict):
     retries: NonNegativeInt = 3
     stall_timeout: PositiveFloat = 120
     reply_timeout: PositiveFloat = 900
+    helper_minutes: NonNegativeFloat = 10
 
 
 class PromptSettings(Strict):

@@ -11,6 +11,7 @@ from statistics import median
 
 from ....memory import CamerError
 from ....memory.models import offline
+from ...models.helper.door import await_helper, stop_helper
 from ..chatter import Chatter
 from ..scratch import scratch_folder
 from . import Figure, in_turn
@@ -63,7 +64,23 @@ def cold_starts(folder: Path, small: int, large: int) -> Iterator[Figure]:
         *hooks, search = in_turn([*map(hook, events), lambda _: run(*CAMER, "memory", "search", chatter.message())], 7)
         for name, times in zip(events, hooks, strict=True):
             yield Figure(f"hook {name}, {small:,}", median(times), "ms", "cold memory search", median(search), 1.2)
-        yield against("litellm", f"cold ask, {small:,}", lambda _: run(*CAMER, "ask", chatter.message()), 1.3, 5)
+
+        def ask(_: int) -> None:
+            run(*CAMER, "ask", chatter.message())
+
+        # The helper starts once the first ask has ended. Nothing that counts is timed beside that.
+        first, _, again, _, bare = in_turn(
+            [
+                ask,
+                lambda _: await_helper(home),
+                ask,
+                lambda _: stop_helper(home),
+                lambda _: run(sys.executable, "-c", "import litellm"),
+            ],
+            5,
+        )
+        yield Figure(f"cold ask, {small:,}", median(first), "ms", "import litellm", median(bare), 1.3)
+        yield Figure(f"the next ask, {small:,}", median(again), "ms", "import litellm", median(bare), 0.35)
         store = shutil.copy(store_of(folder, large), home / "large.db")
         peak = run(sys.executable, "-c", _PEAK_OF, *CAMER, "ask", chatter.message(), "--store", str(store))
         yield Figure(f"peak memory of ask, {large:,}", int(peak) / 10**6, "MB", target=1_000)

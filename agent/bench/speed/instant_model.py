@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from ...models.helper.door import stop_helper
+
 MODEL = "openai/instant"
 CAMER = [sys.executable, "-c", "from camer.agent.cli import main; main()"]
 
@@ -53,9 +55,11 @@ def instant_model(home: Path) -> Generator[dict[str, str]]:
         own = {
             "CAMER_HOME": str(home),
             "CAMER_MODEL": MODEL,
+            "XDG_RUNTIME_DIR": str(home),  # so that the user's own helper is neither used nor stopped
             "CAMER_API_BASE": f"http://127.0.0.1:{server.server_port}/v1",
         }
         try:
             yield {name: value for name, value in os.environ.items() if not _OF_THE_USERS_SETUP.search(name)} | own
         finally:
+            stop_helper(home)
             server.shutdown()
