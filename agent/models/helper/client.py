@@ -65,7 +65,7 @@ def launch(environment: Mapping[str, str], idle_seconds: float, *, replacing: bo
         suppress(OSError),
         closing(Address.open()) as address,
         address.claim(replacing=replacing) as listener,
-        open(os.memfd_create("modules"), "w+") as modules,
+        os.fdopen(os.memfd_create("modules"), "w+") as modules,
     ):
         json.dump(list(sys.modules), modules)
         modules.seek(0)

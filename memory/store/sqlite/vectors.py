@@ -21,7 +21,8 @@ class VectorCache:
 
     def __init__(self, user: int, scope: str) -> None:
         self._key: Key = user, scope
-        self._removals = self._coded_through = -1
+        self._removals: int = -1
+        self._coded_through: int = -1
         self._blocks: list[Block] = []
         self._fetched: dict[int, bytes] = {}
         """Older vectors that were needed lately."""

@@ -34,7 +34,8 @@ class Helper:
         with closing(Provider()) as provider:
             own = {"CAMER_API_BASE": provider.url, "CAMER_HOME": str(self.runtime), "OPENAI_API_KEY": FIRST_KEY}
             assert ask("Hello.", "-m", SETTINGS.model, "--no-memory", **own)[0] == "Noted.\n"
-        assert (pid := await_helper(self.runtime))
+        pid = await_helper(self.runtime)
+        assert pid
         self.process = psutil.Process(pid)
 
     def serving(self, reply):
