@@ -109,7 +109,7 @@ class Session:
                 remembering.result()  # transformers' lazy imports are not safe on two threads
             with suppress(CamerError):
                 self.model.load()
-                if not self.model.pending_download():
+                if not self.model.pending_setup():
                     self.model.load_weights()
 
         self._warming = self._warming or start(load)

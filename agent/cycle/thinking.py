@@ -36,8 +36,8 @@ class Thinker:
         await off_loop(model.load)
         for text in require_shown(message, model.profile, model.name):
             yield Notice(text)
-        if repository := model.pending_download():
-            yield Notice(f"Downloading {repository}. This happens once.")
+        if work := model.pending_setup():
+            yield Notice(f"{work}. This happens once.")
         await off_loop(model.load_weights)
         self._parts.profile = model.profile
         if (window := model.profile.window) and await off_loop(lambda: message.tokens) > window:

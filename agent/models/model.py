@@ -85,7 +85,7 @@ class Model:
     def close(self) -> None:
         """Its session has ended."""
 
-    def pending_download(self) -> str | None:
+    def pending_setup(self) -> str | None:
         return None
 
     def load_weights(self) -> None:

@@ -42,7 +42,7 @@ class Service:
 
     def _model(self, name: str) -> Model:
         address = None if is_other_provider(self.settings.model or "", name) else self.settings.api_base
-        model = model_for(self.settings.model_copy(update={"model": name, "api_base": address}))
+        model = model_for(self.settings.model_copy(update={"model": name, "api_base": address}), for_proxy=True)
         model.load()
         model.load_weights()
         return model

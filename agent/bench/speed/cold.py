@@ -19,7 +19,7 @@ from .instant_model import CAMER, instant_model
 from .stores import store_of
 
 # A child's peak counts its parent's size at the fork, so a small process stands between.
-_PEAK_OF = """import resource, subprocess, sys
+PEAK_OF = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, capture_output=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))"""
 
@@ -82,7 +82,7 @@ def cold_starts(folder: Path, small: int, large: int) -> Iterator[Figure]:
         yield Figure(f"cold ask, {small:,}", median(first), "ms", "import litellm", median(bare), 1.3)
         yield Figure(f"the next ask, {small:,}", median(again), "ms", "import litellm", median(bare), 0.35)
         store = shutil.copy(store_of(folder, large), home / "large.db")
-        peak = run(sys.executable, "-c", _PEAK_OF, *CAMER, "ask", chatter.message(), "--store", str(store))
+        peak = run(sys.executable, "-c", PEAK_OF, *CAMER, "ask", chatter.message(), "--store", str(store))
         yield Figure(f"peak memory of ask, {large:,}", int(peak) / 10**6, "MB", target=1_000)
 
 

@@ -1,31 +1,46 @@
-"""The embedded model's time to its first token, and what the attention cache and 8-bit weights each gain."""
+"""The embedded model: its first token with and without the attention cache, the later ones, and a whole cold ask."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from statistics import median
 
+from ....memory import CamerError, Memory
 from ....prompts import render
+from ...models.embedded.completion import encode
 from ...models.embedded.local import LocalModel
 from ...models.embedded.model import DEFAULT_REPOSITORY
-from ...models.embedded.provider import encode
 from ..chatter import Chatter
-from . import Figure, in_turn
+from ..scratch import scratch_folder
+from . import Figure
+from .cold import PEAK_OF
+from .instant_model import CAMER
 
 _ROUNDS, _EXCHANGES, _MEMORIES, _REPLY_TOKENS = 3, 4, 5, 16
-_UNQUANTISED = "never quantised"
+_STORED = 200
+_FACT, _QUESTION = "Our staging database runs on port 5433.", "Which port does the staging database use?"
 
 
 def first_token() -> Iterator[Figure]:
-    model, plain = LocalModel(DEFAULT_REPOSITORY), LocalModel(DEFAULT_REPOSITORY, may_quantise=False)
-    plain.load()  # the first to load also pays for the imports and the disk
-    [[loading]] = in_turn([lambda _: model.load()], 1, warm_up=0)
-    chatter = Chatter()
+    fresh, first, later = _fifth_turn()  # first, since it may have to download and convert
+    yield Figure("embedded model, first token of a fifth turn", first, "s", "with no cache", fresh)
+    yield Figure("  the later tokens", 1 / later, "a second")
+    seconds, peaks = zip(*(_cold_ask() for _ in range(_ROUNDS)), strict=True)
+    yield Figure("  a whole cold ask", median(seconds), "s")
+    yield Figure("  its peak memory", max(peaks) / 10**6, "MB")
+
+
+def _fifth_turn() -> list[float]:
+    model, chatter = LocalModel(DEFAULT_REPOSITORY), Chatter()
+    tokenizer = model.load().tokenizer
 
     def prompt_after(history: list[dict[str, str]]) -> list[int]:
         question = render(
             "bench_question", texts=[chatter.message() for _ in range(_MEMORIES)], question=chatter.message()
         )
-        return encode(model.tokenizer, [*history, {"role": "user", "content": question}], None)
+        return encode(tokenizer, [*history, {"role": "user", "content": question}], None)
 
     rounds: list[tuple[float, ...]] = []
     for _ in range(_ROUNDS):
@@ -33,12 +48,8 @@ def first_token() -> Iterator[Figure]:
         history += [{"role": turn["speaker"], "content": turn["text"]} for turn in chatter.turns(2 * _EXCHANGES)]
         before, prompt = prompt_after(history[:-2]), prompt_after(history)
         fresh, _ = _times(model, prompt, after=[0, 0])
-        rounds.append((fresh, *_times(model, prompt, after=before), *_times(plain, prompt, after=before)))
-    fresh, first, later, plain_first, plain_later = map(median, zip(*rounds, strict=True))
-    yield Figure("embedded model, first token of a fifth turn", first, "s", "with no cache", fresh)
-    yield Figure("  the same", first, "s", _UNQUANTISED, plain_first)
-    yield Figure("  each later token", later * 1_000, "ms", _UNQUANTISED, plain_later * 1_000)
-    yield Figure("  loading, after the imports", loading / 1_000, "s")
+        rounds.append((fresh, *_times(model, prompt, after=before)))
+    return [median(each) for each in zip(*rounds, strict=True)]
 
 
 def _times(model: LocalModel, prompt: list[int], after: list[int]) -> tuple[float, float]:
@@ -47,3 +58,17 @@ def _times(model: LocalModel, prompt: list[int], after: list[int]) -> tuple[floa
     start = time.perf_counter()
     moments = [time.perf_counter() for _ in model.generate(prompt, _REPLY_TOKENS, lambda: False)]
     return moments[0] - start, (moments[-1] - moments[0]) / max(len(moments) - 1, 1)
+
+
+def _cold_ask() -> tuple[float, int]:
+    """Seconds and bytes. The store is new, or it would recall the last round's answer too."""
+    with scratch_folder() as home:
+        with Memory.open(home / "memory.db") as memory:
+            memory.add_many([*Chatter().turns(_STORED), {"text": _FACT}])
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("CAMER_")}
+        command = [sys.executable, "-c", PEAK_OF, *CAMER, "ask", _QUESTION, "-m", f"embedded/{DEFAULT_REPOSITORY}"]
+        start = time.perf_counter()
+        done = subprocess.run(command, env=environment | {"CAMER_HOME": str(home)}, input=b"", capture_output=True)
+        if done.returncode:
+            raise CamerError(f"A measured command failed: {done.stderr.decode(errors='replace').strip()[-300:]}")
+        return time.perf_counter() - start, int(done.stdout)
