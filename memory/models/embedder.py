@@ -1,8 +1,10 @@
 """Text to unit vectors: MiniLM on onnxruntime, or any model through sentence-transformers."""
 
+import os
 import threading
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -16,7 +18,9 @@ T = TypeVar("T")
 
 _ONNX_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _WORD_PIECES = 256
-_PIECES_PER_BATCH = 2_048
+_PIECES_PER_BATCH = 512  # few enough to stay in a core's cache
+_SIDE_BY_SIDE_FROM = 8  # batches. Fewer do not repay loading the model a second time
+_ALL_CORES = 0
 
 
 class Embedder(Protocol):
@@ -83,47 +87,81 @@ class OnnxMiniLM:
     name = MINILM
 
     def __init__(self) -> None:
-        self._parts: tuple[Any, Any] | None = None
+        self._tokenizer: Any = None
+        self._sessions: dict[int, Any] = {}
+        """By the number of cores that one batch is spread over."""
         self._lock = threading.Lock()
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        with self._lock:
-            if self._parts is None:
-                advice = (
-                    "The first run needs to reach huggingface.co. "
-                    "To use sentence-transformers instead: camer config set memory.engine reference"
-                )
-                self._parts = load_pretrained(self._load, f"the embedding model {_ONNX_REPOSITORY}", advice)
-        tokenizer, session = self._parts
-        pieces: list[list[int]] = [encoding.ids for encoding in tokenizer.encode_batch_fast(list(texts))]
+        pieces = self._pieces(texts)
         vectors = np.empty((len(pieces), 384), dtype=np.float32)
-        # Texts of like length share a batch, so that little work goes into padding.
-        waiting = sorted(range(len(pieces)), key=lambda index: -len(pieces[index]))
-        start = 0
-        while start < len(waiting):
-            batch = waiting[start : start + _PIECES_PER_BATCH // len(pieces[waiting[start]])]
+
+        def run(session: Any, batch: list[int]) -> None:
             vectors[batch] = _mean_pooled(session, [pieces[index] for index in batch])
-            start += len(batch)
+
+        batches = list(_of_like_length(pieces))
+        # A core for each batch wastes less than all cores on one. Python starts no pool once it is ending.
+        if len(batches) >= _SIDE_BY_SIDE_FROM and threading.main_thread().is_alive():
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                list(pool.map(partial(run, self._session(1)), batches))
+        else:
+            for batch in batches:
+                run(self._session(_ALL_CORES), batch)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
-    def _load(self, local_files_only: bool) -> tuple[Any, Any]:
+    def _pieces(self, texts: Sequence[str]) -> list[list[int]]:
+        with self._lock:
+            self._tokenizer = self._tokenizer or _from_file("tokenizer.json", _tokenizer)
+        return [encoding.ids for encoding in self._tokenizer.encode_batch_fast(list(texts))]
+
+    def _session(self, cores: int) -> Any:
+        with self._lock:
+            if cores not in self._sessions:
+                self._sessions[cores] = _from_file("onnx/model.onnx", partial(_session, cores=cores))
+            return self._sessions[cores]
+
+
+def _from_file(name: str, read: Callable[[str], T]) -> T:
+    def load(local_files_only: bool) -> T:
         import huggingface_hub
-        import onnxruntime
-        from tokenizers import Tokenizer
 
         hub: Any = huggingface_hub
-        runtime: Any = onnxruntime
-        tokenizer_file, model_file = (
-            hub.hf_hub_download(_ONNX_REPOSITORY, name, local_files_only=local_files_only)
-            for name in ("tokenizer.json", "onnx/model.onnx")
-        )
-        tokenizer: Any = Tokenizer.from_file(tokenizer_file)
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(_WORD_PIECES)  # the file says 128, sentence-transformers uses 256
-        options = runtime.SessionOptions()
-        # Spinning threads would take the cores from the vector scan that follows.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        return tokenizer, runtime.InferenceSession(model_file, options, providers=["CPUExecutionProvider"])
+        return read(hub.hf_hub_download(_ONNX_REPOSITORY, name, local_files_only=local_files_only))
+
+    advice = (
+        "The first run needs to reach huggingface.co. "
+        "To use sentence-transformers instead: camer config set memory.engine reference"
+    )
+    return load_pretrained(load, f"the embedding model {_ONNX_REPOSITORY}", advice)
+
+
+def _tokenizer(file: str) -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer: Any = Tokenizer.from_file(file)
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(_WORD_PIECES)  # the file says 128, sentence-transformers uses 256
+    return tokenizer
+
+
+def _session(file: str, cores: int) -> Any:
+    import onnxruntime
+
+    runtime: Any = onnxruntime
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = cores
+    # Spinning threads would take the cores from the vector scan that follows.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return runtime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+
+
+def _of_like_length(pieces: list[list[int]]) -> Iterator[list[int]]:
+    """Batches of places, the longest text first, so that little work goes into padding."""
+    waiting = sorted(range(len(pieces)), key=lambda index: -len(pieces[index]))
+    start = 0
+    while start < len(waiting):
+        yield (batch := waiting[start : start + _PIECES_PER_BATCH // len(pieces[waiting[start]])])
+        start += len(batch)
 
 
 def _mean_pooled(session: Any, longest_first: list[list[int]]) -> Vectors:

@@ -93,13 +93,14 @@ def periods(text: str, today: date, years_back: int = 10) -> list[Period]:
     found: list[Period] = []
     text = _ALSO_A_VERB.sub(_unless_a_verb, " ".join(text.split())).lower()
     for pattern, resolve in _RULES:
-        for match in pattern.finditer(text):
+        for match in (matches := list(pattern.finditer(text))):
             try:
                 parts = {name: value for name, value in match.groupdict().items() if value}
                 found += resolve(parts | {"years_back": str(years_back)}, today)
             except (ValueError, OverflowError):
                 continue  # such as 31 February
-        text = pattern.sub("|", text)  # "8 May 2023" is not also "May 2023"
+        if matches:
+            text = pattern.sub("|", text)  # "8 May 2023" is not also "May 2023"
     return list(dict.fromkeys(found))
 
 

@@ -59,7 +59,7 @@ _RULES = [
 
 def known_forms(text: str, lowered: str) -> Iterator[Span]:
     for hints, pattern in _RULES:
-        if not hints or any(hint in lowered for hint in hints):
+        if not hints or any(map(lowered.__contains__, hints)):
             for match in pattern.finditer(text):
                 if not is_placeholder(match[secret := match.lastindex or 0]):
                     yield match.span(secret)

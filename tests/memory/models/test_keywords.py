@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -28,6 +31,21 @@ def test_the_tuned_path_gives_the_reference_vectors():
     assert type(tuned) is not type(reference)
     assert tuned.name == reference.name
     assert np.sum(tuned.embed(VARIED) * reference.embed(VARIED), axis=1).min() > 0.9999
+
+
+def test_many_texts_embedded_side_by_side_get_the_vectors_that_each_gets_alone():
+    program = """
+import threading, numpy as np
+from camer.memory.models.embedder import OnnxMiniLM
+texts = [f"Crate {n} holds " + "ripe plums and " * (n % 40) for n in range(120)]
+embedder = OnnxMiniLM()
+together = embedder.embed(texts)
+print(max(np.abs(embedder.embed([texts[n]]) - together[n]).max() for n in range(0, 120, 7)) < 1e-5)
+def after_the_end():
+    threading.main_thread().join()
+    print(np.allclose(embedder.embed(texts), together, atol=1e-5))
+threading.Thread(target=after_the_end).start()"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["True", "True"]
 
 
 @pytest.mark.parametrize("text", [text for text in VARIED if text.isascii()])
