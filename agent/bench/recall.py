@@ -22,6 +22,7 @@ from .answerer import Answerer
 from .baselines.search import KINDS, PlainSearch
 from .datasets import History, Question, read_histories
 from .filler import DATA
+from .hiding import hidden_among
 from .scratch import scratch_memory
 
 _K = 10
@@ -160,10 +161,12 @@ def score_file(
     embedder: Embedder,
     advance: Callable[[int], None],
     answerer: Answerer | None = None,
+    among: int = 0,
 ) -> dict[str, Any]:
     """The second and the fifth of every five histories are also reported apart: no default is tuned on those."""
     tallies = {name: Tally(method, embedder, answerer) for name, method in methods.items()}
     for index, history in enumerate(islice(read_histories(file), limit)):
+        history = hidden_among(history, among) if among else history
         for tally in tallies.values():
             tally.add(history, is_kept_aside=index % 5 in (1, 4))
             advance(1)

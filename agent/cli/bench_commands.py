@@ -30,6 +30,7 @@ def recall(
     limit: Annotated[int | None, Option("--limit", "-n", min=1, help="Only the first histories of a file.")] = None,
     postgres: Annotated[str | None, Option(metavar="URL", help="A scratch database, in place of SQLite.")] = None,
     cache: Annotated[Path | None, Option(metavar="FILE", help="Keep the embeddings here, for the next run.")] = None,
+    among: Annotated[int, Option(min=0, help="Hide each history among this many generated turns.")] = 0,
 ) -> None:
     """Measure how much labelled evidence is found. Your memory settings apply to adaptive. -m also scores answers."""
     from ...memory import embedder_for
@@ -44,7 +45,7 @@ def recall(
     answerer, embedder = _answerer(options), CachedEmbedder(embedder_for(options.settings.memory), cache)
     for file, count in counts.items():
         with output.progress(file.name, count * len(chosen)) as advance:
-            results[str(file)] = bench.score_file(file, limit, chosen, embedder, advance, answerer)
+            results[str(file)] = bench.score_file(file, limit, chosen, embedder, advance, answerer, among)
         if not options.json:
             bench_views.show_recall(file, results[str(file)])
     options.emit(results, lambda: None)

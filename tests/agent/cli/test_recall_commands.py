@@ -111,6 +111,18 @@ def test_bench_recall_scores_each_format(camer, histories, kind, share):
     assert "in prompt" in camer("bench", "recall", "set.json", "--method", "cosine").out
 
 
+def test_bench_recall_can_hide_a_history_among_generated_turns(camer):
+    Path("set.json").write_text(json.dumps([LOCOMO]))
+    alone, hidden = (
+        camer("bench", "recall", "set.json", "--method", "cosine", "--among", others, "--json").json["set.json"][
+            "cosine"
+        ]
+        for others in (0, 101)
+    )
+    assert alone["in_prompt"] == hidden["in_prompt"] == 1
+    assert alone["tokens"] < 200 < 1_000 < hidden["tokens"]
+
+
 @pytest.mark.parametrize(
     ("content", "named"),
     [
