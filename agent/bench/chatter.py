@@ -3,7 +3,7 @@
 import random
 import re
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, count as counting, islice
 
 from ..settings.yaml_file import read_yaml
 from .filler import DATA
@@ -19,6 +19,7 @@ class Chatter:
     def __init__(self, seed: int = 0) -> None:
         naming = random.Random(0)
         self._random = random.Random(seed)
+        self._turn_numbers = counting()
         self._choices: dict[str, list[str]] = read_yaml(DATA / "chatter.yaml").data
         self._choices["subject"] = read_yaml(DATA / "filler.yaml").data["subjects"]
         self._choices["name"] = ["".join(naming.choices(_SYLLABLES, k=3)).title() for _ in range(_NAMES)]
@@ -35,7 +36,7 @@ class Chatter:
 
     def turns(self, count: int) -> Iterator[dict[str, str]]:
         """Messages and short replies, so that each is one memory."""
-        for index in range(count):
+        for index in islice(self._turn_numbers, count):
             speaker, text = ("assistant", self.reply(3)) if index % 2 else ("user", self.message())
             yield {"speaker": speaker, "text": text, "session": f"session {index // 40}"}
 

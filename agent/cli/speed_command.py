@@ -1,6 +1,7 @@
 """camer bench speed"""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +14,7 @@ from .options import Options, command
 if TYPE_CHECKING:
     from ..bench.speed import Figure
 
-_USUAL = ("start", "mem0", "recall", "import", "serve")
+_USUAL = ("start", "mem0", "recall", "import", "growth", "serve")
 _SLOW = ("million", "ledger", "embedded")
 
 
@@ -33,7 +34,7 @@ def speed(
     """Measure start-up, recall, import and the proxy, each against a reference in the same run."""
     from ...memory import MissingExtra, require
     from ..bench.scratch import scratch_folder
-    from ..bench.speed import cold, first_token, load, spending, warm
+    from ..bench.speed import cold, first_token, growth, load, spending, warm
 
     if unknown := set(names or ()) - {*_USUAL, *_SLOW}:
         raise InputError(f"There is no part '{min(unknown)}'. The parts are: {', '.join((*_USUAL, *_SLOW))}.")
@@ -45,9 +46,13 @@ def speed(
             "start": lambda: cold.cold_starts(folder, small, large),
             "mem0": lambda: require("mem0", "mem0") or warm.against_mem0(folder, small),
             "recall": lambda: warm.recall_at(folder, large, with_targets=True),
-            "import": lambda: warm.importing(small),
+            "import": lambda: warm.importing(small // 2),
+            "growth": lambda: growth.served(folder, small // 10, large),
             "serve": lambda: load.under_load(postgres, 60 * scale),
-            "million": lambda: warm.recall_at(folder, 10 * large, with_targets=False),
+            "million": lambda: chain(
+                growth.cold_search(folder, small // 10, 10 * large),
+                warm.recall_at(folder, 10 * large, with_targets=False),
+            ),
             "ledger": lambda: spending.reports(folder, 10 * large),
             "embedded": first_token.first_token,
         }

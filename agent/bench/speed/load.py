@@ -4,11 +4,10 @@ import asyncio
 import json
 import re
 import secrets
-import subprocess
 import time
 from collections import Counter
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from statistics import median
 
 import httpx
@@ -18,7 +17,8 @@ from ....memory.store import Store
 from ..chatter import Chatter
 from ..scratch import scratch_folder
 from . import Figure, in_turn
-from .instant_model import CAMER, MODEL, instant_model
+from .instant_model import MODEL, instant_model
+from .serving import server
 
 _CLIENTS, _MEMORIES, _SOLO_TURNS = 32, 1_000, 60
 _TURNS_OF_A_CONVERSATION = 10
@@ -36,7 +36,7 @@ def under_load(database: str | None, seconds: float) -> Iterator[Figure]:
         for user in users:
             stack.callback(_erase, store.view(None, user))
         environment = stack.enter_context(instant_model(home)) | {"CAMER_STORE": location}
-        urls = [stack.enter_context(_server(environment)) for _ in range(2)]
+        urls = [stack.enter_context(server(environment)).url for _ in range(2)]
 
         with Memory.open(location, users[0]) as memory:
             memory.add_many(Chatter().turns(_MEMORIES))
@@ -131,17 +131,3 @@ async def _all_at_once(clients: Sequence[_Client], urls: Sequence[str], end: flo
 
     async with httpx.AsyncClient(timeout=60, trust_env=False, limits=httpx.Limits(keepalive_expiry=2)) as http:
         await asyncio.gather(*(chat(client, number) for number, client in enumerate(clients)))
-
-
-@contextmanager
-def _server(environment: Mapping[str, str]) -> Generator[str]:
-    with subprocess.Popen(
-        [*CAMER, "serve", "--port", "0"], env=environment, stderr=subprocess.PIPE, text=True
-    ) as server:
-        try:
-            assert server.stderr
-            if not (url := re.search(r"http://\S+/v1", said := server.stderr.readline())):
-                raise CamerError(f"The server did not start: {said}")
-            yield url[0]
-        finally:
-            server.terminate()

@@ -1,23 +1,24 @@
-"""Stores of any size, made from seeded chatter."""
+"""Stores of any size, made from seeded chatter. No two memories have the same text."""
 
-import shutil
-import sqlite3
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 
 from ....memory import Embedder, Memory
+from ....memory.core import Core
 from ....memory.method import Vectors
 from ....memory.models.embedder import embedder_for
-from ....memory.models.keywords import WordVectors
+from ....memory.models.keywords import WordVectors, candidates
+from ....memory.records import Turn
 from ....memory.settings import MemorySettings
 from ....memory.text.words import content_words
+from ....memory.write import intake
 from ..chatter import Chatter
 
 _REAL_VECTORS_UP_TO = 10_000
-_BUILT_UP_TO = 100_000
+_ADDED_AS_USUAL, _BULK = 10_000, 20_000
 
 
 def minilm() -> Embedder:
@@ -43,43 +44,28 @@ def store_of(folder: Path, memories: int) -> Path:
     path, draft = folder / f"{memories}.db", folder / "draft.db"
     if not path.exists():
         draft.unlink(missing_ok=True)
-        if memories > _BUILT_UP_TO:
-            shutil.copy(store_of(folder, _BUILT_UP_TO), draft)
-            _multiply(draft, memories // _BUILT_UP_TO)
-        else:
-            with Memory.open(draft, embedder=minilm() if memories <= _REAL_VECTORS_UP_TO else _WordSums()) as memory:
-                chatter = Chatter()
-                while (missing := memories - len(memory)) > 0:
+        embedder = minilm() if memories <= _REAL_VECTORS_UP_TO else _WordSums()
+        with Core.open(draft, "default", None, MemorySettings(), embedder) as core:
+            memory, chatter = Memory(core), Chatter()
+            while (missing := memories - len(memory)) > 0:
+                if missing > _ADDED_AS_USUAL:
+                    _add_in_bulk(core, chatter.turns(min(missing - _ADDED_AS_USUAL, _BULK)))
+                else:
                     memory.add_many(chatter.turns(missing))
         draft.rename(path)
     return path
 
 
-def _multiply(path: Path, times: int) -> None:
-    """Copies every row under new ids, with noise on its vector."""
-    random = np.random.default_rng(0)
-
-    def noisy(blob: bytes) -> bytes:
-        vector = np.frombuffer(blob, "<f4") + random.normal(0, 0.02, len(blob) // 4)
-        return (vector / np.linalg.norm(vector)).astype("<f4").tobytes()
-
-    def multiplied(blob: bytes) -> bytes:
-        return (np.frombuffer(blob, "<f8") * times).tobytes()
-
-    with closing(sqlite3.connect(path)) as db, db:
-        db.create_function("noisy", 1, noisy)
-        db.create_function("multiplied", 1, multiplied)
-        (last,) = db.execute("SELECT max(id) FROM memories").fetchone()
-        for table in ("memories", "weights", "vectors", "postings", "dates"):
-            key = "id" if table == "memories" else "memory_id"
-            columns: list[str] = [name for _, name, *_ in db.execute(f"PRAGMA table_info({table})")]
-            for shift in range(last, last * times, last):
-                changed = {name: f"{name} + {shift}" for name in (key, "previous", "origin")}
-                changed |= {"vector": "noisy(vector)", "fingerprint": "randomblob(16)", "archived": "1"}
-                copied = ", ".join(changed.get(name, name) for name in columns)
-                db.execute(f"INSERT INTO {table} SELECT {copied} FROM {table} WHERE {key} <= {last}")
-        db.execute("UPDATE terms SET memories = memories * ?", (times,))
-        db.execute(
-            "UPDATE tallies SET memories = memories * ?1, terms = terms * ?1, vector_sum = multiplied(vector_sum)",
-            (times,),
+def _add_in_bulk(core: Core, turns: Iterable[dict[str, str]]) -> None:
+    """Archived at once, with their first words as keywords, and not looked through for secrets or rules."""
+    now = datetime.now().astimezone()
+    drafts = [
+        intake.draft_of(Turn(each["text"], each["speaker"], now, each["session"]), each["text"], None, continues=False)
+        for each in turns
+    ]
+    texts = [draft.text for draft in drafts]
+    keywords = [candidates(text)[: core.settings.keywords] for text in texts]
+    with core.store.database.write():
+        core.store.revisions.archive(
+            intake.store(core, intake.Batch(drafts, list(core.embedder.embed(texts)), keywords))
         )

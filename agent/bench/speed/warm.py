@@ -4,7 +4,7 @@ import json
 import shutil
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 from statistics import median
@@ -13,7 +13,6 @@ import numpy as np
 
 from ....memory import Memory
 from ....memory.core import Core
-from ....memory.models.keywords import candidates
 from ....memory.settings import MemorySettings
 from ....memory.transfer.importer import import_source
 from ....memory.transfer.report import Report
@@ -24,7 +23,8 @@ from ..scratch import scratch_folder
 from . import Figure, in_turn
 from .stores import minilm, store_of
 
-_RECALLS, _CALLS = 500, 60
+_RECALLS, _CALLS, _IMPORTS = 500, 60, 3
+_USUAL_BATCH = 32  # as in sentence-transformers, which also sorts by length
 # One library's threads spin on for a moment after its call, so sides alternate in blocks and not call by call.
 _BLOCK = 10
 
@@ -43,7 +43,7 @@ def against_mem0(folder: Path, size: int) -> Iterator[Figure]:
         ours, theirs = in_turn(
             [lambda n: memory.search(texts[n]), lambda n: mem0.recall(texts[n], 10)], _CALLS, _BLOCK, _BLOCK
         )
-        yield Figure(f"warm search, {size:,}", median(ours), "ms", "mem0", median(theirs), 0.1)
+        yield Figure(f"warm search, {size:,}", median(ours), "ms", "mem0", median(theirs), 0.07)
         ours, theirs = in_turn([lambda n: memory.add(texts[n]), lambda n: mem0.add(texts[n])], _CALLS, _BLOCK, _BLOCK)
         yield Figure("warm add", median(ours), "ms", "mem0", median(theirs), 1)
 
@@ -72,7 +72,10 @@ def recall_at(folder: Path, size: int, *, with_targets: bool) -> Iterator[Figure
 
 
 def importing(size: int) -> Iterator[Figure]:
-    def seconds(count: int) -> float:
+    turns = list(Chatter(2).turns(size))
+    texts = sorted((turn["text"] for turn in turns), key=len)
+
+    def first(count: int) -> None:
         with scratch_folder() as work, ExitStack() as stack:
             lines = (
                 json.dumps({"role": turn["speaker"], "content": turn["text"], "session": turn["session"]})
@@ -80,18 +83,23 @@ def importing(size: int) -> Iterator[Figure]:
             )
             (work / "chat.jsonl").write_text("\n".join(lines))
             core = stack.enter_context(Core.open(work / "memory.db", "default", None, MemorySettings()))
-            start = time.perf_counter()
             import_source(core, sources(work / "chat.jsonl", stack, Counter())[0], Report(), lambda _: None)
-            return time.perf_counter() - start
 
-    turns = list(Chatter(2).turns(size))
-    texts = [turn["text"] for turn in turns]
-    words = list({word for text in texts for word in candidates(text)})
+    def as_usual(_: int) -> None:
+        for start in range(0, size, _USUAL_BATCH):
+            minilm().embed(texts[start : start + _USUAL_BATCH])
+
     minilm().embed(["ready"])
-    tenth, whole = seconds(size // 10), seconds(size)
-    [[embedding]] = in_turn([lambda _: (minilm().embed(texts), minilm().embed(words))], 1, warm_up=0)
-    yield Figure(f"import, {size:,} messages", whole, "s", "embedding them and their words", embedding / 1_000, 1.5)
-    yield Figure("  the same", whole, "s", "a tenth of them", tenth)
+    sides: list[Callable[[int], object]] = [
+        lambda _: first(size),
+        as_usual,
+        lambda _: minilm().embed(texts),
+        lambda _: first(size // 10),
+    ]
+    whole, usual, our_way, tenth = (median(each) / 1_000 for each in in_turn(sides, _IMPORTS, warm_up=0))
+    yield Figure(f"import, {size:,} messages", whole, "s", f"embedding each once, {_USUAL_BATCH} at a time", usual, 1)
+    yield Figure("  the same", whole, "s", "embedding each once, a batch on each core", our_way)
+    yield Figure("  the same", whole, "s", "importing a tenth", tenth)
 
 
 def _messages(count: int) -> list[str]:

@@ -142,14 +142,15 @@ def test_the_speed_benchmark_runs(camer):
     figures = camer("bench", "speed", "--scale", 0.002, "--part", "recall", "--part", "import", "--json").json
     assert [(each["measure"].strip(), each["unit"], each["target"]) for each in figures] == [
         ("first search, 200", "ms", None),
-        ("warm recall, 200", "ms", 2),
+        ("warm recall, 200", "ms", None),
         ("its 99th percentile", "ms", 3),
         ("store, 200", "bytes a memory", None),
-        ("import, 20 messages", "s", 1.5),
+        ("import, 10 messages", "s", 1),
+        ("the same", "s", None),
         ("the same", "s", None),
     ]
     assert all(each["value"] > 0 for each in figures)
-    _, warm, slowest, size, imported, scaled = figures
+    _, warm, slowest, size, imported, _, scaled = figures
     for each in (warm, slowest, imported, scaled):
         assert each["ratio"] == pytest.approx(each["value"] / each["reference"])
         assert each["met"] == (each["ratio"] <= each["target"] if each["target"] else None)
