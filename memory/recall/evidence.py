@@ -10,7 +10,7 @@ import numpy as np
 from ..method import Floats, Vectors
 from ..records import ASSISTANT, USER
 from ..settings import MemorySettings
-from ..store.rows import Row
+from ..store.rows import Row, Words
 from ..text.words import terms
 from ..upkeep.retention import closeness, importance
 from .candidates import Pool
@@ -90,15 +90,12 @@ def bm25(pool: Pool, length_discount: float) -> tuple[Floats, Floats, Floats]:
 
     The first and last are shares of the query's total IDF, so that one stray word of a long query counts for little.
     """
-    found: list[tuple[float, int, float]] = []
-    for row in pool.found.rows:
-        terms = row.terms.split()
-        damping = _BM25_SATURATION * (1 - length_discount + length_discount * len(terms) / pool.average_terms)
-        counts = [(pool.idf[term], terms.count(term)) for term in pool.idf.keys() & terms]
-        score = sum([idf * count * (_BM25_SATURATION + 1) / (count + damping) for idf, count in counts])
-        found.append((score, len(counts), sum([idf for idf, _ in counts])))
-    (scores, shared, idf), total = np.array(found).T, sum(pool.idf.values()) or 1
-    return scores / total, shared, idf / total
+    terms = Words.of([row.terms for row in pool.found.rows])
+    counts, idf = terms.counts(list(pool.idf)), np.array(list(pool.idf.values()))
+    damping = _BM25_SATURATION * (1 - length_discount + length_discount * terms.lengths / pool.average_terms)
+    scores = (idf * counts * (_BM25_SATURATION + 1) / (counts + damping[:, None])).sum(axis=1)
+    has, total = np.sign(counts), idf.sum() or 1
+    return scores / total, has.sum(axis=1), (has * idf).sum(axis=1) / total
 
 
 def lateness(pool: Pool) -> Floats:

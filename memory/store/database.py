@@ -152,7 +152,7 @@ def marks(values: Sequence[object], after: int = 0) -> str:
 
 def among(ids: Iterable[int]) -> str:
     """Ids written out for `IN (...)`, since there can be more of them than a statement may have parameters."""
-    return ", ".join(str(int(each)) for each in ids) or "NULL"
+    return ", ".join(map(str, map(int, ids))) or "NULL"
 
 
 def scan(database: Database, select: str, key: str, parameters: Sequence[object] = ()) -> Iterator[list[Any]]:

@@ -1,12 +1,14 @@
 """Memories as they come out of the store."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..method import Ints, Strengths
+from ..method import Floats, Ints, Strengths
 from ..projects import name_from
 from ..records import Record
 from ..text.speech import last_question
@@ -41,6 +43,36 @@ class Rows:
     ids: Ints
     strengths: Strengths
     clock: int
+
+
+class Words(NamedTuple):
+    """The terms or keywords of many rows in one list, so that numpy can do the loops."""
+
+    words: list[str]
+    lengths: Ints
+    rows: Ints
+    """Whose each word is."""
+
+    @classmethod
+    def of(cls, columns: Sequence[str]) -> "Words":
+        split = list(map(str.split, columns))
+        lengths = np.fromiter(map(len, split), np.int64)
+        return cls(list(chain.from_iterable(split)), lengths, np.repeat(np.arange(len(split)), lengths))
+
+    @property
+    def places(self) -> Ints:
+        """Of each word in its row."""
+        return np.arange(len(self.words)) - (np.cumsum(self.lengths) - self.lengths)[self.rows]
+
+    def values(self, known: Mapping[str, float], otherwise: float) -> Floats:
+        return np.fromiter(map(known.get, self.words, repeat(otherwise)), np.float64)
+
+    def counts(self, wanted: Sequence[str]) -> Floats:
+        """For each row, how often it has each of these."""
+        columns = self.values({word: column for column, word in enumerate(wanted)}, len(wanted)).astype(np.int64)
+        counts = np.zeros((len(self.lengths), len(wanted) + 1))
+        np.add.at(counts, (self.rows, columns), 1)
+        return counts[:, :-1]
 
 
 RECORD_COLUMNS = """id, text, speaker, at, session, ref, keywords, scope, source, pinned,

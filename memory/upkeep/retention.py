@@ -10,7 +10,7 @@ import numpy as np
 
 from ..method import Floats
 from ..records import ASSISTANT, QUOTED_SPEAKERS
-from ..store.rows import Row, Rows
+from ..store.rows import Row, Rows, Words
 from ..text import speech
 
 HIGH, _PERSONAL, MIDDLE, _PLAIN, _LOW = 0.9, 0.6, 0.5, 0.3, 0.1
@@ -42,13 +42,9 @@ def importance(found: Rows, registry: Mapping[str, float]) -> Floats:
     base = (
         1 - (1 - np.array([row.importance for row in found.rows])) * (1 - _RAISED_BY_USE) ** found.strengths.activations
     )
-    keywords = np.array([_keyword_sum(row, registry) for row in found.rows])
-    return 0.7 * base + 0.3 / (1 + np.exp(-keywords))
-
-
-def _keyword_sum(row: Row, registry: Mapping[str, float]) -> float:
-    """Keywords are stored best first, and score 1/2, 1/3 and so on."""
-    return sum([registry.get(word, 0) / rank for rank, word in enumerate(row.keywords.split(), 2)])
+    keywords = Words.of([row.keywords for row in found.rows])
+    scored = keywords.values(registry, 0) / (keywords.places + 2)  # stored best first, they score 1/2, 1/3 and so on
+    return 0.7 * base + 0.3 / (1 + np.exp(-np.bincount(keywords.rows, scored, len(found.rows))))
 
 
 def closeness(rows: Sequence[Row], place: str) -> Floats:

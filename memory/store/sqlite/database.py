@@ -19,6 +19,7 @@ from .vectors import VectorCache, VisibleVectors
 
 _APPLICATION_ID = int.from_bytes(b"CAMR")
 _BUSY_SECONDS = 30
+_CACHE_KIB = 16 << 10  # the default 2 MB is less than the pages of two searches
 _DETACHED_CACHE_KIB = 256 << 10
 
 _READER_IN_THE_WAY = (
@@ -212,7 +213,12 @@ class SqliteDatabase:
             if version == 0:
                 self._file.chmod(0o600)
             self._enter_wal_mode()
-        for pragma in ("foreign_keys = ON", "secure_delete = ON", "synchronous = NORMAL"):
+        for pragma in (
+            "foreign_keys = ON",
+            "secure_delete = ON",
+            "synchronous = NORMAL",
+            f"cache_size = -{_CACHE_KIB}",
+        ):
             self._db.execute(f"PRAGMA {pragma}")
         if version < len(MIGRATIONS):
             backup = beside(self._file, f".format-{version}") if version and self._file else None
