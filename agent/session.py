@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from ..memory import MASKED, Account, CamerError, InputError, Mode, admit, clean, has_secret, storable
+from ..memory import MASKED, Account, CamerError, InputError, Mode, admit, clean, count_tokens, has_secret, storable
 from ..tools.approval import Approvals, Approver
 from ..tools.threads import off_loop, start
 from .cycle.acting import Actor
@@ -105,6 +105,7 @@ class Session:
 
         def load() -> None:
             remembering = start(load_memory)
+            count_tokens("warm up")  # its table is read while the embedding model loads
             if self.model.profile.uses_transformers or self.memory.maintenance.uses_transformers:
                 remembering.result()  # transformers' lazy imports are not safe on two threads
             with suppress(CamerError):

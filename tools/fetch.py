@@ -4,13 +4,15 @@ import asyncio
 import ipaddress
 import re
 from html.parser import HTMLParser
-
-import httpx
+from typing import TYPE_CHECKING
 
 from .approval import Approvals, Proposal
 from .errors import ToolError
 from .reading import is_binary
 from .tool import Tool, tool
+
+if TYPE_CHECKING:
+    import httpx
 
 _MOST_BYTES = 2_000_000
 _MOST_REDIRECTS = 5
@@ -20,6 +22,8 @@ _SECONDS_TO_ANSWER = 30
 def fetch_tool(approvals: Approvals) -> Tool:
     async def fetch_url(url: str) -> str:
         """Get the text at an http or https URL."""
+        import httpx
+
         # Identity encoding, as a small compressed body can unpack to any size.
         headers = {"User-Agent": "camer", "Accept-Encoding": "identity"}
         try:
@@ -43,22 +47,22 @@ def fetch_tool(approvals: Approvals) -> Tool:
     return tool(fetch_url, has_effects=False)
 
 
-def _web_address(url: httpx.URL) -> httpx.URL:
+def _web_address(url: "httpx.URL") -> "httpx.URL":
     if url.scheme not in ("http", "https") or not url.host:
         raise ToolError(f"only http and https URLs can be fetched, not {str(url)[:100]}")
     return url
 
 
-def _host(url: httpx.URL) -> str:
+def _host(url: "httpx.URL") -> str:
     return url.netloc.decode()
 
 
-async def _is_private(url: httpx.URL) -> bool:
+async def _is_private(url: "httpx.URL") -> bool:
     addresses = await asyncio.get_running_loop().getaddrinfo(url.host, None)
     return any(not ipaddress.ip_address(address[4][0]).is_global for address in addresses)
 
 
-async def _text(response: httpx.Response) -> str:
+async def _text(response: "httpx.Response") -> str:
     body = bytearray()
     async for chunk in response.aiter_raw():
         body += chunk

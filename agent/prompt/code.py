@@ -3,11 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from markdown_it import MarkdownIt
-
 from ...memory import Hit, Record, count_tokens, mask
-
-_PARSER = MarkdownIt("commonmark").disable("inline")
 
 
 @dataclass(frozen=True)
@@ -38,8 +34,7 @@ def recalled_code(hits: Sequence[Hit], folded_turns: Mapping[int, str], room: in
     for turn, speaker in {each.turn or 0: each.speaker for each in records}.items():
         passages = [each for each in records if each.turn == turn]
         found, is_first = {line for each in passages for line in _lines(each)}, turn == records[0].turn
-        fences = (token for token in _PARSER.parse(folded_turns[turn]) if token.type == "fence")
-        blocks = [Block(turn, speaker, token.info, token.content.rstrip("\n")) for token in fences]
+        blocks = _blocks(turn, speaker, folded_turns[turn])
         touched = [block for block in blocks if found.intersection(map(str.strip, block.text.splitlines()))]
         for block in dict.fromkeys([*touched, *(blocks if is_first else ())]):
             if any(mask(block.text) in each.text for each in passages):
@@ -54,3 +49,10 @@ def recalled_code(hits: Sequence[Hit], folded_turns: Mapping[int, str], room: in
 
 def _lines(record: Record) -> set[str]:
     return {line for line in map(str.strip, record.text.splitlines()) if line and not line.startswith(("```", "~~~"))}
+
+
+def _blocks(turn: int, speaker: str, text: str) -> list[Block]:
+    from markdown_it import MarkdownIt
+
+    fences = (token for token in MarkdownIt("commonmark").disable("inline").parse(text) if token.type == "fence")
+    return [Block(turn, speaker, token.info, token.content.rstrip("\n")) for token in fences]

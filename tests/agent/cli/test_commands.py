@@ -49,7 +49,7 @@ def test_output_and_memories_are_shown_as_text(provider, camer):
 
 
 def test_doctor_reports_each_part_and_calls_the_model_only_if_asked(provider, camer, store):
-    assert [check["ok"] for check in camer("doctor", "--json").json["checks"]] == [True] * 4
+    assert [check["ok"] for check in camer("doctor", "--json").json["checks"]] == [True] * 5
     assert provider.requests == []
     provider.script(Fail(401, "Bad key"))
     assert "OPENAI_API_KEY" in camer("doctor", "--call", code=1).out

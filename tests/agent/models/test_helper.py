@@ -121,7 +121,13 @@ def test_two_callers_at_once_each_have_their_own_key_and_address(helper):
             server.script(once_both_have_called)
             callers.append(start_ask("Hi.", "--no-memory", "-m", SETTINGS.model, OPENAI_BASE_URL=server.url, **key))
         assert [finish(each)[0] for each in callers] == ["Noted.\n"] * 2
-    assert [each["Authorization"] for each in keyed.headers + keyless.headers] == ["Bearer second", "Bearer none"]
+    sent = [
+        value
+        for each in keyed.headers + keyless.headers
+        for name, value in each.items()
+        if name.lower() == "authorization"
+    ]
+    assert sent == ["Bearer second", "Bearer none"]
 
 
 def test_between_calls_it_has_nothing_of_a_caller(helper, provider):

@@ -8,7 +8,8 @@ from camer.agent.settings.fields import Settings
 from camer.agent.settings.loading import NAMES, load_config
 
 
-def test_the_root_config_lists_every_setting_with_its_default_and_a_reason():
+def test_the_root_config_lists_every_setting_with_its_default_and_a_reason(monkeypatch):
+    monkeypatch.delenv("CAMER_HELPER_MINUTES")
     assert load_config(ROOT / "config.yaml").settings.model_dump() == Settings().model_dump()
     explained = re.findall(r"^ *# .+\n( *)(\w+):", (ROOT / "config.yaml").read_text(), re.M)
     assert {f"memory.{name}" if indent else name for indent, name in explained} - {"memory"} == set(NAMES)
