@@ -11,7 +11,7 @@ chat: .venv/installed
 	@$(BIN)/camer chat $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

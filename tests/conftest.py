@@ -46,6 +46,7 @@ def embed_each_text_once():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(OnnxMiniLM, "embed", remembering)
+        patch.setattr("camer.memory.models.embedder._ALL_CORES", 1)  # the other workers have the rest
         yield
 
 
