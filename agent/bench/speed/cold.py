@@ -68,15 +68,14 @@ def cold_starts(folder: Path, small: int, large: int) -> Iterator[Figure]:
         def ask(_: int) -> None:
             run(*CAMER, "ask", chatter.message())
 
+        def end_helper(_: int) -> None:
+            stop_helper(home)
+            if await_helper(home):
+                raise CamerError("The helper did not end, so the next ask would not be a cold one.")
+
         # The helper starts once the first ask has ended. Nothing that counts is timed beside that.
         first, _, again, _, bare = in_turn(
-            [
-                ask,
-                lambda _: await_helper(home),
-                ask,
-                lambda _: stop_helper(home),
-                lambda _: run(sys.executable, "-c", "import litellm"),
-            ],
+            [ask, lambda _: await_helper(home), ask, end_helper, lambda _: run(sys.executable, "-c", "import litellm")],
             5,
         )
         yield Figure(f"cold ask, {small:,}", median(first), "ms", "import litellm", median(bare), 1.3)

@@ -27,7 +27,14 @@ _SECONDS_BETWEEN_CHECKS = 1
 
 
 def main(address: Address, listener: socket.socket, inode: int, idle_seconds: float) -> NoReturn:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    def end(*_: object) -> NoReturn:
+        with suppress(OSError):
+            if address.inode() == inode:
+                address.give_up()
+        os._exit(0)
+
+    # A handler that raised would be lost during a fork, whose hooks ignore exceptions.
+    signal.signal(signal.SIGTERM, end)
     try:
         greeting, set_by_litellm = _get_ready()
         address.mark_ready()
@@ -39,10 +46,7 @@ def main(address: Address, listener: socket.socket, inode: int, idle_seconds: fl
                     if os.fork() == 0:
                         _become_child(listener, connection, set_by_litellm)
     finally:
-        with suppress(OSError):
-            if address.inode() == inode:
-                address.give_up()
-        os._exit(0)
+        end()
 
 
 def _get_ready() -> tuple[bytes, dict[str, str]]:

@@ -238,3 +238,9 @@ def test_a_dead_helpers_socket_is_taken_over(tmp_path):
         assert await_helper(tmp_path) is None
         with address.claim(replacing=False) as listener:
             assert listener.getsockname() == str(address.path)
+
+
+def test_it_ends_when_told_to_while_it_forks_for_a_caller(helper):
+    stop_helper(helper.runtime)  # which calls it first, to learn its process
+    wait_until(lambda: not is_running(helper.process.pid))
+    assert not list(helper.runtime.glob("camer-helper-*/*"))
