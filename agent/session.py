@@ -101,7 +101,8 @@ class Session:
             with suppress(CamerError):
                 if self.memory.transcript.reads:
                     self.memory.maintenance.embedder.embed(["warm up"])
-                    self.memory.search("warm up", k=1)
+                    if self._kind == "chat":  # elsewhere the message is here already, and its own recall is under way
+                        self.memory.search("warm up", k=1)
 
         def load() -> None:
             remembering = start(load_memory)

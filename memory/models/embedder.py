@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -126,13 +127,22 @@ def _from_file(name: str, read: Callable[[str], T]) -> T:
         import huggingface_hub
 
         hub: Any = huggingface_hub
-        return read(hub.hf_hub_download(_ONNX_REPOSITORY, name, local_files_only=local_files_only))
+        return read(_downloaded(name) if local_files_only else hub.hf_hub_download(_ONNX_REPOSITORY, name))
 
     advice = (
         "The first run needs to reach huggingface.co. "
         "To use sentence-transformers instead: camer config set memory.engine reference"
     )
     return load_pretrained(load, f"the embedding model {_ONNX_REPOSITORY}", advice)
+
+
+def _downloaded(name: str) -> str:
+    """By the documented layout of the hub's cache. Its own look-up imports an HTTP client, a fifth of a cold search."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    repository = Path(HF_HUB_CACHE, "models--" + _ONNX_REPOSITORY.replace("/", "--"))
+    commit = (repository / "refs" / "main").read_text()
+    return str((repository / "snapshots" / commit / name).resolve(strict=True))
 
 
 def _tokenizer(file: str) -> Any:
