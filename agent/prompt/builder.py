@@ -98,7 +98,9 @@ def build(parts: Parts) -> Prompt:
         memory_tokens = count_tokens(introduction) - count_tokens(code)
     else:
         instructions = render("system", small=small, system=parts.settings.system)
-        if parts.workplace and not small:
+        if small:  # it would take a date beside the message for the subject
+            instructions, today = _joined(instructions, today), ""
+        elif parts.workplace:
             instructions = _joined(instructions, render("workplace", place=parts.workplace))
         follows = phrase("message_follows") if memories or code else ""
         system, introduction = [Message("system", _joined(instructions, pins))], _joined(today, memories, code, follows)

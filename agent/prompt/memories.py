@@ -12,14 +12,18 @@ _OFTEN = 4
 def render_hits(hits: Sequence[Hit], *, small: bool = False) -> tuple[str, str]:
     """The pins, and the other memories."""
     pins = render("pins", records=[hit.record for hit in hits if hit.lane == "pinned"])
-    rules = render("rules", records=[hit.record for hit in hits if hit.note == RULE])
+    # With their dates and last, so that an older statement does not seem to overrule one.
+    rules = render("rules", records=_oldest_first([hit.record for hit in hits if hit.note == RULE]))
     records = [hit.record for hit in hits if hit.lane != "pinned" and hit.note != RULE]
-    return pins, f"{rules}\n\n{render_memories(records, small=small, live=_live_matter(hits))}".strip()
+    return pins, f"{render_memories(records, small=small, live=_live_matter(hits))}\n\n{rules}".strip()
 
 
 def render_memories(records: Sequence[Record], *, small: bool = False, live: int | None = None) -> str:
-    in_order = sorted(records, key=lambda record: (record.at.date(), record.at, record.id))
-    return render("memories", records=in_order, small=small, live=live)
+    return render("memories", records=_oldest_first(records), small=small, live=live)
+
+
+def _oldest_first(records: Sequence[Record]) -> list[Record]:
+    return sorted(records, key=lambda record: (record.at.date(), record.at, record.id))
 
 
 def _live_matter(hits: Sequence[Hit]) -> int | None:
