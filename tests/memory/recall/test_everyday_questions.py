@@ -148,7 +148,7 @@ def test_weight_puts_first_the_matter_that_keeps_coming_up(camer):
 def test_a_rule_has_its_date_and_follows_an_older_statement_that_it_overrules(tmp_path):
     with Memory.open(tmp_path / "memory.db") as memory:
         memory.add("We deploy on Tuesdays.", at=NOW - timedelta(days=9))
-        memory.add("From now on we deploy on Thursdays instead.", at=NOW - timedelta(days=2))
+        memory.add("From now on, always deploy on Thursdays.", at=NOW - timedelta(days=2))
         sent = prompt(memory, "On which day do we deploy?")
     assert sent.index("2025-05-11") < sent.index("Tuesdays") < sent.index("Rules that the user gave")
-    assert sent.endswith('2025-05-18\n- "From now on we deploy on Thursdays instead."')
+    assert sent.endswith('2025-05-18\n- "From now on, always deploy on Thursdays."')
