@@ -6,12 +6,14 @@ import os
 import signal
 import sys
 import warnings
+from pathlib import Path
 from typing import NoReturn
 
 
 def main() -> NoReturn:
     # Imports make a million objects that all stay, and collecting after every 700 takes a fifth of their time.
     gc.set_threshold(100_000)
+    sys.stdin = sys.stdin or Path(os.devnull).open()  # noqa: SIM115  # some schedulers close it
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

@@ -38,7 +38,7 @@ def ask(
 
     options.on_failure = lambda: views.result_json(Result())
     documents = attachments(prompt, files or [])
-    if bare and sys.stdin and not sys.stdin.isatty() and STDIN not in (*prompt, *(files or ())):
+    if bare and not sys.stdin.isatty() and STDIN not in (*prompt, *(files or ())):
         documents += [piped for piped in attachments(prompt, [STDIN]) if piped.text.strip()]
     request, told = Request(argument_or_stdin(prompt), documents), _told_of_waiting_input()
     with open_session(options, "ask") as session:

@@ -1,7 +1,9 @@
+import os
 import subprocess
 import sys
 
 import pytest
+from processes import finish, spawn
 
 
 @pytest.mark.parametrize(
@@ -45,3 +47,9 @@ def test_ask_leaves_a_pipe_unread_and_says_so(provider, piped):
     done = subprocess.run(command, input=piped, capture_output=True, text=True, check=True)
     assert done.stderr.count("piped input is not read") == bool(piped)
     assert "a new line" not in provider.prompt()
+
+
+@pytest.mark.parametrize("command", [["ask"], []])
+def test_a_closed_stdin_is_an_empty_one(provider, command):
+    process = spawn(*command, "Why is the sky blue?", "--no-memory", preexec_fn=lambda: os.close(0))
+    assert finish(process)[0] == "Noted.\n"
