@@ -12,9 +12,12 @@ from .transformers_engine import TransformersEngine, has_graphics_card
 
 def pending_setup(repository: str) -> str | None:
     """What the next load has to do first."""
-    if (source := folder_on_disk(repository)) is None:
-        return f"Downloading {repository}"
-    conversion = _conversion(repository, source)
+    try:
+        if (source := folder_on_disk(repository)) is None:
+            return f"Downloading {repository}"
+        conversion = _conversion(repository, source)
+    except Exception:  # damaged files, which the load will report
+        return None
     return f"Converting {repository} to 4-bit weights" if conversion and not conversion.is_done else None
 
 

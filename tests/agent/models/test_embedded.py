@@ -132,7 +132,10 @@ def test_a_call_reaches_the_proxys_client_with_an_id(tiny, monkeypatch):
     assert (bool(call.id), call.function.name, choice.finish_reason) == (True, "now", "tool_calls")
 
 
-def test_an_embedded_model_that_cannot_load_is_named(camer, tmp_path):
+@pytest.mark.parametrize("config", [None, "[]", '{"model_type": "llama", "architectures": ["LlamaForCausalLM"]}'])
+def test_an_embedded_model_that_cannot_load_is_named(camer, tmp_path, config):
+    if config:
+        (tmp_path / "config.json").write_text(config)
     assert "Cannot load the embedded model" in camer("ask", "Hello.", "-m", f"embedded/{tmp_path}", code=1).err
 
 
