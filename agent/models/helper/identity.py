@@ -16,7 +16,9 @@ _AGENT = Path(__file__).parents[2]
 
 def installation() -> str:
     """Commands that agree in this share one helper, or replace each other's."""
-    return _digest([sys.prefix, str(_AGENT.resolve()), *confinement()])[:16]
+    # A helper inherits these, and a background job's must not slow the user's own commands.
+    pace = [os.nice(0), sorted(os.sched_getaffinity(0))]
+    return _digest([sys.prefix, str(_AGENT.resolve()), *confinement(), str(pace)])[:16]
 
 
 @cache

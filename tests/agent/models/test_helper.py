@@ -174,6 +174,10 @@ def test_it_is_not_used_from_a_sandbox(helper):
     assert status_in_a_new_process(no_new_privileges) == "not used: this command runs in a sandbox\n"
 
 
+def test_a_job_of_low_priority_does_not_share_it(helper):
+    assert status_in_a_new_process("import os; os.nice(5)").startswith("none is running")
+
+
 def test_it_is_not_used_by_other_code(helper, tmp_path):
     assert status_in_a_new_process().startswith("running")
     assert "runs other code" in status_in_a_new_process(PYTHONPATH=f"{os.environ.get('PYTHONPATH', '')}:{tmp_path}")
