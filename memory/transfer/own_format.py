@@ -19,7 +19,7 @@ Hex = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{32}$")]
 
 
 class _Line(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True)
 
 
 class Header(_Line):

@@ -13,6 +13,7 @@ from ....memory import keep_offline
 from .address import Address
 from .confinement import CREDENTIALS, is_our_equal, is_sandboxed
 from .identity import code_version, import_path
+from .preload import loaded_here
 from .protocol import Greeting, receive_frame
 from .variables import INHERITED, differing
 
@@ -60,20 +61,20 @@ def connect() -> Contact:
 
 
 def launch(environment: Mapping[str, str], idle_seconds: float, *, replacing: bool) -> None:
-    """Returns at once. The helper will import what this process needed for its own call."""
+    """Returns at once. The helper will load what this process needed for its own call."""
     with (
         suppress(OSError),
         closing(Address.open()) as address,
         address.claim(replacing=replacing) as listener,
-        os.fdopen(os.memfd_create("modules"), "w+") as modules,
+        os.fdopen(os.memfd_create("loaded"), "w+") as loaded,
     ):
-        json.dump(list(sys.modules), modules)
-        modules.seek(0)
+        json.dump(loaded_here(), loaded)
+        loaded.seek(0)
         descriptors = (address.folder, listener.fileno())
         arguments = (*descriptors, address.inode(), idle_seconds)
         subprocess.Popen(
             [sys.executable, "-P", "-m", f"{__package__}.parent", *map(str, arguments)],
-            stdin=modules,
+            stdin=loaded,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             pass_fds=descriptors,

@@ -56,7 +56,7 @@ def _get_ready() -> tuple[bytes, dict[str, str]]:
     keep_offline()
     before = dict(os.environ)
     with watching_reads() as fixed:
-        preload(json.load(sys.stdin))
+        preload(**json.load(sys.stdin))
     load_litellm()
     if threading.active_count() > 1:
         raise RuntimeError("A library has started a thread, whose locks a fork would inherit.")
