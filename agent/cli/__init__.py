@@ -13,8 +13,6 @@ from typing import NoReturn
 def main() -> NoReturn:
     # Imports make a million objects that all stay, and collecting after every 700 takes a fifth of their time.
     gc.set_threshold(250_000)
-    # Models load on threads side by side, and one that has read a file waits this long for its next turn.
-    sys.setswitchinterval(0.0005)
     sys.stdin = sys.stdin or Path(os.devnull).open()  # noqa: SIM115  # some schedulers close it
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -92,6 +92,9 @@ def open_session(options: Options, kind: str) -> "Session":
         ask_in_terminal if has_terminal() else None,
     )
     model = None if kind == "chat" else model_for_command(settings)  # a chat loads litellm while the user types
+    # A session loads its models on threads, and one that has read a file waits this long for its next turn.
+    # Not for every command: the server would answer fewer requests.
+    sys.setswitchinterval(0.0005)
     session = Session(settings, name=options.session, kind=kind, mode=options.mode, approver=approver, model=model)
     session.reads_notes = settings.agents_md and kind in ("chat", "ask", "task")
     if options.settings.model is None:
