@@ -24,7 +24,8 @@ class Budget:
         self._days: set[date] = set()
         headings = _HEADING * (1 + len({hit.lane for hit in fixed}))
         self.tokens = (settings.max_tokens or math.inf) - headings - _MARK
-        rules, rest = ([hit for hit in fixed if (hit.note == RULE) == wanted] for wanted in (True, False))
+        rules = [hit for hit in fixed if hit.note == RULE]
+        rest = [hit for hit in fixed if hit.note != RULE]
         self._spend(fixed, self._cost(rules) + self._cost(rest))  # each list has its own date lines
 
     @property
