@@ -1,4 +1,4 @@
-"""Nothing that the first release offered has gone. fixtures/surface.yaml lists it, and additions need no entry."""
+"""Nothing that a release offered has gone. fixtures/surface.yaml lists it, and additions need no entry."""
 
 import asyncio
 import dataclasses

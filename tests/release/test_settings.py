@@ -1,17 +1,23 @@
-"""Every setting of the first release is still read, from a config file and from its CAMER_* variable."""
+"""Every setting of every release is still read, from a config file and from its CAMER_* variable."""
 
 from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
-CONFIG = Path(__file__).with_name("fixtures") / "config.yaml"
+FIXTURES = Path(__file__).with_name("fixtures")
+
+
+@pytest.fixture(params=[".", "05ea271"], ids=["c57eaa1", "05ea271"])
+def config(request, monkeypatch):
+    monkeypatch.delenv("CAMER_HELPER_MINUTES")
+    return FIXTURES / request.param / "config.yaml"
 
 
 @pytest.fixture
-def written():
+def written(config):
     """By dotted name."""
-    values = YAML(typ="safe").load(CONFIG)
+    values = YAML(typ="safe").load(config)
     memory = values.pop("memory")
     return values | {f"memory.{name}": value for name, value in memory.items()}
 
@@ -23,12 +29,12 @@ def as_far_as(shown, written):
     return shown
 
 
-def test_a_config_file_that_sets_every_key_is_read(camer, written):
-    shown = camer("config", "--config", CONFIG, "--json").json
+def test_a_config_file_that_sets_every_key_is_read(camer, config, written):
+    shown = camer("config", "--config", config, "--json").json
     values = {name: each["value"] for name, each in shown.items()}
     assert list(values["serve_tokens"].values()) == list(written.pop("serve_tokens").values())  # tokens are hidden
     assert as_far_as(values, written) == written
-    assert [name for name in written if CONFIG.name not in shown[name]["source"]] == []
+    assert [name for name in written if config.name not in shown[name]["source"]] == []
 
 
 def test_every_setting_but_the_mappings_has_its_variable(camer, written, monkeypatch):
@@ -41,9 +47,9 @@ def test_every_setting_but_the_mappings_has_its_variable(camer, written, monkeyp
     assert as_far_as(camer("config", "--json").json, expected) == expected
 
 
-def test_a_setting_can_be_changed_and_removed_in_the_old_file(camer, home):
+def test_a_setting_can_be_changed_and_removed_in_the_old_file(camer, home, config):
     home.mkdir()
-    (home / "config.yaml").write_bytes(CONFIG.read_bytes())
+    (home / "config.yaml").write_bytes(config.read_bytes())
     camer("config", "set", "memory.top_k", 9)
     camer("config", "set", "max_steps", 8)
     camer("config", "unset", "retries")
