@@ -35,7 +35,7 @@ from .standing import Entry as Entry, Overview as Overview
 from .store.in_view import Seen as Seen
 from .store.ledger import Ledger as Ledger
 from .store.listing import Filters as Filters
-from .store.sqlite.files import kept_copies as kept_copies
+from .store.sqlite.files import is_part_of as is_part_of, kept_copies as kept_copies
 from .store.tasks import SavedTask as SavedTask
 from .store.titles import TitledSession as TitledSession
 from .text.boilerplate import without_boilerplate as without_boilerplate
@@ -65,6 +65,7 @@ from .text.tokens import (
     exchange_tokens as exchange_tokens,
 )
 from .text.words import terms as terms
+from .transfer.export import Export as Export
 from .transfer.folder_settings import FolderSettings as FolderSettings
 from .transfer.report import Report as Report
 from .transfer.sources import sources as sources

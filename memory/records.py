@@ -17,6 +17,8 @@ QUOTED_SPEAKERS = (TOOL, DOCUMENT)
 MACHINE_SPEAKERS = (ASSISTANT, *QUOTED_SPEAKERS)
 
 BLANK = "[forgotten]"
+MEMORY_TOOLS = ("remember ", "search_memory ", "read_turn ", "forget ")
+"""How the source of a turn begins that holds camer's own words, or the memory's."""
 """Stands in a turn for what was forgotten out of it."""
 
 RULE = "a standing rule"

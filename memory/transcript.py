@@ -9,7 +9,7 @@ from itertools import accumulate
 from .core import Core
 from .errors import EmbeddingError, StoreError, first_line
 from .media import Media
-from .records import ASSISTANT, BLANK, DOCUMENT, TOOL, USER, Exchange, Mode, Status, Turn
+from .records import ASSISTANT, BLANK, DOCUMENT, MEMORY_TOOLS, TOOL, USER, Exchange, Mode, Status, Turn
 from .store import Store
 from .text.boilerplate import without_boilerplate
 from .text.cleaning import shorten, storable
@@ -19,8 +19,6 @@ from .unmasked import Unmasked
 from .write import intake
 from .write.resent import ResentHistory
 
-# Their results are camer's own words, or the memory's.
-_OWN_TOOLS = ("remember ", "search_memory ", "read_turn ", "forget ")
 # A reply repeats a text that has this share of the terms that the reply adds to the question.
 _REPEATED_SHARE, _FEWEST_REPEATED = 0.5, 2
 _LONGEST_SOURCE = 200
@@ -160,7 +158,7 @@ def _repeated_source(reply: Turn, exchange: Exchange) -> str | None:
     outside = [
         turn
         for turn in exchange.turns
-        if turn.speaker == DOCUMENT or (turn.speaker == TOOL and not (turn.source or "").startswith(_OWN_TOOLS))
+        if turn.speaker == DOCUMENT or (turn.speaker == TOOL and not (turn.source or "").startswith(MEMORY_TOOLS))
     ]
     if not outside:
         return None

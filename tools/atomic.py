@@ -1,12 +1,24 @@
-"""Replacing a file so that a reader, or a crash, sees all of the old content or all of the new."""
+"""Replacing a file: only one that may go, and so that a reader or a crash sees all of the old content or the new."""
 
 import os
 import secrets
 import shutil
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+from ..memory import InputError
+
+
+def require_replaceable(path: Path, is_earlier: Callable[[Path], bool], kind: str) -> None:
+    """Raise unless the path is free, a stream, an empty file, or an earlier output of this `kind`."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file in it.")
+    if not path.exists() or path.is_char_device() or path.is_fifo():
+        return
+    if not path.is_file() or (path.stat().st_size and not is_earlier(path)):
+        raise InputError(f"{path} is no earlier {kind}, so it is left alone. Name another file, or delete that one.")
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -15,8 +27,8 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 @contextmanager
-def replacing(path: Path, mode: int = 0o666) -> Generator[BinaryIO]:
-    """Keeps the mode of a file that exists, and writes through a symbolic link."""
+def replacing(path: Path, mode: int = 0o666, *, keep_mode: bool = True) -> Generator[BinaryIO]:
+    """Write a draft that takes the file's place at the end, through a symbolic link too. `mode` is a new file's."""
     if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
         with path.open("wb") as file:
             yield file
@@ -27,7 +39,7 @@ def replacing(path: Path, mode: int = 0o666) -> Generator[BinaryIO]:
     try:
         draft.touch(mode, exist_ok=False)
         with draft.open("wb") as file:
-            if path.exists():
+            if keep_mode and path.exists():
                 shutil.copymode(path, draft)
             yield file
             file.flush()

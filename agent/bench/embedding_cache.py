@@ -22,6 +22,11 @@ class CachedEmbedder:
         try:
             self._file = file and sqlite3.connect(file, timeout=60)
             if self._file:
+                # SQLite takes a file of one byte for an empty database.
+                others = self._file.execute("SELECT 1 FROM sqlite_schema WHERE tbl_name != 'embedded'").fetchall()
+                if others or (file and file.stat().st_size == 1):
+                    self._file.close()
+                    raise InputError(f"{file} is no cache of embeddings, so it is left alone. Name another file.")
                 self._file.execute("PRAGMA synchronous = OFF")
                 self._file.execute("CREATE TABLE IF NOT EXISTS embedded (hash BLOB PRIMARY KEY, vector BLOB NOT NULL)")
         except sqlite3.Error as error:

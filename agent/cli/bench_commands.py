@@ -86,8 +86,9 @@ def retention(
     from ..bench.savings import chat_savings
     from ..plots import check_plot, write_plot
 
+    maker = "camer bench retention"
     if plot:
-        check_plot(plot)
+        check_plot(plot, maker)
     embedder, answerer = _cached_minilm(), _answerer(options, longest_reply=300)
     makers = bench.methods(embedder, answerer, with_mem0="mem0" in (names or ()) or find_spec("mem0") is not None)
     for name in (name for name in names or () if name not in makers):
@@ -117,7 +118,7 @@ def retention(
     options.emit(results, lambda: bench_views.show_retention(results))
     _tell_cost(answerer)
     if plot and (panels := bench.panels({name: trace for name, trace in traces.items() if trace})):
-        write_plot(plot, panels)
+        write_plot(plot, maker, panels)
     elif plot:
         raise InputError("None of these methods has weights to plot.")
 

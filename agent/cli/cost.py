@@ -46,18 +46,19 @@ def cost(
 
     if as_csv and options.json:
         raise InputError("Choose one of --csv and --json.")
-    if plot:
-        check_plot(plot)
     selected = Selected(options.flags["scope"], only, _moment("--since", since), _moment("--until", until))
     if selected.since and selected.until and selected.since >= selected.until:
         raise InputError(f"--since {since} is after --until {until}.")
     with options.open_store() as memory, memory.ledger.snapshot():
+        maker = f"camer cost {memory.maintenance.mark()}"
+        if plot:
+            check_plot(plot, maker)
         total = memory.ledger.total(selected)
         lines = memory.ledger.report(by.value, selected, None if options.json or as_csv else cost_views.ROWS_SHOWN + 1)
         timeline = memory.ledger.timeline(selected, _PLOTTED_POINTS) if plot else []
         month = memory.ledger.cost_since(start_of_month())
     if plot and timeline:  # first, since a reader such as `head` may end the command early
-        write_plot(plot, cost_views.curves(timeline))
+        write_plot(plot, maker, cost_views.curves(timeline))
     if options.json:
         output.print_json(
             cost_views.line_json(total)

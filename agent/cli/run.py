@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ...memory import InputError, shorten
+from ...memory import InputError, is_url, shorten
 from . import output, views
 from .approver import confirm
 from .ask import open_session
@@ -32,8 +32,7 @@ def run(
     timeout: Timeout = None,
 ) -> None:
     """Run a scripted job of several sessions."""
-    from ...tools.atomic import write_atomically
-    from ..scripts.junit import junit_xml
+    from ..scripts.junit import JunitReport
     from ..scripts.runner import ScriptRun
     from ..scripts.script import read_script
     from ..tasks.deadline import Deadline
@@ -42,6 +41,7 @@ def run(
 
     script = read_script(path)
     steps, given = script.only(only), dict(map(_assignment, assignments or ()))
+    report = junit and JunitReport(junit, script.name, _named_store(options))
     with ExitStack() as stack:
         if not options.flags["store"]:
             if only:
@@ -57,10 +57,18 @@ def run(
         for outcome in job.steps(PlainPrinter(show_text=False).follow, Deadline(timeout)):
             _show_progress(outcome)
     options.emit(_as_json(script.name, job, session.budget.spent), lambda: _show_table(job, session.budget.spent))
-    if junit:
-        write_atomically(junit, junit_xml(script.name, job.outcomes))
+    if report:
+        report.write(job.outcomes)
     if any(outcome.status != "passed" for outcome in job.outcomes):
         raise Failed(exit_code(job.stopped_by) if job.stopped_by else 1)
+
+
+def _named_store(options: Options) -> str:
+    """Return where the store of --store is, or nothing. A job may start it anew each time, and it is still the same."""
+    if not options.flags["store"]:
+        return ""
+    settings = options.settings
+    return settings.store_name if is_url(settings.location) else str(settings.store_path.resolve())
 
 
 def _assignment(text: str) -> tuple[str, str]:

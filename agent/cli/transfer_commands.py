@@ -118,18 +118,48 @@ def export(
     form: Annotated[Format, Option("--format", help="jsonl can be imported. md is for reading.")] = Format.jsonl,
     full: Annotated[bool, Option("--full", help="With transcripts and forgotten hashes, to move a user.")] = False,
 ) -> None:
-    """Write out this user's memories: all of them, or those that the scope sees."""
-    from ...tools.atomic import replacing
+    """Write out this user's memories. With --scope, only that scope's own."""
+    from ...memory import Export, is_part_of
+    from ...tools.atomic import replacing, require_replaceable
 
     if (markdown := form is Format.md) and full:
         raise InputError("--full is for importing, and --format md for reading. Leave one of them out.")
-    with options.open_store() as memory, closing(memory.maintenance.export(markdown=markdown, full=full)) as written:
-        lines = map(output.inert, written)
-        if file is None or str(file) == "-":
+    file = None if str(file) == "-" else file
+    if file and is_part_of(options.settings.store_path, file):
+        raise InputError(f"{file} is the store itself. Name another file.")
+    asked = Export(markdown, full, _scopes_to_export(options.loaded, full), marked=bool(file))
+    with options.open_store() as memory, closing(memory.maintenance.export(asked)) as written:
+        lines, counts = map(output.inert, written), memory.maintenance.counts_by_scope()
+        if file:
+            require_replaceable(file, memory.maintenance.is_earlier_export, "export of this store and user")
+            with replacing(file, 0o600, keep_mode=False) as target:
+                target.writelines(f"{line}\n".encode() for line in lines)
+        else:
             sys.stdout.writelines(f"{line}\n" for line in lines)
-            return
-        if file.resolve() == options.settings.store_path.resolve():
-            raise InputError(f"{file} is the store itself. Name another file.")
-        with replacing(file, mode=0o600) as target:
-            target.writelines(f"{line}\n".encode() for line in lines)
-    options.emit({"file": file}, lambda: output.note(f"Wrote {file}."))
+    left_out = {scope: count for scope, count in counts.items() if not asked.holds(scope)}
+    if file:
+        summary = {"memories": sum(counts.values()) - sum(left_out.values()), "left_out": sum(left_out.values())}
+        options.emit({"file": file, **summary}, lambda: output.note(f"Wrote {file}."))
+    if asked.scopes:
+        output.note(f"It holds {_by_scope({scope: counts.get(scope, 0) for scope in asked.scopes})}.")
+        if left_out:
+            output.note(f"Left out {_by_scope(left_out)}.")
+        if full and not asked.holds(""):
+            output.note("Left out the hashes of what was forgotten, and what searches of the memory returned.")
+
+
+def _scopes_to_export(config: "Config", full: bool) -> tuple[str, ...] | None:
+    """Return the scopes that were asked for, or None for all. A full export is the same in every folder."""
+    from ...memory import clean
+
+    scope, source = clean(config.settings.scope or ""), config.sources.get("scope", "")
+    if not scope or (full and source.startswith("scopes: ")):
+        return None
+    return (scope,) if source == "--scope" else (scope, "")
+
+
+def _by_scope(counts: dict[str, int]) -> str:
+    return ", ".join(
+        f"{output.count(count, 'memory', 'memories')} {f'of the scope {scope}' if scope else 'with no scope'}"
+        for scope, count in counts.items()
+    )

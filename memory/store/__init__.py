@@ -1,5 +1,6 @@
 """All SQL lives in this package. It is internal: programs use `Memory`."""
 
+import hashlib
 import os
 import secrets
 from collections.abc import Collection
@@ -15,7 +16,7 @@ from ..text.cleaning import clean
 from .additions import AdditionTable
 from .agent_turns import AgentTurns
 from .copies import Copies
-from .database import Database, Owner
+from .database import Database, Owner, first_salt
 from .dates import Dates
 from .erasure import Erasure
 from .forgotten import Forgotten
@@ -108,6 +109,12 @@ class Store:
         with self.database.read() as db:
             found = db.execute("SELECT DISTINCT scope FROM tallies WHERE user_id = $1", (self.owner.user,))
             return sorted(scope for (scope,) in found.fetchall())
+
+    def mark(self) -> str:
+        """Return a name for this user of this store, to put in files. It tells nothing of either."""
+        with self.database.read() as db:
+            salt = first_salt(db) or b""
+        return hashlib.blake2b(clean(self.user).encode(), digest_size=8, key=salt, person=b"mark").hexdigest()
 
     def nearest(self, vector: Vectors, limit: int | None, within: Collection[int] | None = None) -> list[int]:
         with self.database.read() as db:

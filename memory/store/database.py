@@ -145,6 +145,12 @@ class Database(Protocol):
     def close(self) -> None: ...
 
 
+def first_salt(db: Connection) -> bytes | None:
+    """Return the salt of the store's first user. It never changes, so it tells one store from another."""
+    row = db.execute("SELECT salt FROM users ORDER BY id LIMIT 1").fetchone()
+    return row and bytes(row[0])
+
+
 def marks(values: Sequence[object], after: int = 0) -> str:
     """Placeholders for `IN (...)` and `VALUES (...)`, numbered on from the `after` that the statement has."""
     return ", ".join(f"${after + number}" for number in range(1, len(values) + 1))

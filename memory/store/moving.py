@@ -1,11 +1,11 @@
 """What a full export needs beyond the memories: every exchange as it is stored, and the turns behind each memory."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from .database import among, scan
+from .database import among, marks, scan
 from .table import Table
 from .transcript import TURNS
 
@@ -15,12 +15,12 @@ _TURN = ("id", "role", "text", "source", "at")
 
 
 class Moving(Table):
-    def count_exchanges(self) -> int:
-        within, key = self._reach()
+    def count_exchanges(self, scopes: Sequence[str] | None) -> int:
+        within, key = self._within(scopes)
         return self._one(f"SELECT count(*) FROM {_SESSIONS} WHERE {within}", *key)[0]
 
-    def exchanges(self) -> Iterator[dict[str, Any]]:
-        within, key = self._reach()
+    def exchanges(self, scopes: Sequence[str] | None) -> Iterator[dict[str, Any]]:
+        within, key = self._within(scopes)
         select = f"""SELECT exchanges.id, scope, name, kind, rules_in, project, status, tokens, to_remember
                      FROM {_SESSIONS} WHERE {self._unindexed}{within}"""
         for page in scan(self._database, select, "exchanges.id", key):
@@ -35,6 +35,19 @@ class Moving(Table):
         for memory, session, at, turn in self._all(sql):
             found[memory].append({"session": session or None, "at": at, "turn": turn})
         return found
+
+    def counts(self) -> dict[str, int]:
+        """Return how many memories the user has in each scope that has any."""
+        sql = "SELECT scope, sum(memories) FROM tallies WHERE user_id = $1 GROUP BY scope"
+        return {scope: count for scope, count in sorted(self._all(sql, self._owner.user)) if count}
+
+    def texts(self, ids: Iterable[int]) -> dict[int, str]:
+        """Return the texts of these memories, from all of the user's scopes."""
+        sql = f"SELECT id, text FROM memories WHERE id IN ({among(ids)}) AND {self._unindexed}user_id = $1"
+        return dict(self._all(sql, self._owner.user))
+
+    def latest_memory(self) -> int:
+        return self._one("SELECT coalesce(max(id), 0) FROM memories WHERE user_id = $1", self._owner.user)[0]
 
     def copies(self, session: str, role: str, text: str, at: datetime) -> list[tuple[int, int]]:
         """The turn and exchange of each time that this very turn is stored."""
@@ -55,6 +68,7 @@ class Moving(Table):
                      VALUES ($1, $2, $3, $4, $5, $6)"""
             db.execute(sql, (memory, *self._owner.key, session, turn, at.isoformat()))
 
-    def _reach(self) -> tuple[str, tuple[object, ...]]:
-        """From inside a scope, only what it sees."""
-        return (self._owner.visible, self._owner.key) if self._owner.scope else ("user_id = $1", (self._owner.user,))
+    def _within(self, scopes: Sequence[str] | None) -> tuple[str, tuple[object, ...]]:
+        """Return the condition for these scopes of the user's, or with None for all, and its parameters."""
+        narrowed = f" AND scope IN ({marks(scopes, 1)})" if scopes else ""
+        return f"user_id = $1{narrowed}", (self._owner.user, *(scopes or ()))

@@ -4,41 +4,67 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from ..records import USER
+from ..records import MEMORY_TOOLS, TOOL, USER
 from ..store import Store
 from .own_format import FULL, ExchangeLine, ForgottenLine, Header, KeywordLine, MemoryLine
 
+MARKDOWN_TITLE = "# Memories"
+
 _PAGE = 500
+_LEFT_OUT = "[left out of the export]"
 _MARKUP = re.compile(r"[\\`*_\[\]<>&#!|~]")
 
 
-def json_lines(store: Store, *, full: bool = False) -> Iterator[str]:
+@dataclass(frozen=True)
+class Export:
+    """What an export holds, and in which form."""
+
+    markdown: bool = False
+    full: bool = False
+    scopes: tuple[str, ...] | None = None
+    """None stands for all of the user's scopes, and the empty name for the unscoped memories."""
+    marked: bool = False
+    """Whether it names the store and user that it is from, so that their next export may replace it."""
+
+    def holds(self, scope: str) -> bool:
+        return self.scopes is None or scope in self.scopes
+
+
+def json_lines(store: Store, asked: Export) -> Iterator[str]:
     """Call it inside one read of the store."""
-    views, clock = _views(store), store.memories.clock()
-    count = sum(len(ids) for _, ids in views)
+    views, clock, full = _views(store, asked), store.memories.clock(), asked.full
+    header = Header(
+        clock=clock, memories=sum(len(ids) for _, ids in views), store=store.mark() if asked.marked else None
+    )
     if full:
-        yield _written(Header(camer_export=FULL, clock=clock, memories=count, exchanges=store.moving.count_exchanges()))
-        for exchange in store.moving.exchanges():
-            yield _written(ExchangeLine.model_validate(exchange | {"scope": exchange["scope"] or None}))
-    else:
-        yield _written(Header(clock=clock, memories=count))
+        header.camer_export, header.exchanges = FULL, store.moving.count_exchanges(asked.scopes)
+    yield _written(header)
+    for exchange in store.moving.exchanges(asked.scopes) if full else ():
+        line = ExchangeLine.model_validate(exchange | {"scope": exchange["scope"] or None})
+        yield _written(line if asked.holds("") else _without_lookups(line))
     yield from map(_written, _memories(views, full=full))
     for view, _ in views:
         for word, entry in sorted(view.keywords.of_scope(view.owner.scope).items()):
             scope, idle = view.owner.scope or None, clock - entry.turn
             yield _written(KeywordLine(keyword=word, scope=scope, weight=entry.weight, uses=entry.uses, idle=idle))
-    if full:
+    if full and not asked.holds(""):
+        # A hash names no scope, and with the salt its holder could test guesses at all that the user has forgotten.
+        yield _written(ForgottenLine(forgotten=(), salts=()))
+    elif full:
         digests, salts = (tuple(map(bytes.hex, each)) for each in (store.forgotten.digests(), store.forgotten.salts()))
         yield _written(ForgottenLine(forgotten=digests, salts=salts))
 
 
-def markdown_lines(store: Store) -> Iterator[str]:
-    yield "# Memories"
+def markdown_lines(store: Store, asked: Export) -> Iterator[str]:
+    yield MARKDOWN_TITLE
+    if asked.marked:
+        yield f"<!-- camer export {store.mark()} -->"
     section = None
-    for line in _memories(_views(store)):
+    for line in _memories(_views(store, asked)):
         if section != (section := f"{line.at:%Y-%m-%d}" + (f", scope {_plain(line.scope)}" if line.scope else "")):
             yield from ("", f"## {section}")
         marks = {
@@ -53,9 +79,17 @@ def markdown_lines(store: Store) -> Iterator[str]:
         yield from (f"> {_plain(each)}".rstrip() for each in line.text.splitlines())
 
 
-def _views(store: Store) -> list[tuple[Store, list[int]]]:
-    """Each scope with its own ids. From inside a scope, only what it sees."""
-    scopes = [scope for scope in store.scopes() if not store.owner.scope or scope in ("", store.owner.scope)]
+def _without_lookups(exchange: ExchangeLine) -> ExchangeLine:
+    """Blank what the memory's own tools returned, since they quote the unscoped memories too."""
+    for turn in exchange.turns:
+        if turn.role == TOOL and (turn.source or "").startswith(MEMORY_TOOLS):
+            turn.text = _LEFT_OUT
+    return exchange
+
+
+def _views(store: Store, asked: Export) -> list[tuple[Store, list[int]]]:
+    """Each scope that was asked for, with its own ids."""
+    scopes = filter(asked.holds, store.scopes())
     return [(view, view.revisions.added_since(0, 2**62)) for view in map(store.view, scopes)]
 
 

@@ -27,6 +27,8 @@ class Header(_Line):
     clock: Count
     memories: Count
     exchanges: Count | None = None
+    store: str | None = None
+    """The mark of the store and user that wrote the file. Only they replace it."""
 
 
 class Mention(_Line):

@@ -9,7 +9,7 @@ from ..core import Core
 from ..errors import StoreError
 from ..models.embedder import Embedder, OnnxMiniLM
 from ..store import indexes
-from ..transfer import export, importer, syncing
+from ..transfer import earlier_exports, export, importer, syncing
 from . import review, tidying
 
 
@@ -21,11 +21,13 @@ class Maintenance:
         self.next_review, self.import_source = partial(review.next_review, core), partial(importer.import_source, core)
         self.records_of_notes = partial(syncing.records_of, core.store)
         self.back_up, self.scrub = self._database.back_up, self._database.scrub
+        self.mark, self.counts_by_scope = core.store.mark, core.store.moving.counts
+        self.is_earlier_export = partial(earlier_exports.is_earlier_export, core.store)
         self.kept_copies = self._database.kept_copies
 
-    def export(self, *, markdown: bool, full: bool = False) -> Generator[str]:
+    def export(self, asked: export.Export) -> Generator[str]:
         with self._database.read():
-            yield from export.markdown_lines(self._store) if markdown else export.json_lines(self._store, full=full)
+            yield from (export.markdown_lines if asked.markdown else export.json_lines)(self._store, asked)
 
     def stats(self) -> dict[str, Any]:
         return asdict(self._store.memories.stats()) | {"bytes": self._database.size()}

@@ -34,7 +34,7 @@ def reports(folder: Path, calls: int) -> Iterator[Figure]:
 
 def ledger_of(folder: Path, calls: int) -> Path:
     """A year of calls, in three scopes and to three models. One that an earlier run left is used again."""
-    path, draft = folder / f"ledger-{calls}.db", folder / "draft.db"
+    path, draft = folder / f"ledger-{calls}.db", folder / ".camer-bench-draft.db"
     if path.exists():
         return path
     draft.unlink(missing_ok=True)

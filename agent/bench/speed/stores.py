@@ -41,7 +41,7 @@ class _WordSums:
 
 def store_of(folder: Path, memories: int) -> Path:
     """One that an earlier run left in `folder` is used again."""
-    path, draft = folder / f"{memories}.db", folder / "draft.db"
+    path, draft = folder / f"{memories}.db", folder / ".camer-bench-draft.db"
     if not path.exists():
         draft.unlink(missing_ok=True)
         embedder = minilm() if memories <= _REAL_VECTORS_UP_TO else _WordSums()

@@ -13,11 +13,11 @@ from ...errors import CamerError, StoreError
 from ..database import OVERTAKEN, Connection, Cursor, Dialect, Owner, VectorIndex
 from ..migrations import MIGRATIONS
 from . import copying
-from .files import appearing, beside, is_read_only, kept_copies
+from .backups import APPLICATION_ID, is_closed_store, why_not_replaceable, write_sealed
+from .files import appearing, beside, is_part_of, is_read_only, kept_copies
 from .vector_blocks import code_older
 from .vectors import VectorCache, VisibleVectors
 
-_APPLICATION_ID = int.from_bytes(b"CAMR")
 _BUSY_SECONDS = 30
 _CACHE_KIB = 16 << 10  # the default 2 MB is less than the pages of two searches
 _DETACHED_CACHE_KIB = 256 << 10
@@ -138,13 +138,17 @@ class SqliteDatabase:
             self._db.execute("VACUUM")
 
     def back_up(self, target: Path) -> None:
-        if self._path and target.resolve() in [beside(self._path, each) for each in ("", "-wal", "-shm")]:
+        if self._path and is_part_of(self._path, target):
             raise StoreError(f"{target} is the store itself. Name another file for the copy.")
-        if target.exists() and not _is_replaceable(target):
-            raise StoreError(f"{target} exists and is no earlier backup, so it is left alone. Name another file.")
+        with self.read() as db:
+            if target.exists() and (reason := why_not_replaceable(target, db)):
+                raise StoreError(f"{target} {reason}, so it is left alone. Name another file, or delete that one.")
+        self._copy_to(target)
+
+    def _copy_to(self, target: Path) -> None:
         try:
-            with appearing(target, self._path) as file:
-                self.dump(file, target)
+            with appearing(target, self._path) as file, self._lock:
+                write_sealed(self._db, file, target)
         except (sqlite3.Error, OSError) as error:
             reason = getattr(error, "strerror", None) or error
             raise StoreError(f"Cannot write {target}: {reason}. The store is unchanged.") from error
@@ -223,7 +227,9 @@ class SqliteDatabase:
         if version < len(MIGRATIONS):
             backup = beside(self._file, f".format-{version}") if version and self._file else None
             if backup:
-                self.back_up(backup)
+                if backup.exists() and not is_closed_store(backup):
+                    raise StoreError(f"{backup} is in the way of the copy that an upgrade makes. Move it elsewhere.")
+                self._copy_to(backup)
             self._migrate(backup)
             if backup:
                 backup.unlink(missing_ok=True)
@@ -237,7 +243,7 @@ class SqliteDatabase:
                 code_older(db, key)
             if backup and (faults := self.faults()):
                 raise StoreError(f"{self._path} could not be upgraded: {faults[0]}. It is unchanged, as is {backup}.")
-            db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
     def _version(self) -> int:
@@ -247,7 +253,7 @@ class SqliteDatabase:
             (objects,) = db.execute("SELECT count(*) FROM sqlite_schema").fetchone()
         # SQLite takes a file of one byte for an empty database.
         blank = not (application or version or objects) and not (self._path and self._path.stat().st_size == 1)
-        if application != _APPLICATION_ID and not blank:
+        if application != APPLICATION_ID and not blank:
             raise StoreError(f"{self._path} {_ADVICE[sqlite3.SQLITE_NOTADB]}")
         if version > len(MIGRATIONS):
             raise StoreError(
@@ -295,15 +301,6 @@ def _create_privately(path: Path) -> None:
         raise StoreError(f"Cannot create {path}: {error.strerror}. Choose another place with --store.") from error
     if not path.is_file():
         raise StoreError(f"{path} is not a file. Give --store a file's path, such as {path.parent / 'memory.db'}.")
-
-
-def _is_replaceable(path: Path) -> bool:
-    """An empty file, or a camer store that no one has open."""
-    if not path.is_file() or beside(path, "-wal").exists():
-        return False
-    with path.open("rb") as file:
-        header = file.read(72)
-    return not header or int.from_bytes(header[68:]) == _APPLICATION_ID
 
 
 def _not_rewritten(error: sqlite3.Error) -> str:

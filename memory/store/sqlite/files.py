@@ -19,6 +19,12 @@ def beside(path: Path, suffix: str) -> Path:
     return real.with_name(real.name + suffix)
 
 
+def is_part_of(store: Path, path: Path) -> bool:
+    """Whether the path is the store's file, under any name, or one that SQLite keeps beside it."""
+    parts = [beside(store, suffix) for suffix in ("", "-wal", "-shm", "-journal")]
+    return path.resolve() in parts or (path.exists() and store.exists() and path.samefile(store))
+
+
 def is_read_only(store: Path) -> bool:
     """A write needs the folder too, for the log."""
     return os.access(store, os.R_OK) and not (os.access(store, os.W_OK) and os.access(store.resolve().parent, os.W_OK))

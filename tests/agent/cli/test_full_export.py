@@ -11,11 +11,11 @@ CODE, BEES = "The padlock opens with 9321.", "I keep bees in the orchard."
 OTHER = ("--store", "other.db")
 
 
-def converse(store, message, session="farm", scope=None):
+def converse(store, message, session="farm", scope=None, tool="shell grep"):
     with Memory.open(store, scope=scope) as memory:
         transcript = memory.transcript
         exchange, _ = transcript.begin(session, "chat", message, [])
-        transcript.append(exchange, "tool", f"Looked up: {message}", "shell grep")
+        transcript.append(exchange, "tool", f"Looked up: {message}", tool)
         transcript.close(exchange, "answered", "Orchards suit them well.", 42)
         transcript.remember_pending()
 
@@ -76,3 +76,38 @@ def test_what_was_said_again_after_forgetting_moves_too(camer, store):
     converse("other.db", BEES)
     camer("memory", "import", "-", stdin=full(camer, *OTHER))
     assert BEES in [each["text"] for each in camer("memory", "list", "--json").json]
+
+
+@pytest.mark.parametrize("form", [(), ("--full",), ("--format", "md")])
+def test_an_export_of_a_scope_holds_that_scope_alone_and_says_what_it_left_out(camer, store, form):
+    converse(store, BEES)
+    converse(store, "The boiler is leaking.", scope="home")
+    converse(store, "The staging server is in Frankfurt.", scope="work")
+    run = camer("memory", "export", "--scope", "work", *form)
+    assert [word for word in ("Frankfurt", "bees", "boiler") if word in run.out] == ["Frankfurt"]
+    assert "Left out 2 memories with no scope, 2 memories of the scope home." in run.err
+    summary = camer("memory", "export", "work.txt", "--scope", "work", "--json", *form).json
+    assert (summary["memories"], summary["left_out"]) == (2, 4)
+
+
+def test_a_full_export_of_a_scope_has_no_salt_and_nothing_that_a_search_found(camer, store):
+    camer("memory", "add", CODE)
+    camer("memory", "forget", "--containing", "9321", "--yes")
+    converse(store, "The hives face south.", scope="work", tool='search_memory {"query": "hives"}')
+    exported = full(camer, "--scope", "work")
+    assert "Looked up" not in exported
+    assert json.loads(exported.splitlines()[-1]) == {"forgotten": [], "salts": []}
+    assert camer("memory", "import", "-", "--json", *OTHER, stdin=exported).json["memories"] == 2
+
+
+def test_the_scope_of_a_folder_narrows_a_plain_export_but_not_a_full_one(camer, store, configure):
+    converse(store, BEES)
+    converse(store, "The boiler is leaking.", scope="home")
+    converse(store, "The staging server is in Frankfurt.", scope="work")
+    whole = full(camer)
+    configure(scopes={str(Path.cwd()): "work"})
+    assert full(camer) == whole
+    plain = camer("memory", "export")
+    assert [word for word in ("Frankfurt", "bees", "boiler") if word in plain.out] == ["Frankfurt", "bees"]
+    assert "Left out 2 memories of the scope home." in plain.err
+    assert "bees" not in full(camer, "--scope", "work")
