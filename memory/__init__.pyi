@@ -10,7 +10,7 @@ from .errors import (
     first_line as first_line,
 )
 from .extras import MissingExtra as MissingExtra, require as require
-from .locations import is_url as is_url, without_password as without_password
+from .locations import is_url as is_url, url_fault as url_fault, without_password as without_password
 from .media import MOST_MEDIA_BYTES as MOST_MEDIA_BYTES, MOST_PAGES as MOST_PAGES, Media as Media
 from .memory import Memory as Memory, open_memory as open_memory
 from .models.embedder import Embedder as Embedder, embedder_for as embedder_for

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from .errors import SettingsError
+from .locations import without_password
 
 Location = tuple[int | str, ...]
 M = TypeVar("M", bound=BaseModel)
@@ -41,13 +42,15 @@ def validate(
         name = ".".join(map(str, fault["loc"]))
         reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         if fault["type"] == "extra_forbidden":
-            problem = f"unknown {noun} '{name}'.{suggest(str(fault['loc'][-1]), _names(model, fault['loc']))}"
+            nearest = suggest(str(fault["loc"][-1]), _names(model, fault["loc"]))
+            problem = f"unknown {noun} '{without_password(name)}'.{nearest}"
         elif fault["type"] == "missing":
             problem = f"{noun} '{name}' is missing."
         elif isinstance(fault["input"], Mapping) and fault["type"] == "value_error":
             problem = f"{reason}."
         else:
-            shown = re.sub(r"(?<=://)[^/@]*@", "***@", "{input!r}".format_map(fault))[:80]
+            shown = "{input!r}".format_map(fault)
+            shown = (without_password(shown) if name == "store" else re.sub(r"(?<=://)[^/@]*@", "***@", shown))[:80]
             problem = f"{noun} '{name}' cannot be {shown}: {reason}."
         place = origin(fault["loc"])
         raise SettingsError(f"{place}: {problem}" if place else problem[0].upper() + problem[1:]) from None

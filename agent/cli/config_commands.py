@@ -54,7 +54,8 @@ def _save(options: Options, name: str, value: str | None) -> None:
     path = options.config or default_config_path()
     save_settings(path, {name: value})
     done = f"Removed {name} from {path}." if value is None else f"Saved {name} in {path}."
-    options.emit({"name": name, "value": value and without_password(value), "file": path}, lambda: output.say(done))
+    shown = without_password(value) if value and name in ("store", "api_base") else value
+    options.emit({"name": name, "value": shown, "file": path}, lambda: output.say(done))
 
 
 def _written(value: object) -> str:

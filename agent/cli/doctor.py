@@ -45,6 +45,8 @@ def doctor(
 
 def _settings(options: Options) -> str:
     path = options.loaded.path
+    if options.loaded.exposes_a_secret():
+        return f"{path}\nIt holds a password or a token, and every user can read it. Run: chmod 600 {path}"
     return f"{path}" if path.exists() else f"defaults, as there is no {path}"
 
 

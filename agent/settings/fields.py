@@ -105,7 +105,9 @@ class StoreSettings(Strict):
     @property
     def location(self) -> str:
         """A path, or a URL that may hold a password. For a message, use `store_name`."""
-        return self.store if self.store and is_url(self.store) else str(self.store_path)
+        if self.store and is_url(self.store):
+            return self.store
+        return str(path.absolute() if is_url(path := self.store_path) else path)  # a Path drops the ./ that marked it
 
     @property
     def store_name(self) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import stat
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,21 @@ from typing import Any, cast
 
 from ruamel.yaml import YAML
 
-from ...memory import PRESETS, Location, MemorySettings, SettingsError, checkout_of, decoded, is_url, suggest, validate
-from ...tools.atomic import write_atomically
+from ...memory import (
+    PRESETS,
+    Location,
+    MemorySettings,
+    SettingsError,
+    checkout_of,
+    decoded,
+    has_secret,
+    is_url,
+    suggest,
+    url_fault,
+    validate,
+    without_password,
+)
+from ...tools.atomic import replacing
 from .fields import SMALL_WINDOW, Settings, default_config_path
 from .yaml_file import read_yaml
 
@@ -41,6 +55,11 @@ class Config:
         """The entry of `paused` that covers the folder. A repository's covers its worktrees, wherever they are."""
         places = (folder, Path(checkout_of(folder).project)) if self.settings.paused else ()
         return next(filter(None, (_enclosing(self.settings.paused, self.path.parent, each) for each in places)), None)
+
+    def exposes_a_secret(self) -> bool:
+        """Whether the file holds a password or a token, and every user of the machine may read it."""
+        is_open = os.name == "posix" and self.path.is_file() and bool(self.path.stat().st_mode & stat.S_IROTH)
+        return is_open and _holds_a_secret(read_yaml(self.path).data)
 
     def set_in(self, section: str) -> list[str]:
         """The names in a section whose values the user chose."""
@@ -111,6 +130,8 @@ def save_settings(path: Path, values: Mapping[str, str | list[str] | None]) -> N
     """Set values in the file, or remove those that are None. Its comments and other values stay."""
     given = {name: value for name, value in values.items() if value is not None}
     checked = _flat(validate(Settings, _nested(given)).model_dump(mode="json"))
+    if is_url(store := checked.get("store", "")) and (fault := url_fault(store)):
+        raise SettingsError(fault)
     yaml: Any = YAML()
     document: Any = {}
     comments = ""
@@ -128,14 +149,22 @@ def save_settings(path: Path, values: Mapping[str, str | list[str] | None]) -> N
         if name in given:
             section[key] = checked.get(name)
         elif section.pop(key, None) is None and name not in NAMES:
-            raise SettingsError(f"Unknown setting '{name}'.{suggest(name, NAMES)}")
+            raise SettingsError(f"Unknown setting '{without_password(name)}'.{suggest(name, NAMES)}")
     text = io.StringIO(comments)
     text.seek(0, io.SEEK_END)
     yaml.dump(document, text)
     try:
-        write_atomically(path, text.getvalue().encode())
+        is_private = _holds_a_secret(document) or has_secret(text.getvalue())
+        with replacing(path, 0o600 if is_private else 0o666, keep_mode=not is_private) as file:
+            file.write(text.getvalue().encode())
     except OSError as error:
         raise SettingsError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _holds_a_secret(values: Mapping[str, Any]) -> bool:
+    """Whether a config file's values include a password or a token."""
+    urls = (str(values.get(name)) for name in ("store", "api_base"))
+    return bool(values.get("serve_tokens")) or any(without_password(url) != url for url in urls)
 
 
 def is_other_provider(saved: str, chosen: str) -> bool:

@@ -10,7 +10,7 @@ from typing import Self
 
 from ..errors import InputError, StoreError
 from ..extras import require
-from ..locations import is_url, without_password
+from ..locations import is_url, url_fault
 from ..method import Ints, Vectors
 from ..text.cleaning import clean
 from .additions import AdditionTable
@@ -140,10 +140,8 @@ class Store:
 
 
 def _server(url: str) -> Database:
-    if not url.startswith(("postgresql://", "postgres://")):
-        raise StoreError(
-            f"Cannot open {without_password(url)}. A store is a file's path, or a URL that starts with postgresql://"
-        )
+    if fault := url_fault(url):
+        raise StoreError(fault)
     require("postgres", "psycopg", "psycopg_pool")
     from .postgres.database import PostgresDatabase
 

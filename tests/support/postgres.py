@@ -3,8 +3,10 @@
 import itertools
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
@@ -26,6 +28,12 @@ def programs():
     return give_up("no PostgreSQL with pgvector: set POSTGRES_BIN to the folder of its pg_ctl")
 
 
+def _signal(pids, number):
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+
 class Postgres:
     def __init__(self):
         self._programs, self.port, self._names = programs(), free_port(), itertools.count()
@@ -44,6 +52,20 @@ class Postgres:
     def stop(self):
         self._run("pg_ctl", "stop", "-m", "fast")
 
+    @contextmanager
+    def frozen(self, *pids):
+        """Suspends these processes of the server, or all. Its port still takes connections, and nothing answers."""
+        if not pids:
+            postmaster = (self._folder / "data" / "postmaster.pid").read_text().split()[0]
+            os.kill(int(postmaster), signal.SIGSTOP)  # first, so that it starts no further child
+            children = subprocess.run(["pgrep", "-P", postmaster], capture_output=True, text=True).stdout.split()
+            pids = [int(pid) for pid in (*children, postmaster)]
+        try:
+            _signal(pids, signal.SIGSTOP)
+            yield
+        finally:
+            _signal(pids, signal.SIGCONT)
+
     def close(self):
         self.stop()
         shutil.rmtree(self._folder)
@@ -55,8 +77,8 @@ class Postgres:
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             connection.execute(sql)
 
-    def new_database(self, owner="camer"):
-        self.execute(f"CREATE DATABASE {(name := f'test{next(self._names)}')} OWNER {owner}")
+    def new_database(self, owner="camer", options=""):
+        self.execute(f"CREATE DATABASE {(name := f'test{next(self._names)}')} OWNER {owner} {options}")
         return self.url(name, owner)
 
     def _run(self, program, *arguments):

@@ -1,7 +1,6 @@
 """A PostgreSQL database with pgvector, which processes on several machines can share."""
 
 import logging
-import re
 import threading
 import time
 import zlib
@@ -15,7 +14,7 @@ from weakref import WeakValueDictionary
 import psycopg
 from psycopg import RawCursor
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.errors import DeadlockDetected, SerializationFailure
+from psycopg.errors import ConnectionTimeout, DeadlockDetected, InsufficientPrivilege, SerializationFailure
 from psycopg.sql import quote
 from psycopg.types.numeric import NumericBinaryLoader
 from psycopg_pool import ConnectionPool, PoolTimeout
@@ -23,12 +22,20 @@ from psycopg_pool import ConnectionPool, PoolTimeout
 from ...errors import StoreError, StoreUnavailable, first_line
 from ...locations import without_password
 from ..database import OVERTAKEN, Connection, Cursor, Owner, VectorIndex
-from .schema import DIALECT, EVERYONE, enter_schema, migrate
+from .connection import WatchedConnection
+from .schema import DIALECT, EVERYONE, drop_text_statistics, enter_schema, migrate, require_utf8, sampled_columns
 from .vectors import PostgresVectors
 
 _POOL_SIZE = 10
 _BUSY_SECONDS = 30
 _NOTICING_AN_OUTAGE = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 5, "keepalives_interval": 5}
+
+
+@dataclass
+class _Silence:
+    """When a thread last gave up on the server."""
+
+    at: float = float("-inf")
 
 
 @dataclass(frozen=True)
@@ -40,17 +47,26 @@ class PostgresDatabase:
     _pool: ConnectionPool[Any]
     _held: threading.local
     _writers: WeakValueDictionary[str, Any] = field(default_factory=WeakValueDictionary[str, Any])
+    _silence: _Silence = field(default_factory=_Silence)
     _user: str = ""
 
     @classmethod
     def open(cls, url: str) -> "PostgresDatabase":
         name, options = without_password(url), _options(url)
-        with _explained(name), psycopg.connect(**options) as connection:
+        with _explained(name), WatchedConnection.connect(**options) as connection:
+            require_utf8(connection, name)
             migrate(connection, name)
+            drop_text_statistics(connection)
         logging.getLogger("psycopg").setLevel(logging.CRITICAL)
         # A short reconnect_timeout keeps the pool from backing off for minutes after an outage.
         pool = ConnectionPool[Any](
-            kwargs=options, min_size=1, max_size=_POOL_SIZE, configure=_configure, reconnect_timeout=1, open=True
+            connection_class=WatchedConnection,
+            kwargs=options,
+            min_size=1,
+            max_size=_POOL_SIZE,
+            configure=_configure,
+            reconnect_timeout=1,
+            open=True,
         )
         return cls(name, options, pool, threading.local())
 
@@ -69,7 +85,8 @@ class PostgresDatabase:
                 yield held
             return
         # One user's writers queue here, and not in the pool.
-        with self._writers.setdefault(self._user, threading.RLock()), self._transaction(f"BEGIN; {locking}") as db:
+        queue, queued_at = self._writers.setdefault(self._user, threading.RLock()), time.monotonic()
+        with queue, self._transaction(f"BEGIN; {locking}", queued_at) as db:
             db.locks.add(locking)
             yield db
 
@@ -77,7 +94,13 @@ class PostgresDatabase:
         return PostgresVectors(owner)
 
     def faults(self) -> list[str]:
-        """The server keeps its own files and constraints sound."""
+        """The server keeps its own files and constraints sound. Raises if it samples text, which opening ends."""
+        with self.read() as db:
+            if sampled := sampled_columns(db):
+                raise StoreError(
+                    f"{self._name} keeps samples of {'.'.join(sampled[0][:2])} in pg_stats, where forgetting does not "
+                    "reach.\nRun camer doctor once as the role that owns the tables, with no view on that column."
+                )
         return []
 
     def scrub(self, *, thorough: bool) -> str | None:
@@ -96,24 +119,31 @@ class PostgresDatabase:
             return db.execute(sql).fetchone()[0]
 
     def close(self) -> None:
-        self._pool.close()
+        self._pool.close(timeout=0.5)  # its workers may be waiting for a server that is frozen
 
     @contextmanager
-    def _transaction(self, begin: str) -> Generator["_Transaction"]:
+    def _transaction(self, begin: str, queued_at: float = float("inf")) -> Generator["_Transaction"]:
         with _explained(self._name):
             if held := getattr(self._held, "transaction", None):
                 yield held
                 return
-            connection = self._begun(begin)
+            if queued_at < self._silence.at:  # or a queue of writers would each wait out the timeout in turn
+                raise ConnectionTimeout("the server has stopped answering")
+            connection = None
             try:
+                connection = self._begun(begin)
                 self._held.transaction = _Transaction(connection)
                 yield self._held.transaction
                 connection.commit()
+            except ConnectionTimeout:
+                self._silence.at = time.monotonic()
+                raise
             finally:
                 self._held.transaction = None
-                with suppress(psycopg.Error):
-                    connection.rollback()
-                self._pool.putconn(connection)
+                if connection:
+                    with suppress(psycopg.Error):
+                        connection.rollback()
+                    self._pool.putconn(connection)
 
     def _begun(self, begin: str) -> Any:
         """A connection that died while it was idle fails here, before anything is lost, and the next is tried."""
@@ -130,7 +160,7 @@ class PostgresDatabase:
             except BaseException as error:
                 connection.close()
                 self._pool.putconn(connection)
-                if not isinstance(error, psycopg.OperationalError):
+                if isinstance(error, ConnectionTimeout) or not isinstance(error, psycopg.OperationalError):
                     raise
         raise StoreUnavailable(f"{self._name} has been busy for {_BUSY_SECONDS} s. Try again.")
 
@@ -189,12 +219,12 @@ def _configure(connection: Any) -> None:
 
 
 def _options(url: str) -> dict[str, Any]:
-    """libpq's own errors would quote the URL, or a part of a password that it took for the host."""
-    with suppress(psycopg.Error):
-        if "@" not in url.partition("?")[0] or re.fullmatch(r"\w+://[^@/?]*@[^@]*", url):
-            return {**_NOTICING_AN_OUTAGE, **conninfo_to_dict(url), "autocommit": True, "cursor_factory": RawCursor}
+    """Return the arguments to connect with. libpq's own error for a bad URL would quote it, password and all."""
+    fixed = {"autocommit": True, "cursor_factory": RawCursor, "client_encoding": "UTF8"}
+    with suppress(psycopg.Error, UnicodeError):
+        return {**_NOTICING_AN_OUTAGE, **conninfo_to_dict(url), **fixed}
     raise StoreError(
-        f"{without_password(url)} is not a valid URL. In a password, write @ as %40, / as %2F and % as %25."
+        "The store is not a valid URL.\nCheck the names after its ?. In a password, write % as %25 and a space as %20."
     )
 
 
@@ -206,5 +236,10 @@ def _explained(name: str) -> Generator[None]:
         raise StoreError(f"{name} {OVERTAKEN}") from None
     except psycopg.OperationalError as error:
         raise StoreUnavailable(f"Cannot reach {name}: {first_line(error)}.\nCheck the server and the URL.") from None
+    except InsufficientPrivilege as error:
+        raise StoreError(
+            f"{name} refused camer's role: {first_line(error)}.\n"
+            "The role must own the database, or the schema camer and its tables. See docs/postgres.md."
+        ) from None
     except psycopg.Error as error:
         raise StoreError(f"{name} failed: {first_line(error)}.") from None

@@ -1,8 +1,10 @@
 """Brings a PostgreSQL database up to date. camer's tables live in a schema of their own, `camer`."""
 
+from contextlib import suppress
 from typing import Any
 
 import psycopg
+from psycopg.errors import ConnectionTimeout, FeatureNotSupported, ReadOnlySqlTransaction
 
 from ...errors import StoreError, first_line
 from ..database import Dialect
@@ -29,6 +31,14 @@ def enter_schema(connection: Any) -> None:
     connection.execute("SELECT set_config('search_path', 'camer, ' || current_setting('search_path'), false)")
 
 
+def require_utf8(connection: Any, name: str) -> None:
+    if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+        raise StoreError(
+            f"{name} has the encoding {encoding}, and camer needs UTF-8.\n"
+            "Make a database with: createdb --encoding UTF8 --template template0. To move data, see docs/postgres.md."
+        )
+
+
 def migrate(connection: Any, name: str) -> None:
     """One transaction, so a step that fails leaves the database as it was."""
     if _version(connection, name) == len(MIGRATIONS):
@@ -38,6 +48,8 @@ def migrate(connection: Any, name: str) -> None:
         version = _version(connection, name)  # another process may have got here first
         try:
             connection.execute("CREATE EXTENSION IF NOT EXISTS vector")
+        except ConnectionTimeout:
+            raise
         except psycopg.Error as error:
             raise StoreError(
                 f"{name} has no pgvector: {first_line(error)}.\n"
@@ -50,6 +62,32 @@ def migrate(connection: Any, name: str) -> None:
             connection.execute(DIALECT.fill(step))
         connection.execute("DELETE FROM meta WHERE key = 'format'")
         connection.execute("INSERT INTO meta VALUES ('format', $1)", (str(len(MIGRATIONS)),))
+
+
+def sampled_columns(connection: Any) -> list[tuple[str, str, str, bool]]:
+    """Return the columns that can hold text and that ANALYZE samples: table, column, type, and if we may alter it."""
+    sql = """SELECT quote_ident(relname), quote_ident(attname), format_type(atttypid, atttypmod),
+                    pg_has_role(relowner, 'USAGE')
+             FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid JOIN pg_type ON pg_type.oid = atttypid
+             WHERE relnamespace = 'camer'::regnamespace AND relkind = 'r' AND attnum > 0
+                   AND typcategory NOT IN ('N', 'B', 'D') AND attstattarget IS DISTINCT FROM 0
+             ORDER BY 1, 2"""
+    return connection.execute(sql).fetchall()
+
+
+def drop_text_statistics(connection: Any) -> None:
+    """Keep text out of pg_stats, where forgetting cannot reach. The catalog names the columns, so none is missed."""
+    if not any(is_ours for *_, is_ours in sampled_columns(connection)):
+        return
+    with suppress(ReadOnlySqlTransaction), connection.transaction():
+        connection.execute("SELECT pg_advisory_xact_lock($1)", (EVERYONE,))
+        for table, column, kind, is_ours in sampled_columns(connection):
+            if is_ours:
+                # A target of 0 leaves old samples in place. Setting the type, even to the same, deletes them, needs no
+                # superuser and rewrites no table. A view on the column forbids it, which `camer doctor` then reports.
+                with suppress(FeatureNotSupported), connection.transaction():
+                    alter = f"ALTER TABLE camer.{table} ALTER {column}"
+                    connection.execute(f"{alter} TYPE {kind}; {alter} SET STATISTICS 0")
 
 
 def _version(connection: Any, name: str) -> int:
