@@ -145,10 +145,12 @@ class Memory:
         return self.forgetting.of_memories([found]).echoes if (found := self.get(id)) else []
 
     def forget(self, id: int, *, echoes: bool = False) -> bool:
-        """Remove it, and the exchange that it came from. Returns whether there was such a memory."""
+        """Remove it, and the exchange that it came from. Returns whether there was such a memory.
+
+        The store's file is rewritten once for a batch of calls: soon after the last, and at the latest on close.
+        """
         if found := self.get(id):
-            self._store.erasure.erase(self.forgetting.of_memories([found], echoes=echoes).selection)
-            self._store.database.scrub(thorough=False)
+            self.forgetting.carry_out_in_batch(self.forgetting.of_memories([found], echoes=echoes))
         return found is not None
 
     def __len__(self) -> int:

@@ -53,6 +53,7 @@ class Record:
     archived: bool = False
     summary: str | None = None
     superseded_by: int | None = None
+    """The memory that replaced it. Its own id, if that one has been forgotten."""
     project: str | None = None
     """The repository or folder that it was said in."""
     other_project: str | None = None

@@ -114,10 +114,10 @@ def edit(
     with options.settings.open_here() as memory:
         old = memory.editor.existing(memory_id)
         if undo:
-            memory.editor.undo(old)
-            options.emit(
-                {"ids": [old.id], "superseded": None}, lambda: output.say(f"Memory {old.id} is current again.")
-            )
+            retired = memory.editor.undo(old)
+            instead = f", and supersedes {', '.join(map(str, retired))}" if retired else ""
+            result = {"ids": [old.id], "superseded": next(iter(retired), None)}
+            options.emit(result, lambda: output.say(f"Memory {old.id} is current again{instead}."))
             return
         ids = memory.editor.edit(old, content := argument_or_stdin(text or []))
     memory_actions.tell_of_masking(content)

@@ -68,7 +68,8 @@ def _standing(record: Record) -> str:
 
 
 def _gist(record: Record, limit: int = 160) -> str:
-    return shorten(record.text, limit) + (f" (superseded by {record.superseded_by})" if record.superseded_by else "")
+    successor = "a forgotten memory" if record.superseded_by == record.id else record.superseded_by
+    return shorten(record.text, limit) + (f" (superseded by {successor})" if successor else "")
 
 
 def show_record(record: Record, history: Sequence[Record], links: Sequence[tuple[Record, str]]) -> None:
@@ -76,6 +77,7 @@ def show_record(record: Record, history: Sequence[Record], links: Sequence[tuple
         "at": when(record.at),
         "keywords": ", ".join(record.keywords),
         "weight": f"{record.weight:.3f}",
+        "superseded_by": "a forgotten memory" if record.superseded_by == record.id else record.superseded_by,
         "history": "\n".join(f"{each.id}, {each.at.date()}: {_gist(each, 80)}" for each in history)
         if history[1:]
         else None,

@@ -56,9 +56,10 @@ def memory_server(memory_of: Callable[[Context], Memory]) -> MCPServer:
         """
         with _reported():
             found = (memory := memory_of(context)).echoes(id)
-            if not memory.forget(id, echoes=echoes):
+            if (record := memory.get(id)) is None:
                 raise CamerError(f"There is no memory {id}.")
-        return render("forgotten", echoes=found, taken=echoes)
+            memory.forgetting.carry_out_in_batch(plan := memory.forgetting.of_memories([record], echoes=echoes))
+        return render("forgotten", echoes=found, taken=echoes, pins=plan.pins, history=plan.history)
 
     return server
 

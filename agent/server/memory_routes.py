@@ -71,13 +71,14 @@ def get(id: int, caller: Caller) -> Record:
 @router.delete("/{id}")
 def forget(id: int, caller: Caller, echoes: bool = False) -> dict[str, Any]:
     """With the exchange that it came from. The reply lists the assistant's echoes of it, which `echoes` takes too."""
-    found = caller.memory.echoes(id)
-    if not caller.memory.forget(id, echoes=echoes):
-        raise _missing(id)
+    found, plan = caller.memory.echoes(id), caller.memory.forgetting.of_memories([get(id, caller)], echoes=echoes)
+    caller.memory.forgetting.carry_out_in_batch(plan)
     return {
         "id": id,
         "deleted": True,
         "echoes": [{"id": each.id, "text": each.text, "deleted": echoes} for each in found],
+        "unpinned": plan.pins,
+        "still_superseded": plan.history,
     }
 
 

@@ -132,6 +132,10 @@ class Database(Protocol):
         """
         ...
 
+    def scrub_soon(self) -> None:
+        """Have a thorough scrub follow this transaction: one for a batch of calls, and at the latest on close."""
+        ...
+
     def back_up(self, target: Path) -> None: ...
 
     def kept_copies(self) -> list[Path]:

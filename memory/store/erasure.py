@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from ..text.speech import is_small_talk
 from .database import Connection, Database, Owner, among
 from .keywords import KeywordTable
+from .standing import REVOCATION, RULE_KIND
 from .table import Table
 from .transcript import TURNS, TranscriptTable
 from .writer import Writer
@@ -56,8 +57,8 @@ class Erasure(Table):
             turns = self._column(f"SELECT id FROM turns WHERE exchange_id IN ({exchanges})")
             self._note_digests(db, selection)
             db.execute(f"DELETE FROM mentions WHERE id IN ({among(selection.mentions)}) AND turn_id IS NULL")
-            self._writer.remove(selection.memories)
-            self._writer.take_back(turns)
+            self._writer.remove(selection.memories, keep_superseded=True)
+            self._writer.take_back(turns, keep_superseded=True)
             for exchange in selection.exchanges:
                 TranscriptTable(self._database, self._owner).remove(exchange)
             db.execute(f"DELETE FROM inputs WHERE id IN ({among(selection.inputs)})")
@@ -82,6 +83,32 @@ class Erasure(Table):
         """The first of its memories, whatever their scope."""
         listed = among(sorted(selection.memories)[:limit])
         return self._all(f"SELECT id, text FROM memories WHERE id IN ({listed}) ORDER BY id")
+
+    def pins(self, selection: Selection) -> list[int]:
+        return sorted(self._column(f"SELECT id FROM memories WHERE id IN ({among(selection.memories)}) AND pinned = 1"))
+
+    def history(self, selection: Selection) -> list[int]:
+        """The memories that stay, and lose the latest statement that replaced them."""
+        going = among(selection.memories)
+        sql = f"SELECT id, superseded_by FROM memories WHERE superseded_by IN ({going}) OR id IN ({going})"
+        successor: dict[int, int | None] = dict(self._all(sql))
+
+        def loses_all(memory: int) -> bool:
+            seen = {memory}
+            while (later := successor[memory]) in selection.memories and later not in seen:
+                seen.add(memory := later)
+            return later is None or later in seen
+
+        return sorted(filter(loses_all, successor.keys() - selection.memories))
+
+    def has_rules(self, selection: Selection) -> bool:
+        """Whether a rule or a revocation goes with it."""
+        turns = f"SELECT id FROM turns WHERE exchange_id IN ({among(selection.exchanges)})"
+        sql = f"""SELECT 1 FROM standing WHERE kind IN ($1, $2) AND mention_id IN (
+                      SELECT id FROM mentions WHERE memory_id IN ({among(selection.memories)})
+                      UNION ALL SELECT id FROM mentions WHERE id IN ({among(selection.mentions)})
+                      UNION ALL SELECT id FROM mentions WHERE turn_id IN ({turns})) LIMIT 1"""
+        return self._one(sql, RULE_KIND, REVOCATION) is not None
 
     def _note_digests(self, db: Connection, selection: Selection) -> None:
         for sql in (

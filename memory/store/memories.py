@@ -78,6 +78,9 @@ class MemoryTable(Table):
     def superseded_by(self, memory: int) -> list[int]:
         return self._ids("superseded_by = $3", memory)
 
+    def passages_after(self, first: int) -> list[int]:
+        return self._ids("id > $3 AND origin = $3", first)
+
     def with_fingerprint(self, fingerprint: bytes) -> int | None:
         sql = "SELECT id FROM memories WHERE user_id = $1 AND scope = $2 AND fingerprint = $3"
         row = self._one(sql, *self._owner.key, fingerprint)

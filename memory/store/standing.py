@@ -116,6 +116,9 @@ class StandingTable(Table):
         sql = f"UPDATE standing SET state = $3 WHERE memory_id = $4 AND {self._owner.visible}"
         self._change(sql, *self._owner.key, state, memory)
 
+    def drop(self, marks: Iterable[int]) -> None:
+        self._change(f"UPDATE standing SET state = 'dropped' WHERE id IN ({among(marks)})")
+
     def last_id(self) -> int:
         return self._one("SELECT coalesce(max(id), 0) FROM standing")[0]
 

@@ -146,16 +146,19 @@ class Writer(Table):
             db.execute("UPDATE memories SET superseded_by = NULL WHERE id = $1", (memory,))
         return memory
 
-    def remove(self, ids: Iterable[int]) -> None:
-        """This user's memories, of any scope, with every trace of them in the indexes."""
+    def remove(self, ids: Iterable[int], *, keep_superseded: bool = False) -> None:
+        """Remove this user's memories, of any scope, with every trace of them in the indexes.
+
+        What they superseded is current again, or with `keep_superseded` becomes its own successor.
+        """
         with self._database.write() as db:
             gone = list(ids)
             for start in range(0, len(gone), _REMOVED_AT_ONCE):
-                self._remove(db, gone[start : start + _REMOVED_AT_ONCE])
+                self._remove(db, gone[start : start + _REMOVED_AT_ONCE], keep_superseded)
             self._vectors.removed(db, gone)
             db.execute("UPDATE users SET removals = removals + 1 WHERE id = $1", (self._owner.user,))
 
-    def _remove(self, db: Connection, ids: Sequence[int]) -> None:
+    def _remove(self, db: Connection, ids: Sequence[int], keep_superseded: bool) -> None:
         sql = f"""SELECT id, scope, speaker, terms, keywords, text FROM memories
                   WHERE id IN ({among(ids)}) AND {self._unindexed}user_id = $1"""
         rows = db.execute(sql, (self._owner.user,)).fetchall()
@@ -166,13 +169,15 @@ class Writer(Table):
         words = {word for *_, keywords, text in rows for word in (*keywords.split(), *content_words(text))}
         self._keywords.drop(word for word in words if not self._lexicon.has_any(terms(word)[:1]))
         db.executemany(  # with its middle gone, a history of three statements is one of two
-            """UPDATE memories SET superseded_by = (SELECT superseded_by FROM memories AS gone WHERE gone.id = $1)
-               WHERE superseded_by = $1""",
+            f"""UPDATE memories SET superseded_by = coalesce(
+                    (SELECT nullif(superseded_by, gone.id) FROM memories AS gone WHERE gone.id = $1),
+                    {"id" if keep_superseded else "NULL"})
+                WHERE superseded_by = $1""",
             [row[:1] for row in rows],
         )
         db.execute(f"DELETE FROM memories WHERE id IN ({among(row[0] for row in rows)})")
 
-    def take_back(self, turns: Iterable[int]) -> None:
+    def take_back(self, turns: Iterable[int], *, keep_superseded: bool = False) -> None:
         """Unsay these turns. A memory that was also said at another time stays, with the date it had."""
         with self._database.write() as db:
             unsaid = db.execute(f"DELETE FROM mentions WHERE turn_id IN ({among(turns)}) RETURNING memory_id")
@@ -183,4 +188,4 @@ class Writer(Table):
                     db.execute("UPDATE memories SET at = $1 WHERE id = $2", (latest, memory))
                 else:
                     orphans.append(memory)
-            self.remove(orphans)
+            self.remove(orphans, keep_superseded=keep_superseded)

@@ -71,7 +71,7 @@ def markdown_lines(store: Store, asked: Export) -> Iterator[str]:
             "pinned": line.pinned,
             "archived": line.archived,
             "long-term": line.tier == "long",
-            f"superseded by {line.superseded_by}": line.superseded_by,
+            "superseded" + f" by {line.superseded_by}" * (line.superseded_by != line.id): line.superseded_by,
         }
         facts = [f"memory {line.id}", f"weight {line.weight:.2f}", *(mark for mark, holds in marks.items() if holds)]
         source = f", from {_plain(line.source)}" if line.source else ""

@@ -57,8 +57,8 @@ def records_of(store: Store, sources: Sequence[str]) -> list[Record]:
 def _supersede(store: Store, source: str, wanted: Collection[bytes], known: set[bytes], at: datetime | None) -> int:
     stored = {each.id: each for each in store.notes.passages(source) if each.scope == store.owner.scope}
     current = [each for each in stored.values() if each.fingerprint in wanted]
-    # What the user replaced by hand has a successor from elsewhere, and stays replaced.
-    back = [each for each in current if each.superseded_by in stored]
+    # What the user replaced by hand has a successor from elsewhere, or one that is forgotten, and stays replaced.
+    back = [each for each in current if each.superseded_by in stored and each.superseded_by != each.id]
     for each in back:
         when = (at or datetime.now().astimezone()).isoformat()
         store.revisions.update(each.id, superseded_by=None, archived=0, at=when)

@@ -1,12 +1,14 @@
 """Forgetting, as its callers see it: what else speaks of a memory, and removal that leaves no copy."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..errors import CamerError, InputError
+from ..recall import rules
 from ..records import ASSISTANT, TOOL, Record
 from ..store import Store
 from ..store.erasure import Selection
+from ..store.standing import Marked
 from ..text.cleaning import folded
 from ..text.needle import Needle
 from ..text.values import values
@@ -32,6 +34,10 @@ class Plan:
     longer_words: Mapping[int, str] = field(default_factory=dict[int, str])
     """The memories that hold the text only inside a longer word, each with that word."""
     only_in_paths: int = 0
+    pins: Sequence[int] = ()
+    """Those of its memories that are pinned."""
+    history: Sequence[int] = ()
+    """The memories that its memories superseded. They stay, and stay superseded."""
 
     @property
     def echoes(self) -> list[Record]:
@@ -59,7 +65,7 @@ class Forgetting:
         longer = {memory: word for memory, text in texts if (word := needle.longer_word(text))}
         # The doubtful ones are shown first.
         preview = sorted(texts, key=lambda pair: pair[0] not in longer)[:_PREVIEWED]
-        return Plan(selection, preview, longer_words=longer, only_in_paths=only_in_paths)
+        return replace(self._plan(selection), preview=preview, longer_words=longer, only_in_paths=only_in_paths)
 
     def of_session(self, session: str) -> Plan:
         """This scope's. With no scope, another's too, if that is the only one of the name."""
@@ -78,14 +84,50 @@ class Forgetting:
     def carry_out(self, plan: Plan) -> list[str]:
         """Returns what the user should know of places that it could not reach."""
         database = self._store.database
-        self._store.erasure.erase(plan.selection)
+        self._erase(plan)
         caveats = [undone] if (undone := database.scrub(thorough=True)) else []
         if plan.selection:
             caveats += [f"{copy} may still hold it. Delete that copy if you can." for copy in database.kept_copies()]
         return caveats
 
+    def carry_out_in_batch(self, plan: Plan) -> None:
+        """Erase at once, and leave the slow rewrite of the file until the calls pause or the store is closed."""
+        self._erase(plan)
+        self._store.database.scrub(thorough=False)
+
+    def _erase(self, plan: Plan) -> None:
+        with self._store.database.write():
+            erase(self._store, plan.selection)
+            self._store.database.scrub_soon()
+
     def _plan(self, selection: Selection, quoting: Sequence[Record] = ()) -> Plan:
-        return Plan(selection, self._store.erasure.texts(selection, _PREVIEWED), quoting)
+        erasure = self._store.erasure
+        preview = erasure.texts(selection, _PREVIEWED)
+        return Plan(selection, preview, quoting, pins=erasure.pins(selection), history=erasure.history(selection))
+
+
+def erase(store: Store, selection: Selection) -> None:
+    """Erase a selection. A rule that it had replaced or revoked is dropped, so that it does not hold again."""
+    with store.database.write():
+        if not store.erasure.has_rules(selection):
+            store.erasure.erase(selection)
+            return
+        before = _rules_in_force(store)
+        store.erasure.erase(selection)
+        held = {(each.scope, each.project, each.text) for each in before}
+        back = [each for each in _rules_in_force(store) if (each.scope, each.project, each.text) not in held]
+        store.standing.drop(each.id for each in back)
+
+
+def _rules_in_force(store: Store) -> list[Marked]:
+    """The rules that hold where they were given. One that a single scope or project overrides still does."""
+    found: list[Marked] = []
+    for scope in store.scopes():
+        given = rules.given(store.view(scope), None)
+        for project in {each.project for each in given}:
+            held = rules.in_force([each for each in given if each.project in ("", project)])
+            found += [each for each in held if (each.scope, each.project) == (scope, project)]
+    return found
 
 
 def _quoting(store: Store, records: Sequence[Record], going: Selection) -> list[Record]:

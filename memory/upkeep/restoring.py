@@ -10,6 +10,7 @@ from ..store import Store
 from ..store.sqlite.database import SqliteDatabase
 from ..store.sqlite.forgotten import Forgotten
 from ..store.sqlite.replacement import vacated
+from .forgetting import erase
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def _forget_again(database: SqliteDatabase, forgotten: Forgotten) -> int:
         selection.exchanges |= found.exchanges
         selection.inputs |= found.inputs
         if selection:
-            store.erasure.erase(selection)
+            erase(store, selection)
             erased += len(selection.memories)
     database.rewrite()  # the backup's free space can hold forgotten text too
     return erased

@@ -9,8 +9,8 @@ from . import intake, pins
 
 def edit(core: Core, old: Record, text: str) -> list[int]:
     """Store `text` in the old one's place, scope and pin included. The old text stays, as history."""
-    if old.superseded_by:
-        raise InputError(f"Memory {old.id} was already superseded by {successors(core, old)[-1].id}. Edit that one.")
+    if later := successors(core, old):
+        raise InputError(f"Memory {old.id} was already superseded by {later[-1].id}. Edit that one.")
     home = core.view(old.scope)
     speaker = USER if old.speaker in MACHINE_SPEAKERS else old.speaker
     batch = intake.prepare(home, [Turn(text, speaker, importance=max(old.importance, HIGH))])
@@ -43,16 +43,41 @@ def supersede(core: Core, old: int, new: int) -> bool:
         return True
 
 
-def undo(core: Core, record: Record) -> None:
-    """Make a superseded memory current again. Its successor stays, and hands back the pin."""
+def undo(core: Core, record: Record) -> list[int]:
+    """Make a superseded memory current again, with the pin. Returns the later edits, which become history instead.
+
+    A successor that was said in a conversation or stands in a note is no edit, and stays current beside it.
+    """
     if not record.superseded_by:
         raise CamerError(f"Memory {record.id} is not superseded. Name the old one: camer memory show {record.id}")
+    table, revisions = core.store.memories, core.store.revisions
     with core.store.database.write():
-        core.store.revisions.update(record.id, superseded_by=None)
-        for successor in successors(core, record)[:1]:
-            if successor.pinned and record.speaker not in QUOTED_SPEAKERS:
-                core.store.memories.set_pinned(successor.id, False)
+        later = successors(core, record)
+        for each in _with_passages(core, record):
+            if each.superseded_by == record.superseded_by:
+                revisions.update(each.id, superseded_by=None)
+        edits = [each for version in later if _is_an_edit(version, record) for each in _with_passages(core, version)]
+        retired = [each.id for each in edits if each.superseded_by in (None, each.id)]
+        for memory in retired:
+            revisions.update(memory, superseded_by=record.id)
+        if pinned := {each.id for each in (*later, *edits) if each.pinned}:
+            is_pinnable = record.speaker not in QUOTED_SPEAKERS
+            for memory in pinned if is_pinnable else pinned.intersection(retired):
+                table.set_pinned(memory, False)
+            if is_pinnable:
                 pins.pin(core, record.id)
+    return retired
+
+
+def _is_an_edit(version: Record, of: Record) -> bool:
+    return (
+        version.scope == of.scope and version.speaker not in MACHINE_SPEAKERS and not (version.turn or version.session)
+    )
+
+
+def _with_passages(core: Core, record: Record) -> list[Record]:
+    """The memory, and the later passages of the text that it opens."""
+    return [record, *core.store.memories.records(core.store.memories.passages_after(record.id))]
 
 
 def successors(core: Core, record: Record) -> list[Record]:

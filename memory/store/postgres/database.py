@@ -107,6 +107,9 @@ class PostgresDatabase:
         """Dead rows, the write-ahead log and backups are the administrator's to clear."""
         return None
 
+    def scrub_soon(self) -> None:
+        """As with `scrub`, there is nothing here for camer to clear."""
+
     def back_up(self, target: Path) -> None:
         raise StoreError("camer copies only a store that is a file. For PostgreSQL, use: pg_dump --schema camer")
 

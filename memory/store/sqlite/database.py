@@ -15,6 +15,7 @@ from ..migrations import MIGRATIONS
 from . import copying
 from .backups import APPLICATION_ID, is_closed_store, why_not_replaceable, write_sealed
 from .files import appearing, beside, is_part_of, is_read_only, kept_copies
+from .owed_rewrite import OwedRewrite
 from .vector_blocks import code_older
 from .vectors import VectorCache, VisibleVectors
 
@@ -67,6 +68,7 @@ class SqliteDatabase:
         self._file = None if detached or self._read_only else path
         self._lock = threading.RLock()
         self._writing = False
+        self._owed = OwedRewrite(self, self._lock, self._scrub_thoroughly)
         self._caches = WeakValueDictionary[tuple[int, str], VectorCache]()
         if self._file:
             _create_privately(self._file)
@@ -83,6 +85,8 @@ class SqliteDatabase:
                 version = self._version()  # first, so that a file which is not ours is refused unchanged
                 self.was_blank = version == 0
                 self._set_up(version)
+            if self._file:
+                self._owed.adopt_if_overdue()
         except BaseException:
             self._db.close()
             raise
@@ -120,17 +124,29 @@ class SqliteDatabase:
         if self._read_only:
             return f"{self._path} {_ADVICE[sqlite3.SQLITE_READONLY]}"
         with self._lock, self._explained():
-            undone = None
-            if thorough:
-                self._empty_log(wait=0.2)  # which gives the rewrite room
-                try:
-                    self._db.execute("VACUUM")
-                except sqlite3.OperationalError as error:
-                    undone = _not_rewritten(error)
-            in_log = self._empty_log(wait=_BUSY_SECONDS if thorough and not undone else 0.2)
-            if thorough and in_log == _READER_IN_THE_WAY:
-                raise CamerError(in_log)  # those pages hold the whole text, not stray bytes of it
-            return undone or in_log
+            if not thorough:
+                return self._empty_log(wait=0.2)
+            try:
+                undone = self._scrub_thoroughly(_BUSY_SECONDS)
+            finally:
+                self._owed.release()  # the caller tells the user what is left undone
+            if undone == _READER_IN_THE_WAY:
+                raise CamerError(undone)  # those pages hold the whole text, not stray bytes of it
+            return undone
+
+    def scrub_soon(self) -> None:
+        if self._file:
+            self._owed.incur()
+
+    def _scrub_thoroughly(self, wait: float = 1) -> str | None:
+        with self._explained(), self._owed.paying() as faults:
+            self._empty_log(wait=0.2)  # which gives the rewrite room
+            try:
+                self._db.execute("VACUUM")
+            except sqlite3.OperationalError as error:
+                faults.append(_not_rewritten(error))
+            faults += filter(None, [self._empty_log(wait=0.2 if faults else wait)])
+        return _READER_IN_THE_WAY if _READER_IN_THE_WAY in faults else next(iter(faults), None)
 
     def rewrite(self) -> None:
         """secure_delete clears what is deleted, but not the copies that moving rows between pages left behind."""
@@ -166,6 +182,8 @@ class SqliteDatabase:
 
     def close(self) -> None:
         with self._lock:
+            self._owed.pay()
+            self._owed.release()
             self._db.close()
 
     @contextmanager

@@ -96,8 +96,8 @@ class _Loader:
         self.exchanges = ExchangeLoader(self._view, report, even_forgotten)
         self._ids: dict[int | None, int] = {}
         """From the file's ids to the store's."""
-        self._awaiting: defaultdict[int, list[int]] = defaultdict(list)
-        """Memories whose successor comes later in the file."""
+        self._awaiting: defaultdict[int, list[tuple[int, bool]]] = defaultdict(list)
+        """Memories whose successor comes later in the file, each with whether this import added it."""
         self._unread: list[int] = []
 
     def add(self, lines: Sequence[MemoryLine]) -> None:
@@ -125,9 +125,9 @@ class _Loader:
                 if line.standing is None and line.speaker == USER:
                     self._unread.append(memory)
                 if line.superseded_by and line.superseded_by not in self._ids:
-                    self._awaiting[line.superseded_by].append(memory)
-                for earlier in self._awaiting.pop(line.id, ()):
-                    if known is None:
+                    self._awaiting[line.superseded_by].append((memory, known is None))
+                for earlier, is_new in self._awaiting.pop(line.id, ()):
+                    if is_new or known is None:
                         store.revisions.update(earlier, superseded_by=memory)
         self._report.memories += added
         self._report.skipped += Counter({FORGOTTEN: len(lines) - len(wanted), ALREADY_THERE: len(wanted) - added})
@@ -179,6 +179,8 @@ class _Loader:
         keywords = [word for each in line.keywords for word in storable(each).split()]
         memory = intake.store(core, intake.Batch(drafts, [vector] * len(drafts), [keywords] * len(drafts)))[0]
         links = {name: self._ids.get(getattr(line, name)) for name in ("previous", "origin", "superseded_by")}
+        if line.superseded_by and not links["superseded_by"]:
+            links["superseded_by"] = memory  # it stays history, also if its successor never comes
         core.store.revisions.update(
             memory,
             **links,
