@@ -46,11 +46,7 @@ def forget(
         if not plan.selection:
             output.note(" ".join(["Nothing matches.", *preview(plan, "")[1:]]))
         else:
-            show(plan, "Forgetting" if agreed else "This will erase")
-            if not agreed and not has_terminal():
-                raise InputError("Nothing was erased: there is no terminal to ask on. Give --yes to agree.")
-            if not agreed and not confirm("It cannot be undone. Go on?"):
-                raise CamerError("Nothing was erased.")
+            require_consent(plan, agreed=agreed)
         carry_out(memory, plan)  # also with no match, as an earlier run may have been kept from clearing the log
     gone = plan.selection
     result = {
@@ -63,6 +59,15 @@ def forget(
 
 def by_id(memory: "Memory", ids: list[int], *, echoes: bool) -> "Plan":
     return memory.forgetting.of_memories([memory.editor.existing(each) for each in dict.fromkeys(ids)], echoes=echoes)
+
+
+def require_consent(plan: "Plan", *, agreed: bool) -> None:
+    """Show what will go, and raise unless the user has agreed or does so now."""
+    show(plan, "Forgetting" if agreed else "This will erase")
+    if not agreed and not has_terminal():
+        raise InputError("Nothing was erased: there is no terminal to ask on. Give --yes to agree.")
+    if not agreed and not confirm("It cannot be undone. Go on?"):
+        raise CamerError("Nothing was erased.")
 
 
 def show(plan: "Plan", verb: str) -> None:

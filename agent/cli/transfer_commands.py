@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from ...memory import InputError
-from . import output
+from . import forget_command, output
 from .options import STORE_FLAGS, Failed, Options, command
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ def import_files(
     forget_deleted: Annotated[
         bool, Option("--forget-deleted", help="Forget the notes that are gone from these folders.")
     ] = False,
+    agreed: Annotated[bool, Option("--yes", "-y", help="With --forget-deleted: do not ask first.")] = False,
 ) -> None:
     """Bring in chats from ChatGPT, Claude, Gemini, Open WebUI, llm or coding agents, JSON, notes, or camer's export."""
     from ...memory import Report, sources
@@ -51,10 +52,14 @@ def import_files(
             output.note(f"Stopped early. {_stored(report)} Run it again to go on.")
             _list_rules(report, output.note)
             raise
+        for fault in report.faults:
+            output.error(fault)
         if forget_deleted and (records := memory.maintenance.records_of_notes(report.deleted)):
-            memory.forgetting.carry_out(memory.forgetting.of_memories(records))
-    for fault in report.faults:
-        output.error(fault)
+            plan = memory.forgetting.of_deleted_notes(records)
+            if not agreed:
+                output.note(f"{_stored(report)} Gone or empty: {output.count(len(report.deleted), 'note')}.")
+            forget_command.require_consent(plan, agreed=agreed)
+            forget_command.carry_out(memory, plan)
     options.emit(_as_json(report), lambda: _show(report, forget_deleted))
     if report.broken:
         raise Failed

@@ -26,6 +26,12 @@ class Forgotten(Table):
                 found |= {each for digest, each in some if digest in known}
         return found
 
+    def add(self, said: Iterable[Said]) -> None:
+        self.adopt((), (self._owner.digest(*each) for each in said))
+
+    def has_any(self) -> bool:
+        return self._one("SELECT 1 FROM forgotten LIMIT 1") is not None
+
     def salts(self) -> list[bytes]:
         former = self._column("SELECT salt FROM former_salts WHERE user_id = $1", self._owner.user)
         return sorted({self._owner.salt, *former})

@@ -1,6 +1,6 @@
 """The passages of imported documents, by the file that they came from."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ..records import DOCUMENT
@@ -26,6 +26,12 @@ class Notes(Table):
         sql = f"""SELECT {", ".join(Passage._fields)} FROM memories
                   WHERE {self._owner.visible} AND source = $3 AND {_IMPORTED}"""
         return sorted(map(Passage._make, self._all(sql, *self._owner.key, source)))
+
+    def texts(self, memories: Iterable[int]) -> list[tuple[str, str | None]]:
+        """The text and source of those that are passages of a document, whatever their scope."""
+        return self._all(
+            f"SELECT text, source FROM memories WHERE id IN ({among(memories)}) AND speaker = $1", DOCUMENT
+        )
 
     def has(self, fingerprint: bytes) -> bool:
         sql = f"SELECT 1 FROM memories WHERE {self._owner.visible} AND fingerprint = $3 AND {_IMPORTED}"

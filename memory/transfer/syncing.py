@@ -1,6 +1,7 @@
 """Keeps the memories of a document in step with its text, when it is edited, moved or deleted."""
 
 import os
+from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -12,9 +13,10 @@ from ..text.cleaning import clean, storable
 from ..text.masking import MASK, mask
 from ..text.passages import passages
 from ..text.words import terms
+from ..upkeep.forgotten_notes import ForgottenParts
 from ..write.intake import fingerprint
 from .reading import Reading
-from .report import ALREADY_THERE
+from .report import ALREADY_THERE, FORGOTTEN
 
 _PASSAGE_BYTES = 700
 _COMPARED = 200
@@ -28,15 +30,23 @@ def sync(reading: Reading, text: str, source: str, session: str) -> None:
     reading.report.masked += masked != text
     size = reading.core.settings.passage_bytes or _PASSAGE_BYTES
     texts = [part.strip() for each in passages(masked.strip(), size) for part in passages(mask(each.strip()), size)]
-    wanted = {fingerprint(DOCUMENT, each, source): each for each in texts}
-    if reading.source.kind == "note":
-        _follow_move(store, source, texts)
-    known = {each.fingerprint for each in store.notes.passages(source)}
+    stored = store.notes.passages(source)
+    known = {each.fingerprint for each in stored}
+    new = [each for each in texts if fingerprint(DOCUMENT, each, source) not in known]
+    forgotten = ForgottenParts(store, source, [] if reading.even_forgotten else new)
+    if reading.source.kind == "note" and not stored:
+        _follow_move(store, source, [*dict.fromkeys([*texts, *forgotten.cut_from(texts)])])
+        stored = store.notes.passages(source)
+        known = {each.fingerprint for each in stored}
+    left = forgotten.cut_from(texts, (each.text for each in stored if not each.superseded_by))
+    reading.report.skipped += Counter({FORGOTTEN: len(set(texts) - set(left))})
+    wanted = {fingerprint(DOCUMENT, each, source): each for each in left if each}
     for key, passage in wanted.items():
         if key in known:
             reading.report.skipped[ALREADY_THERE] += 1
         else:
-            reading.writer.add(Turn(passage, DOCUMENT, session=session, source=source), once=True)
+            turn = Turn(passage, DOCUMENT, session=session, source=source)
+            reading.writer.add(turn, once=True, even_forgotten=passage in forgotten.returning)
     reading.writer.flush()
     if known:
         with store.database.write():
@@ -78,8 +88,6 @@ def _supersede(store: Store, source: str, wanted: Collection[bytes], known: set[
 
 def _follow_move(store: Store, source: str, texts: Sequence[str]) -> None:
     """A new note that has most of a vanished one's text is that note, so it keeps its weights and its history."""
-    if store.notes.passages(source):
-        return
     for old in sorted({each for text in texts[:_COMPARED] for each in store.notes.holding(text)}):
         if not (_is_gone(old) or (Path(old).is_absolute() and os.path.realpath(old) == os.path.realpath(source))):
             continue

@@ -13,6 +13,7 @@ from ..text.cleaning import folded
 from ..text.needle import Needle
 from ..text.values import values
 from ..text.words import terms
+from . import forgotten_notes
 
 _PREVIEWED = 20
 _ECHOING = (ASSISTANT, TOOL)
@@ -38,6 +39,9 @@ class Plan:
     """Those of its memories that are pinned."""
     history: Sequence[int] = ()
     """The memories that its memories superseded. They stay, and stay superseded."""
+    needle: Needle | None = None
+    """The text that the user named, if they did."""
+    of_deleted_notes: bool = False
 
     @property
     def echoes(self) -> list[Record]:
@@ -57,6 +61,10 @@ class Forgetting:
         selection = copies.of_memories(ids, [record.id for record in plan.echoes])
         return self._plan(selection, [record for record in plan.quoting if record.id not in selection.memories])
 
+    def of_deleted_notes(self, records: Sequence[Record]) -> Plan:
+        """The passages of files that are gone. They are imported again if the files come back."""
+        return replace(self._plan(self._store.copies.of_memories(each.id for each in records)), of_deleted_notes=True)
+
     def containing(self, text: str, *, whole_words: bool = False, paths: bool = False) -> Plan:
         selection, only_in_paths = self._store.copies.containing(
             needle := Needle(text, whole_words=whole_words), paths=paths
@@ -65,7 +73,9 @@ class Forgetting:
         longer = {memory: word for memory, text in texts if (word := needle.longer_word(text))}
         # The doubtful ones are shown first.
         preview = sorted(texts, key=lambda pair: pair[0] not in longer)[:_PREVIEWED]
-        return replace(self._plan(selection), preview=preview, longer_words=longer, only_in_paths=only_in_paths)
+        return replace(
+            self._plan(selection), preview=preview, longer_words=longer, only_in_paths=only_in_paths, needle=needle
+        )
 
     def of_session(self, session: str) -> Plan:
         """This scope's. With no scope, another's too, if that is the only one of the name."""
@@ -97,6 +107,10 @@ class Forgetting:
 
     def _erase(self, plan: Plan) -> None:
         with self._store.database.write():
+            if plan.of_deleted_notes:
+                forgotten_notes.allow_back(self._store, plan.selection.memories)
+            else:
+                forgotten_notes.keep_out(self._store, plan.selection.memories, plan.needle)
             erase(self._store, plan.selection)
             self._store.database.scrub_soon()
 

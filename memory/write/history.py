@@ -26,6 +26,7 @@ class _Waiting:
     """Of this text at this time, or with no time. People do say the same thing twice."""
     was_masked: bool
     once: bool
+    even_forgotten: bool
 
 
 class HistoryWriter:
@@ -47,7 +48,7 @@ class HistoryWriter:
         self._exchanges: list[list[_Waiting]] = []
         self._size = 0.0
 
-    def add(self, turn: Turn, *, once: bool = False) -> None:
+    def add(self, turn: Turn, *, once: bool = False, even_forgotten: bool = False) -> None:
         """With `once`, the same words from the same source are the same turn, whatever their date."""
         text = clean(turn.text)
         turn = replace(turn, text=mask(text), session=storable(turn.session or ""))
@@ -65,7 +66,9 @@ class HistoryWriter:
             self._exchanges.append([])
         digest = self._core.store.owner.digest(turn.speaker, turn.text)
         self._occurrences[key := (digest, turn.at)] += 1
-        self._exchanges[-1].append(_Waiting(turn, digest, self._occurrences[key], turn.text != text, once))
+        self._exchanges[-1].append(
+            _Waiting(turn, digest, self._occurrences[key], turn.text != text, once, even_forgotten)
+        )
         self._size += max(1 / _BATCH_MESSAGES, len(text) / _BATCH_CHARACTERS)
 
     def flush(self) -> None:
@@ -107,11 +110,15 @@ class HistoryWriter:
             forgotten = store.forgotten.among(() if self._even_forgotten else said)
             undated = store.transcript.count_seen([each.digest for each in waiting if each.once or not each.turn.at])
             for exchange in self._exchanges:
-                kept = [each for each in exchange if (each.turn.speaker, each.turn.text) not in forgotten]
+                kept = [
+                    each
+                    for each in exchange
+                    if each.even_forgotten or (each.turn.speaker, each.turn.text) not in forgotten
+                ]
                 if len(kept) < len(exchange):
                     kept = [each for each in kept if not is_small_talk(each.turn.text)]
                 elif sessions[kept[0].turn.session] in forgotten and all(
-                    is_small_talk(each.turn.text) for each in kept
+                    is_small_talk(each.turn.text) and not each.even_forgotten for each in kept
                 ):
                     kept = []  # a parting "thanks" must not bring back a forgotten session's title
                 new: list[_Waiting] = []

@@ -1,6 +1,10 @@
 from pathlib import Path
 
 import pytest
+from hypothesis import given, strategies as st
+
+from camer.memory.store import Store
+from camer.memory.text.pieces import pieces, without, words_of
 
 MONDAY, FRIDAY = "The bins go out on Monday.", "The bins go out on Friday."
 
@@ -49,7 +53,7 @@ def test_a_deleted_note_is_reported_and_forgotten_only_when_asked(camer):
     assert [Path(each).name for each in sync(camer, blank="")["deleted"]] == ["blank.md", "home.md"]
     assert "--forget-deleted" in camer("memory", "import", "notes").out
     assert len(current(camer)) == 4
-    sync(camer, "--forget-deleted")
+    sync(camer, "--forget-deleted", "--yes")
     assert sync(camer)["deleted"] == []
     assert current(camer) == [("office.md", FRIDAY), ("other.md", "The shed is green.")]
     assert "Monday" not in camer("memory", "export", "--full").out
@@ -82,3 +86,95 @@ def test_a_note_saved_another_way_is_the_same_note(camer, encoding):
     sync(camer, cafe=text.replace("\n", "\r\n").encode(encoding))
     assert current(camer) == [("cafe.md", text)]
     assert sync(camer, cafe=text)["messages"] == 0
+
+
+SAFE = "The safe opens with 884213 and a turn to the left."
+
+
+@pytest.mark.contract
+def test_a_forgotten_sentence_stays_out_however_its_note_changes_and_its_neighbours_do_not(camer):
+    sync(camer, home=f"{MONDAY} {SAFE}\nThe gate sticks.")
+    camer("memory", "forget", "--containing", "884213", "-y")
+    assert sync(camer)["messages"] == 0
+    wrapped = SAFE.replace("and a ", "and a\n")
+    for text, left in (
+        (f"{MONDAY} {SAFE}\nThe gate sticks.\nBuy oil.", f"{MONDAY}\nThe gate sticks.\nBuy oil."),
+        (f"# Home\n1. **{SAFE.upper()}**\n2. {FRIDAY}", f"# Home\n2. {FRIDAY}"),
+        (f"{FRIDAY} {wrapped} Buy oil.", f"{FRIDAY}\nBuy oil."),
+    ):
+        assert sync(camer, home=text)["skipped"]["forgotten earlier"] == 1
+        assert (current(camer), sync(camer)["messages"]) == ([("home.md", left)], 0)
+    Path("notes/home.md").rename("notes/house.md")
+    assert (sync(camer)["deleted"], current(camer)) == ([], [("house.md", left)])
+    assert "884213" not in camer("memory", "export", "--full").out
+    sync(camer, "--include-forgotten")
+    assert "884213" in current(camer)[0][1]
+
+
+def test_a_passage_forgotten_by_id_stays_out_and_other_notes_keep_what_they_share_with_it(camer):
+    sync(camer, home=f"# Chores\n{SAFE}\n{MONDAY}", office=MONDAY.lower())
+    camer("memory", "forget", 1, "-y")
+    sync(camer, home=f"# Chores\n{SAFE}\nBuy oil.\n{MONDAY}", office=f"{MONDAY}\nBuy tea.", shed="# Chores\nSweep.")
+    assert current(camer) == [
+        ("home.md", "Buy oil."),
+        ("office.md", f"{MONDAY}\nBuy tea."),
+        ("shed.md", "# Chores\nSweep."),
+    ]
+
+
+def test_forgetting_an_earlier_version_takes_nothing_from_the_current_one(camer):
+    sync(camer, home=f"{MONDAY}\n{SAFE}")
+    sync(camer, home=f"{MONDAY}\nBuy oil.")
+    camer("memory", "forget", 1, "-y")
+    sync(camer, home=f"{MONDAY}\nBuy tea.")
+    assert current(camer) == [("home.md", f"{MONDAY}\nBuy tea.")]
+
+
+def test_a_passage_of_which_only_the_whole_hash_is_known_stays_out_when_a_line_is_added(camer, store):
+    sync(camer, home=f"{MONDAY}\n{SAFE}")
+    with Store.open(store) as raw:
+        raw.erasure.erase(raw.copies.of_memories([1]))
+    sync(camer, home=f"{MONDAY}\n{SAFE}\nBuy oil.")
+    assert current(camer) == [("home.md", "Buy oil.")]
+
+
+@pytest.mark.contract
+def test_an_empty_folder_is_forgotten_only_with_consent_and_its_notes_can_come_back(camer):
+    sync(camer, home=f"{MONDAY} {SAFE}", office=FRIDAY, short="Thanks!")
+    camer("memory", "forget", "--containing", "884213", "-y")
+    sync(camer, home=f"{MONDAY} {SAFE} Buy oil.")
+    before = current(camer)
+    camer("memory", "export", "old.jsonl")
+    Path("notes").rename("unmounted")
+    Path("notes").mkdir()
+    refusal = camer("memory", "import", "notes", "--forget-deleted", code=2).err
+    assert FRIDAY in refusal and "--yes" in refusal and current(camer) == before
+    sync(camer, "--forget-deleted", "--yes")
+    camer("memory", "import", "old.jsonl")
+    assert FRIDAY not in dict(current(camer)).values()
+    Path("notes").rmdir()
+    Path("unmounted").rename("notes")
+    sync(camer)
+    assert current(camer) == before
+    camer("memory", "forget", "--containing", "Friday", "-y")
+    sync(camer)
+    assert "office.md" not in dict(current(camer))
+
+
+_SENTENCES = st.lists(st.sampled_from(["oil", "gate", "Zoë", "7", "保险箱"]), min_size=1, max_size=6).map(" ".join)
+_JOINS = st.sampled_from([". ", ".\n", "!\n\n", ".\n- ", ".\n\n## ", "。", "?\n12. "])
+
+
+@given(st.lists(st.tuples(_SENTENCES, _JOINS), min_size=1, max_size=6), st.data())
+def test_a_sentence_is_cut_out_whole_and_alone_in_any_layout(parts, data):
+    said = [f"s{number} {words}" for number, (words, _) in enumerate(parts)]
+    text = "".join(each + join for each, (_, join) in zip(said, parts, strict=True))
+    gone = data.draw(st.sampled_from(said))
+    left = without(text, [each for each in pieces(text) if each.words == words_of(gone)])
+    assert [each for each in said if each in left] == [each for each in said if each != gone]
+    assert gone.split()[0] not in left and "\0" not in left
+
+
+@given(st.text("ab1 .\n-#*。,"))
+def test_cutting_every_piece_of_any_text_leaves_no_letter(text):
+    assert not {"a", "b"} & set(without(text, pieces(text)))
