@@ -10,7 +10,19 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from ..memory import MASKED, Account, CamerError, InputError, Mode, admit, clean, count_tokens, has_secret, storable
+from ..memory import (
+    MASKED,
+    Account,
+    CamerError,
+    InputError,
+    Ledger,
+    Mode,
+    admit,
+    clean,
+    count_tokens,
+    has_secret,
+    storable,
+)
 from ..tools.approval import Approvals, Approver
 from ..tools.threads import off_loop, start
 from .cycle.acting import Actor
@@ -60,6 +72,8 @@ class Session:
         self.approvals = Approvals(settings.allow, approver)
         self.tools = AvailableTools(settings, self.approvals, (settings.store_path, default_config_path()))
         self.memory = settings.open_here(mode)
+        self.ledger: Ledger | None = None
+        """Where calls are booked and the monthly budget is kept, if that is not in this session's own store."""
         self.result = Result()
         """The latest cycle's, or as much of it as there is."""
         self.reads_notes = False
@@ -150,7 +164,7 @@ class Session:
         cycle.notices += self._masking_notice(cycle.parts.message.content)
         cycle.notices += await off_loop(self._place, cycle)
         account = Account(self.name, None if cycle.task_id is None else str(cycle.task_id), self.script)
-        model = MeteredModel(self.model, self.memory.ledger, account, self.budget)
+        model = MeteredModel(self.model, self.ledger or self.memory.ledger, account, self.budget)
         thinker, actor = (
             Thinker(cycle.parts, model, self.warm_up()),
             Actor(self.tools, self.approvals, settings.tool_timeout),

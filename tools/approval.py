@@ -6,10 +6,12 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Literal
 
-from .command_patterns import not_allowed
-from .command_prefixes import patterns_to_offer
+from .folder import Folder
+from .session_patterns import SessionPattern, is_covered, patterns_to_offer
+from .threads import off_loop
 
 ANYWHERE = "anywhere"
 SHELL = "shell"
@@ -29,7 +31,10 @@ class Proposal:
     always_asks: bool = False
     """No grant covers it, and an answer holds for this once."""
     patterns: tuple[str, ...] = ()
-    """The commands that a grant for the session would allow. With none, it allows only this very command."""
+    """The commands that a grant for the session would allow, where `*` stands for operands but for no option.
+
+    With none, it allows only this very command.
+    """
 
     @property
     def grant(self) -> str:
@@ -75,10 +80,11 @@ class Approvals:
         self.refusals: list[Proposal] = []
         self._approver = approver
         self._granted: set[tuple[str, str]] = set()
-        self._granted_patterns: list[str] = []
+        self._granted_patterns: list[SessionPattern] = []
         self._timer: asyncio.Timeout | None = None
 
-    def covers(self, proposal: Proposal) -> bool:
+    def covers(self, proposal: Proposal, folder: Folder | None = None) -> bool:
+        """`folder` is where a command would run. It is the current one by default."""
         if proposal.always_asks:
             return False
         for grant in self.allowed:
@@ -88,18 +94,23 @@ class Approvals:
                 return True
         if _extent(proposal) in self._granted:
             return True
-        patterns = self._patterns() if proposal.tool == SHELL else []
-        return bool(patterns) and not_allowed(proposal.detail, patterns) == []
+        if proposal.tool != SHELL or not (self._written_patterns() or self._granted_patterns):
+            return False
+        return is_covered(proposal.detail, self._written_patterns(), self._granted_patterns, folder or _here())
 
-    async def require(self, proposal: Proposal) -> None:
-        if self.covers(proposal):
+    async def require(self, proposal: Proposal, folder: Folder | None = None) -> None:
+        # A command's check may walk a large folder.
+        if await off_loop(self.covers, proposal, folder) if proposal.tool == SHELL else self.covers(proposal):
             return
+        offered: tuple[SessionPattern, ...] = ()
         if proposal.tool == SHELL and self._approver:
-            proposal = replace(proposal, patterns=patterns_to_offer(proposal.detail, self._patterns()))
+            known = self._written_patterns(), self._granted_patterns
+            offered = await off_loop(patterns_to_offer, proposal.detail, *known, folder or _here())
+            proposal = replace(proposal, patterns=tuple(dict.fromkeys(map(str, offered))))
         decision = await self._ask(self._approver, proposal) if self._approver else "no"
         if decision == "session":
             self._granted.add(_extent(proposal))
-            self._granted_patterns += proposal.patterns
+            self._granted_patterns += offered
         elif decision != "once":
             self.refusals.append(proposal)
             raise Refused(decision.reason if isinstance(decision, Refusal) else "")
@@ -117,8 +128,8 @@ class Approvals:
         finally:
             self._timer = None
 
-    def _patterns(self) -> list[str]:
-        return [*filter(None, map(command_pattern, self.allowed)), *self._granted_patterns]
+    def _written_patterns(self) -> list[str]:
+        return list(filter(None, map(command_pattern, self.allowed)))
 
     async def _ask(self, approver: Approver, proposal: Proposal) -> Decision:
         if (timer := self._timer) is None:
@@ -129,6 +140,10 @@ class Approvals:
         decision = await approver(proposal)
         timer.reschedule(now() + left)
         return decision
+
+
+def _here() -> Folder:
+    return Folder(Path.cwd())
 
 
 def _extent(proposal: Proposal) -> tuple[str, str]:

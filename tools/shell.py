@@ -10,6 +10,7 @@ from pathlib import Path
 
 from .approval import SHELL, Approvals, Proposal
 from .errors import ToolError
+from .folder import Folder
 from .live_output import CommandExited, LiveOutput, Watcher
 from .process_tree import ProcessTree
 from .reading import is_binary
@@ -22,17 +23,17 @@ _SECRET_NAME = re.compile(
 
 
 def shell_tool(
-    folder: Path, approvals: Approvals, timeout: float, passed: Collection[str], watcher: Watcher = lambda _: None
+    folder: Folder, approvals: Approvals, timeout: float, passed: Collection[str], watcher: Watcher = lambda _: None
 ) -> Tool:
     async def shell(command: str) -> str:
         """Run a shell command in the working folder. It gets no input."""
         if sys.platform == "win32":
             raise ToolError("camer cannot run commands on Windows. Run camer in WSL for that")
-        await approvals.require(Proposal(SHELL, command))
+        await approvals.require(Proposal(SHELL, command), folder)
         environment = {
             name: value for name, value in os.environ.items() if name in passed or not _SECRET_NAME.search(name.upper())
         }
-        return await _run(command, folder, environment, timeout, watcher)
+        return await _run(command, folder.root, environment, timeout, watcher)
 
     return tool(shell)
 

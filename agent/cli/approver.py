@@ -42,7 +42,7 @@ async def ask_in_terminal(proposal: "Proposal") -> "Decision":
 
 def _extent(proposal: "Proposal") -> str:
     if proposal.patterns:
-        return " for " + " and ".join(f"`{each}`" for each in proposal.patterns)
+        return " for " + " and ".join(f"`{each}`" for each in proposal.patterns) + " with no other options"
     if proposal.tool == "shell":
         return " for this exact command"
     return f" for {proposal.place}" if proposal.place else ""

@@ -217,7 +217,7 @@ def _cached_minilm() -> "Embedder":
 def _answerer(options: Options, longest_reply: int = 48) -> "Answerer | None":
     from ..bench.answerer import Answerer
 
-    return Answerer(options.settings, longest_reply) if options.flags["model"] else None
+    return Answerer(options.settings, longest_reply, options.open_ledger()) if options.flags["model"] else None
 
 
 def _tell_cost(answerer: "Answerer | None") -> None:

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Generator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,7 +16,7 @@ from ..errors import LimitReached
 from . import output
 
 if TYPE_CHECKING:
-    from ...memory import Memory, Mode
+    from ...memory import Ledger, Memory, Mode
     from ..settings.fields import Settings
     from ..settings.loading import Config
 
@@ -63,6 +63,8 @@ class Options:
     """Those that are settings."""
     on_failure: Callable[[], dict[str, Any]] = dict
     """What the JSON holds beside `error`."""
+    held: ExitStack = field(default_factory=ExitStack)
+    """What stays open until the command ends."""
 
     @functools.cached_property
     def loaded(self) -> "Config":
@@ -88,6 +90,22 @@ class Options:
         """For work that needs no embedding model."""
         return self.settings.open_memory(embeds=False)
 
+    def open_ledger(self) -> "Ledger | None":
+        """Open the user's ledger, for work whose memories are thrown away. With no budget to keep, it may be None."""
+        from ...memory import StoreError, checkout_of
+
+        settings = self.load().settings
+        try:
+            memory = self.held.enter_context(settings.open_memory(embeds=False))
+            ledger = memory.view(settings.scope, project=checkout_of(Path()).project).ledger
+            with ledger.exclusive():  # a read-only store fails here, before anything is spent
+                return ledger
+        except StoreError as error:
+            if settings.monthly_budget is not None:
+                raise CamerError(f"monthly_budget cannot be kept without your store. {error}") from error
+            output.note(f"These calls will be missing from camer cost. {error}")
+            return None
+
     def emit(self, data: object, show: Callable[[], None]) -> None:
         if self.json:
             output.print_json(data)
@@ -109,7 +127,7 @@ def command(*flags: str) -> Callable[[Callable[..., None]], Callable[..., None]]
             own = {name: given.pop(name) for name in flags if name in Options.__dataclass_fields__}
             options = Options(**own, flags=given)
             options.config = options.config and Path(options.config)
-            with _reported(options):
+            with _reported(options), options.held:
                 function(options, **values)
 
         own_parameters = list(inspect.signature(function).parameters.values())[1:]

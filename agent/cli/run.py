@@ -43,13 +43,16 @@ def run(
     steps, given = script.only(only), dict(map(_assignment, assignments or ()))
     report = junit and JunitReport(junit, script.name, _named_store(options))
     with ExitStack() as stack:
+        ledger = None
         if not options.flags["store"]:
             if only:
                 raise InputError("--session needs --store, or nothing would carry over between the runs.")
+            ledger = options.open_ledger()
             options.flags["store"] = f"{stack.enter_context(tempfile.TemporaryDirectory(prefix='camer-'))}/memory.db"
             output.note("Using a throwaway store. To keep what this run learns, give --store FILE.")
         stack.callback(Lock(options.settings, f"The script '{script.name}'").release)
         session = stack.enter_context(open_session(options, "script"))
+        session.ledger = ledger
         variables = script.variables(session.memory.variables.of(script.name), given)
         script.check(steps, variables, session.tools.check)
         _require_consent(steps, session.approvals.allowed, agreed)

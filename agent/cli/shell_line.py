@@ -5,6 +5,7 @@ from pathlib import Path
 from ...memory import InputError, clean, shorten
 from ...tools import ToolError
 from ...tools.approval import ANYWHERE, Approvals
+from ...tools.folder import Folder
 from ...tools.shell import shell_tool
 from ..prompt.past import Document
 from ..session import Session
@@ -16,7 +17,7 @@ def run(session: Session, command: str) -> Document:
     if not command:
         raise InputError("Use it like this: !git status\nTo send a line that starts with !, put a space first.")
     settings = session.settings
-    shell = shell_tool(Path.cwd(), Approvals([f"*:{ANYWHERE}"]), settings.tool_timeout, settings.shell_env)
+    shell = shell_tool(Folder(Path.cwd()), Approvals([f"*:{ANYWHERE}"]), settings.tool_timeout, settings.shell_env)
     try:
         printed = session.run(shell.function(command=clean(command)))
     except (ToolError, OSError) as error:

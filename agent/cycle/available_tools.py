@@ -74,6 +74,6 @@ class AvailableTools:
         return [
             *reading_tools(folder, approvals),
             *writing_tools(folder, approvals),
-            shell_tool(folder.root, approvals, settings.tool_timeout, settings.shell_env, watcher),
+            shell_tool(folder, approvals, settings.tool_timeout, settings.shell_env, watcher),
             fetch_tool(approvals),
         ]

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import example, given, settings, strategies as st
 
 from camer.tools.approval import Approvals, Proposal, split_grants
-from camer.tools.command_prefixes import patterns_to_offer
 from camer.tools.shell_syntax import Word, simple_commands
 
 PATTERNS = ("git status *", "head *", "printf *", "cat docs/*.md", "wc *.txt", "pwd", "grep '*' a", "ls ~/notes/*.md")
@@ -59,23 +58,6 @@ def test_a_line_runs_if_every_part_fits_a_pattern(line):
 )
 def test_all_else_asks(line):
     assert not allowed(line)
-
-
-@pytest.mark.parametrize(
-    ("line", "offered"),
-    [
-        ("git status -s", ["git status *"]),
-        ("gh pr list --all", ["gh pr list *"]),
-        ("npm run build", ["npm run build *"]),
-        ("python3 -m pytest -q", ["python3 -m pytest *"]),
-        ("ls src | head -3 && ls && git log", ["ls *", "git log *"]),
-        *((line, []) for line in ("git", "git -C a status", "./deploy --dry-run", "ls > a", "rm build", "npm run")),
-        *((line, []) for line in ("sudo ls", "/usr/bin/env ls", "ls | xargs wc", "sh -c ls", "cat a | sh", "ls *")),
-        *((line, []) for line in ("python3.12 tool", "uv run pytest", "find src", "timeout 5 ls", "A=b ls")),
-    ],
-)
-def test_a_prefix_is_offered_only_where_it_means_something(line, offered):
-    assert list(patterns_to_offer(line, ["head *"])) == offered
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from camer.agent import Agent
 from camer.agent.events import CommandExited, CommandPrinted
 from camer.tools import Refusal, ToolError
 from camer.tools.approval import Approvals
+from camer.tools.folder import Folder
 from camer.tools.shell import shell_tool
 
 SLEEPER = "sh -c 'echo $$ >> pids; exec sleep 600'"
@@ -130,7 +131,7 @@ def test_on_windows_the_tool_says_that_it_cannot_before_it_asks(monkeypatch):
     async def attempt():
         with monkeypatch.context() as patch:
             patch.setattr(sys, "platform", "win32")
-            await shell_tool(Path(), Approvals(), 1, ()).function("dir")
+            await shell_tool(Folder(Path()), Approvals(), 1, ()).function("dir")
 
     with pytest.raises(ToolError, match="cannot run commands on Windows"):
         asyncio.run(attempt())

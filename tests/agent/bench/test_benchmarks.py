@@ -128,6 +128,15 @@ def test_answers_are_scored_by_token_f1(camer, provider, labelled):
     )
 
 
+def test_a_benchmarks_calls_are_booked_and_keep_to_the_monthly_budget(camer, provider, labelled, configure):
+    camer("bench", "recall", labelled, "--method", "adaptive", *MODEL)
+    total = camer("cost", "--json").json
+    assert (total["calls"], total["full_context_tokens"]) == (12, total["sent_tokens"])
+    configure(monthly_budget=total["cost_usd"])
+    camer("bench", "recall", labelled, "--method", "adaptive", *MODEL, code=3)
+    assert len(provider.requests) == 12
+
+
 def test_tuning_keeps_a_part_aside_and_prints_a_config_that_loads(camer, labelled):
     printed = camer("bench", "tune", labelled, "--trials", 2).out
     assert [line.split()[-3] for line in printed.splitlines() if line.startswith(("searched", "kept aside"))] == [

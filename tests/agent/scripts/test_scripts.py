@@ -40,7 +40,30 @@ def test_a_script_runs_its_sessions_on_a_throwaway_store(camer, provider, script
     assert [each["role"] for each in provider.requests[1]["messages"]] == ["system", "user"]
     assert provider.prompt(1).endswith("Which seat to {{ rush }}? Rush is no. You said Kept {{ city }}")
     assert ("throwaway" in run.err, "allows write_file" in run.err, "3 of 3" in run.out) == (True, True, True)
-    assert not store.exists()
+    assert (camer("memory", "list", "--json").json, camer("sessions", "--json").json) == ([], [])
+
+
+@pytest.mark.contract
+def test_a_throwaway_run_is_booked_in_the_users_ledger_and_keeps_to_the_monthly_budget(
+    camer, provider, script, configure
+):
+    provider.script("Noted.", *FRIDAY)
+    spent = camer("run", script, "--yes", "--json").json["usage"]["cost_usd"]
+    (row,) = camer("cost", "--by", "script", "--json").json["rows"]
+    assert (row["script"], row["calls"], row["cost_usd"]) == ("trip", 4, spent)
+    configure(monthly_budget=spent)
+    assert "monthly_budget" in camer("run", script, "--yes", code=3).err
+    assert len(provider.requests) == 4
+
+
+def test_a_throwaway_run_needs_the_users_store_only_to_keep_a_budget(camer, provider, script, configure, store):
+    configure(monthly_budget=5)
+    store.write_text("This is no database.")
+    assert "monthly_budget cannot be kept" in camer("run", script, "--yes", code=1).err
+    assert provider.requests == []
+    configure()
+    provider.script("Noted.", *FRIDAY)
+    assert "missing from camer cost" in camer("run", script, "--yes").err
 
 
 def test_what_a_script_allows_needs_consent_and_covers_only_its_step(camer, provider, script):
