@@ -76,6 +76,8 @@ class Session:
         """Where calls are booked and the monthly budget is kept, if that is not in this session's own store."""
         self.result = Result()
         """The latest cycle's, or as much of it as there is."""
+        self.may_store_answer = False
+        """Whether the latest answer may be stored. It may not if it repeats what was forgotten meanwhile."""
         self.reads_notes = False
         """Whether a project's AGENTS.md is sent. A program or a script must not change with the folder it runs in."""
         self._kind = kind
@@ -178,6 +180,7 @@ class Session:
                             yield Notice(text)
         finally:
             cycle.release()
+            self.may_store_answer = self.mode == "save" and not cycle.held.withheld
             used, left_out = tuple(cycle.parts.sent_hits()), tuple(cycle.recalled.left_out)
             self.result = Result(cycle.answer, used, model.spent, left_out, tuple(self.approvals.refusals))
         for text in (*cycle.notices, *self._masking_notice(cycle.answer or ""), *await self._review(model)):

@@ -19,6 +19,7 @@ from .projects import checkout_of as checkout_of
 from .recall.budget import tokens_in_prompt as tokens_in_prompt
 from .recall.query import Situation as Situation
 from .records import (
+    BLANK as BLANK,
     QUOTED_SPEAKERS as QUOTED_SPEAKERS,
     RULE as RULE,
     Exchange as Exchange,

@@ -17,6 +17,7 @@ from .text.masking import has_secret
 from .text.words import terms
 from .unmasked import Unmasked
 from .write import intake
+from .write.held import Held
 from .write.resent import ResentHistory
 
 # A reply repeats a text that has this share of the terms that the reply adds to the question.
@@ -36,6 +37,7 @@ class Transcript:
         self._table = table = self._stores[-1].transcript
         self.tasks, self.typed_lines, self.resent = self._stores[-1].tasks, core.store.inputs, ResentHistory(core)
         self._unmasked, self.last = Unmasked(core.store.memories.removals), table.last
+        self.has = table.has
         self.titles = core.store.titles
         stored = core.store.transcript
         self.set_aside = stored.set_aside
@@ -51,8 +53,14 @@ class Transcript:
         return exchange, turn
 
     def append(self, exchange: int, speaker: str, text: str, source: str | None = None) -> int:
-        self._unmasked.keep(turn := self._table.append(exchange, speaker, text, source), text=text, source=source)
+        """Returns the turn, or 0 if the exchange was forgotten meanwhile."""
+        with self._stores[-1].database.write():
+            turn = self._table.append(exchange, speaker, text, source) if self.has(exchange) else 0
+        self._unmasked.keep(turn, text=text, source=source)
         return turn
+
+    def held_for(self, message: str) -> Held:
+        return Held(self._core.store, message, saves=self.saves)
 
     def rewrite(self, turn: int, speaker: str, text: str, media: tuple[Media, ...] = ()) -> None:
         self._table.rewrite(turn, speaker, text)

@@ -1,6 +1,7 @@
 """A cycle in which camer does the thinking, and so keeps the record of each step."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -51,7 +52,7 @@ class ChatCycle(Cycle):
         self._turn = ids[1]
         self._answered_already = ""
         self._saw_outside_text = bool(request.documents)
-        self._is_forgotten = False
+        self._is_forgotten = self._is_call_withheld = False
         self._read_again: tuple[Media, ...] = ()
 
     def work_in(self, place: Workplace) -> None:
@@ -62,6 +63,7 @@ class ChatCycle(Cycle):
         parts, transcript = self.parts, self._memory.transcript
         exchanges = transcript.recent(self.session, parts.window_limit, OUTLINED)
         parts.history = [past_of(each) for each in exchanges if each.id != self._exchange]
+        self.held.add_turns(turn for each in exchanges if each.id != self._exchange for turn in each.turns)
         parts.history_tokens = transcript.history_tokens(self.session)
         self._saw_outside_text |= any(past.has_outside_text for past in parts.window().kept)
         self._tell_if_unseen([each for past in parts.window().kept for said in past.messages for each in said.attached])
@@ -79,7 +81,8 @@ class ChatCycle(Cycle):
 
     def begin_step(self, reply: Message) -> list[Event]:
         if reply.content and reply.tool_calls and not self._is_forgotten:
-            self._memory.transcript.append(self._exchange, "assistant", reply.content)
+            with self.held.screening(reply.content) as kept:
+                self._memory.transcript.append(self._exchange, "assistant", kept)
         self._answered_already = self.parts.steps.already_answered()
         self.parts.steps.shown.append(Step(reply))
         return []
@@ -88,15 +91,20 @@ class ChatCycle(Cycle):
         """The call is on record before it runs, so that after a crash it is known to have been started."""
         if self._is_forgotten:
             return 0
-        return self._memory.transcript.append(self._exchange, "tool", phrase("unfinished"), str(call))
+        with self.held.screening(call.arguments, instead="{}") as kept:
+            self._is_call_withheld = kept != call.arguments
+            source = str(replace(call, arguments=kept))
+            return self._memory.transcript.append(self._exchange, "tool", phrase("unfinished"), source)
 
     def objection(self, call: ToolCall, has_effects: bool) -> ToolReturned | None:
         """A result that stands in for a call which must not run."""
         return None
 
     def observe(self, turn: int, result: ToolReturned) -> None:
-        if not self._is_forgotten:
-            self._memory.transcript.rewrite(turn, "tool", result.text, result.media)
+        if turn and not self._is_forgotten:
+            may_echo = self._is_call_withheld or result.call.name in ("search_memory", "read_turn")
+            with self.held.screening(result.text) if may_echo else nullcontext(result.text) as kept:
+                self._memory.transcript.rewrite(turn, "tool", kept, result.media if kept == result.text else ())
         self._saw_outside_text |= result.call.name not in ("remember", "search_memory")
         media, self._read_again = result.media or self._read_again, ()
         self._tell_if_unseen(media)
@@ -125,6 +133,7 @@ class ChatCycle(Cycle):
     def _around(self, turn: int) -> Exchange | None:
         """Reading a turn again shows its exchange's pictures too. No copy is stored, so forgetting has none to miss."""
         exchange = self._memory.transcript.around(turn)
+        self.held.add_turns(exchange.turns if exchange else ())
         kept = exchange.media.values() if exchange else ()
         self._read_again = tuple(each for media in kept for each in media if not each.has_text)
         return exchange
@@ -144,6 +153,7 @@ class ChatCycle(Cycle):
 
     def _search(self, query: str, k: int, *, since: str, until: str, offset: int) -> Hits:
         hits = self._memory.search(query, k, since=since, until=until, offset=offset, with_later=True)
+        self.held.add_memories(hit.record for hit in hits)
         self._saw([hit.record for hit in hits])
         return hits
 
@@ -179,8 +189,10 @@ class ChatCycle(Cycle):
         memory = self._memory
         if not memory.transcript.saves:
             raise ToolError("nothing is saved in this session")
-        if self._is_forgotten:
+        if self._is_forgotten or not memory.transcript.has(self._exchange):
             raise ToolError("nothing more is saved until the user's next message")
+        if self.held.is_repeated_in(text):
+            raise ToolError("the user has just had this forgotten, so it is not saved")
         old = memory.get(replaces) if replaces else None
         if replaces and old is None:
             raise ToolError(f"there is no memory {replaces}")

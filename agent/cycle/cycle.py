@@ -8,6 +8,7 @@ from ..events import Notice
 from ..prompt.builder import Parts
 
 _LONGEST_REPLY = timedelta(minutes=15)
+_WITHHELD = "This reply repeats something that was forgotten meanwhile, so it is not stored."
 
 
 class Cycle:
@@ -24,6 +25,7 @@ class Cycle:
         self.recalled = Recall([], [])
         self.notices: list[str] = []
         """What the user has still to be told."""
+        self.held = memory.transcript.held_for(parts.message.content)
         self._memory = memory
         self._exchange = exchange
         self._query = query
@@ -56,7 +58,13 @@ class Cycle:
             self._memory.maintenance.tidy_if_due()
 
     def close(self, status: Status, answer: str, *, to_remember: bool = True) -> None:
-        self._close(self._exchange, status, answer, self._resend_tokens(status, answer), to_remember=to_remember)
+        tokens = self._resend_tokens(status, answer)
+        with self.held.screening(answer) as kept:
+            if answer and self._query and not self._memory.transcript.has(self._exchange):
+                self.held.keep_out(answer)  # its message was forgotten meanwhile
+            elif kept != answer:
+                self.notices.append(_WITHHELD)
+            self._close(self._exchange, status, kept, tokens, to_remember=to_remember)
 
     def use(self, hits: Sequence[Hit]) -> None:
         """Put these in the prompt."""
@@ -65,6 +73,7 @@ class Cycle:
         said = (
             turn for exchange in found if exchange for turn in exchange.turns if turn.speaker not in QUOTED_SPEAKERS
         )
+        self.held.add_memories(hit.record for hit in hits)
         self.parts.hits, self.parts.folded_turns = hits, {turn.id: turn.text for turn in said if turn.id in turns}
 
     def _resend_tokens(self, status: Status, answer: str) -> int:

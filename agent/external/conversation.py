@@ -61,6 +61,7 @@ class ExternalConversations:
         parts = Parts(self.settings, message, now, profile, list(tools), history, baselines, following=following)
         self._unlist_forgotten(parts)
         cycle = Cycle(self.memory, session, exchange, parts, text, is_new=bool(exchange) and exchange == begun)
+        cycle.held.add_turns(Turn(each.spoken, each.role) for each in earlier if each.spoken)
         standing = self.memory.editor.standing
         cycle.project = self.memory.project or session
         if is_agent:

@@ -49,6 +49,7 @@ class SelfManaged:
             self._additions.note(cycle.session, place, cycle.parts.now, new)
         self._others_tokens = cycle.parts.history_tokens[0] - cycle.parts.history_tokens[1]
         self.restore(cycle.session)
+        cycle.held.add_memories(hit.record for hit in self.hits)
         return cycle
 
     def restore(self, session: str | None) -> None:

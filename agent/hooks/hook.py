@@ -49,6 +49,7 @@ class Hook:
             return ""
         if self._last and self._last.status == "open":  # a reply that is cut off has no event
             self._cycle(self._last.id, self._last.text_of("user")).close("interrupted", "")
+        self._in_view.drop_forgotten(self._event.context)  # so that the reply can tell what is forgotten from now on
         exchange, is_new = self._begin(went_on=False)
         cycle = self._cycle(exchange, prompt, is_new=is_new)
         if self._last and self._last.turns[0].id in cycle.seen.turns:
@@ -64,7 +65,10 @@ class Hook:
         else:
             return ""  # it answers a command or a notice, or its message was forgotten meanwhile
         cycle = self._cycle(exchange, prompt)
+        cycle.held.add_unread(cycle.seen)
         cycle.close("answered" if event.reply else "interrupted", event.reply)
+        if not cycle.held.withheld:
+            self._in_view.drop_forgotten(event.context)  # an earlier reply that this one has replaced
         self._note_seen([], self._resent.exchange(exchange))
         cycle.remember()
         return ""

@@ -62,7 +62,7 @@ class ScriptRun:
             outcome.status = "failed" if outcome.problems else "passed"
             if step.save_as:
                 self.variables[step.save_as] = answer = session.result.answer or ""
-                if session.mode == "save" and not outcome.problems:  # later runs keep the last good value
+                if session.may_store_answer and not outcome.problems:  # later runs keep the last good value
                     session.memory.variables.save(self._script.name, step.save_as, answer)
         except (CamerError, KeyboardInterrupt) as error:
             outcome.status = "failed" if isinstance(error, GaveUp) else "error"

@@ -1,12 +1,12 @@
 """A task's goals. They form a tree, and the current one is the first open leaf."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, PlainSerializer
 
-from ...memory import mask
+from ...memory import BLANK, mask
 from ...tools import ToolError
 
 _DEEPEST = 5
@@ -38,6 +38,12 @@ class Goal(BaseModel):
         if not 0 < len(texts := [text.strip() for text in subtasks if text.strip()]) <= _MOST_SUBTASKS:
             raise ToolError(f"give 1 to {_MOST_SUBTASKS} subtasks")
         stack[-1].subtasks += [Goal(text=text) for text in texts]
+
+    def screened(self, is_forgotten: Callable[[str], bool]) -> "Goal":
+        """A copy to store, without the texts that repeat something forgotten."""
+        text, result = (BLANK if is_forgotten(each) else each for each in (self.text, self.result))
+        subtasks = [each.screened(is_forgotten) for each in self.subtasks]
+        return Goal(text=text, status=self.status, result=result, subtasks=subtasks)
 
     def outline(self, depth: int = 0) -> Iterator[tuple[int, "Goal"]]:
         """The subtasks with their depths. A finished one stands for all of its own."""

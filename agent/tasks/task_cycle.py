@@ -126,7 +126,8 @@ class TaskCycle(ChatCycle):
     def _plan_moved(self) -> str:
         assert self.task_id
         self._plan_changed, self.place = True, self._current_place()
-        self._memory.tasks.save(self.task_id, self._root.model_dump_json(), self._root.status)
+        goals = self._root.screened(self.held.is_repeated_in)
+        self._memory.tasks.save(self.task_id, goals.model_dump_json(), goals.status)
         current = self._root.stack()[-1]
         if self._root.status != "open":
             return phrase("task_over")
@@ -153,7 +154,8 @@ class TaskCycle(ChatCycle):
                 text = shorten(mask(phrase("subtask_outcome", goal=goal)), _OUTCOME_CHARACTERS)
                 outcome = Turn(text, "tool", session=self.session, source="subtask", id=self._turn, place=place)
                 turns.append(replace(outcome, importance=MIDDLE))
-        self._memory.transcript.remember(turns)
+        if self._memory.transcript.has(self._exchange):
+            self._memory.transcript.remember(each for each in turns if not self.held.is_repeated_in(each.text))
 
     def _watch_for_repeats(self, step: Step) -> None:
         happened = {hash((_canonical(seen.call), seen.text)) for seen in step.observations} or {hash(step.afterword)}

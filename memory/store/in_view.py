@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..records import BLANK
+from .database import among
 from .table import Table
 
 _KEPT_FOR = 60 * 86_400
@@ -25,6 +27,23 @@ class InView(Table):
                      turns = in_view.turns || excluded.turns, at = excluded.at"""
         listed = ("".join(f" {each}" for each in ids) for ids in (memories, turns))
         self._change(sql, self._key(context), *listed, time.time())
+
+    def forgotten_of(self, seen: Seen) -> Seen:
+        """Those that are gone, and the turns that have been blanked."""
+        memories = self._column(f"SELECT id FROM memories WHERE id IN ({among(seen.memories)})")
+        turns = self._column(
+            f"SELECT id FROM turns WHERE id IN ({among(seen.turns)}) AND text NOT LIKE $1", f"%{BLANK}%"
+        )
+        return Seen(seen.memories - memories, seen.turns - turns)
+
+    def texts(self, turns: Iterable[int]) -> dict[int, str]:
+        return dict(self._all(f"SELECT id, text FROM turns WHERE id IN ({among(turns)})"))
+
+    def drop_forgotten(self, context: str) -> None:
+        with self._database.write() as db:
+            if any(gone := self.forgotten_of(seen := self.of(context))):
+                db.execute("DELETE FROM in_view WHERE context = $1", (self._key(context),))
+                self.add(context, seen.memories - gone.memories, seen.turns - gone.turns)
 
     def clear(self, context: str) -> None:
         self._change("DELETE FROM in_view WHERE context = $1 OR at < $2", self._key(context), time.time() - _KEPT_FOR)

@@ -160,6 +160,9 @@ class TranscriptTable(Table):
     def with_ids(self, ids: Iterable[int]) -> list[Exchange]:
         return self._exchanges(f"exchanges.id IN ({among(ids)})")
 
+    def has(self, exchange: int) -> bool:
+        return self._one("SELECT 1 FROM exchanges WHERE id = $1", exchange) is not None
+
     def get(self, exchange: int) -> Exchange | None:
         return next(iter(self.with_ids([exchange])), None)
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 
 from ..core import Core
-from ..records import ASSISTANT, USER, Exchange, Hit, Status, Turn
+from ..records import ASSISTANT, BLANK, USER, Exchange, Hit, Status, Turn
 from ..text.boilerplate import without_boilerplate
 from ..text.cleaning import storable
 from ..text.tokens import exchange_tokens
@@ -60,6 +60,7 @@ class ResentHistory:
     def _agree(self, exchange: Exchange, pair: Pair) -> bool:
         ours = exchange.text_of(USER), exchange.text_of(ASSISTANT)
         same_message, same_answer = (self._digest(a) == self._digest(b) for a, b in zip(ours, pair, strict=True))
+        same_answer |= ours[1] == BLANK
         # Clients trim a reply, or add their sources to it.
         return same_message and (same_answer or exchange.status != "answered" or _overlap(ours[1], storable(pair[1])))
 
@@ -74,9 +75,8 @@ class ResentHistory:
             if (exchange := stored.pop(self._digest(message), None)) is None or _as_stored(message) == current:
                 continue
             if exchange.status not in ("answered", "imported") and (answer or exchange.status == "open"):
-                self.close(
-                    exchange.id, "answered" if answer else "interrupted", answer, exchange_tokens(message, answer)
-                )
+                kept = BLANK if self.forgotten([Turn(answer, ASSISTANT)]) else answer
+                self.close(exchange.id, "answered" if answer else "interrupted", kept, exchange_tokens(message, answer))
             # An imported message may still lack its answer.
             lacks_answer = exchange.status == "imported" and answer and not exchange.text_of(ASSISTANT)
             new = position + bool(lacks_answer) if new is None else new
