@@ -24,7 +24,7 @@ store: null
 scopes: {}
 # Folders in which coding agents get no memories, and give none. `camer pause` adds one.
 paused: []
-# Set it for a model that litellm does not know, or to give Ollama more than 8192 tokens.
+# Set it for a model that litellm does not know, or to hold Ollama to one window.
 context_window: null
 
 ## The model

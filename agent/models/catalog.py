@@ -11,6 +11,7 @@ import httpx
 from ...memory import Rates, suggest
 from ..settings.fields import EMBEDDED, ModelSettings
 from .model import FREE, load_litellm
+from .ollama import server_address
 from .prices import catalogue_rates, own_rates
 
 _SECONDS_FOR_A_SERVER = 2
@@ -105,8 +106,8 @@ def _compatible(settings: ModelSettings, warn: Warn) -> list[Offer]:
 
 
 def _ollama(settings: ModelSettings, warn: Warn) -> list[Offer]:
-    address = (_uses_ollama(settings) and settings.api_base) or os.environ.get("OLLAMA_API_BASE")
-    listed = _listed(f"{(address or 'http://localhost:11434').rstrip('/')}/api/tags", "models", warn)
+    address = server_address(settings.api_base if _uses_ollama(settings) else None)
+    listed = _listed(f"{address}/api/tags", "models", warn)
     return [Offer(f"ollama/{each['name']}".removesuffix(":latest"), rates=FREE) for each in listed if "name" in each]
 
 

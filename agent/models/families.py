@@ -8,6 +8,7 @@ from typing import Any
 _PASS_ON_CACHE_MARKS = ("anthropic", "bedrock", "vertex_ai", "azure_ai", "openrouter")
 # litellm leaves them out in silence.
 _DROP_IMAGES = ("deepseek",)
+_SERVE_OPENAIS_MODELS = ("openai", "azure", "litellm_proxy")
 _CLAUDE_VERSION = re.compile(r"claude-[a-z]+-(\d+)(?:[-.](\d\d?)(?!\d))?", re.I)
 _FIRST_TO_BIND = (5, 1)
 
@@ -24,6 +25,7 @@ def family_facts(name: str, provider: str, catalogue: Mapping[str, Any]) -> dict
         "drops_stale_thinking": provider == "anthropic",
         "needs_reasoning_back": provider == "deepseek",
         "thinks_silently": bool(catalogue.get("supports_reasoning")) and provider != "anthropic",
+        "seals_reasoning": bool(catalogue.get("supports_reasoning")) and provider in _SERVE_OPENAIS_MODELS,
     }
 
 

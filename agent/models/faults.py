@@ -158,12 +158,19 @@ def _providers_words(error: BaseException) -> str:
 
 def _wait(chain: list[BaseException]) -> float | None:
     """Retry-After, which is a number of seconds or a date."""
-    for error in chain:
-        response: Any = getattr(error, "response", None)
-        for headers in (getattr(error, "litellm_response_headers", None), getattr(response, "headers", None)):
-            if headers and (value := headers.get("retry-after")):
-                with contextlib.suppress(ValueError):
-                    return max(0.0, float(value))
-                with contextlib.suppress(ValueError):
-                    return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+    if value := upstream_header(chain[0], "retry-after"):
+        with contextlib.suppress(ValueError):
+            return max(0.0, float(value))
+        with contextlib.suppress(ValueError):
+            return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+    return None
+
+
+def upstream_header(error: BaseException, name: str) -> str | None:
+    """Return a header of the provider's response that led to this error."""
+    for cause in _causes(error):
+        response: Any = getattr(cause, "response", None)
+        for headers in (getattr(cause, "litellm_response_headers", None), getattr(response, "headers", None)):
+            if headers and (value := headers.get(name)):
+                return value
     return None

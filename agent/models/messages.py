@@ -102,6 +102,15 @@ class Message:
 
 
 @dataclass(frozen=True)
+class ExtraFields:
+    """What a client's request holds that is for the provider's eyes alone, and never an argument of litellm's."""
+
+    unknown: Wire = field(default_factory=dict[str, Any])
+    of_its_api: Wire = field(default_factory=dict[str, Any])
+    """These mean nothing in another API than the client's, so a translated request goes without them."""
+
+
+@dataclass(frozen=True)
 class Prompt:
     messages: list[Message]
     tools: list[dict[str, Any]]
@@ -112,6 +121,7 @@ class Prompt:
     request: int | None = None
     """Where the user's latest message is. None outside a cycle, where the messages are sent just as they are."""
     session: str = ""
+    extra: ExtraFields = field(default_factory=ExtraFields)
 
     @property
     def media(self) -> list[Media]:

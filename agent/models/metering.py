@@ -71,19 +71,22 @@ class MeteredModel:
 
     def _usage(self, prompt: Prompt, reply: Reply) -> Usage:
         counts, rates = reply.counts or _estimate(prompt, reply), self.model.profile.rates
-        cost = rates.cost(counts.prompt, counts.cached, counts.completion, counts.cache_write) if rates else Decimal(0)
         return replace(
             prompt.counts,
             calls=1,
             estimated_calls=int(reply.counts is None),
             unpriced_calls=int(rates is None),
-            priced_usd=cost,
+            priced_usd=sum(map(self._cost, counts.iterations or [counts]), Decimal(0)) if rates else Decimal(0),
             prompt_tokens=counts.prompt,
             cached_tokens=counts.cached,
             cache_write_tokens=counts.cache_write,
             completion_tokens=counts.completion,
             reasoning_tokens=counts.reasoning,
         )
+
+    def _cost(self, counts: ReportedCounts) -> Decimal:
+        rates = self.model.rates_of(counts.model)
+        return rates.cost(counts.prompt, counts.cached, counts.completion, counts.cache_write) if rates else Decimal(0)
 
 
 async def _to_its_end(booking: Future[None]) -> None:

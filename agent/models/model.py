@@ -4,6 +4,7 @@ import asyncio
 import importlib
 import logging
 import os
+import re
 import sys
 import threading
 from collections.abc import AsyncGenerator, Generator
@@ -13,20 +14,24 @@ from functools import cache
 from typing import Any
 
 from ...memory import CamerError, Rates, keep_offline
-from ..errors import ModelError
+from ...tools.threads import off_loop
+from ..errors import ModelError, TooLong
 from ..settings.fields import EMBEDDED, ModelSettings
+from . import ollama
 from .bound_thinking import Bindings
 from .families import family_facts
 from .faults import explain, is_stale_thinking, stalled
 from .listening import Listener
-from .messages import Prompt
+from .messages import Prompt, Wire
 from .outgoing import Outgoing, outgoing
 from .prices import catalogue_rates, own_rates
 from .profile import Profile
-from .reply import Reply, ReportedCounts
+from .reply import Reply, ReportedCounts, counts_of_iterations
+from .upstream_body import Entry, amended
 
-LOCAL_WINDOW = 8_192
 FREE = Rates(0, 0, 0)
+
+_MOST_DOUBLINGS = 2
 
 
 @cache
@@ -110,9 +115,10 @@ class Model:
         request: dict[str, Any] = {"model": name, "api_base": address}
         self._key_variable = f"{provider.upper()}_API_KEY"
         if provider == "ollama_chat":
-            # Without num_ctx, Ollama silently drops the start of a long prompt.
-            self.learn(rates=FREE, window=self.profile.window or LOCAL_WINDOW)
-            return request | {"num_ctx": self.profile.window}
+            self.learn(rates=FREE, num_ctx=ollama.STEP)
+            self._ask_for_own_window()
+            return request
+        self.learn(speaks_openai=provider in ("openai", "azure", "openrouter", *litellm.openai_compatible_providers))
         has_address = address or os.environ.get("OPENAI_API_BASE") or os.environ.get("OPENAI_BASE_URL")
         self.learn(lacks_responses=provider == "openai" and "api.openai.com" not in (has_address or "api.openai.com"))
         if provider == "openai" and has_address and not os.environ.get(self._key_variable):
@@ -128,6 +134,19 @@ class Model:
         if provider == "openai" and not info:  # litellm would drop it, though only the server knows if it is taken
             self._also_allowed = ["reasoning_effort"]
         return request
+
+    def _ask_for_own_window(self) -> None:
+        if own := ollama.own_window(self.name.partition("/")[2], self.settings.api_base):
+            self.learn(own_window=own, window=min(own, self.profile.window or own))
+
+    def rates_of(self, name: str | None) -> Rates | None:
+        """Return the rates of a model that the provider names in a reply. Its own stand in for unknown ones."""
+        provider, _, own = self.name.rpartition("/")
+        if not name or re.fullmatch(rf"{re.escape(own)}(-\d{{8}})?", name):
+            return self.profile.rates
+        if price := self.settings.prices.get(f"{provider}/{name}") or self.settings.prices.get(name):
+            return own_rates(price)
+        return catalogue_rates(load_litellm().model_cost.get(name, {})) or self.profile.rates
 
     def _read_catalogue(self, info: dict[str, Any]) -> None:
         self.learn(window=self.profile.window or info.get("max_input_tokens"), rates=catalogue_rates(info))
@@ -173,16 +192,39 @@ class Model:
 
     async def _send(self, prompt: Prompt, streaming: dict[str, Any]) -> tuple[Outgoing, Any]:
         call = outgoing(prompt, self.profile, self.settings, self._bindings)
-        return call, await load_litellm().acompletion(
-            messages=call.messages,
-            **call.parameters,
-            **streaming,
-            **self.connection,
-            allowed_openai_params=[name for name in self._also_allowed if call.parameters.get(name)] or None,
-            timeout=self.settings.reply_timeout,
-            max_retries=0,
-            drop_params=True,
-        )
+        allowed = [name for name in self._also_allowed if call.parameters.get(name)] or None
+        arguments = {"messages": call.messages, **call.parameters, **streaming, "allowed_openai_params": allowed}
+        return call, await self.request("acompletion", arguments, prompt)
+
+    async def request(self, entry: Entry, arguments: Wire, prompt: Prompt) -> Any:
+        """Call one of litellm's entry points. Every request to a provider goes through here."""
+        if self.profile.num_ctx and entry != "aembedding":
+            return await self._request_with_window(entry, arguments, prompt)
+        return await self._request(entry, arguments, prompt)
+
+    async def _request_with_window(self, entry: Entry, arguments: Wire, prompt: Prompt) -> Any:
+        if not self.profile.own_window:  # Ollama may have been started, or the model pulled, since
+            await off_loop(self._ask_for_own_window)
+        chosen = self.settings.context_window
+        caps = (arguments.get(f"max_{name}") for name in ("tokens", "completion_tokens", "output_tokens"))
+        window = ollama.window_for(prompt.counts.sent_tokens, next(filter(None, caps), None), self.profile, chosen)
+        largest = ollama.largest_window(self.profile, chosen) or window * 2**_MOST_DOUBLINGS
+        while True:
+            self.learn(num_ctx=window)
+            try:
+                with self.explained(prompt, Reply()):
+                    return await self._request(entry, arguments, prompt)
+            except TooLong:  # camer's count is only an estimate, and misses a client's images
+                if window >= largest:
+                    raise
+                window = min(2 * window, largest)
+
+    async def _request(self, entry: Entry, arguments: Wire, prompt: Prompt) -> Any:
+        litellm = load_litellm()
+        with amended(litellm, entry, prompt.extra, self.profile):
+            return await getattr(litellm, entry)(
+                **arguments, **self.connection, timeout=self.settings.reply_timeout, max_retries=0, drop_params=True
+            )
 
     def _note_thinking(self, call: Outgoing, reply: Reply) -> None:
         if call.review:
@@ -206,13 +248,15 @@ class Model:
 def _counts(usage: Any) -> ReportedCounts | None:
     if not (usage and usage.prompt_tokens):
         return None
-    return ReportedCounts(
+    whole = ReportedCounts(
         prompt=usage.prompt_tokens,
         cached=getattr(usage.prompt_tokens_details, "cached_tokens", 0) or 0,
         completion=usage.completion_tokens,
         reasoning=getattr(usage.completion_tokens_details, "reasoning_tokens", 0) or 0,
         cache_write=getattr(usage.prompt_tokens_details, "cache_write_tokens", 0) or 0,
     )
+    # litellm has added Claude's iterations up, but each has its own model and its own tier of prices.
+    return counts_of_iterations(getattr(usage, "iterations", None), whole.reasoning) or whole
 
 
 def _finish(stream: Any, reply: Reply, *, keeps_thinking: bool) -> None:

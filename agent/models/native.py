@@ -5,17 +5,15 @@ import json
 import re
 from collections.abc import AsyncGenerator, Awaitable
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any
 
 from ...memory import storable
 from ..errors import ModelError
 from .listening import Listener
 from .messages import Prompt, Wire
 from .metering import MeteredModel
-from .model import load_litellm
 from .native_replies import NativeReply
-
-Entry = Literal["anthropic_messages", "aresponses"]
+from .upstream_body import Entry
 
 _END_OF_EVENT = re.compile(rb"\r?\n\r?\n")
 
@@ -24,7 +22,7 @@ async def whole(metered: MeteredModel, entry: Entry, body: Wire, prompt: Prompt,
     async with metered.metered(prompt, reply):
         with metered.model.explained(prompt, reply):
             async with asyncio.timeout(metered.model.settings.reply_timeout):
-                response = _plain(await _call(metered, entry, body))
+                response = _plain(await _call(metered, entry, body, prompt))
             reply.accepted = True
             reply.take_response(response)
     return response
@@ -38,7 +36,7 @@ async def stream(
         listener = Listener(model.settings, model.profile, reply)
         try:
             with model.explained(prompt, reply):
-                chunks = await listener.wait(_call(metered, entry, body | {"stream": True}))
+                chunks = await listener.wait(_call(metered, entry, body | {"stream": True}, prompt))
                 while (chunk := await listener.wait(anext(chunks, None))) is not None:
                     reply.accepted = True
                     for event in _events(chunk, unread):
@@ -61,12 +59,10 @@ def upstream_error(error: Exception) -> dict[str, str]:
     return {}
 
 
-def _call(metered: MeteredModel, entry: Entry, body: Wire) -> Awaitable[Any]:
+def _call(metered: MeteredModel, entry: Entry, body: Wire, prompt: Prompt) -> Awaitable[Any]:
     model = metered.model
     route = {"use_chat_completions_api": True} if model.profile.lacks_responses else {}
-    return getattr(load_litellm(), entry)(
-        **body, **model.connection, **route, timeout=model.settings.reply_timeout, max_retries=0, drop_params=True
-    )
+    return model.request(entry, body | route, prompt)
 
 
 def _events(chunk: Any, unread: bytearray) -> list[Wire]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...memory import clean
 from .messages import Message, ToolCall, Wire, words_of
-from .reply import Reply, ReportedCounts
+from .reply import Reply, ReportedCounts, counts_of_iterations
 
 THINKING_BLOCKS = ("thinking", "redacted_thinking")
 
@@ -87,13 +87,12 @@ class MessagesReply(NativeReply):
 
     def _take_ending(self, ending: Wire, usage: Wire | None) -> None:
         self._usage |= {name: count for name, count in (usage or {}).items() if count}
-        fresh, cached, written, output = (
-            self._usage.get(f"{name}_tokens", 0)
-            for name in ("input", "cache_read_input", "cache_creation_input", "output")
-        )
         if reason := ending.get("stop_reason"):  # only now is the output counted
-            self.finish_reason, sent = _CUT_SHORT.get(reason, "stop"), fresh + cached + written
-            self.counts = ReportedCounts(sent, cached, output, 0, written) if sent else None
+            self.finish_reason = _CUT_SHORT.get(reason, "stop")
+            iterations: list[Wire] = self._usage.get("iterations") or []
+            # The counts at the top are those of the answer's own iterations, where these are listed at all.
+            has_answer = any(each.get("type") in ("message", "fallback_message") for each in iterations)
+            self.counts = counts_of_iterations(iterations if has_answer else [*iterations, self._usage])
 
 
 class ResponsesReply(NativeReply):

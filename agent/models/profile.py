@@ -31,3 +31,11 @@ class Profile:
     """Nothing may arrive, not even a ping, until it has finished thinking."""
     lacks_responses: bool = False
     """Its server imitates OpenAI's, and only chat completions can be counted on."""
+    speaks_openai: bool = False
+    """Its chat completions are OpenAI's, so litellm has nothing to translate."""
+    seals_reasoning: bool = False
+    """Through the Responses API it can hand its reasoning over encrypted, in place of keeping it."""
+    num_ctx: int | None = None
+    """For Ollama alone: the window that it is asked for. It only grows."""
+    own_window: int | None = None
+    """For Ollama alone: the largest that the model has, by its own count of tokens."""

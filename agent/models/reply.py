@@ -1,6 +1,7 @@
 """Puts a streamed reply together. litellm's own builder merges or drops calls that lack an index or id."""
 
 import secrets
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +18,29 @@ class ReportedCounts:
     completion: int
     reasoning: int
     cache_write: int = 0
+    model: str | None = None
+    """The model that used them, where the provider names one."""
+    iterations: tuple["ReportedCounts", ...] = ()
+    """The parts that these counts are the sum of, where the provider ran a model more than once."""
+
+
+def _counts_of_claude(usage: Mapping[str, Any]) -> ReportedCounts:
+    """Return the counts in a `usage` of Anthropic's, or in one of its iterations."""
+    fresh, cached, written, output = (
+        usage.get(f"{name}_tokens") or 0 for name in ("input", "cache_read_input", "cache_creation_input", "output")
+    )
+    return ReportedCounts(fresh + cached + written, cached, output, 0, written, usage.get("model"))
+
+
+def counts_of_iterations(iterations: Sequence[Mapping[str, Any]] | None, reasoning: int = 0) -> ReportedCounts | None:
+    """Add up Anthropic's `usage.iterations`. Only they have the tokens of a compaction, an advisor or a fallback."""
+    parts = tuple(map(_counts_of_claude, iterations or ()))
+    if not (prompt := sum(part.prompt for part in parts)):
+        return None
+    cached, completion, written = (
+        sum(getattr(part, name) for part in parts) for name in ("cached", "completion", "cache_write")
+    )
+    return ReportedCounts(prompt, cached, completion, reasoning, written, iterations=parts)
 
 
 @dataclass

@@ -23,14 +23,14 @@ class ChatCall:
     def __init__(self, request: ChatRequest) -> None:
         self.request = request
         self.reply = Reply()
-        self._parameters = request.parameters()
+        self._asked: dict[str, Any] = {"parameters": request.parameters(), "extra": request.extra()}
 
     def prepare(self, caller: ExternalConversations, client: ClientHeaders, profile: Profile) -> Prepared:
         messages, tools = self.request.conversation(), [tool.wire() for tool in self.request.tools or ()]
         if not client.saves or caller.is_side_request(messages, client.chat):
-            return Prepared(None, replace(untouched(messages, tools), parameters=self._parameters), ())
+            return Prepared(None, replace(untouched(messages, tools), **self._asked), ())
         cycle = caller.prepare(messages, client.session, tools, profile)
-        return Prepared(cycle, replace(fitted(cycle.parts), parameters=self._parameters), cycle.parts.sent_hits())
+        return Prepared(cycle, replace(fitted(cycle.parts), **self._asked), cycle.parts.sent_hits())
 
     async def whole(self, model: MeteredModel, prompt: Prompt) -> dict[str, Any]:
         return (await model.whole(prompt, self.reply)).model_dump(mode="json", warnings=False)

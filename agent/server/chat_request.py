@@ -49,6 +49,9 @@ class _StreamOptions(Open):
 class ChatRequest(Body):
     """As in OpenAI's API. Its other parameters are passed on."""
 
+    for_litellm = _PASSED_ON
+    of_its_api = ("metadata", "moderation", "prompt_cache_options")
+
     messages: list[ChatMessage] = Field(min_length=1, max_length=50_000)
     stream_options: _StreamOptions | None = None
     tools: list[_Tool] | None = None
@@ -71,6 +74,3 @@ class ChatRequest(Body):
 
     def conversation(self) -> list[Message]:
         return [each.message() for each in self.messages]
-
-    def parameters(self) -> dict[str, Any]:
-        return self.listed(_PASSED_ON)

@@ -1,20 +1,21 @@
 """/v1/embeddings, for clients that expect it beside the chat. Nothing is recalled or stored."""
 
 import base64
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from fastapi import APIRouter
-from pydantic import BaseModel, Field, PositiveInt
+from pydantic import Field, PositiveInt
 
 from ...memory import Account, Embedder, clean, count_tokens
 from ...tools.threads import off_loop
 from ..models.messages import Message
 from ..models.metering import MeteredModel
-from ..models.model import load_litellm
 from ..models.reply import Reply, ReportedCounts
 from ..prompt.builder import untouched
 from .errors import Refusal
+from .request_body import Body
 from .service import Caller, Shared
 
 OWN_MODEL = "camer"
@@ -24,8 +25,9 @@ router = APIRouter(prefix="/v1")
 Text = Annotated[str, Field(min_length=1, max_length=100_000)]
 
 
-class EmbeddingRequest(BaseModel):
-    model: str
+class EmbeddingRequest(Body):
+    of_its_api = ("user",)
+
     input: Text | Annotated[list[Text], Field(min_length=1, max_length=2_048)]
     encoding_format: Literal["float", "base64"] | None = None
     dimensions: PositiveInt | None = None
@@ -66,18 +68,12 @@ def _own(embedder: Embedder, request: EmbeddingRequest) -> tuple[list[list[float
 
 async def _relayed(metered: MeteredModel, request: EmbeddingRequest) -> tuple[list[list[float]], int]:
     model, reply = metered.model, Reply()
-    await metered.check(prompt := await off_loop(untouched, [Message("user", text) for text in request.texts], []))
+    prompt = await off_loop(untouched, [Message("user", text) for text in request.texts], [])
+    await metered.check(prompt := replace(prompt, extra=request.extra()))
+    arguments = {"input": request.texts, "dimensions": request.dimensions, "encoding_format": "float"}
     async with metered.metered(prompt, reply):
         with model.explained(prompt, reply):
-            response = await load_litellm().aembedding(
-                input=request.texts,
-                dimensions=request.dimensions,
-                encoding_format="float",
-                **model.connection,
-                timeout=model.settings.reply_timeout,
-                max_retries=0,
-                drop_params=True,
-            )
+            response = await model.request("aembedding", arguments, prompt)
         if tokens := getattr(response.usage, "prompt_tokens", 0):
             reply.counts = ReportedCounts(tokens, 0, 0, 0)
     return [each["embedding"] for each in response.data], metered.last.prompt_tokens

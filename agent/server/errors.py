@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 
 from ...memory import CamerError, EmbeddingError, InputError, StoreError, StoreUnavailable, storable
 from ..errors import LimitReached, ModelError, TooLong
-from ..models.faults import NoQuota, Transient
+from ..models.faults import NoQuota, Transient, upstream_header
 from ..models.native import upstream_error
 
 HANDLED = (CamerError, HTTPException, RequestValidationError, Exception)
@@ -33,6 +33,8 @@ def respond(request: Request, error: Exception) -> JSONResponse:
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     if isinstance(error, Transient) and error.wait is not None:
         headers["Retry-After"] = f"{error.wait:.0f}"
+    if (should_retry := upstream_header(error, "x-should-retry")) in ("true", "false"):
+        headers["x-should-retry"] = should_retry
     return JSONResponse(body, status, headers)
 
 

@@ -45,9 +45,6 @@ class TokenCountRequest(Body):
     def _originals(self) -> list[Wire]:
         return [message.wire() for message in self.messages]
 
-    def parameters(self) -> Wire:
-        return self.listed(_PASSED_ON)
-
     def conversation(self) -> list[Message]:
         system = [self.system] if isinstance(self.system, str) else [block.text or "" for block in self.system or ()]
         said = (message for original in self._originals for message in _read(original))
@@ -69,6 +66,12 @@ class TokenCountRequest(Body):
 
 class MessagesRequest(TokenCountRequest):
     """As in Anthropic's API."""
+
+    for_litellm = _PASSED_ON
+    of_its_api = (
+        *("safeguards", "container", "diagnostics", "fallbacks", "fallback_credit_token"),
+        *("billing_policy", "resumption", "server_timeout_minutes"),
+    )
 
     max_tokens: int = Field(ge=0)
     temperature: float | None = None

@@ -11,6 +11,7 @@ from ..models.messages import Prompt, Wire
 from ..models.metering import MeteredModel
 from ..models.native_replies import MessagesReply, NativeReply, ResponsesReply
 from ..models.profile import Profile
+from ..models.upstream_body import Entry
 from .client_headers import ClientHeaders
 from .errors import describe, describe_as_anthropic
 from .messages_request import MessagesRequest
@@ -21,11 +22,12 @@ _MOST_IDS_LISTED = 500  # clients refuse a very long header
 
 
 class _NativeCall:
-    def __init__(self, request: MessagesRequest | ResponsesRequest, entry: native.Entry, reply: NativeReply) -> None:
+    def __init__(self, request: MessagesRequest | ResponsesRequest, entry: Entry, reply: NativeReply) -> None:
         self.request = request
         self.reply = reply
-        self._entry: native.Entry = entry
+        self._entry: Entry = entry
         self._body = request.parameters()
+        self._extra = request.extra()
         self._conversation: SelfManaged | None = None
         self._first: Wire | None = None
         self._last = b""
@@ -37,7 +39,7 @@ class _NativeCall:
         # Claude Code asks for one token to learn its quota.
         cycle = conversation.prepare(client.session, client.chat, is_probe=longest == 1) if client.saves else None
         self._body |= self.request.with_memories(conversation.messages, conversation.stale_thoughts())
-        prompt = Prompt(conversation.messages, tools, conversation.counts(), {"max_tokens": longest})
+        prompt = Prompt(conversation.messages, tools, conversation.counts(), {"max_tokens": longest}, extra=self._extra)
         return Prepared(cycle, prompt, conversation.hits[-_MOST_IDS_LISTED:])
 
     async def whole(self, model: MeteredModel, prompt: Prompt) -> Wire:

@@ -10,8 +10,7 @@ from pydantic import Field
 from ..external.self_managed import THOUGHTS
 from ..models.messages import Message, Wire, parts_of, words_of
 from ..models.native_replies import call_of, is_clients_call, thought_of
-from .errors import Refusal
-from .request_body import Body, Open
+from .request_body import Body, Open, stored_state_refusal
 from .user_content import blocks_by_original, user_messages, with_block
 
 _PASSED_ON = (
@@ -19,8 +18,6 @@ _PASSED_ON = (
     *("tools", "tool_choice", "parallel_tool_calls", "max_tool_calls", "truncation", "context_management"),
     *("user", "safety_identifier", "prompt_cache_key", "prompt_cache_retention", "service_tier", "store"),
 )
-# With these the provider would hold a part of the prompt, and with it memories that could no longer be taken back.
-_NEED_STORED_STATE = ("previous_response_id", "conversation", "background", "prompt")
 # litellm would run some others itself, such as MCP tools and file search.
 _TOOL_TYPES = (
     r"^((function|custom|namespace|(local_)?shell|apply_patch|tool_search|image_generation)$|web_search|computer)"
@@ -42,6 +39,12 @@ class _Tool(Open):
 class ResponsesRequest(Body):
     """As in OpenAI's API, with the whole conversation in `input`."""
 
+    for_litellm = _PASSED_ON
+    of_its_api = (
+        *("metadata", "client_metadata", "stream_options", "moderation", "prompt_cache_options"),
+        *("access_programs", "storage_routing"),
+    )
+
     input: str | Annotated[list[_Item], Field(min_length=1, max_length=50_000)]
     instructions: str | None = None
     tools: list[_Tool] | None = None
@@ -60,11 +63,9 @@ class ResponsesRequest(Body):
         return [item.wire() for item in self.input]
 
     def parameters(self) -> Wire:
-        stateful = [name for name in _NEED_STORED_STATE if (self.model_extra or {}).get(name)]
-        if stateful := stateful + ["item_reference" for item in self._originals if _is_reference(item)]:
-            advice = "Send the whole conversation as 'input', and set 'store' to false."
-            raise Refusal(400, f"This server does not take '{stateful[0]}'. {advice}", "unsupported_parameter")
-        return self.listed(_PASSED_ON)
+        if any(map(_is_reference, self._originals)):
+            raise stored_state_refusal("item_reference")
+        return super().parameters()
 
     def conversation(self) -> list[Message]:
         messages = [Message("system", self.instructions)] if self.instructions else []

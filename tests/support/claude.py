@@ -35,6 +35,8 @@ class Claude(Provider):
         """For each answered request, how many of its thinking blocks the model got to see."""
         self.usages = []
         self.cache = set()
+        self.iterations = None
+        """What its replies have as `usage.iterations`."""
 
 
 def blocks(request):
@@ -90,9 +92,12 @@ class _Handler(Handler):
                 claude.hang_ups += 1
                 self.close_connection = True
                 return None
-        body = json.dumps(message | {"content": content} | ending).encode()
+        body = json.dumps(message | {"content": content, "usage": usage | self._iterations()} | ending).encode()
         self._head(200, {"Content-Type": "application/json", "Content-Length": len(body)})
         return self.wfile.write(body)
+
+    def _iterations(self):
+        return {"iterations": listed} if (listed := self.server.provider.iterations) else {}
 
     def _read(self, request):
         """The blocks that reach the model. A stale thought takes all later ones with it."""
@@ -138,7 +143,7 @@ class _Handler(Handler):
             for delta in deltas:
                 self._send("content_block_delta", index=index, delta=delta)
             self._send("content_block_stop", index=index)
-        self._send("message_delta", delta=ending, usage={"output_tokens": 10})
+        self._send("message_delta", delta=ending, usage={"output_tokens": 10} | self._iterations())
         self._send("message_stop")
         self._chunk(b"")
 

@@ -38,6 +38,7 @@ def call(name, /, **arguments):
 class Provider:
     def __init__(self, handler=None):
         self.requests = []
+        self.embedded = []
         self.times = []
         self.headers = []
         self.replies = []
@@ -83,15 +84,13 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.path.endswith("/embeddings"):
             return self._embeddings(request)
-        if not self.path.endswith(("/chat/completions", "/api/chat")):
+        if not self.path.endswith("/chat/completions"):
             return self._fail(Fail(404, "no such route"))
         provider.requests.append(request)
         provider.times.append(time.monotonic())
         provider.headers.append(dict(self.headers))
         reply = provider.replies.pop(0) if provider.replies else provider.otherwise
         reply = reply(request) if callable(reply) else reply
-        if self.path.endswith("/api/chat"):
-            return self._ollama(reply)
         if unanswered_calls(request):
             reply = Fail(400, "each call needs exactly one result")
         try:
@@ -109,18 +108,10 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def _embeddings(self, request):
+        self.server.provider.embedded.append(request)
         data = [{"index": index, "embedding": [len(text), 0.5]} for index, text in enumerate(request["input"])]
         body = json.dumps({"data": data, "usage": {"prompt_tokens": 1_000, "total_tokens": 1_000}}).encode()
         self._head(200, {"Content-Type": "application/json", "Content-Length": len(body)})
-        self.wfile.write(body)
-
-    def _ollama(self, text):
-        lines = [
-            {"message": {"role": "assistant", "content": text}, "done": False},
-            {"message": {"role": "assistant", "content": ""}, "done": True, "prompt_eval_count": 9, "eval_count": 3},
-        ]
-        body = "".join(json.dumps({"model": "m", "created_at": "", **line}) + "\n" for line in lines).encode()
-        self._head(200, {"Content-Type": "application/x-ndjson", "Content-Length": len(body)})
         self.wfile.write(body)
 
     def _whole(self, reply):

@@ -33,7 +33,13 @@ class _Handler(Handler):
         self._head(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
         self._send("created", response=begun)
         for index, item in enumerate(output):
-            self._send("output_item.added", output_index=index, item=item)
+            self._send(
+                "output_item.added", output_index=index, item=item | ({"content": []} if "content" in item else {})
+            )
+            for part in item.get("content", ()):
+                place = {"output_index": index, "item_id": item["id"], "content_index": 0}
+                self._send("content_part.added", part=part | {"text": ""}, **place)
+                self._send("output_text.delta", delta=part["text"], **place)
             self._send("output_item.done", output_index=index, item=item)
         self._send("completed", response=response)
         return self._chunk(b"")

@@ -11,6 +11,7 @@ from camer.agent.server.app import listening
 from camer.agent.settings.loading import settings_from
 
 MODEL = "openai/gpt-4o-mini"
+ROUTES = ("/chat/completions", "/messages", "/responses")
 
 
 class Served:
@@ -23,6 +24,12 @@ class Served:
 
     def anthropic(self, key="any"):
         return anthropic.Anthropic(base_url=self.url.removesuffix("/v1"), api_key=key, max_retries=0, timeout=60)
+
+    def post(self, route, model, text="Hello there.", headers=None, **fields):
+        """One message, in the form of any of the three APIs."""
+        said = {"input": text} if route == "/responses" else {"messages": [{"role": "user", "content": text}]}
+        needed = {"max_tokens": 99} if route == "/messages" else {}
+        return self.http.post(route, json={"model": model} | said | needed | fields, headers=headers)
 
     def say(self, *texts, key="any", **parameters):
         """The texts are the user's and the assistant's in turn."""

@@ -8,7 +8,7 @@ from typing import Any
 from ...settings.fields import EMBEDDED, SMALL_WINDOW, ModelSettings
 from ..listening import Listener
 from ..messages import Prompt
-from ..model import FREE, LOCAL_WINDOW, Model, load_litellm
+from ..model import FREE, Model, load_litellm
 from ..outgoing import outgoing
 from ..reply import Reply
 from .completion import Piece, complete
@@ -17,6 +17,7 @@ from .local import local_model
 from .provider import register
 
 DEFAULT_REPOSITORY = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+_WINDOW = 8_192
 
 
 def model_for(settings: ModelSettings, *, for_proxy: bool = False) -> Model:
@@ -29,7 +30,7 @@ class _Embedded(Model):
     def __init__(self, settings: ModelSettings) -> None:
         # Reading a prompt can take it minutes, which is no stall.
         super().__init__(settings.model_copy(update={"stall_timeout": settings.reply_timeout}))
-        self.learn(window=self.profile.window or LOCAL_WINDOW, rates=FREE, is_small=True, uses_transformers=True)
+        self.learn(window=self.profile.window or _WINDOW, rates=FREE, is_small=True, uses_transformers=True)
         self.learn(recent_tokens=SMALL_WINDOW, sees_images=False)
         self._repository = self.name.partition("/")[2] or DEFAULT_REPOSITORY
 

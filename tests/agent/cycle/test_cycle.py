@@ -195,11 +195,3 @@ def test_an_exchange_that_a_killed_process_left_unremembered_is_caught_up(provid
         opened.transcript.close(exchange, "answered", "Noted.", 20, to_remember=True)
     camer("ask", "What is my dog called?")
     assert "Biscuit" in provider.prompt()
-
-
-def test_ollama_gets_the_chat_route_and_an_explicit_window(provider, camer, monkeypatch):
-    for name in ("CAMER_API_BASE", "OLLAMA_API_BASE"):
-        monkeypatch.setenv(name, provider.url.removesuffix("/v1"))
-    result = camer("ask", "Hello there.", "-m", "ollama/llama3.2", "--json").json
-    assert provider.requests[-1]["options"]["num_ctx"] == 8192
-    assert (result["answer"], result["usage"]["cost_usd"]) == ("Noted.", 0)
