@@ -3,10 +3,13 @@
 import json
 import re
 from bisect import bisect_left, bisect_right
+from contextlib import suppress
 from itertools import accumulate
 
 from .secret_forms import known_forms
-from .secret_labels import Span, is_secret, kind_of, labelled
+from .secret_labels import is_secret, kind_of, labelled
+from .secret_sentences import said
+from .secret_values import Span
 
 MASK = "[secret masked]"
 MASKED = f"What looks like a secret is stored as {MASK}."
@@ -62,8 +65,15 @@ def _masked_field(field: re.Match[str], nesting: int) -> str:
 
 
 def _masked_value(name: str, value: str) -> str:
-    secret = value and MASK not in value and (kind := kind_of(name)) and is_secret(kind, value.strip('"'))
+    secret = value and MASK not in value and (kind := kind_of(_field_name(name))) and is_secret(kind, value.strip('"'))
     return f'"{MASK}"' if secret else value
+
+
+def _field_name(literal: str) -> str:
+    """Return a field's name with its escapes read, since JSON may spell contraseña with one."""
+    with suppress(ValueError):
+        return json.loads(literal) if literal.startswith('"') else literal
+    return literal
 
 
 def _masked_string(literal: str, nesting: int) -> str:
@@ -100,7 +110,7 @@ def _spans(text: str) -> list[Span]:
     """A value that touches a mask was dealt with when it was stored, perhaps by other rules."""
     lowered = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
     reach = len(MASK) - 1
-    found = (*known_forms(text, lowered), *labelled(text, lowered))
+    found = (*known_forms(text, lowered), *labelled(text, lowered), *said(text, lowered))
     return [
         (start, end)
         for start, end in found

@@ -6,7 +6,7 @@ detect-secrets knows fewer of these, and its detectors import an HTTP client, wh
 import re
 from collections.abc import Iterator
 
-from .secret_labels import Span, is_placeholder
+from .secret_values import Span, is_placeholder
 
 # The start of a word, also after a line break that JSON has escaped.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
@@ -52,7 +52,40 @@ _RULES = [
         (("sshpass", " login "), rf"(?:sshpass(?= -p)|(?:docker|podman|az) login){_OPTIONS}-p ?{_ARGUMENT}"),
         (("redis-cli",), rf"redis-cli{_OPTIONS}-a {_ARGUMENT}"),
         (("curl",), rf"""curl{_OPTIONS}(?:-u|--user) ["']?[\w.@-]{{1,80}}:([^\s"'`\\]{{4,200}})"""),
-        (("identified ",), r"(?i:identified (?:with \w{1,40} )?by) '([^'\n]{1,200})'"),
+        (("identified ",), r"""(?i:identified (?:with \w{1,40} )?by) ["']([^"'\n]{1,200})["']"""),
+        (("identified by",), r"IDENTIFIED BY (?!PASSWORD|RANDOM)([\w#$!]{4,200})"),
+        (("password",), r"(?i:(?:user|role) \S{1,80} (?:\w{1,20} ){0,4}password) '([^'\n]{1,200})'"),
+        (("mongo",), rf"mongo(?:sh|dump|restore)?{_OPTIONS}-p {_ARGUMENT}"),
+        (("sqlcmd", "zip ", "mosquitto"), rf"(?:sqlcmd|zip|mosquitto_[ps]ub){_OPTIONS}-P ?{_ARGUMENT}"),
+        (("ldap",), rf"ldap(?:search|add|modify|delete|whoami){_OPTIONS}-w {_ARGUMENT}"),
+        (("7z", "rar "), rf"\b(?:7za?|(?:un)?rar){_OPTIONS}-p{_ARGUMENT}"),
+        (("smbclient",), rf"""smbclient{_OPTIONS}-U ["']?[\w.\\/-]{{1,80}}%([^\s"'`]{{4,200}})"""),
+        (("htpasswd",), rf"htpasswd -\w{{0,4}}b\w{{0,4}} (?:\S{{1,200}} ){{1,2}}{_ARGUMENT}(?= ?(?:[\n|>]|\Z))"),
+        (("sqlplus",), r"sqlplus (?:-\w{1,9} )?\w{1,80}/([^\s@]{4,200})"),
+        (("net user ",), rf"net user \w{{1,80}} {_ARGUMENT} /add"),
+        ((" pass:",), rf"-pass(?:in|out|word)? pass:{_ARGUMENT}"),
+        (("chpasswd",), r"""echo ["']?[\w.-]{1,80}:([^\s"']{4,200})["']? ?\| ?(?:sudo )?chpasswd"""),
+        (
+            ("sudo -s", "-stdin"),
+            rf"echo (?:-n )?{_ARGUMENT} ?\| ?(?:sudo -S|[^\n|]{{0,160}}?(?:password-|passwd --)stdin)",
+        ),
+        (("securestring",), rf"ConvertTo-SecureString (?:-String )?{_ARGUMENT} -AsPlainText"),
+        (
+            ("phrase", "mnemonic"),  # of a wallet: twelve words or more
+            r"(?i:phrase|mnemonic)(?: is|:| ?=) ?[\"']?((?:(?!(?:the|and|for|with) )[a-z]{3,8} ){11,23}[a-z]{3,8})\b",
+        ),
+        (("app password",), r"(?i:app password)[^\n.]{0,80}?(?: is|:) ((?:[a-z]{4} ){3}[a-z]{4})(?! ?\w)"),
+        (
+            ("password",),  # typed into a form by a test
+            r"""(?i:password)\]?["']\)\.(?:fill|type|send_?[kK]eys)\(["']([^"'\n]{4,200})["']""",
+        ),
+        (("getconnection(",), r"""getConnection\([^,\n]{1,200}, ?"[^"\n]{1,80}", ?"([^"\n]{4,200})"\)"""),
+        (("openssl",), rf"openssl (?:enc|aes){_OPTIONS}-k {_ARGUMENT}"),
+        (("gh secret set",), rf"gh secret set{_OPTIONS}(?:-b|--body) {_ARGUMENT}"),
+        (
+            ("login(", "auth", "credential"),  # a name and its password, by position
+            r"""(?:\blogin|[Aa]uth(?: ?= ?)?|Credentials?)\(["'][^"'\s]{1,80}["'], ?["']([^"'\n]{4,200})["']\)""",
+        ),
     )
 ]
 

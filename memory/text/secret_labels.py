@@ -1,55 +1,68 @@
-"""Secrets known by the name that they are given. The name says how much the value must look like one."""
+"""Secrets that are assigned to a name, in settings and in code. The name says how much the value must look like one."""
 
 import re
 import string
 from collections.abc import Iterator
 from typing import Literal
 
-Span = tuple[int, int]
-# A password can be anything that is not code. A key must look random. A handle must also be no hash or UUID.
-Kind = Literal["password", "key", "handle"]
+from .secret_values import (
+    FOREIGN_PASSWORD,
+    PASSWORD_LABELS,
+    UNSPACED,
+    VOCABULARY,
+    Span,
+    any_of,
+    is_code,
+    is_description,
+    is_hash_or_uuid,
+    is_mixed,
+    is_passphrase,
+    is_random,
+    is_run_together,
+    stands_in,
+    words_of,
+)
 
+# A password can be anything that is not code. A credential must mix letters with digits or signs, and a PIN is digits.
+# A key must look random. A handle must also be no hash or UUID.
+Kind = Literal["password", "credential", "pin", "key", "handle"]
+
+_STEMS = ("pass", "pw", "psk", "pin", "secret", "token", "key", "auth", "credential", "salt", "clave", "mdp")
 # Every repeat is bounded or consumed, which keeps the time linear.
-_LABEL = re.compile(r"(?:pass|pw|psk|secret|token|key|auth|credential|salt)[a-z0-9_-]{0,30}+")
+_LABEL = re.compile(any_of({*PASSWORD_LABELS, *_STEMS}) + "[a-z0-9_-]{0,30}+")
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
-_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _LINK = re.compile(
     r"""(?P<typed>:[ ]?[&\w][\w\[\]|.' ]{0,30}?[ ]=[ ]|[ ]string[ ]=[ ])
-    |(?P<paired>["']?[ ]value=|["']?\r?\n[ ]{0,40}value:[ ]|",[ ]?"value":[ ]?
+    |(?P<paired>["']?[ ]value=|["']?\r?\n[ ]{0,40}value:[ ]|",[ ]?"value":[ ]?|</key>\s{0,40}<string>
+        |[ ][=!]==?[ ](?=["'])|"[ ]\{[^{}]{0,160}?default[ ]{1,20}=[ ](?=")
         |["'],[ ]?(?=["'])|\((?=["']))
     |(?P<block>:[ ][|>]-?\r?\n[ ]{1,40})
     |(?P<assigned>(?:\\?["']\]?|\*\*|`|\[\d{0,4}\])?[ \t]{0,40}
-        (?::=|=>|<-|\|\||\?\?|\?=|=(?!=)|:(?!:))(?:\*\*(?=[ ]))?[ \t]{0,40})
-    |(?P<element>>(?=[^<>\n]{1,200}</))
-    |(?P<said>[ ]is:?[ ]|[ ]{1,40}\|[ ]|[ \t]{1,40})""",
+        (?::=|=>|<-|\|\||\?\?|\?=|=(?!=)|:-(?=[^\s}]{1,80}\})|:(?!:))(?:\*\*(?=[ ]))?[ \t]{0,40})
+    |(?P<element>"?>(?=[^<>\n]{1,200}</))
+    |(?P<spaced>[ ]{1,40}\|[ ]|[ \t]{1,40})""",
     re.VERBOSE,
 )
 # A quote with space or punctuation behind it closes a string, as in `"Password: " + name`.
 _QUOTED = re.compile(
-    r"""[brf@]?(\\?["']|"{3}|`)(?![\s,:;)\]}"]|\+\w+\+|\.\w+\()((?:(?!\1)(?:\\.|[^\\\n])){1,4096}+)\1"""
+    r"""[brfN@]?(\\?["']|"{3}|`)(?![\s,:;)\]}"]|\+\w+\+|\.\w+\()((?:(?!\1)(?:\\.|[^\\\n])){1,4096}+)\1"""
 )
-_BARE = re.compile(r"""(?:[^\s"'`\\<]|\\(?![nrtu"'\\])\S|(?<=\w)'(?=\w)|<(?!/))++""")
+_BARE = re.compile(r"""(?:[^\s"'`\\<，。；、]|\\(?![nrtu"'\\])\S|(?<=\w)'(?=\w)|<(?!/))++""")
 _JUDGED = 120  # characters of a bare value; the rest is read only once it is known to be a secret
 _NEXT_FIELD = re.compile(r"[&;,][A-Za-z_][A-Za-z_ ]{0,30}=")
 _PHRASE = re.compile(r"(?: [^\s#\"'`\\=:|]{1,40}){1,12}(?=[ \t]{0,40}(?:\r?\n|\Z| #))")
 _LINE_END = re.compile(r"[ \t]{0,40}(?:\r?\n|\Z|#)")
 _LINE_START = re.compile(r"(?:\A|\n)[ \t]*(?:- )?\Z")
-_DIGEST = re.compile(r"[0-9a-fA-F-]+")
-_PLACEHOLDER = re.compile(
-    r"\$[{(]|\$(?:[A-Z_][A-Z_\d]*|[a-z_]+|env:\w+)\Z|%s(?:\W|\Z)|(?:PASSWORD|password|PASS)\Z"
-    r"|%\(|%\w+%\Z|<[\w |-]+(?:>|\Z)|[#{]?\{[\w .\[\]()]*(?:\}|\Z)"
-    r"|\[[\w ]*\]?\Z|![a-zA-Z]+\Z|[*&][a-z_-]+\Z|(?i:[*x.•…_-]+\Z|your[ _-]|[a-z_-]+[_-]here\Z)"
-)
-_LOCATION = re.compile(r"[a-z][a-z+]{1,12}://|(?:~|\.\.?)/|/[a-z]{3,}/|[A-Z]:\\|arn:|[\w/-]+\.(?:pem|key|json|txt)\Z")
-_EXPRESSION = re.compile(r"[&*!$@:(\[{]*([A-Za-z_]\w*)((?:\??\.|::|->)[A-Za-z_]\w*)*([(\[<].*)?[?!,;:)\]}]*")
-_PROSE = re.compile(r"(?i:pass(?:word|phrase)|secret|token|\bkey\b)")
+_OPEN_CODE = re.compile(r"(?:[({][^)}\n]*|\b(?:const|let|var|val|final|pub|private|[Ss]tring) |[$@>])\Z")
+_NUMBERED_NAME = re.compile(r"\D*[_.-]v?\d|\w+(?:_key|_token|Key|Token)")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 
 _SUFFIXES = {"base", "data", "value", "prod", "production", "dev", "test", "staging", "old", "new", "hex", "b", "v"}
 _SECRET_KEYS = {"api", "access", "secret", "private", "account", "master", "signing", "encryption", "license", "auth"}
 _PLAIN_KEYS = {"public", "pub", "primary", "foreign", "sort", "partition", "cache", "idempotency", "page", "object"}
-_OTHER_PASSES = {"first", "second", "next", "last", "forward", "backward", "render", "must", "should"}
+_PASSWORDS = ("password", "passwd", "passphrase", "passcode")
 _NO_VALUES = {
-    *("true", "false", "null", "none", "undefined", "string", "bytes", "text", "boolean", "number", "unknown"),
+    *("true", "false", "null", "none", "undefined", "string", "bytes", "text", "bool", "boolean", "number", "unknown"),
     *("required", "optional", "hidden", "redacted", "masked", "enabled", "disabled", "empty", "unset", "default"),
 }
 
@@ -59,124 +72,171 @@ def labelled(text: str, lowered: str) -> Iterator[Span]:
     for label in _LABEL.finditer(lowered):
         if label.start() < done or not (link := _LINK.match(text, label.end())):
             continue
-        before = text[max(0, label.start() - 80) : label.end()]
-        name = _last_name(before)
-        if (kind := kind_of(name)) and (span := _value(text, link, kind, name, before.removesuffix(name))):
+        before = text[max(0, label.start() - 80) : label.start()]
+        start = _start_of_name(before)
+        name = before[start:] + text[label.start() : label.end()]
+        if (kind := kind_of(name)) and (span := _value(text, link, kind, name, before[:start])):
             done = span[1]
             yield span
 
 
 def kind_of(name: str) -> Kind | None:
-    words = [word.lower() for word in _WORDS.findall(name)]
+    """Return the kind of secret that a variable or a field of this name holds."""
+    if foreign := FOREIGN_PASSWORD.search(name.replace("İ", "I").lower()):
+        rest = name[foreign.end() :]
+        if _UNSPACED.match(rest) or rest[:1].islower():  # a longer word, such as Passwortlänge
+            return None
+        name = f"{name[: foreign.start()]}_password_{rest}"
+    words = words_of(name)
     while words and (words[-1] in _SUFFIXES or words[-1].isdigit()):
         words.pop()
     owner, last = ["", "", *words][-2:]
-    if last.endswith(("password", "passwd", "passphrase")) or last in ("pwd", "psk", "secret"):
-        return "password"
-    if last in ("pass", "pw"):  # also a step of a compiler, and what a test does
-        return "key" if owner in _OTHER_PASSES or name == "PASS" else "password"
     if last in ("key", "token"):
         if owner in _PLAIN_KEYS:
             return None
-        if (owner, last) == ("secret", "key"):
+        if last == "key" and owner in ("secret", "wifi", "wpa", "shared"):
             return "password"
-        return "key" if owner in _SECRET_KEYS or (owner and (name.isupper() or last == "token")) else "handle"
-    return (
-        "key"
-        if last.endswith(("apikey", "token", "secret", "requirepass", "storepass"))
-        or last in ("auth", "credential", "salt")
-        else None
-    )
+        if owner in _SECRET_KEYS or (owner, last) in (("admin", "token"), ("bot", "token")):
+            return "credential"
+        return "key" if owner and (name.isupper() or last == "token") else "handle"
+    if last.endswith(_PASSWORDS) or last in ("requirepass", "pwd", "psk", "secret", "pass", "pw", "mdp"):
+        # PASS is also what a test does.
+        return "key" if owner in VOCABULARY["not_owner"] or name == "PASS" else "password"
+    if last.endswith(("pass", "pwd")) and name.isupper() and not last.endswith(("bypass", "compass", "askpass")):
+        return "password"
+    if last == "pin" or (owner, last) == ("pin", "code"):
+        return "pin"
+    if last.endswith(("apikey", "secret", "storepass", "keypass", "dbpass")) or last == "clave":
+        return "credential"
+    if last.endswith("token") or last in ("auth", "credential", "salt"):
+        return "key"
+    if VOCABULARY["about"].isdisjoint(words):  # what follows the label then says whose it is, as in PASSWORD_ADMIN
+        return "credential" if any(word.endswith(_PASSWORDS) for word in words) else "key" if "api" in words else None
+    return None
 
 
 def is_secret(kind: Kind, value: str) -> bool:
-    """For a value that is known to be text and not code."""
-    if len(value) < 4 or is_placeholder(value) or _LOCATION.match(value) or value.lower() in _NO_VALUES:
+    """Tell whether a value, known to be text and not code, is a secret of this kind."""
+    if len(value) < 4 or stands_in(value) or value.lower() in _NO_VALUES:
         return False
-    if kind == "password":  # unless it is the wording of a form, or the name of a variable
-        return not _PROSE.search(value) or (" " not in value and bool(re.search(r"\d\d|\d\D", value)))
-    if not re.search("[A-Za-z]", value):
+    if kind == "password":
+        return not _UNSPACED.match(value)  # a remark, in a script that passwords are not typed in
+    if kind == "pin":
+        return value.isdigit() and len(value) <= 8
+    if kind == "credential" and len(value) >= 12 and _is_made_of_words(value):
+        return True
+    if " " in value or not re.search("[A-Za-z]", value) or (kind == "handle" and is_hash_or_uuid(value)):
         return False
-    if kind == "handle" and _DIGEST.fullmatch(value) and (len(value) in (40, 64) or "-" in value):
-        return False
-    return len(value) >= (16 if kind == "handle" else 12) and " " not in value and _is_random(value)
+    if kind == "credential" and len(value) >= 8 and is_mixed(value) and not _NUMBERED_NAME.fullmatch(value):
+        return True
+    return len(value) >= (16 if kind == "handle" else 12) and is_random(value)
 
 
-def is_placeholder(value: str) -> bool:
-    return bool(_PLACEHOLDER.match(value))
+def _is_made_of_words(value: str) -> bool:
+    return (is_run_together(value) and not value.endswith(("key", "token"))) or is_passphrase(value.split("-"))
 
 
 def _value(text: str, link: re.Match[str], kind: Kind, name: str, before: str) -> Span | None:
-    how, start = link.lastgroup, link.end()
-    if how == "paired" and link[0] == "(" and not name.rpartition(".")[2].lower().startswith(("set", "with")):
+    how = link.lastgroup
+    if link[0] == "(" and not name.rpartition(".")[2].lower().startswith(("set", "with", "password")):
         return None
     in_a_list = how == "paired" and link[0].rstrip().endswith(",")
-    if in_a_list and not before.endswith(("('", '("')):
+    if in_a_list and not before.endswith(("('", '("', '("#', "('#")):
         return None
-    if quoted := _QUOTED.match(text, start):
+    is_option = name.startswith("-") and kind == "password"
+    if (kind == "pin" and how == "spaced" and not name.startswith("-")) or before.endswith("--- "):  # Go's "--- PASS:"
+        return None
+    if quoted := _QUOTED.match(text, link.end()):
         # Sentences quote words too, and a call's second argument is as often a message.
-        unsure = in_a_list or (how == "said" and "is" not in link[0] and not name.isupper())
-        return quoted.span(2) if is_secret(kind, quoted[2]) and (not unsure or _is_mixed(quoted[2])) else None
+        unsure = (
+            in_a_list
+            or (link[0] == "(" and "set" not in name.lower())
+            or link[0][1:3] in ("==", "!=")
+            or (how == "spaced" and not (name.isupper() or is_option))
+        )
+        value = quoted[2]
+        return quoted.span(2) if is_secret(kind, value) and (not unsure or is_mixed(value)) else None
     if link[0].strip() in ("||", "??"):  # a fallback is code unless it is quoted
         return None
+    return _bare_value(text, link, kind, name, before)
+
+
+def _bare_value(text: str, link: re.Match[str], kind: Kind, name: str, before: str) -> Span | None:
+    how, start = link.lastgroup, link.end()
     if not (bare := _BARE.match(text, start, start + _JUDGED)):
         return None
-    value = bare[0]
     variable = name.isupper() and link[0] == "=" and not before.endswith(("(", ", "))
-    if (field := _NEXT_FIELD.search(value)) and (not variable or before.endswith(("?", "&", ";"))):
-        value = value[: field.start()]
-    if kind != "password":
-        value = value.partition("&")[0]
-    if not variable:
-        value = value.rstrip(",;.")
-        if value.endswith((")", "]", "}")) and not re.search(r"[(\[{]", value):
-            value = value.rstrip(")]}")
+    value = _trimmed(bare[0], kind, is_whole=variable and not before.endswith(("?", "&", ";")))
     end = start + len(value)
-    setting = how == "block" or (link[0].rstrip() == ":" and bool(_LINE_START.search(before)))
-    if kind == "password" and setting and "phrase" in name.lower() and (phrase := _PHRASE.match(text, end)):
-        return (start, phrase.end()) if is_secret(kind, text[start : phrase.end()]) else None
+    starts_line = bool(_LINE_START.search(before))
+    setting = how == "block" or (link[0].rstrip() == ":" and starts_line)
+    phrase = _PHRASE.match(text, end) if kind == "password" and how != "spaced" else None
+    if phrase:
+        whole = text[start : phrase.end()]
+        fewest = 3 if setting or link[0] != "=" else 4  # a variable can also stand before a command
+        if (setting and "phrase" in name.lower() and not is_description(value)) or (
+            is_passphrase(whole.rstrip(".").split()) and whole.count(" ") + 1 >= fewest
+        ):
+            return (start, phrase.end()) if is_secret(kind, whole) else None
     if not is_secret(kind, value):
         return None
-    if how == "said" and not (_is_mixed(value) and len(value) >= 6):
-        return None
-    # A single word is a value where code would not stand: alone in a YAML line, an element, an option or a variable.
-    word = value.isalpha() and value.islower() and setting and _LINE_END.match(text, end)
-    option = link[0] == "=" and name.startswith("--")
-    literal = kind == "password" and (word or variable or option or how == "element")
-    if not literal and _is_code(value):
-        return None
-    if bare.end() >= start + _JUDGED - 1 and end >= bare.end() - 1 and (whole := _BARE.match(text, start)):
-        end = whole.end()
-    if kind == "password" and setting and (phrase := _PHRASE.match(text, end)):
-        end = phrase.end()
+    # Where code would not stand, a value is literal: in a variable, an option, an element or a connection string.
+    in_a_string = link[0] == "=" and (name.startswith("-") or before.endswith((";", "?", "&")))
+    variable = variable or (name.isupper() and setting and bool(re.fullmatch(r"[a-z]+(?:_[a-z]+){2,}", bare[0])))
+    literal = kind == "password" and (variable or in_a_string or how in ("element", "block") or link[0] == ":-")
+    if how == "spaced":
+        ends_option = bool(_LINE_END.match(text, end)) or text.startswith((" -", " \\"), end)
+        is_directive = starts_line and ("_" in name or name == "requirepass") and (ends_option or bare[0][-1] == ";")
+        is_option = name.startswith("--") and (ends_option or " -" in before.rpartition("\n")[2])
+        is_argument = (is_option or is_directive) and value[0] != "-" and kind == "password" and not value.isupper()
+        is_word = is_description(value) or value in VOCABULARY["about"]
+        is_named = name != name.lower() or not name.isalpha() or len(name) > 6  # "pass" and "secret" are words too
+        fits = is_mixed(value) and value[0] not in "([{" and (is_named or (is_random(value) and "_" not in value))
+        if not (fits or (is_argument and not is_word)) or is_code(value, among_code=False):
+            return None
+    elif not literal:
+        among_code = bool(_OPEN_CODE.search(before)) or name.startswith(("self.", "this.")) or bare[0][-1] == ";"
+        among_code = among_code or (bare[0][-1] == "," and starts_line)
+        among_code = among_code or (link[0] == " = " and before.endswith(("    ", ", ")))
+        if is_code(value, among_code=among_code) or not _stands_as_a_value(text, end, value, name, link[0], setting):
+            return None
+    if bare.end() >= start + _JUDGED - 1 and end >= bare.end() - 1 and (rest := _BARE.match(text, start)):
+        end = rest.end()
+    if setting and phrase and not any(map(is_description, phrase[0].strip(" (").split()[:1])):
+        end = max(end, phrase.end())
     return start, end
 
 
-def _last_name(text: str) -> str:
-    rest = text.rstrip(_NAME_CHARACTERS)
-    owner = rest[:-1].rpartition(" ")[2]
-    spaced = rest.endswith(" ") and owner.strip("*").lower() in _SECRET_KEYS  # "API key"
-    return text[len(rest) - (len(owner) + 1 if spaced else 0) :]
+def _trimmed(value: str, kind: Kind, *, is_whole: bool) -> str:
+    """Return a bare value without the next field or the closing punctuation, unless all of it is the value."""
+    if not is_whole and (field := _NEXT_FIELD.search(value)):
+        value = value[: field.start()]
+    if kind not in ("password", "credential"):
+        value = value.partition("&")[0]
+    if not is_whole:
+        value = re.sub(r"\*\*:\Z|:\*\*\Z", "", value).rstrip(",;.")
+        if value.endswith((")", "]", "}")) and not re.search(r"[(\[{]", value):
+            value = value.rstrip(")]}")
+    return value
 
 
-def _is_code(value: str) -> bool:
-    if not (expression := _EXPRESSION.fullmatch(value)):
-        return not any(map(str.isalnum, value)) or (value.replace("-", "").isalpha() and not _is_random(value))
-    if _is_random(value) and any(len(part) >= 8 and _is_random(part) for part in re.split(r"[\W_]+", value)):
-        return False
-    return bool(expression[2] or expression[3]) or "_" in value or not any(map(str.isdigit, value))
-
-
-def _is_mixed(value: str) -> bool:
-    return _is_random(value) or (any(map(str.isdigit, value)) and bool(re.search(r"[A-Za-z]\d|\d[A-Za-z]{3}", value)))
-
-
-def _is_random(value: str) -> bool:
-    """Names are made of words, and random text falls into scraps, or never breaks at all."""
-    words: list[str] = _WORDS.findall(value)
-    if len(value) < 8 or not words:
-        return False
-    if len(value) >= 16 and _DIGEST.fullmatch(value):
+def _stands_as_a_value(text: str, end: int, value: str, name: str, link: str, setting: bool) -> bool:
+    """Tell a password of plain words from the start of a remark, as in "Password: see the note"."""
+    if not value.replace("-", "").rstrip("!?:").isalpha() or is_random(value):
         return True
-    in_words = sum(len(word) for word in words if 3 <= len(word) < 20 and re.search("[aeiouyAEIOUY]", word))
-    return in_words < 0.5 * sum(map(len, words)) or (len(words) >= 5 and len(value) < 2.7 * len(words))
+    if value.count("-") > 1 or re.search("[a-z][A-Z]", value):
+        return not is_description(value) and (link != " = " or bool(_LINE_END.match(text, end)))
+    if setting and value.islower() and name[0].islower():
+        return bool(_LINE_END.match(text, end)) and value not in VOCABULARY["description"] - {"secret"}
+    is_prose = name.lower() in ("secret", "pass") and link.strip() == ":"
+    stands_alone = link == "=" or bool(_LINE_END.match(text, end))
+    return stands_alone and not is_prose and not is_description(value.rstrip("!?:").rpartition("-")[2])
+
+
+def _start_of_name(before: str) -> int:
+    """Return where the name begins whose label follows this text. "API key" and "boarding pass" are names too."""
+    rest = before.rstrip(_NAME_CHARACTERS)
+    owner = rest[:-1].rpartition(" ")[2]
+    word = owner.strip("*").lower().rpartition("-")[2]
+    spaced = rest.endswith(" ") and (word in _SECRET_KEYS or (rest == before and word in VOCABULARY["not_owner"]))
+    return len(rest) - (len(owner) + 1 if spaced else 0)

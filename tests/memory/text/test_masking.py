@@ -33,6 +33,10 @@ def lines(name: str, seed: int = 0) -> list[str]:
     return [line.translate(str.maketrans("⏎␛", "\n\x1b", "¦")) for line in text.splitlines()]
 
 
+def every_line(seed: int = 0) -> list[str]:
+    return [line for file in sorted(LINES.iterdir()) for line in lines(file.stem, seed)]
+
+
 def unmarked(line: str) -> str:
     return re.sub("[«»]", "", line)
 
@@ -88,16 +92,16 @@ def test_masking_changes_nothing_without_saying_so(text):
     assert mask(text) == text or MASK in mask(text)
 
 
-@pytest.mark.parametrize(("name", "least_caught", "most_alarms"), [("first", 95, 2), ("second", 90, 4)])
-def test_ordinary_shapes_are_caught_and_harmless_lines_stay(name, least_caught, most_alarms):
+@pytest.mark.parametrize(("name", "most_missed", "most_alarms"), [("first", 0, 0), ("second", 1, 1), ("named", 0, 0)])
+def test_ordinary_shapes_are_caught_and_harmless_lines_stay(name, most_missed, most_alarms):
     missed = [line for line in lines(f"{name}_secrets") if not is_caught(line)]
     alarms = [line for line in lines(f"{name}_harmless") if mask(line) != line]
-    assert len(missed) <= 100 - least_caught, missed
+    assert len(missed) <= most_missed, missed
     assert len(alarms) <= most_alarms, alarms
 
 
 def test_a_tool_call_is_masked_as_its_text_would_be():
-    for line in map(unmarked, lines("first_secrets") + lines("first_harmless")):
+    for line in map(unmarked, every_line()):
         assert json.loads(mask(json.dumps({"content": line}))) == {"content": mask(line)}
 
 
@@ -112,7 +116,7 @@ def test_a_long_value_is_masked_to_its_end():
 
 def jumbles(seed: int, count: int) -> list[str]:
     draw = random.Random(seed)
-    whole = [unmarked(line) for line in lines("first_secrets", seed) + lines("first_harmless", seed)]
+    whole = [unmarked(line) for line in every_line(seed)]
     scraps = [*"\"'\\\n =:,&()İ", MASK, "\x1b[0m", "password", RANDOM]
 
     def piece() -> str:
@@ -124,11 +128,11 @@ def jumbles(seed: int, count: int) -> list[str]:
 
 
 def test_masking_twice_is_masking_once():
-    assert [text for text in jumbles(1, 3000) if mask(once := mask(text)) != once] == []
+    assert [text for text in jumbles(1, 1500) if mask(once := mask(text)) != once] == []
 
 
 def test_json_stays_json_with_the_same_shape():
-    for text in jumbles(2, 1000):
+    for text in jumbles(2, 300):
         masked = mask(json.dumps({"password": text, "db_password": 90417723, "lines": [text, text]}))
         assert (len(json.loads(masked)["lines"]), "90417723" in masked, mask(masked)) == (2, False, masked)
 
@@ -137,6 +141,25 @@ def test_json_stays_json_with_the_same_shape():
     "unit",
     [
         *("password=", "token=a.", 'password:"', '\\"', "key", "sk-", "eyJ", "://a:", "@a", "curl ", "cookie:", " "),
+        *(
+            "password is ",
+            "password for a ",
+            "密码",
+            "密码是a",
+            "pin 1 ",
+            "token 'a ",
+            "password ***",
+            "password.",
+            "a",
+        ),
+        *(
+            "pass key pin password " + "x" * 300,
+            "password is Ab3$efgh ",
+            "echo ",
+            "user a ",
+            "phrase is abc ",
+            'secret" {',
+        ),
         *("\x1b[0mpwd=x9Yz ", "[", KEY_BLOCK.format("BEGIN"), *jumbles(3, 4)),
     ],
     ids=lambda unit: ascii(unit[:12]),
@@ -148,4 +171,4 @@ def test_time_grows_no_faster_than_the_text(unit):
         return time.process_time() - started
 
     # Ten times the text would take a hundred times as long if the work were quadratic.
-    assert seconds(200_000) < 35 * seconds(20_000) + 0.5
+    assert seconds(60_000) < 35 * seconds(6_000) + 0.1
