@@ -54,8 +54,10 @@ class Transcript:
 
     def append(self, exchange: int, speaker: str, text: str, source: str | None = None) -> int:
         """Returns the turn, or 0 if the exchange was forgotten meanwhile."""
+        self._unmasked.learn(text)
+        stored = self._unmasked.without_echoes(text), source and self._unmasked.without_echoes(source)
         with self._stores[-1].database.write():
-            turn = self._table.append(exchange, speaker, text, source) if self.has(exchange) else 0
+            turn = self._table.append(exchange, speaker, *stored) if self.has(exchange) else 0
         self._unmasked.keep(turn, text=text, source=source)
         return turn
 
@@ -63,7 +65,8 @@ class Transcript:
         return Held(self._core.store, message, saves=self.saves)
 
     def rewrite(self, turn: int, speaker: str, text: str, media: tuple[Media, ...] = ()) -> None:
-        self._table.rewrite(turn, speaker, text)
+        self._unmasked.learn(text)
+        self._table.rewrite(turn, speaker, self._unmasked.without_echoes(text))
         self._unmasked.keep(turn, text=text)
         self._keep_media(turn, text, media)
 
@@ -75,7 +78,8 @@ class Transcript:
             self._stores[-1].media.add(turn, media)
 
     def close(self, exchange: int, status: Status, answer: str, tokens: int, *, to_remember: bool = True) -> None:
-        self._unmasked.keep(self._table.close(exchange, status, answer, tokens, to_remember=to_remember), text=answer)
+        stored = self._unmasked.without_echoes(answer)
+        self._unmasked.keep(self._table.close(exchange, status, stored, tokens, to_remember=to_remember), text=answer)
 
     def recent(self, session: str, tokens: int, more: int) -> list[Exchange]:
         """The session's exchanges that led anywhere, oldest first.
@@ -136,6 +140,7 @@ class Transcript:
 
     def remember(self, turns: Iterable[Turn]) -> list[int]:
         """Memories that an open exchange gives. They go when it is taken back."""
+        turns = (replace(turn, text=self._unmasked.without_echoes(turn.text)) for turn in turns)
         return intake.add(self._core, turns) if self.saves else []
 
     def take_back(self, session: str) -> Exchange | None:

@@ -7,7 +7,9 @@ from dataclasses import replace
 from .media import Media
 from .records import Exchange
 from .text.cleaning import clean
-from .text.masking import has_secret
+from .text.masking import MASK, has_secret, mask, secrets_in
+
+_MOST_SECRETS = 200
 
 
 class Unmasked:
@@ -16,11 +18,29 @@ class Unmasked:
     def __init__(self, removals: Callable[[], int]) -> None:
         self._removals = removals
         self._seen = 0
+        self._secrets: list[str] = []
         self._fields: dict[int, dict[str, str]] = {}
         self._media: dict[int, tuple[Media, ...]] = {}
 
+    def learn(self, text: str) -> None:
+        """Note the secrets that a text names, since a model may repeat one without its label."""
+        self._secrets = [*dict.fromkeys([*self._secrets, *sorted(secrets_in(text))])][-_MOST_SECRETS:]
+
+    def without_echoes(self, text: str) -> str:
+        """Return the text with each noted secret masked, or as it is if it has none."""
+        if echoed := [secret for secret in self._secrets if secret in text]:
+            text = mask(text)  # first, since an echo may be a part of a longer secret
+            for secret in sorted(echoed, key=len, reverse=True):
+                text = text.replace(secret, MASK)
+        return text
+
     def keep(self, turn: int, **fields: str | None) -> None:
-        if secret := {name: clean(text) for name, text in fields.items() if text and has_secret(text)}:
+        secret = {
+            name: clean(text)
+            for name, text in fields.items()
+            if text and (has_secret(text) or self.without_echoes(text) != text)
+        }
+        if secret:
             self._catch_up()
             self._fields[turn] = self._fields.get(turn, {}) | secret
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ..text.cleaning import clean, storable
 from .database import marks
 from .table import Table
 
@@ -14,11 +15,17 @@ Said = tuple[str, str]
 
 class Forgotten(Table):
     def among(self, said: Iterable[Said]) -> set[Said]:
-        """A hash cannot be salted anew without its text, so the text is tried with every salt that the user has had."""
+        """A hash cannot be salted anew without its text, so the text is tried with every salt that the user has had.
+
+        It is tried masked and as it is, since an earlier release may have stored what is masked now.
+        """
         found: set[Said] = set()
         with self._database.read():
+            if not self.has_any():
+                return found
             owners = [replace(self._owner, salt=salt) for salt in self.salts()]
-            tried = [(owner.digest(*each), each) for each in set(said) for owner in owners]
+            forms = [(each, text) for each in set(said) for text in {clean(each[1]), storable(each[1])}]
+            tried = [(owner.digest(each[0], text), each) for each, text in forms for owner in owners]
             for start in range(0, len(tried), _AT_ONCE):
                 some = tried[start : start + _AT_ONCE]
                 sql = f"SELECT digest FROM forgotten WHERE digest IN ({marks(some)})"

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..text.cleaning import clean, storable
+from ..text.cleaning import clean
+from ..text.masking import mask_field
 from .table import Table
 
 
@@ -45,4 +46,4 @@ class Variables(Table):
     def save(self, script: str, name: str, value: str) -> None:
         sql = """INSERT INTO variables VALUES ($1, $2, $3, $4, $5)
                  ON CONFLICT (user_id, scope, script, name) DO UPDATE SET value = excluded.value"""
-        self._change(sql, *self._owner.key, script, name, storable(value))
+        self._change(sql, *self._owner.key, script, name, mask_field(name, clean(value)))

@@ -9,7 +9,7 @@ from itertools import accumulate
 from .secret_forms import known_forms
 from .secret_labels import is_secret, kind_of, labelled
 from .secret_sentences import said
-from .secret_values import Span
+from .secret_values import Span, is_mixed, is_run_together
 
 MASK = "[secret masked]"
 MASKED = f"What looks like a secret is stored as {MASK}."
@@ -30,6 +30,18 @@ def mask(text: str) -> str:
 
 def has_secret(text: str) -> bool:
     return mask(text) != text
+
+
+def secrets_in(text: str) -> set[str]:
+    """Return the secrets that would be known again without their labels. A plain word would not."""
+    values = (text[start:end] for start, end in _spans(text))
+    return {value for value in values if is_mixed(value) or is_run_together(value)}
+
+
+def mask_field(name: str, value: str) -> str:
+    """Mask a value that is stored apart from its name."""
+    kind = kind_of(name)
+    return MASK if kind and MASK not in value and "\n" not in value and is_secret(kind, value) else mask(value)
 
 
 def _masked(text: str, nesting: int) -> str:

@@ -6,7 +6,7 @@ detect-secrets knows fewer of these, and its detectors import an HTTP client, wh
 import re
 from collections.abc import Iterator
 
-from .secret_values import Span, is_placeholder
+from .secret_values import Span, is_placeholder, lazily
 
 # The start of a word, also after a line break that JSON has escaped.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
@@ -29,7 +29,7 @@ _ARGUMENT = r"""(?:'([^'\n]{3,200})'|"([^"\n]{3,200})"|(?!-)([^\s"'`\\]{4,200}))
 _OPTIONS = r"\b[^\n|;&]{0,160}? "
 # The last group that matches is the secret. The words before a pattern are those of which a match must hold one.
 _RULES = [
-    (hints, re.compile(pattern, re.ASCII | re.DOTALL))
+    (hints, lazily(pattern, re.ASCII | re.DOTALL))
     for hints, pattern in (
         (
             ("private key",),
@@ -93,6 +93,6 @@ _RULES = [
 def known_forms(text: str, lowered: str) -> Iterator[Span]:
     for hints, pattern in _RULES:
         if not hints or any(map(lowered.__contains__, hints)):
-            for match in pattern.finditer(text):
+            for match in pattern().finditer(text):
                 if not is_placeholder(match[secret := match.lastindex or 0]):
                     yield match.span(secret)

@@ -19,6 +19,7 @@ from .secret_values import (
     is_passphrase,
     is_random,
     is_run_together,
+    lazily,
     stands_in,
     words_of,
 )
@@ -29,9 +30,9 @@ Kind = Literal["password", "credential", "pin", "key", "handle"]
 
 _STEMS = ("pass", "pw", "psk", "pin", "secret", "token", "key", "auth", "credential", "salt", "clave", "mdp")
 # Every repeat is bounded or consumed, which keeps the time linear.
-_LABEL = re.compile(any_of({*PASSWORD_LABELS, *_STEMS}) + "[a-z0-9_-]{0,30}+")
+_LABEL = lazily(any_of({*PASSWORD_LABELS, *_STEMS}) + "[a-z0-9_-]{0,30}+")
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
-_LINK = re.compile(
+_LINK = lazily(
     r"""(?P<typed>:[ ]?[&\w][\w\[\]|.' ]{0,30}?[ ]=[ ]|[ ]string[ ]=[ ])
     |(?P<paired>["']?[ ]value=|["']?\r?\n[ ]{0,40}value:[ ]|",[ ]?"value":[ ]?|</key>\s{0,40}<string>
         |[ ][=!]==?[ ](?=["'])|"[ ]\{[^{}]{0,160}?default[ ]{1,20}=[ ](?=")
@@ -55,7 +56,7 @@ _LINE_END = re.compile(r"[ \t]{0,40}(?:\r?\n|\Z|#)")
 _LINE_START = re.compile(r"(?:\A|\n)[ \t]*(?:- )?\Z")
 _OPEN_CODE = re.compile(r"(?:[({][^)}\n]*|\b(?:const|let|var|val|final|pub|private|[Ss]tring) |[$@>])\Z")
 _NUMBERED_NAME = re.compile(r"\D*[_.-]v?\d|\w+(?:_key|_token|Key|Token)")
-_UNSPACED = re.compile(f"[{UNSPACED}]")
+_UNSPACED = lazily(f"[{UNSPACED}]")
 
 _SUFFIXES = {"base", "data", "value", "prod", "production", "dev", "test", "staging", "old", "new", "hex", "b", "v"}
 _SECRET_KEYS = {"api", "access", "secret", "private", "account", "master", "signing", "encryption", "license", "auth"}
@@ -69,8 +70,8 @@ _NO_VALUES = {
 
 def labelled(text: str, lowered: str) -> Iterator[Span]:
     done = 0
-    for label in _LABEL.finditer(lowered):
-        if label.start() < done or not (link := _LINK.match(text, label.end())):
+    for label in _LABEL().finditer(lowered):
+        if label.start() < done or not (link := _LINK().match(text, label.end())):
             continue
         before = text[max(0, label.start() - 80) : label.start()]
         start = _start_of_name(before)
@@ -82,9 +83,9 @@ def labelled(text: str, lowered: str) -> Iterator[Span]:
 
 def kind_of(name: str) -> Kind | None:
     """Return the kind of secret that a variable or a field of this name holds."""
-    if foreign := FOREIGN_PASSWORD.search(name.replace("İ", "I").lower()):
+    if foreign := FOREIGN_PASSWORD().search(name.replace("İ", "I").lower()):
         rest = name[foreign.end() :]
-        if _UNSPACED.match(rest) or rest[:1].islower():  # a longer word, such as Passwortlänge
+        if _UNSPACED().match(rest) or rest[:1].islower():  # a longer word, such as Passwortlänge
             return None
         name = f"{name[: foreign.start()]}_password_{rest}"
     words = words_of(name)
@@ -120,7 +121,7 @@ def is_secret(kind: Kind, value: str) -> bool:
     if len(value) < 4 or stands_in(value) or value.lower() in _NO_VALUES:
         return False
     if kind == "password":
-        return not _UNSPACED.match(value)  # a remark, in a script that passwords are not typed in
+        return not _UNSPACED().match(value)  # a remark, in a script that passwords are not typed in
     if kind == "pin":
         return value.isdigit() and len(value) <= 8
     if kind == "credential" and len(value) >= 12 and _is_made_of_words(value):

@@ -25,6 +25,7 @@ from .secret_values import (
     is_random,
     is_run_together,
     is_striking,
+    lazily,
     stands_in,
     words_of,
 )
@@ -37,11 +38,11 @@ _LABELS = {*PASSWORD_LABELS, "pass_word", "pass_phrase", "passwd", "pass_code"}
 _SHORT_LABELS: dict[str, _Kind] = {
     word.replace("_", ""): kind for kind in ("perhaps_password", "pin", "key") for word in VOCABULARY[kind]
 }
-_LABEL = re.compile(
+_LABEL = lazily(
     any_of(_LABELS | VOCABULARY["perhaps_password"] | VOCABULARY["pin"] | VOCABULARY["key"])
     + rf"(?:(?<=[{UNSPACED}])|(?=[\s:,?*`){UNSPACED}]|\.(?!\S)|['’]s |\Z))"
 )
-_TOKEN = re.compile(
+_TOKEN = lazily(
     rf"""[ \t\u00a0\u3000]{{0,40}}+(?:
       (?P<markup>\*\*(?![^\s:])|`(?=[\s:])|```\w{{0,12}})
     | (?P<stop>[.!?]{{0,9}}(?:\r?\n){{1,3}}|[.!?]{{1,9}}(?=\s)|[。！？])
@@ -54,24 +55,24 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _UNSPACED_LINKS = ("是", "为", "為", "成", "は", "が", "を", "는", "은", "가", "를", "คือ")
-_UNSPACED_ABOUT = re.compile("的?" + any_of(word for word in VOCABULARY["about"] if not word.isascii()))
+_UNSPACED_ABOUT = lazily("的?" + any_of(word for word in VOCABULARY["about"] if not word.isascii()))
 _LOOSE_LINKS = ("to", "use", "try", "on", "-", "–", "—", "/", "=", "->", "=>", "'s", "’s", "を", "를")
 _CODE_SIGNS = re.compile(r"[=\[\]{}<>;|]|\w\(")
 _OTHER_SYNTAX = re.compile(r"[a-z_]{2,}=[^=]|\(.*\)|\W?\{|@[a-z_.]+\Z")
 _NO_ASSIGNMENT = re.compile(r"\s*\n| ?[“„«「]| ?[\w.@-]+ ?/ ?\S")
-_CLAUSE_END = re.compile(rf"[ \t]*(?:[\n\r,;({UNSPACED}]|[.!]+(?:\s|\Z)|\Z|[-–—] |{any_of(VOCABULARY['aside'])}\b)")
+_CLAUSE_END = lazily(rf"[ \t]*(?:[\n\r,;({UNSPACED}]|[.!]+(?:\s|\Z)|\Z|[-–—] |{any_of(VOCABULARY['aside'])}\b)")
 _REST_OF_CLAUSE = re.compile(r"[^\n,.;!(]{0,120}")
 _NEXT_WORD = re.compile(r" (\w{1,20})")
 _AT_A_HOST = re.compile(r"[a-z][\w.-]+@[a-z][a-z\d.-]+")
 _OWNED = re.compile(r"(?i)\b(?:my|our|his|her) (?:\w+ ){0,2}\Z")
 _USER_AND = re.compile(r"[\w.@-]{1,60}[:/](?!/)")
-_CHANGED = re.compile(rf"(?<!\w)(?!settings?|setup|change\W*\Z){any_of(VOCABULARY['changed'])}")
+_CHANGED = lazily(rf"(?<!\w)(?!settings?|setup|change\W*\Z){any_of(VOCABULARY['changed'])}")
 _SECRET_KEY = re.compile(r"(?:api|access|secret|private|auth|licen[sc]e|signing|encryption|bearer|bot|wi-?fi|wpa2?)\b")
 _PLAIN_KEY = re.compile(
     r"(?:season|day|ski|public|primary|foreign|cache|idempotency|page|partition|sort|host|object|boarding)[ _-]\Z"
 )
 # "Use X as the password", "X is my password" and "is X a good password?"
-_VALUE_FIRST = re.compile(
+_VALUE_FIRST = lazily(
     r"""(?<!\S)(?:(?P<offered>(?i:use|using|try|enter|type|with|is)) )?["'`]?(?P<value>[^\s"'`]{5,80})["'`]? """
     r"(?:(?:as|is|was|for|(?:<- |- )?that'?s|als|ist|comme|est|como|es|é|come|è) "
     r"(?:(?:the|my|our|your|das|mein|le|mon|la|mi|minha|mia) "
@@ -87,7 +88,9 @@ class _Word(NamedTuple):
 
 
 def said(text: str, lowered: str) -> Iterator[Span]:
-    labels = [(label, kind) for label in _LABEL.finditer(lowered) if (kind := _kind_of(label, text, lowered))]
+    labels: list[tuple[re.Match[str], _Kind]] = [
+        (label, kind) for label in _LABEL().finditer(lowered) if (kind := _kind_of(label, text, lowered))
+    ]
     for index, (label, kind) in enumerate(labels):
         # The next label of the kind takes over, so that no stretch of text is read again and again.
         limit = next((each.start() for each, other in labels[index + 1 : index + 4] if other == kind), len(text))
@@ -107,7 +110,7 @@ def _kind_of(label: re.Match[str], text: str, lowered: str) -> _Kind | None:
 
 
 def _value_before(text: str, label: re.Match[str]) -> Span | None:
-    if not (found := _VALUE_FIRST.search(text, max(0, label.start() - 130), label.start())):
+    if not (found := _VALUE_FIRST().search(text, max(0, label.start() - 130), label.start())):
         return None
     value, following = found["value"], _NEXT_WORD.match(text, label.end())
     if stands_in(value) or (following and following[1] in VOCABULARY["about"]) or is_code(value, among_code=False):
@@ -131,7 +134,7 @@ class _Sentence:
 
     def values(self, limit: int) -> Iterator[Span]:
         place = self._label.end()
-        while place < limit and self._words < _MOST_WORDS and (token := _TOKEN.match(self._text, place)):
+        while place < limit and self._words < _MOST_WORDS and (token := _TOKEN().match(self._text, place)):
             place, how = token.end(), token.lastgroup or ""
             if how in ("markup", "stop", "sign", "unspaced") or (how == "bare" and self._is_link(token[how])):
                 if not self._goes_on(how, token[how], place):
@@ -160,7 +163,7 @@ class _Sentence:
     def _changed(self) -> bool:
         """Tell whether the sentence speaks of setting the label's value."""
         start = self._label.start()
-        return bool(_CHANGED.search(self._text[max(0, start - 40) : start + 60].lower()))
+        return bool(_CHANGED().search(self._text[max(0, start - 40) : start + 60].lower()))
 
     def _goes_on(self, how: str, token: str, place: int) -> bool:
         """Take in a token that is no value, and tell whether one may still follow."""
@@ -175,7 +178,7 @@ class _Sentence:
             return self._stops < 2 and self._kind in ("password", "key")
         elif how == "unspaced":
             self._words, self._link = self._words + (len(token) > 2), token * token.endswith(_UNSPACED_LINKS)
-            return not (is_first and _UNSPACED_ABOUT.match(token)) or token.endswith(("为", "為", "成"))
+            return not (is_first and _UNSPACED_ABOUT().match(token)) or token.endswith(("为", "為", "成"))
         elif how != "markup" and token.strip(",*()|"):
             self._link, self._before_a_name = "to" if token.lower() in VOCABULARY["to"] else token.lower(), False
             if (
@@ -202,7 +205,7 @@ class _Sentence:
         if self._words or self._link or plain in VOCABULARY["place"]:
             return False
         if plain in VOCABULARY["about"]:
-            return not (_CHANGED.match(plain) and self._text.startswith(" to ", word.end))
+            return not (_CHANGED().match(plain) and self._text.startswith(" to ", word.end))
         return self._label[0] in ("pass", "secret") and not is_striking(word.text)
 
     def _secret(self, word: _Word) -> Span | None:
@@ -346,4 +349,4 @@ class _Sentence:
         return (word.start, word.end) if fits else None
 
     def _ends_clause(self, word: _Word) -> bool:
-        return bool(_CLAUSE_END.match(self._text, word.end + word.is_quoted, word.end + 16))
+        return bool(_CLAUSE_END().match(self._text, word.end + word.is_quoted, word.end + 16))

@@ -1,7 +1,8 @@
 """What a value looks like: a password, a random key, code, a placeholder or ordinary words."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 
@@ -15,6 +16,11 @@ def _listed(name: str) -> list[str]:
 def _vocabulary() -> dict[str, frozenset[str]]:
     _, *parts = re.split(r"\[(\w+)\]", " ".join(_listed("secret_words.txt")))
     return {name: frozenset(words.split()) for name, words in zip(parts[::2], parts[1::2], strict=True)}
+
+
+def lazily(pattern: str, flags: int = 0) -> Callable[[], re.Pattern[str]]:
+    """Return a function that compiles the pattern at first use, so that no command waits for it at start-up."""
+    return cache(lambda: re.compile(pattern, flags))
 
 
 def any_of(words: Iterable[str]) -> str:
@@ -46,11 +52,11 @@ UNSPACED = "\u0e00-\u0e7f\u3001-\u9fff\uac00-\ud7af\uff01-\uff65"
 """The scripts that are written without spaces, or that join a particle to a word."""
 PASSWORD_LABELS = VOCABULARY["password"] | _misspelt("password")
 """The words for a password, but for the usual English ones."""
-FOREIGN_PASSWORD = re.compile(any_of(PASSWORD_LABELS))
+FOREIGN_PASSWORD = lazily(any_of(PASSWORD_LABELS))
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _DIGEST = re.compile(r"[0-9a-fA-F-]+")
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = lazily(
     r"\$[{(]|\$(?:[A-Z_][A-Z_\d]*|[a-z_]+|[a-z]+(?:[A-Z][a-z]+)+|env:\w+|\d)\Z|%s(?:\W|\Z)|(?:PASSWORD|password|PASS|pass|pwd)\Z"
     r"|%\(|%\w+%\Z|<[\w |'’-]+(?:>|\Z)|<%|[#{]?\{[\w .\[\]()-]*(?:![rs])?(?:\}|\Z)|\{\{|__\w+__\Z|@\w+@\Z|ENC[(\[]"
     r"|\[[\w ]*\]?\Z|\([a-z ]+\)?\Z|!(?:[a-z]+|[A-Z][a-z]+(?:[A-Z][a-z]+)?)\Z|[*&][a-z_-]+\Z"
@@ -59,13 +65,13 @@ _PLACEHOLDER = re.compile(
     r"|(?:change|replace|fill|set)[ _-]?(?:me|this|in|with)(?:[ _-][a-z _-]+)?!?\Z"
     r"|(?:placeholder|example|todo|tbd|n/a)\Z)"
 )
-_LOCATION = re.compile(
+_LOCATION = lazily(
     r"[a-z][a-z+]{0,12}://|(?:~|\.\.?|\$[A-Z_]+)/|/[a-z]{3,}/|[A-Z]:\\|(?:arn|vault|env|file|ssm|ref\+\w+):|projects/|secrets?/"
     r"|[\w./-]+\.(?:pem|key|json|txt|ya?ml|toml|env|conf|ini|md|kdbx|gpg|py|[jt]sx?|go|rs|rb|java|php|sh|html)(?::\d+)*\Z"
 )
 _EXPRESSION = re.compile(r"[&*!$@:(\[{]*([A-Za-z_]\w*)((?:\??\.|::|->)[A-Za-z_]\w*)*([(\[<].*)?[?!,;:)\]}]*")
 # Letters and digits that are mixed for another reason.
-_TECHNICAL = re.compile(
+_TECHNICAL = lazily(
     r"""(?:(?i:(?:(?:sha|md|aes|rsa|ed|pbkdf|argon|blake|base|utf|oauth|wpa|tls|ssl|iso|rfc|nist|fips|cve|x|hs|rs|ipv|u?int
         |float|python|windows|ubuntu|postgres(?:ql)?|mysql|node|java|php|ios|iphone|android|office|microsoft)-?v?\d[\d.]*[a-z]{0,2}
         |hmac|gcm|cbc|psk|personal|enterprise)[-_/]?)+
@@ -97,12 +103,12 @@ def words_of(name: str) -> list[str]:
 
 
 def is_placeholder(value: str) -> bool:
-    return bool(_PLACEHOLDER.match(value))
+    return bool(_PLACEHOLDER().match(value))
 
 
 def stands_in(value: str) -> bool:
     """Tell whether the value only stands for a secret: a placeholder, the place where it is kept, or its name."""
-    return is_placeholder(value) or bool(_LOCATION.match(value)) or _names_a_secret(value)
+    return is_placeholder(value) or bool(_LOCATION().match(value)) or _names_a_secret(value)
 
 
 def is_code(value: str, *, among_code: bool) -> bool:
@@ -142,7 +148,7 @@ def is_hash_or_uuid(value: str) -> bool:
 
 def is_mixed(value: str) -> bool:
     """Tell whether letters are mixed with digits or signs as in a password, and not as in a version or an address."""
-    if len(value) < 6 or not any(map(str.isalpha, value)) or _TECHNICAL.match(value):
+    if len(value) < 6 or not any(map(str.isalpha, value)) or _TECHNICAL().match(value):
         return False
     return any(map(str.isdigit, value)) or has_sign(value) or (value.isalpha() and _is_scrambled(value))
 
@@ -221,7 +227,7 @@ def _names_a_secret(value: str) -> bool:
     if lowered == "secret" or (" " not in value and (has_sign(value) or re.search(r"\d\d|\d\D", value))):
         return False
     words = words_of(value)
-    if FOREIGN_PASSWORD.search(lowered):
+    if FOREIGN_PASSWORD().search(lowered):
         return " " in value or not value[-1].isdigit()
     if " " in value and value[0].isupper() and words[:1] and words[0] in VOCABULARY["request"]:
         return True

@@ -37,7 +37,7 @@ def store_session(reading: Reading, log: AgentLog) -> None:
     as_stored = [replace(each, text=mask(each.text)) for each in log.said]
     copies = stored_copies(core.store, replace(log, said=as_stored), session, project)
     for exchange in _exchanges(log.said):
-        left_out = dict.fromkeys(_forgotten(core, as_stored, exchange) if not reading.even_forgotten else (), FORGOTTEN)
+        left_out = dict.fromkeys(_forgotten(core, log.said, exchange) if not reading.even_forgotten else (), FORGOTTEN)
         left_out |= dict.fromkeys(_stored(log.said, exchange, copies), ALREADY_THERE)
         for index in exchange:
             if not (said := log.said[index]).text:

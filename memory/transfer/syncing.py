@@ -10,7 +10,7 @@ from ..records import DOCUMENT, Record, Turn
 from ..store import Store
 from ..store.notes import Passage
 from ..text.cleaning import clean, storable
-from ..text.masking import MASK, mask
+from ..text.masking import MASK, has_secret, mask
 from ..text.passages import passages
 from ..text.words import terms
 from ..upkeep.forgotten_notes import ForgottenParts
@@ -26,9 +26,11 @@ def sync(reading: Reading, text: str, source: str, session: str) -> None:
     """Each passage is a turn of its own, so an edit adds only what changed, and supersedes what it replaced."""
     store, source = reading.core.store, storable(source)
     text = clean(text).replace("\r\n", "\n").replace("\r", "\n")
+    size = reading.core.settings.passage_bytes or _PASSAGE_BYTES
     masked = mask(text)  # first, or a long key would be cut in two
     reading.report.masked += masked != text
-    size = reading.core.settings.passage_bytes or _PASSAGE_BYTES
+    if masked != text and not reading.even_forgotten:
+        masked = mask(_without_forgotten_secrets(store, source, text, size))
     texts = [part.strip() for each in passages(masked.strip(), size) for part in passages(mask(each.strip()), size)]
     stored = store.notes.passages(source)
     known = {each.fingerprint for each in stored}
@@ -52,6 +54,17 @@ def sync(reading: Reading, text: str, source: str, session: str) -> None:
         with store.database.write():
             superseded = _supersede(store, source, wanted.keys(), known, reading.source.modified)
         reading.report.superseded += superseded
+
+
+def _without_forgotten_secrets(store: Store, source: str, text: str, size: int) -> str:
+    """Cut out what an earlier release stored unmasked, and the user forgot. Once masked, no hash would know it."""
+    secret = [each.strip() for each in passages(text.strip(), size) if has_secret(each)]
+    forgotten, whole = ForgottenParts(store, source, secret), store.forgotten.among((DOCUMENT, each) for each in secret)
+    held = (each.text for each in store.notes.passages(source) if not each.superseded_by)
+    for passage, left in zip(secret, forgotten.cut_from(secret, held), strict=True):
+        is_gone = (DOCUMENT, passage) in whole and left == passage and passage not in forgotten.returning
+        text = text.replace(passage, "" if is_gone else left, 1) if is_gone or left != passage else text
+    return text
 
 
 def deleted_under(store: Store, folder: str) -> list[str]:

@@ -24,7 +24,7 @@ class _Waiting:
     digest: bytes
     occurrence: int
     """Of this text at this time, or with no time. People do say the same thing twice."""
-    was_masked: bool
+    unmasked: str
     once: bool
     even_forgotten: bool
 
@@ -51,7 +51,7 @@ class HistoryWriter:
     def add(self, turn: Turn, *, once: bool = False, even_forgotten: bool = False) -> None:
         """With `once`, the same words from the same source are the same turn, whatever their date."""
         text = clean(turn.text)
-        turn = replace(turn, text=mask(text), session=storable(turn.session or ""))
+        turn = replace(turn, text=mask(text), speaker=storable(turn.speaker), session=storable(turn.session or ""))
         if once:
             if (words := (turn.speaker, turn.text, turn.source or turn.rules_in)) in self._taken_once:
                 return
@@ -66,9 +66,7 @@ class HistoryWriter:
             self._exchanges.append([])
         digest = self._core.store.owner.digest(turn.speaker, turn.text)
         self._occurrences[key := (digest, turn.at)] += 1
-        self._exchanges[-1].append(
-            _Waiting(turn, digest, self._occurrences[key], turn.text != text, once, even_forgotten)
-        )
+        self._exchanges[-1].append(_Waiting(turn, digest, self._occurrences[key], text, once, even_forgotten))
         self._size += max(1 / _BATCH_MESSAGES, len(text) / _BATCH_CHARACTERS)
 
     def flush(self) -> None:
@@ -95,7 +93,7 @@ class HistoryWriter:
         self._exchanges, self._size, self._ended_on_news = [], 0, turns[-1] is self._exchanges[-1][-1]
         self._report.messages += len(turns)
         self._report.memories += added
-        self._report.masked += sum(each.was_masked for each in turns)
+        self._report.masked += sum(each.unmasked != each.turn.text for each in turns)
         self._report.skipped += skipped
         tidy_if_due(core)
 
@@ -106,14 +104,14 @@ class HistoryWriter:
         sessions = {each.turn.session: ("session", each.turn.session or "") for each in waiting}
         after_news = self._ended_on_news
         with store.database.read():
-            said = [*((each.turn.speaker, each.turn.text) for each in waiting), *sessions.values()]
+            said = [*((each.turn.speaker, each.unmasked) for each in waiting), *sessions.values()]
             forgotten = store.forgotten.among(() if self._even_forgotten else said)
             undated = store.transcript.count_seen([each.digest for each in waiting if each.once or not each.turn.at])
             for exchange in self._exchanges:
                 kept = [
                     each
                     for each in exchange
-                    if each.even_forgotten or (each.turn.speaker, each.turn.text) not in forgotten
+                    if each.even_forgotten or (each.turn.speaker, each.unmasked) not in forgotten
                 ]
                 if len(kept) < len(exchange):
                     kept = [each for each in kept if not is_small_talk(each.turn.text)]
@@ -135,6 +133,13 @@ class HistoryWriter:
             # Not by its digest, which knows no source, and misses an edit of letter case.
             first = passages(turn.text, self._core.settings.passage_bytes)[0]
             return not self._core.store.notes.has(intake.fingerprint(DOCUMENT, first, turn.source))
+        if waiting.unmasked != turn.text:  # an earlier release may have stored it with its secret
+            transcript, digest = (
+                self._core.store.transcript,
+                self._core.store.owner.digest(turn.speaker, waiting.unmasked),
+            )
+            if transcript.count_seen([digest]):
+                return False
         if waiting.once:
             return not undated[waiting.digest]
         if turn.at:

@@ -13,7 +13,7 @@ from ..records import ASSISTANT, QUOTED_SPEAKERS, USER, Turn
 from ..store.standing import Mark
 from ..store.writer import Draft
 from ..text import speech
-from ..text.cleaning import admit, clean, storable
+from ..text.cleaning import admit, storable
 from ..text.masking import mask
 from ..text.passages import passages
 from ..text.periods import Period, mentions
@@ -72,7 +72,7 @@ def _checked(turn: Turn) -> Turn:
     at = turn.at or datetime.now().astimezone()
     if not FIRST_YEAR <= at.year <= LAST_YEAR:
         raise InputError(f"A turn's 'at' should be between the years {FIRST_YEAR} and {LAST_YEAR}, not {at.year}.")
-    speaker = clean(turn.speaker or "").strip() or USER
+    speaker = storable(turn.speaker or "").strip() or USER
     return Turn(
         mask(turn.text if turn.id else admit(turn.text)).strip(),  # masking may have made a stored turn longer
         speaker.lower() if speaker.lower() in (USER, ASSISTANT, *QUOTED_SPEAKERS) else speaker,

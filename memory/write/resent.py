@@ -99,7 +99,7 @@ class ResentHistory:
                 if self._digest(exchange.text_of(USER)) == digest and self._is_retried(exchange, latest[-1], before):
                     self._table.reopen(exchange.id)
                     return exchange
-            if went_on and store.forgotten.among([(USER, storable(_as_stored(message)))]):
+            if went_on and store.forgotten.among([(USER, _as_stored(message))]):
                 return 0
             self._table.append(opened := self._table.open(session, kind, "open", store.owner.project), USER, message)
             return opened
@@ -120,7 +120,7 @@ class ResentHistory:
         return bool(self._table.count_seen([self._digest(message)]))
 
     def forgotten(self, turns: Iterable[Turn]) -> set[Turn]:
-        said = {(turn.speaker, storable(text)): turn for turn in turns for text in {turn.text, _as_stored(turn.text)}}
+        said = {(turn.speaker, text): turn for turn in turns for text in {turn.text, _as_stored(turn.text)}}
         return {said[each] for each in self._core.store.forgotten.among(said)}
 
     def close(self, exchange: int, status: Status, answer: str, tokens: int, *, to_remember: bool = True) -> None:
