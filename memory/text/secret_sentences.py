@@ -209,10 +209,8 @@ class _Sentence:
         return self._label[0] in ("pass", "secret") and not is_striking(word.text)
 
     def _secret(self, word: _Word) -> Span | None:
-        value = word.text
-        if len(value) < 3 or stands_in(value) or _OTHER_SYNTAX.match(value):
-            return None
-        if self._before_a_name and _AT_A_HOST.fullmatch(value):
+        value, is_a_login = word.text, self._before_a_name and _AT_A_HOST.fullmatch(word.text)
+        if len(value) < 3 or is_a_login or stands_in(value) or _OTHER_SYNTAX.match(value):
             return None
         if self._kind == "key":
             fits = self._is_key(value)
@@ -328,9 +326,8 @@ class _Sentence:
             return word.start, word.start + len(clause)
         if label.endswith("phrase") and is_a_saying(clause.split()):
             return word.start, word.start + len(clause)
-        if not value.isalpha() or len(value) < 5 or is_description(value) or value.lower() in VOCABULARY["code"]:
-            return None
-        if self._link == "be" or (self._link == ":" and self._words > 3):
+        is_word = value.isalpha() and len(value) >= 5 and value.lower() not in VOCABULARY["code"]
+        if not is_word or is_description(value) or self._link == "be" or (self._link == ":" and self._words > 3):
             return None
         # Fewer adjectives of other languages are known, so there the word must stand out, or not end as they do.
         is_noun = is_english or (value.isascii() and len(value) >= 7 and not is_foreign_description(value))

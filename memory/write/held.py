@@ -81,5 +81,5 @@ class Held:
             # Of a turn that was blanked, only the part that went counts.
             left = store.in_view.texts(turns)
             cut = [set(self._turns[each].split()).difference(left.get(each, "").split()) for each in turns]
-            resent = store.forgotten.among((role, storable(text)) for role, text in self._resent)
+            resent = store.forgotten.among(self._resent)
         return [*(self._memories[each] for each in memories), *map(" ".join, cut), *(text for _, text in resent)]
