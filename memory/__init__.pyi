@@ -54,7 +54,14 @@ from .text.coding_agents import (
     typed_words as typed_words,
 )
 from .text.decoding import ENCODINGS as ENCODINGS, decoded as decoded
-from .text.masking import MASK as MASK, MASKED as MASKED, has_secret as has_secret, mask as mask
+from .text.masking import (
+    MASK as MASK,
+    MASKED as MASKED,
+    has_secret as has_secret,
+    mask as mask,
+    secrets_in as secrets_in,
+    without_echoes as without_echoes,
+)
 from .text.media_files import LARGEST_MEDIA_FILE as LARGEST_MEDIA_FILE, is_media as is_media, read_media as read_media
 from .text.passages import passages as passages
 from .text.periods import Span as Span

@@ -7,7 +7,7 @@ from dataclasses import replace
 from .media import Media
 from .records import Exchange
 from .text.cleaning import clean
-from .text.masking import MASK, has_secret, mask, secrets_in
+from .text.masking import has_secret, secrets_in, without_echoes
 
 _MOST_SECRETS = 200
 
@@ -28,11 +28,7 @@ class Unmasked:
 
     def without_echoes(self, text: str) -> str:
         """Return the text with each noted secret masked, or as it is if it has none."""
-        if echoed := [secret for secret in self._secrets if secret in text]:
-            text = mask(text)  # first, since an echo may be a part of a longer secret
-            for secret in sorted(echoed, key=len, reverse=True):
-                text = text.replace(secret, MASK)
-        return text
+        return without_echoes(text, self._secrets)
 
     def keep(self, turn: int, **fields: str | None) -> None:
         secret = {

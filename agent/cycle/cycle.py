@@ -3,7 +3,19 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from ...memory import QUOTED_SPEAKERS, Hit, Memory, Recall, Seen, Situation, Status, exchange_tokens, mask
+from ...memory import (
+    QUOTED_SPEAKERS,
+    Hit,
+    Memory,
+    Recall,
+    Seen,
+    Situation,
+    Status,
+    exchange_tokens,
+    mask,
+    secrets_in,
+    without_echoes,
+)
 from ..events import Notice
 from ..prompt.builder import Parts
 
@@ -64,6 +76,8 @@ class Cycle:
                 self.held.keep_out(answer)  # its message was forgotten meanwhile
             elif kept != answer:
                 self.notices.append(_WITHHELD)
+            if self.parts.is_external:  # camer's own transcript does this for a whole conversation
+                kept = without_echoes(kept, secrets_in(self.parts.message.content))
             self._close(self._exchange, status, kept, tokens, to_remember=to_remember)
 
     def use(self, hits: Sequence[Hit]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from ...memory import EXCHANGES_LOOKED_AT, Exchange, Memory, Status, Turn, admit, storable
+from ...memory import EXCHANGES_LOOKED_AT, Exchange, Memory, Status, Turn, admit, secrets_in, storable, without_echoes
 from ..cycle.cycle import Cycle
 from ..models.messages import Message
 from ..models.profile import Profile
@@ -127,4 +127,4 @@ def _exchange(messages: Sequence[Message]) -> Past:
     said = [each for each in messages if not each.instructs]
     asked = said[0].spoken if said and said[0].role == "user" else ""
     answered = said[-1].spoken if said and said[-1].role == "assistant" else ""
-    return Past(sum(each.tokens for each in said), messages, asked, answered)
+    return Past(sum(each.tokens for each in said), messages, asked, without_echoes(answered, secrets_in(asked)))

@@ -1,12 +1,14 @@
 """What Claude Code, Codex and Gemini CLI tell a hook, and what they take back."""
 
 import json
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from ...memory import InputError, agent_session, count_tokens, replied_words, storable, typed_words
+from ...memory import MASK, InputError, agent_session, count_tokens, replied_words, storable, typed_words
 
 LARGEST_EVENT = 32_000_000
 
@@ -20,6 +22,8 @@ _MOMENTS: dict[str, Moment] = {
     "AfterAgent": "reply",
 }
 _LONGEST_ID = 200
+_TRANSCRIPT_END = 8_000_000  # bytes in which a prompt is looked for
+_JSON_STRING = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"')
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,17 @@ class HookEvent:
     reply: str
     is_continued: bool
     """Another hook made the agent go on after its reply."""
+    transcript: str = ""
+
+    def as_typed(self, stored: str) -> str:
+        """Return a stored prompt with its secrets, which by the time of the reply only the client still has."""
+        if MASK not in stored or storable(self.prompt) == stored:
+            return self.prompt if MASK in stored else stored
+        parts = stored.split(MASK)
+        for text in _last_strings(Path(self.transcript)):
+            if all(part in text for part in parts) and storable(typed := typed_words(text)) == stored != typed:
+                return typed
+        return stored
 
     def answer(self, context: str) -> dict[str, Any]:
         return {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": context}} if context else {}
@@ -93,7 +108,20 @@ def read_event(client: str, content: bytes) -> HookEvent | None:
         typed_words(text("prompt")),
         replied_words(text("last_assistant_message") or text("prompt_response")),
         bool(fields.get("stop_hook_active")),
+        text("transcript_path"),
     )
+
+
+def _last_strings(transcript: Path) -> Iterator[str]:
+    """Yield the strings at the end of a client's JSON transcript, the latest first."""
+    with suppress(OSError, ValueError):
+        if transcript.is_file():
+            with transcript.open("rb") as file:
+                file.seek(max(0, transcript.stat().st_size - _TRANSCRIPT_END))
+                literals: list[bytes] = _JSON_STRING.findall(file.read())
+            for literal in reversed(literals):
+                with suppress(ValueError):
+                    yield json.loads(literal)
 
 
 def _compactions(client: Client, transcript: str) -> int:

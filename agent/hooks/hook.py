@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from ...memory import EXCHANGES_LOOKED_AT, Exchange, Hit, Memory, Status
+from ...memory import EXCHANGES_LOOKED_AT, Exchange, Hit, Memory, Status, secrets_in, storable, without_echoes
 from ..cycle.cycle import Cycle
 from ..models.messages import Message
 from ..prompt.builder import Parts, preamble
@@ -58,9 +58,10 @@ class Hook:
 
     def _reply(self) -> str:
         event, last = self._event, self._last
+        stored_reply = storable(without_echoes(event.reply, secrets_in(event.prompt)))
         if last and (last.status == "open" or event.is_continued):
-            exchange, prompt = last.id, last.text_of("user")
-        elif event.prompt and not (last and last.text_of("assistant") == event.reply):
+            exchange, prompt = last.id, event.as_typed(last.text_of("user"))
+        elif event.prompt and not (last and last.text_of("assistant") == stored_reply):
             exchange, prompt = self._begin(went_on=True)[0], event.prompt
         else:
             return ""  # it answers a command or a notice, or its message was forgotten meanwhile

@@ -3,11 +3,12 @@
 import json
 import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import accumulate
 
 from .secret_forms import known_forms
-from .secret_labels import is_secret, kind_of, labelled
+from .secret_labels import in_columns, is_secret, kind_of, labelled
 from .secret_sentences import said
 from .secret_values import Span, is_mixed, is_run_together
 
@@ -36,6 +37,15 @@ def secrets_in(text: str) -> set[str]:
     """Return the secrets that would be known again without their labels. A plain word would not."""
     values = (text[start:end] for start, end in _spans(text))
     return {value for value in values if is_mixed(value) or is_run_together(value)}
+
+
+def without_echoes(text: str, secrets: Iterable[str]) -> str:
+    """Return the text with each of these secrets masked, or as it is if it has none."""
+    if echoed := [secret for secret in secrets if secret in text]:
+        text = mask(text)  # first, since an echo may be a part of a longer secret
+        for secret in sorted(echoed, key=lambda each: (-len(each), each)):
+            text = text.replace(secret, MASK)
+    return text
 
 
 def mask_field(name: str, value: str) -> str:
@@ -122,7 +132,7 @@ def _spans(text: str) -> list[Span]:
     """A value that touches a mask was dealt with when it was stored, perhaps by other rules."""
     lowered = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
     reach = len(MASK) - 1
-    found = (*known_forms(text, lowered), *labelled(text, lowered), *said(text, lowered))
+    found = (*known_forms(text, lowered), *labelled(text, lowered), *in_columns(text, lowered), *said(text, lowered))
     return [
         (start, end)
         for start, end in found

@@ -56,6 +56,9 @@ _LINE_END = re.compile(r"[ \t]{0,40}(?:\r?\n|\Z|#)")
 _LINE_START = re.compile(r"(?:\A|\n)[ \t]*(?:- )?\Z")
 _OPEN_CODE = re.compile(r"(?:[({][^)}\n]*|\b(?:const|let|var|val|final|pub|private|[Ss]tring) |[$@>])\Z")
 _NUMBERED_NAME = re.compile(r"\D*[_.-]v?\d|\w+(?:_key|_token|Key|Token)")
+_ROW = re.compile(r"(?m)^.*")
+_HEADING = re.compile(r"[\w #/-]{0,30}")
+_SEPARATORS, _PADDING = "|\t,;", ' \r"`*'
 _UNSPACED = lazily(f"[{UNSPACED}]")
 
 _SUFFIXES = {"base", "data", "value", "prod", "production", "dev", "test", "staging", "old", "new", "hex", "b", "v"}
@@ -81,6 +84,29 @@ def labelled(text: str, lowered: str) -> Iterator[Span]:
             yield span
 
 
+def in_columns(text: str, lowered: str) -> Iterator[Span]:
+    """Find the secrets in a Markdown, CSV or tab-separated table whose heading names their column."""
+    kinds: list[Kind | None] = []
+    separator = ""
+    for line in _ROW.finditer(text) if any(sign in text for sign in _SEPARATORS) else ():
+        cells, place = line[0].split(separator) if separator else [], line.start()
+        if separator and len(cells) == len(kinds):
+            for kind, cell in zip(kinds, cells, strict=True):
+                if kind and _fills_a_cell(kind, value := cell.strip(_PADDING)):
+                    yield (start := place + cell.index(value)), start + len(value)
+                place += len(cell) + 1
+        elif separator := next((sign for sign in _SEPARATORS if sign in line[0]), ""):
+            names = [cell.strip(_PADDING) for cell in line[0].split(separator)]
+            is_heading = _LABEL().search(lowered, *line.span()) and all(map(_HEADING.fullmatch, names))
+            kinds = [kind_of(name) for name in names] if is_heading else []
+            separator *= any(kinds)
+
+
+def _fills_a_cell(kind: Kind, value: str) -> bool:
+    is_literal = " " not in value and is_secret(kind, value) and not is_code(value, among_code=False)
+    return is_literal and (is_mixed(value) or is_run_together(value) or value.isdigit())
+
+
 def kind_of(name: str) -> Kind | None:
     """Return the kind of secret that a variable or a field of this name holds."""
     if foreign := FOREIGN_PASSWORD().search(name.replace("İ", "I").lower()):
@@ -101,6 +127,8 @@ def kind_of(name: str) -> Kind | None:
             return "credential"
         return "key" if owner and (name.isupper() or last == "token") else "handle"
     if last.endswith(_PASSWORDS) or last in ("requirepass", "pwd", "psk", "secret", "pass", "pw", "mdp"):
+        if owner in VOCABULARY["not_owner"] and " " in name and last in _PASSWORDS:
+            return "credential"  # a prompt or an error, with what was typed behind it
         # PASS is also what a test does.
         return "key" if owner in VOCABULARY["not_owner"] or name == "PASS" else "password"
     if last.endswith(("pass", "pwd")) and name.isupper() and not last.endswith(("bypass", "compass", "askpass")):

@@ -150,7 +150,7 @@ class _Sentence:
                 self._link in (":", "=") and "/" not in self._text[place : place + 2]
             ):
                 return
-            self._had_verb |= self._link in ("is", "was")
+            self._had_verb |= self._link in ("is", "was") or word.text.lower() in ("why", "how", "what", "where", "who")
             self._is_remote |= self._text.startswith((",", "),"), place)
             self._before_a_name = any(word.text.lower() in each for each in (VOCABULARY["place"], VOCABULARY["about"]))
             self._before_a_name |= word.text.lower() in ("the", "my", "our", "your", "a", "an")
@@ -169,9 +169,8 @@ class _Sentence:
         """Take in a token that is no value, and tell whether one may still follow."""
         is_first = not self._words and not self._link
         if how == "stop" and self._link.endswith((":", "：", "\n")) and token.isspace():
-            self._is_remote |= (
-                self._link == ":" and not self._words and self._text[place : place + 1] in " \t"
-            )  # a nested setting
+            is_nested_setting = self._link == ":" and not self._words and self._text[place : place + 1] in " \t"
+            self._is_remote |= is_nested_setting
         elif how == "stop":
             self._stops, self._is_remote, self._before_a_name = self._stops + 1, True, False
             self._link = "\n" if token.isspace() else ""
@@ -181,12 +180,8 @@ class _Sentence:
             return not (is_first and _UNSPACED_ABOUT().match(token)) or token.endswith(("为", "為", "成"))
         elif how != "markup" and token.strip(",*()|"):
             self._link, self._before_a_name = "to" if token.lower() in VOCABULARY["to"] else token.lower(), False
-            if (
-                is_first
-                and token in (":", "=")
-                and self._kind in ("password", "key")
-                and "phrase" not in self._label[0]
-            ):  # those have rules of their own
+            is_assigned = is_first and token in (":", "=") and self._kind in ("password", "key")
+            if is_assigned and "phrase" not in self._label[0]:  # those have rules of their own
                 return bool(_NO_ASSIGNMENT.match(self._text, place, place + 80))
         return True
 
@@ -236,7 +231,8 @@ class _Sentence:
             return False
         if is_near and (is_named_secret or (self._words < 6 and not is_hash_or_uuid(value))):
             return True
-        return value not in (value.lower(), value.upper()) and not self._before_a_name and self._words < 8
+        is_tied = is_near or self._words < 8
+        return value not in (value.lower(), value.upper()) and not self._before_a_name and is_tied
 
     def _is_pin(self, value: str) -> bool:
         start, end = self._label.span()
@@ -284,7 +280,8 @@ class _Sentence:
         if not is_mixed(value) or " " in value or is_code(value, among_code=False) or _CODE_SIGNS.search(value):
             return False
         if is_next or not is_striking(value):
-            return is_next
+            is_stated = self._link in VOCABULARY["link"] and self._link != "to" and self._ends_clause(word)
+            return is_next or (is_stated and len(value) >= 8 and value not in (value.lower(), value.upper()))
         is_unmistakable = has_sign(value) or (is_random(value) and value not in (value.lower(), value.upper()))
         if self._is_remote:
             return (bool(self._link) and (self._link != "\n" or self._ends_clause(word))) or has_sign(value)
@@ -327,7 +324,10 @@ class _Sentence:
         if label.endswith("phrase") and is_a_saying(clause.split()):
             return word.start, word.start + len(clause)
         is_word = value.isalpha() and len(value) >= 5 and value.lower() not in VOCABULARY["code"]
-        if not is_word or is_description(value) or self._link == "be" or (self._link == ":" and self._words > 3):
+        if not is_word or is_description(value) or (self._link == ":" and self._words > 3):
+            return None
+        opens_a_line = self._text[word.start - 1] == "\n" and self._text.startswith((",", " "), word.end)
+        if opens_a_line or (self._link in ("be", "been") and not is_run_together(value)):
             return None
         # Fewer adjectives of other languages are known, so there the word must stand out, or not end as they do.
         is_noun = is_english or (value.isascii() and len(value) >= 7 and not is_foreign_description(value))

@@ -10,7 +10,7 @@ from ..records import USER, Turn
 from ..store.agent_turns import StoredTurn
 from ..text.cleaning import storable
 from ..text.coding_agents import agent_session
-from ..text.masking import mask
+from ..text.masking import mask, secrets_in, without_echoes
 from ..write.history import HistoryWriter
 from .agent_copies import stored_copies
 from .agent_logs import AgentLog, Said
@@ -34,10 +34,12 @@ def store_session(reading: Reading, log: AgentLog) -> None:
     session = agent_session(log.client, storable(log.session or Path(reading.source.name).stem))
 
     writer = HistoryWriter(core, reading.report, undated=reading.source.modified, even_forgotten=reading.even_forgotten)
-    as_stored = [replace(each, text=mask(each.text)) for each in log.said]
+    as_stored = [each for exchange in _exchanges(log.said) for each in _masked([log.said[at] for at in exchange])]
     copies = stored_copies(core.store, replace(log, said=as_stored), session, project)
     for exchange in _exchanges(log.said):
-        left_out = dict.fromkeys(_forgotten(core, log.said, exchange) if not reading.even_forgotten else (), FORGOTTEN)
+        forms = () if reading.even_forgotten else (log.said, as_stored)
+        left_out = {index: FORGOTTEN for form in forms for index in _forgotten(core, form, exchange)}
+        writer.note_asked(log.said[exchange[0]].text)
         left_out |= dict.fromkeys(_stored(log.said, exchange, copies), ALREADY_THERE)
         for index in exchange:
             if not (said := log.said[index]).text:
@@ -55,6 +57,14 @@ def store_session(reading: Reading, log: AgentLog) -> None:
 def _exchanges(said: Sequence[Said]) -> Iterator[range]:
     starts = [index for index, each in enumerate(said) if not index or each.speaker == USER]
     return map(range, starts, [*starts[1:], len(said)])
+
+
+def _masked(exchange: Sequence[Said]) -> list[Said]:
+    secrets = secrets_in(exchange[0].text)
+    return [
+        replace(each, text=mask(without_echoes(each.text, secrets if each.speaker != USER else ())))
+        for each in exchange
+    ]
 
 
 def _stored(said: Sequence[Said], exchange: range, copies: dict[int, StoredTurn]) -> list[int]:

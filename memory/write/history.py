@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ..core import Core
-from ..records import DOCUMENT, Turn
+from ..records import ASSISTANT, DOCUMENT, Turn
 from ..text.cleaning import clean, storable
-from ..text.masking import mask
+from ..text.masking import mask, secrets_in, without_echoes
 from ..text.passages import passages
 from ..text.speech import could_be_an_answer, is_small_talk
 from ..transfer.report import ALREADY_THERE, FORGOTTEN, Report
@@ -27,6 +27,11 @@ class _Waiting:
     unmasked: str
     once: bool
     even_forgotten: bool
+
+    @property
+    def forms(self) -> set[tuple[str, str]]:
+        """The speaker and each text under which the turn may have been forgotten."""
+        return {(self.turn.speaker, self.unmasked), (self.turn.speaker, self.turn.text)}
 
 
 class HistoryWriter:
@@ -47,11 +52,19 @@ class HistoryWriter:
         self._taken_once: set[tuple[str, str, str | None]] = set()
         self._exchanges: list[list[_Waiting]] = []
         self._size = 0.0
+        self._secrets: set[str] = set()
+
+    def note_asked(self, message: str) -> None:
+        """Note the message that the next replies answer, stored or not: they may repeat its secret with no label."""
+        self._secrets = secrets_in(message)
 
     def add(self, turn: Turn, *, once: bool = False, even_forgotten: bool = False) -> None:
         """With `once`, the same words from the same source are the same turn, whatever their date."""
         text = clean(turn.text)
-        turn = replace(turn, text=mask(text), speaker=storable(turn.speaker), session=storable(turn.session or ""))
+        masked = mask(without_echoes(text, self._secrets) if turn.speaker == ASSISTANT else text)
+        if turn.speaker != ASSISTANT:
+            self.note_asked(text if masked != text else "")
+        turn = replace(turn, text=masked, speaker=storable(turn.speaker), session=storable(turn.session or ""))
         if once:
             if (words := (turn.speaker, turn.text, turn.source or turn.rules_in)) in self._taken_once:
                 return
@@ -104,15 +117,11 @@ class HistoryWriter:
         sessions = {each.turn.session: ("session", each.turn.session or "") for each in waiting}
         after_news = self._ended_on_news
         with store.database.read():
-            said = [*((each.turn.speaker, each.unmasked) for each in waiting), *sessions.values()]
+            said = [*(form for each in waiting for form in each.forms), *sessions.values()]
             forgotten = store.forgotten.among(() if self._even_forgotten else said)
             undated = store.transcript.count_seen([each.digest for each in waiting if each.once or not each.turn.at])
             for exchange in self._exchanges:
-                kept = [
-                    each
-                    for each in exchange
-                    if each.even_forgotten or (each.turn.speaker, each.unmasked) not in forgotten
-                ]
+                kept = [each for each in exchange if each.even_forgotten or forgotten.isdisjoint(each.forms)]
                 if len(kept) < len(exchange):
                     kept = [each for each in kept if not is_small_talk(each.turn.text)]
                 elif sessions[kept[0].turn.session] in forgotten and all(
@@ -134,11 +143,8 @@ class HistoryWriter:
             first = passages(turn.text, self._core.settings.passage_bytes)[0]
             return not self._core.store.notes.has(intake.fingerprint(DOCUMENT, first, turn.source))
         if waiting.unmasked != turn.text:  # an earlier release may have stored it with its secret
-            transcript, digest = (
-                self._core.store.transcript,
-                self._core.store.owner.digest(turn.speaker, waiting.unmasked),
-            )
-            if transcript.count_seen([digest]):
+            store, earlier = self._core.store, {waiting.unmasked, mask(waiting.unmasked)} - {turn.text}
+            if store.transcript.count_seen([store.owner.digest(turn.speaker, text) for text in earlier]):
                 return False
         if waiting.once:
             return not undated[waiting.digest]

@@ -123,6 +123,59 @@ def test_a_secret_that_the_model_repeats_without_its_label_is_masked_too(camer, 
     assert b"kettle" not in on_disk(home)
 
 
+ECHO = f"I will connect with {VALUE} from now on."
+EXCHANGE = [{"role": "user", "content": SAID}, {"role": "assistant", "content": ECHO}]
+
+
+def echo_by_hook(camer, provider):
+    Path("session.jsonl").write_text("\n".join(json.dumps({"message": each}) for each in EXCHANGE))
+    event = {"session_id": "one", "cwd": str(Path.cwd()), "transcript_path": "session.jsonl"}
+    for name, said in (("UserPromptSubmit", {"prompt": SAID}), ("Stop", {"last_assistant_message": ECHO})):
+        camer("hook", "claude-code", stdin=json.dumps(event | said | {"hook_event_name": name}))
+
+
+def echo_by_hook_that_resends_the_prompt(camer, provider):
+    event = {"session_id": "one", "cwd": str(Path.cwd()), "prompt": SAID, "prompt_response": ECHO}
+    for name in ("BeforeAgent", "AfterAgent", "AfterAgent"):
+        camer("hook", "gemini", stdin=json.dumps(event | {"hook_event_name": name}))
+
+
+def echo_by_proxy(camer, provider):
+    provider.script(ECHO, "Yes.")
+    with served() as proxy:
+        proxy.say(SAID)
+        proxy.say(SAID, ECHO, "Are you sure?")
+    assert ECHO in provider.prompt()
+
+
+def echo_by_resent_history(camer, provider):
+    with served() as proxy:
+        proxy.say(SAID, ECHO, "Are you sure?")
+
+
+def echo_by_import(camer, provider):
+    Path("chat.json").write_text(json.dumps(EXCHANGE))
+    for _ in range(2):
+        camer("memory", "import", "chat.json")
+
+
+@pytest.mark.parametrize("store_it", [door for name, door in dict(globals()).items() if name.startswith("echo_by_")])
+def test_a_reply_from_elsewhere_that_repeats_its_messages_secret_is_stored_once_and_masked(
+    camer, provider, home, store_it
+):
+    store_it(camer, provider)
+    assert listed(camer).count(ECHO.replace(VALUE, MASK)) == 1
+    assert b"kettle" not in on_disk(home)
+
+
+@pytest.mark.parametrize("store_it", [echo_by_import, echo_by_resent_history])
+def test_a_forgotten_reply_that_repeated_a_secret_does_not_return(camer, provider, store_it):
+    store_it(camer, provider)
+    camer("memory", "forget", "--containing", "from now on", "--yes")
+    store_it(camer, provider)
+    assert not [text for text in listed(camer) if "from now on" in text]
+
+
 def test_a_scripts_variable_is_masked_by_its_name(memory):
     for name in ("db_password", "band"):
         memory.variables.save("job", name, VALUE)
