@@ -91,6 +91,13 @@ def turns(camer):
     return [turn["text"] for turn in camer("sessions", "show", "--json").json["turns"]]
 
 
+@pytest.mark.parametrize("example", ["langchain_agent.py", "llamaindex_agent.py"])
+def test_an_adapter_masks_a_secret_that_the_reply_repeats(provider, camer, monkeypatch, example):
+    provider.script("I will use Kettle_Drum_58 there.")
+    run_example(example, "My password is Kettle_Drum_58", monkeypatch)
+    assert turns(camer) == ["My password is [secret masked]", "I will use [secret masked] there."]
+
+
 def test_a_langchain_agent_with_tools_sends_a_short_prompt_and_writes_once(provider, camer):
     agent = create_agent(
         ChatOpenAI(model="gpt-4o-mini"),
