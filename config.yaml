@@ -24,6 +24,8 @@ store: null
 scopes: {}
 # Folders in which coding agents get no memories, and give none. `camer pause` adds one.
 paused: []
+# What coding agents get. `code`: what agents stored, what you told camer in that repository, and your rules. Or `all`.
+agents_see: code
 # Set it for a model that litellm does not know, or to hold Ollama to one window.
 context_window: null
 

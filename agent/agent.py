@@ -29,7 +29,9 @@ class Agent:
         **settings: Any,
     ) -> None:
         mode = "save" if save else "no-save"
-        self._session = Session(settings_from(config, **settings), name=session, mode=mode, approver=approve)
+        self._session = Session(
+            settings_from(config, **settings), name=session, door="library", mode=mode, approver=approve
+        )
 
     @property
     def session(self) -> str:

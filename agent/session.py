@@ -59,6 +59,7 @@ class Session:
         *,
         name: str | None = None,
         kind: str = "ask",
+        door: str | None = None,
         mode: Mode = "save",
         approver: Approver | None = None,
         model: Model | None = None,
@@ -71,7 +72,7 @@ class Session:
         self.budget = Budget(settings.max_cost, settings.monthly_budget)
         self.approvals = Approvals(settings.allow, approver)
         self.tools = AvailableTools(settings, self.approvals, (settings.store_path, default_config_path()))
-        self.memory = settings.open_here(mode)
+        self.memory = settings.open_here(door or kind, mode)
         self.ledger: Ledger | None = None
         """Where calls are booked and the monthly budget is kept, if that is not in this session's own store."""
         self.result = Result()

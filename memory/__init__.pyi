@@ -15,8 +15,8 @@ from .media import MOST_MEDIA_BYTES as MOST_MEDIA_BYTES, MOST_PAGES as MOST_PAGE
 from .memory import Memory as Memory, open_memory as open_memory
 from .models.embedder import Embedder as Embedder, embedder_for as embedder_for
 from .models.offline import keep_offline as keep_offline
-from .projects import checkout_of as checkout_of
-from .recall.budget import tokens_in_prompt as tokens_in_prompt
+from .projects import Checkout as Checkout, checkout_of as checkout_of
+from .recall.budget import also_said as also_said, tokens_in_prompt as tokens_in_prompt
 from .recall.query import Situation as Situation
 from .records import (
     BLANK as BLANK,
@@ -26,10 +26,12 @@ from .records import (
     Hit as Hit,
     Hits as Hits,
     Mode as Mode,
+    Occasion as Occasion,
     Recall as Recall,
     Record as Record,
     Status as Status,
     Turn as Turn,
+    Via as Via,
 )
 from .settings import PRESETS as PRESETS, MemorySettings as MemorySettings
 from .standing import Entry as Entry, Overview as Overview

@@ -7,6 +7,7 @@ from .models.embedder import Embedder, embedder_for
 from .models.keywords import KeywordChain
 from .settings import MemorySettings
 from .store import Store
+from .store.database import Caller
 from .upkeep.registry import Registry
 
 
@@ -33,9 +34,9 @@ class Core:
         embedder = embedder or embedder_for(settings)
         return cls(Store.open(location, user, scope, embedder.name if embeds else None), settings, embedder)
 
-    def view(self, scope: str | None, user: str | None = None, project: str | None = None) -> "Core":
-        """The same store and models, from another scope or project, or as another user."""
-        other = Core(self.store.view(scope, user, project), self.settings, self.embedder)
+    def view(self, scope: str | None, user: str | None = None, caller: Caller | None = None) -> "Core":
+        """The same store and models, from another scope, as another user or for another caller."""
+        other = Core(self.store.view(scope, user, caller), self.settings, self.embedder)
         other.keywords = self.keywords
         return other
 

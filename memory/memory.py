@@ -10,10 +10,12 @@ from typing import Any, Self, cast
 from .core import Core
 from .errors import InputError
 from .models.embedder import Embedder
+from .projects import Checkout
 from .recall.query import Situation
 from .recall.retrieval import Retriever
-from .records import USER, Hits, Mode, Recall, Record, Turn
+from .records import USER, Hits, Mode, Recall, Record, Turn, Via
 from .settings import MemorySettings, from_preset
+from .store.database import Caller
 from .text.boilerplate import without_boilerplate
 from .text.cleaning import admit
 from .text.limits import Limit, span_of
@@ -42,11 +44,19 @@ class Memory:
         self.maintenance = Maintenance(core)
         self.ledger, self.variables, self.tasks = core.store.ledger, core.store.variables, self.transcript.tasks
 
-    def view(
-        self, scope: str | None, user: str | None = None, mode: Mode = "save", project: str | None = None
+    def view(self, scope: str | None, user: str | None = None, mode: Mode = "save") -> "Memory":
+        """The same open store, from another scope, as another user, or with less saved."""
+        return Memory(self._core.view(scope, user), mode)
+
+    def through(
+        self, via: Via, checkout: Checkout | None = None, mode: Mode = "save", *, code_only: bool = False
     ) -> "Memory":
-        """The same open store, from another scope or project, as another user, or with less saved."""
-        return Memory(self._core.view(scope, user, project), mode)
+        """The same memory through another door, in the project of `checkout`."""
+        projects, in_repository = self._store.projects, bool(checkout and checkout.is_repository)
+        project = checkout and projects.name_of(checkout, learn=mode == "save")
+        via = replace(via, reach="chats") if via.reach == "project" and not in_repository else via
+        caller = Caller(project, via, code_only, projects.row_of(project) if project and in_repository else None)
+        return Memory(self._core.view(self._store.owner.scope, caller=caller), mode)
 
     @classmethod
     def open(

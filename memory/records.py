@@ -10,6 +10,8 @@ from .media import Media
 Lane = Literal["pinned", "standing", "weighted", "deep"]
 Status = Literal["open", "answered", "interrupted", "failed", "imported", "waiting"]
 Mode = Literal["save", "no-save", "no-memory"]
+Reach = Literal["chats", "project", "agents"]
+"""Who may get what was said: chats alone, also the coding agents in its repository, or also every coding agent."""
 
 USER, ASSISTANT, TOOL, DOCUMENT = "user", "assistant", "tool", "document"
 QUOTED_SPEAKERS = (TOOL, DOCUMENT)
@@ -24,6 +26,28 @@ MEMORY_TOOLS = ("remember ", "search_memory ", "read_turn ", "forget ")
 RULE = "a standing rule"
 """The note of a hit that is one. The rest of the standing lane is the profile."""
 PROFILE = "part of the profile"
+
+
+@dataclass(frozen=True)
+class Via:
+    """The way by which something came in."""
+
+    door: str = "library"
+    """Such as chat, ask, hook, mcp, proxy or import. Empty if an earlier release stored it."""
+    client: str | None = None
+    reach: Reach = "chats"
+
+
+@dataclass(frozen=True)
+class Occasion:
+    """One time that a memory was said."""
+
+    uid: str
+    at: datetime
+    session: str | None
+    turn: int | None
+    project: str | None
+    via: Via
 
 
 @dataclass(frozen=True)
@@ -58,6 +82,10 @@ class Record:
     """The repository or folder that it was said in."""
     other_project: str | None = None
     """That project's name, if it is not the one that the user is in."""
+    said: tuple[datetime, ...] = ()
+    """Each time that it was said, oldest first. `at` is the latest."""
+    uid: str = ""
+    """Its identity in any store. `id` is its number in this one."""
 
 
 @dataclass(frozen=True)
@@ -114,6 +142,8 @@ class Turn:
     """The one project in which its rules hold. With none, its session decides."""
     relayed: bool = False
     """A model passed it on, so it gives no rule, whoever is named as its speaker."""
+    via: Via | None = None
+    """With none, it came by the way that the memory was opened."""
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ _REACHES_A_PROVIDER = re.compile(r"^(CAMER|AWS|AZURE|VERTEX|OLLAMA|OPENAI|ANTHRO
 def home(tmp_path, monkeypatch):
     """Every test gets a home and a working folder of its own, and no way to reach a real provider."""
     for name in list(os.environ):
-        if _REACHES_A_PROVIDER.search(name):
+        if _REACHES_A_PROVIDER.search(name) or name.endswith("_PROJECT_DIR"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CAMER_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("CAMER_HELPER_MINUTES", "0")  # it would outlive the test

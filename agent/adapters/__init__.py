@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from ...memory import Via
 from ..external.conversation import ExternalConversations
 from ..settings.loading import settings_from
 
 
 def open_conversations(kind: str, **given: Any) -> ExternalConversations:
     settings = settings_from(**given)
-    return ExternalConversations(settings.open_memory(), settings, kind)
+    return ExternalConversations(settings.open_memory().through(Via("adapter", kind)), settings, kind)

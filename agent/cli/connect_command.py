@@ -55,15 +55,20 @@ def _disconnect(options: Options, client: "Client") -> None:
 def _what_it_means(options: Options, client: "Client") -> str:
     place = f"{options.settings.store_name}, for the user '{options.settings.user}'"
     sent_to = f"{client.provider}, or whichever provider {client.title} is set to use"
-    if not client.hooks:
-        return (
-            f"Stored: what {client.title}'s model chooses to remember, in {place}.\n"
-            f"Sent: the memories that it looks up, from all your chats and agents, to {sent_to}."
+    if client.is_chat or options.settings.agents_see == "all":
+        gets = f"{client.title} gets memories from all your chats and agents."
+    else:
+        gets = (
+            f"{client.title} gets what coding agents stored, what you told camer in the same repository, and your "
+            "rules, but nothing else from your chats (agents_see: code)."
         )
+    if not client.hooks:
+        stored = f"Stored: what {client.title}'s model chooses to remember, in {place}."
+        return f"{gets}\n{stored}\nSent: the memories that it looks up, to {sent_to}."
     pause = f"camer pause --config {options.config}" if options.config else "camer pause"
     return (
-        f"Stored: your prompts and {client.title}'s final replies, with secrets masked, in {place}.\n"
-        f"Sent: your pins, your rules and recalled memories, from all your chats and agents, to {sent_to}.\n"
+        f"{gets}\nStored: your prompts and {client.title}'s final replies, with secrets masked, in {place}.\n"
+        f"Sent: your rules and recalled memories, to {sent_to}.\n"
         f"To stop both in a folder, run there: {pause}"
     )
 

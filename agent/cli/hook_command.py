@@ -53,15 +53,22 @@ def _answer(options: Options, client: str) -> dict[str, Any]:
 
 
 def _context(options: Options, event: "HookEvent") -> str:
-    from ...memory import estimating_tokens
+    from ...memory import Via, checkout_of, estimating_tokens
     from ..hooks.hook import Hook
+    from ..settings.folders import folders_of_session, note_session
     from ..settings.loading import load_config
 
+    # An agent that has left a paused or scoped folder still has that folder's matters before it.
     config = load_config(options.config, options.flags, event.folder)
-    if config.paused_by(event.folder):
+    folders = dict.fromkeys((event.folder, event.first_folder, *folders_of_session(event.session)))
+    paused, scoped = list(filter(config.paused_by, folders)), list(filter(config.scoped_by, folders))
+    note_session(event.session, [each.resolve() for each in (*paused[:1], *scoped[:1])])
+    if paused:
         return ""
-    with estimating_tokens(), config.settings.open_here(folder=event.folder) as memory:
-        return Hook(memory, event).run()
+    settings = load_config(options.config, options.flags, scoped[0]).settings if scoped else config.settings
+    checkout = here if (here := checkout_of(event.folder)).is_repository else checkout_of(event.first_folder)
+    with estimating_tokens(), settings.open_memory() as memory:
+        return Hook(settings.for_client(memory, Via("hook", event.client, "agents"), checkout), event).run()
 
 
 def _give_up(where: str, error: BaseException) -> None:
@@ -85,14 +92,18 @@ def pause(
 ) -> None:
     """Keep coding agents from recalling or storing anything in a folder."""
     from ...memory import checkout_of
+    from ..settings.folders import drop_former_places, resolved, same_places
     from ..settings.loading import save_settings
 
     config, place = options.loaded, folder.expanduser().resolve() if folder else Path(checkout_of(Path()).project)
     paused, entry = list(config.settings.paused), config.paused_by(place)
     if undo and entry:
-        if (config.path.parent / Path(entry).expanduser()).resolve() != place:
-            raise InputError(f"{place} is paused as a part of {entry}. Name that folder to undo it.")
-        save_settings(config.path, {"paused": [each for each in paused if each != entry] or None})
+        entries, places = resolved(paused, config.path.parent), same_places(place)
+        if above := [each for path, each in entries.items() if path not in places and path in place.parents]:
+            raise InputError(f"{place} is paused as a part of {above[0]}. Name that folder to undo it.")
+        save_settings(config.path, {"paused": [each for path, each in entries.items() if path not in places] or None})
+        if options.load().paused_by(place):  # it has been moved out of a folder that stays paused
+            drop_former_places(place)
     elif not (undo or entry):
         if not place.is_dir():
             raise InputError(f"There is no folder {place}.")

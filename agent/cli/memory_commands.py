@@ -55,7 +55,7 @@ def search(
     if explain and (since or until or offset):
         raise InputError("--explain shows what a prompt would get, so it takes no --since, --until or --offset.")
     text = " ".join(query or ())
-    with options.settings.open_here() as memory:
+    with options.settings.open_here(mode="no-save") as memory:
         if not explain:
             hits = memory.search(text, limit, since=since, until=until, offset=offset)
             options.emit([views.hit_json(hit) for hit in hits], lambda: views.show_hits(hits))
@@ -90,14 +90,16 @@ def unpin(options: Options, ids: Annotated[list[int], Argument(metavar="ID...")]
 @command(*STORE_FLAGS)
 def show(options: Options, memory_id: Annotated[int, Argument(metavar="ID")]) -> None:
     """Show one memory in full, with its history, source and links."""
-    with options.settings.open_here() as memory:
+    with options.settings.open_here(mode="no-save") as memory:
         record = memory.editor.existing(memory_id)
+        occasions = memory.editor.occasions(record)
         history, linked = memory.editor.history(record), memory.editor.links(record)
     details = {
+        "occasions": [asdict(each) for each in occasions],
         "history": [asdict(each) for each in history],
         "links": [{"id": each.id, "by": reason, "text": each.text} for each, reason in linked],
     }
-    options.emit(asdict(record) | details, lambda: views.show_record(record, history, linked))
+    options.emit(asdict(record) | details, lambda: views.show_record(record, occasions, history, linked))
 
 
 @app.command()

@@ -92,12 +92,12 @@ class Options:
 
     def open_ledger(self) -> "Ledger | None":
         """Open the user's ledger, for work whose memories are thrown away. With no budget to keep, it may be None."""
-        from ...memory import StoreError, checkout_of
+        from ...memory import StoreError, Via, checkout_of
 
         settings = self.load().settings
         try:
             memory = self.held.enter_context(settings.open_memory(embeds=False))
-            ledger = memory.view(settings.scope, project=checkout_of(Path()).project).ledger
+            ledger = memory.through(Via("run"), checkout_of(Path()), "no-save").ledger
             with ledger.exclusive():  # a read-only store fails here, before anything is spent
                 return ledger
         except StoreError as error:

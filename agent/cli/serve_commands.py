@@ -1,14 +1,18 @@
 """camer serve, and camer mcp"""
 
 import contextlib
+from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from ...memory import CamerError, checkout_of
+from ...memory import CamerError, Via, checkout_of
 from . import output
 from .options import Options, command
+
+if TYPE_CHECKING:
+    from ...memory import Memory
 
 
 @command("model", "max_cost", "user", "scope", "store", "config")
@@ -37,8 +41,12 @@ def mcp(options: Options) -> None:
         start(paused_server().run).result()
         return
     # An agent starts it in the project's folder, and a desktop program in one that means nothing.
-    is_project = (checkout_of(Path()).root / ".git").exists()
-    with options.settings.open_here() if is_project else options.settings.open_memory() as memory:
+    settings, checkout = options.settings, checkout_of(Path())
+    with settings.open_memory() as memory:
+
+        @cache
+        def memory_for(via: Via) -> "Memory":
+            return settings.for_client(memory, via, checkout if checkout.git and via.reach == "agents" else None)
 
         def warm_up() -> None:
             with contextlib.suppress(CamerError):
@@ -46,4 +54,4 @@ def mcp(options: Options) -> None:
 
         start(warm_up)
         # The server's read of stdin cannot be cancelled. On the main thread, it would keep a signal from ending us.
-        start(memory_server(lambda _: memory).run).result()
+        start(memory_server(lambda _, via: memory_for(via)).run).result()

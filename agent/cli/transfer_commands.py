@@ -35,14 +35,14 @@ def import_files(
     agreed: Annotated[bool, Option("--yes", "-y", help="With --forget-deleted: do not ask first.")] = False,
 ) -> None:
     """Bring in chats from ChatGPT, Claude, Gemini, Open WebUI, llm or coding agents, JSON, notes, or camer's export."""
-    from ...memory import Report, sources
+    from ...memory import Report, Via, sources
 
     report = Report()
     options.on_failure = lambda: _as_json(report)
     with ExitStack() as stack:
         found = [source for path in paths for source in sources(path, stack, report.skipped)]
         folders = _folder_settings(options.loaded)
-        memory = stack.enter_context(options.settings.open_memory())
+        memory = stack.enter_context(options.settings.open_memory()).through(Via("import"))
         try:
             with output.progress("Importing", sum(source.size for source in found) or None) as advance:
                 # Folders come last: a note that moved from one to another is not deleted.
@@ -67,6 +67,7 @@ def import_files(
 
 def _folder_settings(config: "Config") -> "FolderSettings":
     from ...memory import FolderSettings
+    from ..settings.folders import resolved
     from ..settings.loading import load_config
 
     settings, file = config.settings, config.path if config.path.exists() else None
@@ -76,7 +77,7 @@ def _folder_settings(config: "Config") -> "FolderSettings":
         is_given = config.sources.get("scope") == "--scope"
         return settings.scope if is_given else load_config(file, folder=folder).settings.scope
 
-    named = [(config.path.parent / Path(each).expanduser()).resolve() for each in (*settings.paused, *settings.scopes)]
+    named = list(resolved((*settings.paused, *settings.scopes), config.path.parent))
     return FolderSettings(scope_of, lambda folder: bool(config.paused_by(folder)), bool(settings.paused), named)
 
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from ...memory import Hit, Record, shorten
+from ...memory import Hit, Occasion, Record, shorten
 from ..amounts import dollars, saving
 from . import output
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ...tools import Proposal
     from ..events import Result
 
+_DAYS_SHOWN = 5
 _REASONS = ("id", "lane", "score", "cosine", "gate", "weight", "text")
 _REASON_NUMBERS = ("id", "score", "cosine", "gate", "weight")
 
@@ -58,9 +59,15 @@ def show_refusals(refusals: Sequence["Proposal"]) -> None:
 
 
 def show_records(records: Sequence[Record], *, pins: bool = False) -> None:
-    rows = [(each.id, each.at.date(), each.speaker, _standing(each), _gist(each)) for each in records]
+    rows = [(each.id, _days(each), each.speaker, _standing(each), _gist(each)) for each in records]
     empty = "Nothing is pinned." if pins else "No memories yet."
     output.table(("id", "date", "speaker", "weight", "text"), rows, right=("id", "weight"), empty=empty)
+
+
+def _days(record: Record) -> str:
+    """The latest first, each on its own line. `memory show` has them all."""
+    days = sorted({each.date().isoformat() for each in (record.at, *record.said)}, reverse=True)
+    return "\n".join([*days[:_DAYS_SHOWN], *[f"+{len(days) - _DAYS_SHOWN} more"] * (len(days) > _DAYS_SHOWN)])
 
 
 def _standing(record: Record) -> str:
@@ -72,9 +79,12 @@ def _gist(record: Record, limit: int = 160) -> str:
     return shorten(record.text, limit) + (f" (superseded by {successor})" if successor else "")
 
 
-def show_record(record: Record, history: Sequence[Record], links: Sequence[tuple[Record, str]]) -> None:
+def show_record(
+    record: Record, occasions: Sequence[Occasion], history: Sequence[Record], links: Sequence[tuple[Record, str]]
+) -> None:
     shown = {
         "at": when(record.at),
+        "said": "\n".join(map(_occasion, occasions)),
         "keywords": ", ".join(record.keywords),
         "weight": f"{record.weight:.3f}",
         "superseded_by": "a forgotten memory" if record.superseded_by == record.id else record.superseded_by,
@@ -86,6 +96,13 @@ def show_record(record: Record, history: Sequence[Record], links: Sequence[tuple
     output.table(
         (), [(name.replace("_", " "), value) for name, value in (asdict(record) | shown).items() if value is not None]
     )
+
+
+def _occasion(occasion: Occasion) -> str:
+    way = " ".join(filter(None, (occasion.via.client, occasion.via.door)))
+    reach = {"chats": "chats only", "project": "chats, and coding agents there", "agents": "chats and coding agents"}
+    parts = (when(occasion.at), way and f"by {way}", occasion.project and f"in {occasion.project}")
+    return f"{' '.join(filter(None, parts))}, for {reach[occasion.via.reach]}"
 
 
 def show_sessions(sessions: Sequence["TitledSession"], empty: str = "") -> None:
@@ -102,7 +119,7 @@ def _about(session: "TitledSession") -> str:
 
 def show_hits(hits: Sequence[Hit]) -> None:
     rows = [
-        (hit.record.id, f"{hit.score:.2f}", hit.record.at.date(), hit.record.speaker, _gist(hit.record)) for hit in hits
+        (hit.record.id, f"{hit.score:.2f}", _days(hit.record), hit.record.speaker, _gist(hit.record)) for hit in hits
     ]
     output.table(("id", "score", "date", "speaker", "text"), rows, right=("id", "score"), empty="Nothing found.")
 

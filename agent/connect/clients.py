@@ -29,6 +29,7 @@ class Client:
     hooks: Hooks | None = None
     servers_key: str = "mcpServers"
     names_transport: bool = False
+    is_chat: bool = False
 
 
 def client_named(name: str) -> Client:
@@ -77,6 +78,7 @@ def _clients() -> list[Client]:
             "Anthropic",
             "Quit Claude Desktop and start it again.",
             applications / "Claude" / "claude_desktop_config.json",
+            is_chat=True,
         ),
         Client(
             "cursor",

@@ -1,6 +1,7 @@
 """What Claude Code, Codex and Gemini CLI tell a hook, and what they take back."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -35,15 +36,17 @@ class Client:
     """For a client with no event for a compaction: what each one leaves in its transcript."""
     resumes_whole: bool = True
     """Gemini drops what a hook added at the start, and any prompt that it had joined to that."""
+    folder_variable: str = ""
+    """Names the folder that the session began in, while the event's follows the agent's `cd`."""
 
     def takes(self, context: str) -> bool:
         return len(context.encode()) <= self.most_bytes and count_tokens(context) <= self.most_tokens
 
 
 CLIENTS = {
-    "claude-code": Client(),
+    "claude-code": Client(folder_variable="CLAUDE_PROJECT_DIR"),
     "codex": Client(most_bytes=9_600, most_tokens=2_400),
-    "gemini": Client(summary_mark=b"<state_snapshot>", resumes_whole=False),
+    "gemini": Client(summary_mark=b"<state_snapshot>", resumes_whole=False, folder_variable="GEMINI_PROJECT_DIR"),
 }
 
 
@@ -56,6 +59,7 @@ class HookEvent:
     context: str
     """Names what the session's model has before it."""
     folder: Path
+    first_folder: Path
     source: str
     """Why the session starts: startup, resume, clear, compact or fork."""
     prompt: str
@@ -104,6 +108,7 @@ def read_event(client: str, content: bytes) -> HookEvent | None:
         session,
         f"{session} {_compactions(CLIENTS[client], text('transcript_path'))}",
         Path(text("cwd")),
+        Path(os.environ.get(CLIENTS[client].folder_variable) or text("cwd")),
         text("source"),
         typed_words(text("prompt")),
         replied_words(text("last_assistant_message") or text("prompt_response")),

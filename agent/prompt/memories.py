@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...memory import RULE, Hit, Hits, Record
+from ...memory import RULE, Hit, Hits, Record, also_said
 from ...prompts import phrase, render
 from ...tools.memory_tools import Page
 
@@ -19,7 +19,7 @@ def render_hits(hits: Sequence[Hit], *, small: bool = False) -> tuple[str, str]:
 
 
 def render_memories(records: Sequence[Record], *, small: bool = False, live: int | None = None) -> str:
-    return render("memories", records=_oldest_first(records), small=small, live=live)
+    return render("memories", records=_oldest_first(records), small=small, live=live, also_said=also_said)
 
 
 def _oldest_first(records: Sequence[Record]) -> list[Record]:

@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request
 from mcp.server.mcpserver import Context
 from mcp.server.transport_security import TransportSecuritySettings
 
-from ...memory import Memory
+from ...memory import Memory, Via
 from .access import LARGEST_BODY
 from .mcp_server import memory_server
 from .service import Service
@@ -18,11 +18,11 @@ async def serving_mcp(app: FastAPI) -> AsyncGenerator[None]:
     """The application's lifespan. MCP keeps no session here, so none can pass from one user to another."""
     service: Service = app.state.service
 
-    def memory_of(context: Context) -> Memory:
+    def memory_of(context: Context, via: Via) -> Memory:
         request = context.request_context.request
         assert isinstance(request, Request)
         scope = request.headers.get("x-camer-scope", "")[:200] or service.settings.scope
-        return service.conversations(request.scope["user"], scope).memory
+        return service.conversations(request.scope["user"], scope, via).memory
 
     server = memory_server(memory_of)
     unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)  # `Access` has checked by then

@@ -10,13 +10,19 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from ...memory import MASKED, CamerError, Memory, has_secret
+from ...memory import MASKED, CamerError, Memory, Via, has_secret
 from ...prompts import phrase, render
+from ..external.coding_clients import via_mcp
 from ..prompt.memories import ToolWording, render_hits
 
 
-def memory_server(memory_of: Callable[[Context], Memory]) -> MCPServer:
+def memory_server(memory_for: Callable[[Context, Via], Memory]) -> MCPServer:
     """Over HTTP, each call has its own user and scope."""
+
+    def memory_of(context: Context) -> Memory:
+        hello = context.session.client_params
+        return memory_for(context, via_mcp(hello.client_info.name if hello else None))
+
     server = MCPServer("camer", instructions=phrase("mcp_instructions"), log_level="WARNING")
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=False), structured_output=False)
@@ -45,8 +51,11 @@ def memory_server(memory_of: Callable[[Context], Memory]) -> MCPServer:
     ) -> str:
         """Search all memories, however faded. Dates alone list a period. It changes nothing."""
         with _reported():
-            hits = memory_of(context).search(query, k, since=since, until=until, offset=offset, with_later=True)
-        return ToolWording().found(hits)
+            memory = memory_of(context)
+            hits = memory.search(query, k, since=since, until=until, offset=offset, with_later=True)
+            # Whatever the query was, or the line itself would tell what the user has talked about.
+            withheld = [phrase("withheld")] * memory.editor.withholds()
+        return "\n".join([ToolWording().found(hits), *withheld])
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=True), structured_output=False)
     def forget(context: Context, id: int, echoes: bool = False) -> str:  # pyright: ignore[reportUnusedFunction]

@@ -5,6 +5,7 @@ import json
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 from fastapi import Response
@@ -18,9 +19,12 @@ from ..models.messages import Prompt
 from ..models.metering import MeteredModel
 from ..models.profile import Profile
 from ..models.reply import Reply
+from .chat_request import ChatRequest
 from .client_headers import ClientHeaders
+from .messages_request import MessagesRequest
 from .request_body import Body
-from .service import Service
+from .responses_request import ResponsesRequest
+from .service import CallerOf, Service
 
 SECONDS_BETWEEN_PINGS = 15.0
 
@@ -39,7 +43,7 @@ class Call(Protocol):
     """What differs between the APIs. `prepare` and `conclude` run off the event loop."""
 
     @property
-    def request(self) -> Body: ...
+    def request(self) -> ChatRequest | MessagesRequest | ResponsesRequest: ...
     @property
     def reply(self) -> Reply: ...
     def prepare(self, caller: ExternalConversations, client: ClientHeaders, profile: Profile) -> Prepared: ...
@@ -58,15 +62,20 @@ class Call(Protocol):
 
 
 class Relay(Response):
-    def __init__(self, call: Call, service: Service, caller: ExternalConversations, client: ClientHeaders) -> None:
+    def __init__(self, call: Call, service: Service, caller_of: CallerOf, client: ClientHeaders) -> None:
         super().__init__()
         self._call = call
         self._budget = service.budget
         self._model = service.model_called(call.request.model)
-        self._caller = caller
+        self._caller_of = caller_of
         self._client = client
         self._head: dict[str, str] = {}
         self._started = False
+
+    @cached_property
+    def _caller(self) -> ExternalConversations:
+        """It opens the user's memory, so it is first asked for off the event loop."""
+        return self._caller_of(self._call.request.conversation())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Starlette notices a hang-up only when it next writes, and a stalled upstream gives it nothing to write."""

@@ -1,14 +1,17 @@
 """What all requests share: the store, the models and the budget."""
 
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Annotated
 
 from fastapi import Depends, Header, Request
 
-from ...memory import Memory
+from ...memory import Memory, Via
+from ..external.coding_clients import via_http
 from ..external.conversation import ExternalConversations
 from ..models.budget import Budget
 from ..models.embedded.model import model_for
+from ..models.messages import Message
 from ..models.model import Model
 from ..settings.fields import EMBEDDED, Settings
 from ..settings.loading import is_other_provider
@@ -37,8 +40,9 @@ class Service:
             raise Refusal(404, f"This server offers only: {', '.join(self.models)}.", "model_not_found")
         return model
 
-    def _conversations(self, user: str, scope: str | None) -> ExternalConversations:
-        return ExternalConversations(self.memory.view(scope, user), self.settings, "proxy")
+    def _conversations(self, user: str, scope: str | None, via: Via) -> ExternalConversations:
+        memory = self.settings.for_client(self.memory.view(scope, user), via)
+        return ExternalConversations(memory, self.settings, "proxy")
 
     def _model(self, name: str) -> Model:
         address = None if is_other_provider(self.settings.model or "", name) else self.settings.api_base
@@ -52,10 +56,24 @@ async def _service(request: Request) -> Service:
     return request.app.state.service
 
 
-def _caller(request: Request, x_camer_scope: Label = None) -> ExternalConversations:
+CallerOf = Callable[[Sequence[Message]], ExternalConversations]
+"""Gives the caller of a request with these messages, since its system prompt may show it to be a coding agent."""
+
+
+async def _caller_of(request: Request, x_camer_scope: Label = None) -> CallerOf:
     """The user comes from the token alone."""
     service: Service = request.app.state.service
-    return service.conversations(request.scope["user"], x_camer_scope or service.settings.scope)
+    user, scope = request.scope["user"], x_camer_scope or service.settings.scope
+    return lambda messages: service.conversations(
+        user, scope, via_http("proxy" if messages else "http", request.headers, messages)
+    )
+
+
+Callers = Annotated[CallerOf, Depends(_caller_of)]
+
+
+def _caller(caller_of: Callers) -> ExternalConversations:
+    return caller_of(())
 
 
 Shared = Annotated[Service, Depends(_service)]

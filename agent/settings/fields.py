@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from platformdirs import user_config_path, user_data_path
 from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from ...memory import CommaSeparated, MemorySettings, Strict, checkout_of, is_url, without_password
+from ...memory import CommaSeparated, MemorySettings, Strict, Via, checkout_of, is_url, without_password
 from ...tools.mcp_settings import McpServer
 
 if TYPE_CHECKING:
-    from ...memory import Memory, Mode
+    from ...memory import Checkout, Memory, Mode
 
 EMBEDDED = "embedded"
 SMALL_WINDOW = 1_000
+
+_TYPED_AT = ("chat", "ask", "task", "command")
 
 
 def _http_url(url: str) -> str:
@@ -98,6 +100,7 @@ class StoreSettings(Strict):
     scope: str | None = None
     scopes: dict[str, Name] = Field(default_factory=dict[str, str])
     paused: Names = ()
+    agents_see: Literal["code", "all"] = "code"
     model_upkeep: Annotated[tuple[Chore, ...], CommaSeparated] = ()
     preset: Literal["adaptive", "paper"] = "adaptive"
     memory: MemorySettings = Field(default_factory=MemorySettings)
@@ -128,13 +131,22 @@ class StoreSettings(Strict):
 
         return open_memory(self.location, self.user, self.scope, self.memory, embeds=embeds)
 
-    def open_here(self, mode: "Mode" = "save", folder: Path | None = None) -> "Memory":
-        """In the project that the folder, or else the working one, is part of."""
-        return self.open_memory().view(self.scope, mode=mode, project=checkout_of(folder or Path()).project)
+    def open_here(self, door: str = "command", mode: "Mode" = "save") -> "Memory":
+        """In the working folder's project. What the user types in a repository is for its coding agents too."""
+        via = Via(door, reach="project" if door in _TYPED_AT else "chats")
+        return self.open_memory().through(via, checkout_of(Path()), mode)
+
+    def for_client(self, memory: "Memory", via: Via, checkout: "Checkout | None" = None) -> "Memory":
+        """Return the memory as another program gets it. A coding agent gets code matters alone."""
+        return memory.through(via, checkout, code_only=via.reach == "agents" and self.agents_see == "code")
 
 
 class Settings(StoreSettings, ServerSettings, ToolSettings, LimitSettings, PromptSettings, ModelSettings):
     """The groups share one level of names."""
+
+
+def folders_path() -> Path:
+    return _home(user_data_path) / "folders.json"
 
 
 def default_config_path() -> Path:

@@ -3,8 +3,8 @@
 import io
 import os
 import stat
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -15,7 +15,6 @@ from ...memory import (
     Location,
     MemorySettings,
     SettingsError,
-    checkout_of,
     decoded,
     has_secret,
     is_url,
@@ -26,6 +25,7 @@ from ...memory import (
 )
 from ...tools.atomic import replacing
 from .fields import SMALL_WINDOW, Settings, default_config_path
+from .folders import covering, resolved
 from .yaml_file import read_yaml
 
 NAMES = [
@@ -52,9 +52,12 @@ class Config:
         }
 
     def paused_by(self, folder: Path) -> str | None:
-        """The entry of `paused` that covers the folder. A repository's covers its worktrees, wherever they are."""
-        places = (folder, Path(checkout_of(folder).project)) if self.settings.paused else ()
-        return next(filter(None, (_enclosing(self.settings.paused, self.path.parent, each) for each in places)), None)
+        """The entry of `paused` that covers the folder. A repository's covers its worktrees and its clones."""
+        return covering(resolved(self.settings.paused, self.path.parent), folder, with_clones=True)
+
+    def scoped_by(self, folder: Path) -> str | None:
+        """The entry of `scopes` that covers the folder."""
+        return covering(resolved(self.settings.scopes, self.path.parent), folder, with_clones=False)
 
     def exposes_a_secret(self) -> bool:
         """Whether the file holds a password or a token, and every user of the machine may read it."""
@@ -105,9 +108,11 @@ def load_config(path: Path | None = None, flags: Mapping[str, Any] | None = None
             for each in settings.tool_modules
         )
         settings = settings.model_copy(update={"tool_modules": tuple(modules)})
-    if values.get("scope") is in_file.get("scope") and (listed := _enclosing(settings.scopes, found.parent, folder)):
-        settings, sources["scope"] = settings.model_copy(update={"scope": settings.scopes[listed]}), f"scopes: {listed}"
-    return Config(settings, found, sources, tuple(warnings))
+    config = Config(settings, found, sources, tuple(warnings))
+    if values.get("scope") is in_file.get("scope") and (listed := config.scoped_by(folder or Path())):
+        sources["scope"] = f"scopes: {listed}"
+        return replace(config, settings=settings.model_copy(update={"scope": settings.scopes[listed]}))
+    return config
 
 
 def settings_from(config: str | os.PathLike[str] | None = None, **given: Any) -> Settings:
@@ -115,15 +120,6 @@ def settings_from(config: str | os.PathLike[str] | None = None, **given: Any) ->
     if given.get("store"):
         given["store"] = os.fspath(given["store"])
     return load_config(Path(config) if config else None, given).settings
-
-
-def _enclosing(folders: Iterable[str], base: Path, inner: Path | None) -> str | None:
-    """The innermost of `folders` that holds `inner`, or else the working folder."""
-    resolved = {(base / Path(folder).expanduser()).resolve(): folder for folder in folders}
-    if not resolved:
-        return None
-    inner = (inner or Path()).resolve()
-    return next((resolved[each] for each in (inner, *inner.parents) if each in resolved), None)
 
 
 def save_settings(path: Path, values: Mapping[str, str | list[str] | None]) -> None:

@@ -23,7 +23,7 @@ _SECONDS_TO_FINISH = 5
 @contextmanager
 def listening(settings: Settings, port: int) -> Generator[tuple[uvicorn.Server, socket.socket, str]]:
     """A server that is ready to run, its socket, and the address that lets one browser in."""
-    with _listen(port) as listener, settings.open_here() as memory:
+    with _listen(port) as listener, settings.open_here("browser") as memory:
         root = new_root()
         gate = Gate(_application(settings, memory, root), listener.getsockname()[1], root)
         config = uvicorn.Config(

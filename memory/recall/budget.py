@@ -2,17 +2,20 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 
-from ..records import RULE, Hit, Record
+from ..records import MACHINE_SPEAKERS, RULE, Hit, Record
 from ..settings import MemorySettings
+from ..text.speech import question_share
 from ..text.tokens import count_tokens
 
 # What prompts/memories.jinja and its neighbours put around the memories. A test holds them to it.
 _HEADING, _DATE_LINE, _MARK = 11, 7, 3
 _SHORTEST_MEMORY = 12
+_DAYS_NAMED, _MONTHS_NAMED = 10, 12
 
 
 class Budget:
@@ -68,9 +71,22 @@ def tokens_in_prompt(record: Record) -> int:
         record.other_project and f" in project {_quoted(record.other_project)}",
         record.turn and f" (turn {record.turn})",
         record.question and f", asked {_quoted(record.question)}",
+        also_said(record),
         record.superseded_by and ", since replaced",
     )
     return count_tokens(f"{''.join(label for label in labels if label)}: {_quoted(record.text)}\n")
+
+
+def also_said(record: Record) -> str:
+    """Return the label for what a person stated on several days: the latest days, and earlier ones by month."""
+    days = Counter(each.date().isoformat() for each in record.said)
+    if len(days) < 2 or record.speaker in MACHINE_SPEAKERS or question_share(record.text) == 1:
+        return ""
+    named = list(days)[-_DAYS_NAMED:]
+    months = Counter(day[:7] for day in days.elements() if day not in named)
+    parts = [f"{count} in {month}" for month, count in months.items()][-_MONTHS_NAMED:]
+    parts += [day if days[day] == 1 else f"{days[day]} on {day}" for day in named]
+    return f", said {days.total()} times ({'..., ' * (len(months) > _MONTHS_NAMED)}{', '.join(parts)})"
 
 
 def _quoted(text: str) -> str:

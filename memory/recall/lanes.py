@@ -4,16 +4,18 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 
 import numpy as np
 
 from ..method import Vectors
-from ..records import RULE, Hit, Record
+from ..records import MACHINE_SPEAKERS, RULE, Hit, Record
 from ..settings import MemorySettings
+from ..text.intent import Intent
 from ..text.speech import question_share, statements
-from .budget import Budget, tokens_in_prompt
+from .budget import Budget, also_said, tokens_in_prompt
 from .near_copies import WORTH_COMPARING, adds_nothing, is_within
-from .query import Situation
+from .query import Query, Situation
 from .related import Related
 
 IRRELEVANT = "not relevant enough"
@@ -46,13 +48,15 @@ class Contender:
 
 class Lanes:
     def __init__(
-        self, fixed: Sequence[Hit], related: Related, message: str, situation: Situation, settings: MemorySettings
+        self, fixed: Sequence[Hit], related: Related, query: Query, situation: Situation, settings: MemorySettings
     ) -> None:
         self._fixed = fixed
         self._related = related
         self._settings = settings
         self._budget = Budget(fixed, settings)
-        self._message = message
+        self._message = query.text
+        self._dates_matter = bool(query.said_in) or query.intent >= Intent.PAST
+        self._names_a_period = bool(query.said_in)
         self._turns, self._sent_before = situation.turns_in_view, situation.memories_in_view
         shown = (*situation.recent, *situation.also_in_view)
         self._shown, self._shown_whole = "\0".join(shown), {text.strip() for text in shown}
@@ -130,6 +134,8 @@ class Lanes:
     def _already_there(self, record: Record) -> str | None:
         if record.id in self._sent_before:
             return "sent earlier in this session"
+        if self._dates_matter and also_said(record):
+            return None  # the prompt may have its words, but not the other days that it was said on
         text = record.text
         # A word or two turns up in any text by chance.
         if record.turn in self._turns or text in (self._shown if len(text) > 20 else self._shown_whole):
@@ -140,7 +146,7 @@ class Lanes:
         self, by_weight: Sequence[Contender], deep: Sequence[Contender]
     ) -> tuple[list[Contender], list[Contender]]:
         """Enough for each lane, without near-copies or many passages of one text."""
-        heirs, objections, budget = _Heirs(deep, self._objections), self._objections, self._budget
+        heirs, objections, budget = _Heirs(deep, self._objections, self._names_a_period), self._objections, self._budget
         kept: dict[int, Contender] = {}
         passages: Counter[int] = Counter()
         left = budget.tokens * _WITH_SPARES
@@ -164,7 +170,9 @@ class Lanes:
 class _Heirs:
     """A near-copy gives its place to the memory that says it better. Only those that are asked for are compared."""
 
-    def __init__(self, contenders: Sequence[Contender], objections: dict[int, str]) -> None:
+    def __init__(self, contenders: Sequence[Contender], objections: dict[int, str], by_day: bool) -> None:
+        """With `by_day`, what a person said on another day is no copy, since the days are what is asked for."""
+        self._by_day = by_day
         self._contenders = contenders
         self._objections = objections
         self._vectors = np.array([each.vector for each in contenders])
@@ -175,8 +183,14 @@ class _Heirs:
             close = np.flatnonzero(self._vectors @ each.vector > WORTH_COMPARING).tolist()
             rivals = (self._contenders[index] for index in close)
             alive = (other for other in rivals if other is not each and other.id not in self._objections)
+            if self._by_day and (record := each.hit.record).speaker not in MACHINE_SPEAKERS:
+                alive = (other for other in alive if _days(other.hit.record) >= _days(record))
             heir = next((other for other in alive if adds_nothing(each.hit.record, other.hit.record)), None)
             self._heirs[each.id] = heir
             if heir:
                 self._objections[each.id] = f"a near-copy of memory {heir.id}"
         return self.of(heir) if (heir := self._heirs[each.id]) else each
+
+
+def _days(record: Record) -> set[date]:
+    return {each.date() for each in record.said}

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from .. import method
 from ..core import Core
-from ..records import Hit, Mode, Recall
+from ..records import Hit, Mode, Recall, Record
 from ..text import speech
 from ..text.boilerplate import without_boilerplate
 from ..text.cleaning import admit
@@ -39,7 +39,8 @@ class Retriever:
         within = None if span == ALWAYS else core.store.dates.said_between(*span.moments())
         if not text and within:
             records = {record.id: record for record in core.store.memories.records(within[offset:k])}
-            return [Hit(records[memory], "deep", 0.0, 0.0) for memory in within[offset:k] if memory in records]
+            listed = (records[memory] for memory in within[offset:k] if memory in records)
+            return [Hit(_as_said_in(span, record), "deep", 0.0, 0.0) for record in listed]
         if (found := score(core, text, Situation(at=at), k, within)) is None:
             return []
         ranking = found.ranking(found.pool.found.strengths.at(found.pool.found.clock))
@@ -48,7 +49,9 @@ class Retriever:
         ordered: dict[int, Hit] = {}
         for hit in hits:
             for each in (*reversed(later[hit.record.id]), hit):
-                ordered.setdefault(each.record.id, replace(each, score=hit.score))
+                ordered.setdefault(
+                    each.record.id, replace(each, record=_as_said_in(span, each.record), score=hit.score)
+                )
         return list(ordered.values())[offset:k]
 
     def recall(self, text: str, situation: Situation, *, learn: bool) -> Recall:
@@ -64,3 +67,12 @@ class Retriever:
         if learn and self._mode == "save":
             core.store.memories.advance(result.activated, lambda old, now: method.reinforce(old, now, settings))
         return result
+
+
+def _as_said_in(span: Span, record: Record) -> Record:
+    """Leave a repeated memory only the occasions that were asked for."""
+    if span == ALWAYS or len(record.said) < 2:
+        return record
+    since, until = span.moments()
+    said = tuple(at for at in record.said if (since or at) <= at and not (until and at >= until))
+    return replace(record, at=said[-1], said=said) if said else record

@@ -59,7 +59,7 @@ def select(found: Scored, fixed: Sequence[Hit], situation: Situation) -> Recall:
                 is_notice=index in are_notices,
             )
         )
-    lanes = Lanes(fixed, found.related(each.hit for each in contenders), found.query.text, situation, settings)
+    lanes = Lanes(fixed, found.related(each.hit for each in contenders), found.query, situation, settings)
     chosen, left_out = lanes.fill(contenders, {rows.rows[index].id: why for index, why in objections.items()})
     return Recall(chosen, rows.ids[activated].tolist(), left_out)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..core import Core
-from ..records import PROFILE, RULE, Hit
+from ..records import PROFILE, RULE, Hit, Record
 from ..store.standing import RULE_KIND, Marked
 from ..text import facets
 from ..text.own_words import own_sentences
@@ -34,12 +34,14 @@ def as_hits(core: Core, marks: Sequence[Marked]) -> list[Hit]:
     sentences: dict[tuple[int, str], list[Marked]] = {}
     for each in marks:
         sentences.setdefault((each.memory, RULE if each.kind == RULE_KIND else PROFILE), []).append(each)
-    found = core.store.memories.records({each.memory for each in marks}) if marks else ()
-    records = {record.id: record for record in found if not record.pinned}
+    records: dict[tuple[int, str], Record] = {}
+    for note, read in ((RULE, core.store.memories.records_or_rules), (PROFILE, core.store.memories.records)):
+        if ids := {memory for memory, of in sentences if of == note}:
+            records |= {(record.id, note): record for record in read(ids) if not record.pinned}
     return [
-        Hit(replace(record, text=_joined(own, record.text), question=None), "standing", 1.0, 0.0, note=note)
+        Hit(replace(record, text=_joined(own, record.text), question=None, said=()), "standing", 1.0, 0.0, note=note)
         for (memory, note), own in sentences.items()
-        if (record := records.get(memory))
+        if (record := records.get((memory, note)))
     ]
 
 

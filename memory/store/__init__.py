@@ -16,7 +16,7 @@ from ..text.cleaning import clean
 from .additions import AdditionTable
 from .agent_turns import AgentTurns
 from .copies import Copies
-from .database import Database, Owner, first_salt
+from .database import Caller, Database, Owner, first_salt
 from .dates import Dates
 from .erasure import Erasure
 from .forgotten import Forgotten
@@ -30,6 +30,7 @@ from .media import MediaTable
 from .memories import MemoryTable, require_embedder
 from .moving import Moving
 from .notes import Notes
+from .projects import Projects
 from .revisions import Revisions
 from .sqlite.database import SqliteDatabase
 from .standing import StandingTable
@@ -42,12 +43,13 @@ from .writer import Writer
 class Store:
     """One user's view, from one scope, of everything that camer keeps."""
 
-    def __init__(self, database: Database, user: str, scope: str | None, project: str | None = None) -> None:
+    def __init__(self, database: Database, user: str, scope: str | None, caller: Caller | None = None) -> None:
         self.database = database = database.for_user(clean(user))
         self.user = user
-        self.owner = owner = replace(_owner(database, clean(user), clean(scope or "")), project=project)
+        self.owner = owner = replace(_owner(database, clean(user), clean(scope or "")), caller=caller or Caller())
         self._vectors = database.vectors(owner)
         self.memories = MemoryTable(database, owner)
+        self.projects = Projects(database, owner)
         self.listing = Listing(database, owner)
         self.writer = Writer(database, owner, self._vectors)
         self.lexicon = Lexicon(database, owner)
@@ -100,9 +102,9 @@ class Store:
                 db.execute("INSERT INTO sqlite_sequence VALUES ($1, 900000000)", (table,))
         return store
 
-    def view(self, scope: str | None, user: str | None = None, project: str | None = None) -> "Store":
-        """The same open database, from another scope or project, or as another user."""
-        return Store(self.database, user or self.user, scope, project or self.owner.project)
+    def view(self, scope: str | None, user: str | None = None, caller: Caller | None = None) -> "Store":
+        """The same open database, from another scope, as another user or for another caller."""
+        return Store(self.database, user or self.user, scope, caller or self.owner.caller)
 
     def scopes(self) -> list[str]:
         """Those in which this user has memories. The empty one stands for none."""
@@ -118,7 +120,15 @@ class Store:
 
     def nearest(self, vector: Vectors, limit: int | None, within: Collection[int] | None = None) -> list[int]:
         with self.database.read() as db:
+            if self.owner.caller.code_only:
+                within = self._seen_near(vector, limit) if within is None else self.memories.seen(within)
             return self._vectors.nearest(db, vector, limit, within).tolist()
+
+    def _seen_near(self, vector: Vectors, limit: int | None) -> Collection[int]:
+        """Listing all that a coding agent may get is slow only where that is much, and then enough of it is near."""
+        with self.database.read() as db:
+            near = self.memories.seen(self._vectors.nearest(db, vector, 3 * limit, None).tolist()) if limit else ()
+            return near if limit and len(near) >= limit else self.memories.within_reach()
 
     def vectors(self, ids: Ints) -> Vectors:
         with self.database.read() as db:

@@ -152,6 +152,8 @@ class Copies(Table):
         ]
         if columns is None:
             queries.append(f"SELECT DISTINCT scope, project FROM {TURNS} WHERE {within} AND project != ''")
+            if len(key) == 1:  # aliases are the user's, and no scope's
+                queries.append(f"SELECT DISTINCT '', project FROM project_aliases WHERE {within}")
         return {(scope, label) for sql in queries for scope, label in self._all(sql, *key)}
 
     def _reach(self) -> tuple[str, tuple[object, ...]]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from ..method import Ints, Vectors
+from ..records import Via
 from ..text.cleaning import folded
 
 OVERTAKEN = "was being changed by another writer, so this change was not made. Try again."
@@ -43,14 +44,42 @@ class Dialect:
 
 
 @dataclass(frozen=True)
+class Caller:
+    """Where the user is working, and through what."""
+
+    project: str | None = None
+    via: Via = Via()  # noqa: RUF009
+    code_only: bool = False
+    """It is a coding agent, and gets only what may reach one."""
+    repository: int | None = None
+    """Stands for the project in SQL, if that is a git repository."""
+
+
+@dataclass(frozen=True)
 class Owner:
     """Whose rows a query may touch. It reads its own scope and the unscoped rows, and writes to its own scope."""
 
     user: int
     scope: str
     salt: bytes
-    project: str | None = None
-    """Where the user is working. It hides nothing: it labels what is said, and tells what is from elsewhere."""
+    caller: Caller = Caller()
+
+    @property
+    def project(self) -> str | None:
+        return self.caller.project
+
+    @property
+    def hears(self) -> str:
+        """A condition for `mentions`: this occasion may reach the caller."""
+        if not self.caller.code_only:
+            return "true"
+        here = f"(SELECT project FROM project_aliases WHERE id = {self.caller.repository or 0})"
+        return f"(reach != 'chats' AND (reach = 'agents' OR mentions.project = {here}))"
+
+    def sees(self, memory: str = "memories.id") -> str:
+        """Return a condition for the memory with this id: one of its occasions may reach the caller."""
+        heard = f"EXISTS (SELECT 1 FROM mentions WHERE mentions.memory_id = {memory} AND {self.hears})"
+        return heard if self.caller.code_only else "true"
 
     @property
     def visible(self) -> str:

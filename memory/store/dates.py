@@ -38,7 +38,8 @@ class Dates(Table):
         """The visible memories, in the order in which they were said. The time runs up to `until`, without it."""
         # A memory's day is that of its own zone, which can be a day or two off.
         first, last = since.toordinal() - 2 if since else 0, until.toordinal() + 2 if until else date.max.toordinal()
-        sql = f"""SELECT memory_id, at FROM mentions WHERE {self._unindexed}{self._owner.visible} AND memory_id IN (
+        sql = f"""SELECT memory_id, at FROM mentions WHERE {self._unindexed}{self._owner.visible}
+                  AND {self._owner.hears} AND memory_id IN (
                       SELECT memory_id FROM dates
                       WHERE user_id = $1 AND mentioned = 0 AND first_day BETWEEN $3 AND $4)"""
         said = sorted(
@@ -48,8 +49,9 @@ class Dates(Table):
 
     def latest(self, limit: int) -> list[int]:
         """The visible memories that were said last, the latest first."""
+        seen = self._owner.sees("dates.memory_id")
         sql = f"""SELECT id, at FROM memories WHERE {self._unindexed}{self._owner.visible} AND id IN (
-                      SELECT memory_id FROM dates WHERE user_id = $1 AND mentioned = 0
+                      SELECT memory_id FROM dates WHERE user_id = $1 AND mentioned = 0 AND {seen}
                       ORDER BY first_day DESC, last_day DESC, memory_id DESC LIMIT {_MOST_IN_A_PERIOD})"""
         said = ((datetime.fromisoformat(at), memory) for memory, at in self._all(sql, *self._owner.key))
         return [memory for _, memory in sorted(said, reverse=True)[:limit]]

@@ -16,6 +16,7 @@ LABELS = (
     ("sessions", "name"),
     ("sessions", "rules_in"),
     ("memories", "project"),
+    ("mentions", "project"),
     ("standing", "project"),
     ("memories", "session"),
     ("mentions", "session"),
@@ -78,6 +79,8 @@ class Erasure(Table):
             sql = """UPDATE exchanges SET project = $1
                      WHERE project = $4 AND session_id IN (SELECT id FROM sessions WHERE user_id = $2 AND scope = $3)"""
             db.executemany(sql, renamed)
+            sql = "DELETE FROM project_aliases WHERE user_id = $1 AND project = $2"
+            db.executemany(sql, [(user, label) for scope, label in selection.labels if not scope])
 
     def texts(self, selection: Selection, limit: int) -> list[tuple[int, str]]:
         """The first of its memories, whatever their scope."""

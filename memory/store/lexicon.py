@@ -12,6 +12,7 @@ import numpy as np
 
 from ..method import Floats, Vectors
 from .database import Connection, marks
+from .memories import MemoryTable
 from .table import Table
 
 # However long the history, a query reads at most this many postings: those of its rarest terms.
@@ -108,7 +109,10 @@ class Lexicon(Table):
                     holding = np.fromstring(db.execute(sql, (term_id, left)).fetchone()[0], np.int64, sep=" ")
                     found, worth = np.append(found, holding), np.append(worth, np.full(len(holding), weights[term]))
         ids, places = np.unique(found, return_inverse=True)
-        return ids[np.lexsort((-ids, -np.bincount(places, worth)))[:limit]].tolist()
+        best: list[int] = ids[np.lexsort((-ids, -np.bincount(places, worth)))].tolist()
+        if self._owner.caller.code_only:
+            best = list(filter(MemoryTable(self._database, self._owner).seen(best).__contains__, best))
+        return best[:limit]
 
     def _known(self, terms: Sequence[str]) -> list[tuple[int, str, int]]:
         if not terms:

@@ -47,7 +47,8 @@ class Choices:
 
 class Listing(Table):
     def ids_after(self, after: int, limit: int) -> list[int]:
-        sql = "SELECT id FROM memories WHERE user_id = $1 AND scope = $2 AND id > $3 ORDER BY id LIMIT $4"
+        sql = f"""SELECT id FROM memories WHERE user_id = $1 AND scope = $2 AND id > $3 AND {self._owner.sees()}
+                  ORDER BY id LIMIT $4"""
         return sorted(memory for (memory,) in self._in_each_scope(Filters(), sql, after, limit))[:limit]
 
     def last_ids(self, limit: int) -> list[int]:
@@ -56,25 +57,30 @@ class Listing(Table):
 
     def page(self, filters: Filters, limit: int, before: Place | None = None) -> ListedPage:
         """The latest said first."""
-        values: list[object] = []
-        condition = self._condition(filters, values, narrowed=filters.tier == "long")
-        if before:
-            values += before
-            condition += f" AND (at, id) < (${len(values) + 1}, ${len(values) + 2})"
-        latest = f"SELECT at, id FROM memories WHERE {condition} ORDER BY at DESC, id DESC LIMIT {limit + 1}"
+        found: set[int] = set()
         with self._database.read():
-            # The engine merges the scopes, since its order of texts need not be Python's.
-            found = among(memory for _, memory in self._in_each_scope(filters, latest, *values))
-            places = self._all(f"SELECT at, id FROM memories WHERE id IN ({found}) ORDER BY at DESC, id DESC")
+            for repeated in (False, True):
+                values: list[object] = []
+                condition = self._condition(filters, values, narrowed=filters.tier == "long", repeated=repeated)
+                if before:
+                    values += before
+                    condition += f" AND (at, id) < (${len(values) + 1}, ${len(values) + 2})"
+                latest = f"SELECT id FROM memories WHERE {condition} ORDER BY at DESC, id DESC LIMIT {limit + 1}"
+                found.update(memory for (memory,) in self._in_each_scope(filters, latest, *values))
+            # The engine merges the parts, since its order of texts need not be Python's.
+            places = self._all(f"SELECT at, id FROM memories WHERE id IN ({among(found)}) ORDER BY at DESC, id DESC")
             ids = [memory for _, memory in places[:limit]]
             records = {each.id: each for each in MemoryTable(self._database, self._owner).records(ids)}
         return ListedPage([records[memory] for memory in ids], places[limit - 1] if places[limit:] else None)
 
     def passing(self, filters: Filters, ids: Collection[int]) -> set[int]:
-        values: list[object] = []
-        condition = self._condition(filters, values, narrowed=True)
-        sql = f"SELECT id FROM memories WHERE id IN ({among(ids)}) AND {condition}"
-        return {memory for (memory,) in self._in_each_scope(filters, sql, *values)}
+        found: set[int] = set()
+        for repeated in (False, True):
+            values: list[object] = []
+            condition = self._condition(filters, values, narrowed=True, repeated=repeated)
+            sql = f"SELECT id FROM memories WHERE id IN ({among(ids)}) AND {condition}"
+            found.update(memory for (memory,) in self._in_each_scope(filters, sql, *values))
+        return found
 
     def choices(self) -> Choices:
         tallied = self._all("SELECT scope, speaker FROM tallies WHERE user_id = $1", self._owner.user)
@@ -102,8 +108,11 @@ class Listing(Table):
         with self._database.read():
             return [row for scope in scopes for row in self._all(sql, self._owner.user, scope, *parameters)]
 
-    def _condition(self, filters: Filters, values: list[object], *, narrowed: bool) -> str:
-        """It appends its parameters, which follow user and scope, to `values`. `narrowed` is by a list of ids."""
+    def _condition(self, filters: Filters, values: list[object], *, narrowed: bool, repeated: bool) -> str:
+        """It appends its parameters, which follow user and scope, to `values`. `narrowed` is by a list of ids.
+
+        A memory's own time is its latest. So those that are `repeated` are asked for apart, by their occasions.
+        """
         tests = {
             "at >=": filters.since and filters.since.isoformat(),
             "at <": filters.until and f"{filters.until.isoformat()}U",  # a time follows its date with a T
@@ -111,10 +120,14 @@ class Listing(Table):
             "project =": filters.project,
         }
         parts = [f"{self._unindexed * narrowed}user_id = $1", f"{self._unindexed * bool(filters.project)}scope = $2"]
+        period: list[str] = []
         for test, value in tests.items():
             if value:
                 values.append(value)
-                parts.append(f"{test} ${len(values) + 2}")
+                (period if repeated and test.startswith("at") else parts).append(f"{test} ${len(values) + 2}")
+        if repeated:
+            said = " AND ".join(["memory_id = memories.id", *period])
+            parts += ["repeated = 1", f"EXISTS (SELECT 1 FROM mentions WHERE {said})"]
         if filters.tier == "long":
             parts.append("id IN (SELECT memory_id FROM weights WHERE long_term = 1)")
         elif filters.tier == "short":

@@ -1,15 +1,18 @@
 """Reading memories, and the changes that leave their text alone: weights, the clock and pins."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 import numpy as np
 
 from ..errors import StoreError
 from ..method import Strengths
-from ..records import ASSISTANT, MACHINE_SPEAKERS, USER, Record
-from .database import Connection, Database, Owner, among, marks
-from .rows import RECORD_COLUMNS, STRENGTH_COLUMNS, Row, Rows, record_of, strengths_of
+from ..records import ASSISTANT, MACHINE_SPEAKERS, USER, Occasion, Record, Via
+from ..text.rules import orders_in
+from .database import Caller, Connection, Database, Owner, among, marks
+from .rows import STRENGTH_COLUMNS, Row, Rows, record_columns, record_of, strengths_of
+from .standing import RULE_KIND, StandingTable
 from .table import Table
 
 # A memory that is often repeated has as many successors.
@@ -42,13 +45,38 @@ class MemoryTable(Table):
 
     def records(self, ids: Iterable[int]) -> list[Record]:
         with self._database.read():
-            clock = self.clock()
-            return [record_of(row, clock, self._owner.project) for row in self._select(RECORD_COLUMNS, ids)]
+            clock, columns = self.clock(), record_columns(self._owner, self._database.dialect)
+            return [record_of(row, clock, self._owner) for row in self._select(columns, ids)]
+
+    def occasions(self, ids: Iterable[int]) -> dict[int, list[Occasion]]:
+        """By memory, in the order in which they were stored."""
+        found: dict[int, list[Occasion]] = {memory: [] for memory in ids}
+        sql = f"""SELECT memory_id, uid, at, session, turn_id, project, door, client, reach FROM mentions
+                  WHERE memory_id IN ({among(found)}) AND {self._unindexed}{self._owner.visible}
+                  AND {self._owner.hears} ORDER BY id"""
+        for memory, uid, at, session, turn, project, *via in self._all(sql, *self._owner.key):
+            found[memory].append(Occasion(uid, datetime.fromisoformat(at), session or None, turn, project, Via(*via)))
+        return found
+
+    def seen(self, ids: Iterable[int]) -> set[int]:
+        """Those of `ids` that may reach the caller."""
+        return self._column(f"SELECT memory_id FROM mentions WHERE memory_id IN ({among(ids)}) AND {self._owner.hears}")
+
+    def within_reach(self) -> set[int]:
+        """All that may reach the caller."""
+        sql = f"SELECT memory_id FROM mentions WHERE {self._owner.visible} AND {self._owner.hears}"
+        return self._column(sql, *self._owner.key)
+
+    def withholds(self) -> bool:
+        """Whether the scope has a memory that may not reach the caller."""
+        sql = f"SELECT 1 FROM memories WHERE {self._owner.visible} AND NOT {self._owner.sees()} LIMIT 1"
+        return self._owner.caller.code_only and bool(self._one(sql, *self._owner.key))
 
     def _select(self, columns: str, ids: Iterable[int]) -> list[tuple[int, ...]]:
         # The hint keeps the planner on the primary key, and off the user's whole index.
         sql = f"""SELECT {columns} FROM memories JOIN weights ON memory_id = id
-                  WHERE id IN ({among(ids)}) AND {self._unindexed}{self._owner.visible} ORDER BY id"""
+                  WHERE id IN ({among(ids)}) AND {self._unindexed}{self._owner.visible} AND {self._owner.sees()}
+                  ORDER BY id"""
         return self._all(sql, *self._owner.key)
 
     def neighbours(self, ids: Iterable[int]) -> list[int]:
@@ -95,7 +123,7 @@ class MemoryTable(Table):
     def latest_here(self, limit: int) -> list[Record]:
         """How the last messages and replies in this project begin, the latest first."""
         sql = f"""SELECT id FROM memories WHERE user_id = $1 AND {self._unindexed}scope IN ('', $2) AND project = $3
-                  AND speaker IN ($4, $5) AND origin IS NULL AND superseded_by IS NULL
+                  AND speaker IN ($4, $5) AND origin IS NULL AND superseded_by IS NULL AND {self._owner.sees()}
                   ORDER BY at DESC, id DESC LIMIT $6"""
         ids = self._column(sql, *self._owner.key, self._owner.project, USER, ASSISTANT, limit)
         return sorted(self.records(ids), key=lambda record: (record.at, record.id), reverse=True)
@@ -104,7 +132,20 @@ class MemoryTable(Table):
         return self._ids("true")
 
     def pinned(self) -> list[Record]:
-        return self.records(self._ids("pinned = 1"))
+        sql = f"SELECT id FROM memories WHERE {self._owner.visible} AND pinned = 1"
+        return self.records_or_rules(self._column(sql, *self._owner.key))
+
+    def records_or_rules(self, ids: Collection[int]) -> list[Record]:
+        """As `records`. A memory that may not reach the caller comes cut down to its rules, if it has any."""
+        found = {record.id: record for record in self.records(ids)}
+        if self._owner.caller.code_only and (withheld := set(ids) - found.keys()):
+            owner = replace(self._owner, caller=Caller())
+            marks = StandingTable(self._database, owner).marked(withheld)
+            for record in MemoryTable(self._database, owner).records(withheld):
+                rules = {each.text for each in marks if (each.memory, each.kind) == (record.id, RULE_KIND)}
+                if rules := rules.union(orders_in(record.text) if record.pinned else ()):
+                    found[record.id] = _excerpt(record, " ".join(sorted(rules, key=record.text.find)))
+        return [found[memory] for memory in sorted(found)]
 
     def pinned_in_any_scope(self) -> list[tuple[str, str]]:
         """The scope and text of each."""
@@ -118,7 +159,7 @@ class MemoryTable(Table):
     def _ids(self, condition: str, *parameters: object) -> list[int]:
         # With a parameter, the condition's own index is the narrower one.
         hint = self._unindexed if parameters else ""
-        sql = f"SELECT id FROM memories WHERE {hint}{self._owner.visible} AND {condition}"
+        sql = f"SELECT id FROM memories WHERE {hint}{self._owner.visible} AND {condition} AND {self._owner.sees()}"
         return sorted(self._column(sql, *self._owner.key, *parameters))
 
     def count(self) -> int:
@@ -151,6 +192,12 @@ class MemoryTable(Table):
             sql = f"SELECT count(*), {sums} FROM memories JOIN weights ON memory_id = id WHERE {self._owner.visible}"
             counts = db.execute(sql, self._owner.key).fetchone()
             return MemoryStats(*counts, clock=self.clock(), embedding_model=_embedding_model(db))
+
+
+def _excerpt(record: Record, text: str) -> Record:
+    """Built afresh, so that no other field tells of the rest."""
+    strength = record.weight, record.activations, record.tier
+    return Record(record.id, text, record.speaker, record.at, None, None, (), *strength, pinned=record.pinned)
 
 
 def last_in_session(db: Connection, owner: Owner, session: str | None) -> int | None:

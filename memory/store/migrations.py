@@ -415,4 +415,48 @@ CREATE TABLE former_salts (
 CREATE INDEX memories_by_document ON memories (user_id, scope, source) WHERE speaker = 'document';
 """
 
-MIGRATIONS = (_V1, _V2)
+_V3 = """
+-- Identities that hold across stores. The older ones are derived, so that two copies of one store agree on them.
+ALTER TABLE memories ADD COLUMN uid {text} NOT NULL DEFAULT '';
+ALTER TABLE mentions ADD COLUMN uid {text} NOT NULL DEFAULT '';
+-- It has had more than one occasion.
+ALTER TABLE memories ADD COLUMN repeated {integer} NOT NULL DEFAULT 0;
+-- The way that it came in, and who may get it: chats, project or agents.
+ALTER TABLE exchanges ADD COLUMN door {text} NOT NULL DEFAULT '';
+ALTER TABLE exchanges ADD COLUMN client {text};
+ALTER TABLE exchanges ADD COLUMN reach {text} NOT NULL DEFAULT 'chats';
+ALTER TABLE mentions ADD COLUMN door {text} NOT NULL DEFAULT '';
+ALTER TABLE mentions ADD COLUMN client {text};
+ALTER TABLE mentions ADD COLUMN reach {text} NOT NULL DEFAULT 'chats';
+ALTER TABLE mentions ADD COLUMN project {text};
+
+-- Hooks, and imports of coding agents' transcripts, named their sessions for the client.
+UPDATE exchanges SET door = CASE WHEN status = 'imported' THEN 'import' ELSE 'hook' END, reach = 'agents',
+    client = CASE substr(name, 1, 6) WHEN 'claude' THEN 'claude-code' WHEN 'codex-' THEN 'codex' ELSE 'gemini' END
+FROM sessions WHERE sessions.id = session_id AND (
+    kind IN ('claude-code', 'codex', 'gemini') OR (kind = 'import' AND rules_in IS NOT NULL AND (
+        substr(name, 1, 12) = 'claude-code-' OR substr(name, 1, 6) = 'codex-' OR substr(name, 1, 7) = 'gemini-'))
+) AND (status = 'imported' OR tokens = 0);  -- an `ask` in such a session has tokens
+UPDATE mentions SET door = exchanges.door, client = exchanges.client, reach = exchanges.reach,
+    project = exchanges.project
+FROM turns JOIN exchanges ON exchanges.id = exchange_id WHERE turns.id = turn_id;
+UPDATE mentions SET uid = md5('occasion ' || encode(salt, 'hex') || mentions.id || ' ' || at)
+FROM users WHERE users.id = user_id;
+UPDATE memories SET uid = md5('memory ' || encode(salt, 'hex') || memories.id || encode(fingerprint, 'hex')),
+    repeated = CASE WHEN (SELECT count(*) FROM mentions WHERE memory_id = memories.id) > 1 THEN 1 ELSE 0 END
+FROM users WHERE users.id = user_id;
+CREATE INDEX memories_repeated ON memories (user_id, scope, at, id) WHERE repeated = 1;
+CREATE INDEX mentions_for_agents ON mentions (user_id, scope, reach, project, memory_id) WHERE reach != 'chats';
+
+-- Hashes of each project's paths, its origin and the like. See memory/projects.py.
+CREATE TABLE project_aliases (
+    id {lasting_identity},
+    user_id {integer} NOT NULL REFERENCES users,
+    alias {text} NOT NULL,
+    project {text} NOT NULL,
+    is_path {integer} NOT NULL,
+    UNIQUE (user_id, alias)
+);
+"""
+
+MIGRATIONS = (_V1, _V2, _V3)

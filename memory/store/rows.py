@@ -12,6 +12,7 @@ from ..method import Floats, Ints, Strengths
 from ..projects import name_from
 from ..records import Record
 from ..text.speech import last_question
+from .database import Dialect, Owner
 
 STRENGTH_COLUMNS = "weight, gamma, turn, activations, long_term, born"
 
@@ -75,22 +76,28 @@ class Words(NamedTuple):
         return counts[:, :-1]
 
 
-RECORD_COLUMNS = """id, text, speaker, at, session, ref, keywords, scope, source, pinned,
-    importance, archived, summary, superseded_by, project,
-    (SELECT max(turn_id) FROM mentions WHERE mentions.memory_id = memories.id),
-    (SELECT text FROM memories AS asked WHERE asked.id = memories.previous AND memories.answers = 1),
-    weight, gamma, turn, activations, long_term"""
+def record_columns(owner: Owner, dialect: Dialect) -> str:
+    said = f"FROM mentions WHERE mentions.memory_id = memories.id AND {owner.hears}"
+    # A memory's own session is that of its first occasion, which a coding agent may have no part in.
+    session = f"(SELECT nullif(session, '') {said} ORDER BY id LIMIT 1)" if owner.caller.code_only else "session"
+    return f"""id, uid, text, speaker, at, {session}, ref, keywords, scope, source, pinned,
+        importance, archived, summary, superseded_by, project, (SELECT max(turn_id) {said}),
+        CASE WHEN repeated = 1 THEN (SELECT {dialect.string_aggregate}(at, ' ') {said}) ELSE at END,
+        (SELECT text FROM memories AS asked
+         WHERE asked.id = memories.previous AND memories.answers = 1 AND {owner.sees("asked.id")}),
+        weight, gamma, turn, activations, long_term"""
 
 
-def record_of(row: Any, clock: int, here: str | None) -> Record:
-    memory, text, speaker, at, session, ref, keywords, scope, source, pinned, *rest = row
-    importance, archived, summary, superseded_by, project, turn, asked, *strength = rest
+def record_of(row: Any, clock: int, owner: Owner) -> Record:
+    memory, uid, text, speaker, at, session, ref, keywords, scope, source, pinned, *rest = row
+    importance, archived, summary, superseded_by, project, turn, times, asked, *strength = rest
+    said = tuple(sorted(set(map(datetime.fromisoformat, (times or at).split()))))
     weight, gamma, settled, activations, long_term = strength
     return Record(
         id=memory,
         text=text,
         speaker=speaker,
-        at=datetime.fromisoformat(at),
+        at=said[-1] if owner.caller.code_only else datetime.fromisoformat(at),
         session=session,
         ref=ref,
         keywords=tuple(keywords.split()),
@@ -107,7 +114,9 @@ def record_of(row: Any, clock: int, here: str | None) -> Record:
         summary=summary,
         superseded_by=superseded_by,
         project=project,
-        other_project=name_from(project, here),
+        other_project=name_from(project, owner.project),
+        said=said,
+        uid=uid,
     )
 
 

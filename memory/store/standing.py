@@ -91,6 +91,7 @@ class StandingTable(Table):
         places = [(scope, label) for scope in {"", self._owner.scope} for label in {"", project or ""}]
         sql = f"""{_MARKED} WHERE standing.user_id = $1 AND standing.scope = $2 AND kind = $3
                   AND standing.project {">=" if project is None else "="} $4 AND superseded_by IS NULL
+                  AND (kind IN ('{RULE_KIND}', '{REVOCATION}') OR {self._owner.hears})
                   ORDER BY standing.at DESC, standing.id DESC LIMIT $5"""
         with self._database.read():
             user = self._owner.user
@@ -103,7 +104,7 @@ class StandingTable(Table):
         return sorted(map(Marked._make, found), key=lambda each: (each.at, each.id))
 
     def of_memories(self, ids: Iterable[int]) -> list[tuple[int, Mark, datetime]]:
-        sql = f"""SELECT standing.memory_id, kind, start, stop, project, state, mentions.at
+        sql = f"""SELECT standing.memory_id, kind, start, stop, standing.project, state, mentions.at
                   FROM standing JOIN mentions ON mentions.id = mention_id
                   WHERE standing.memory_id IN ({among(ids)}) ORDER BY standing.id"""
         return [(row[0], Mark(*row[1:6]), datetime.fromisoformat(row[6])) for row in self._all(sql)]

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from itertools import groupby
 
 from ..projects import name_from
-from ..records import Exchange, Status, Turn
+from ..records import Exchange, Status, Turn, Via
 from ..text.cleaning import storable
 from .database import Connection, among, marks
 from .table import Table
@@ -30,14 +30,19 @@ class SessionSummary:
 
 
 class TranscriptTable(Table):
-    def open(self, session: str, kind: str, status: Status, project: str | None = None) -> int:
+    def open(self, session: str, kind: str, status: Status, project: str | None = None, via: Via | None = None) -> int:
         with self._database.write() as db:
             key = (*self._owner.key, session)
             sql = "INSERT INTO sessions (user_id, scope, name, kind) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING"
             db.execute(sql, (*key, kind))
             row = db.execute("SELECT id FROM sessions WHERE user_id = $1 AND scope = $2 AND name = $3", key).fetchone()
             return self._insert(
-                "exchanges", session_id=row[0], status=status, to_remember=int(status == "open"), project=project
+                "exchanges",
+                session_id=row[0],
+                status=status,
+                to_remember=int(status == "open"),
+                project=project,
+                **vars(via or self._owner.caller.via),
             )
 
     def append(self, exchange: int, role: str, text: str, source: str | None = None, at: datetime | None = None) -> int:
@@ -186,7 +191,8 @@ class TranscriptTable(Table):
 
     def _exchanges(self, condition: str, *parameters: object) -> list[Exchange]:
         """In the condition, $1 and $2 are the owner's user and scope."""
-        sql = f"""SELECT exchanges.id, name, status, tokens, turns.id, role, text, source, at, project
+        sql = f"""SELECT exchanges.id, name, status, tokens, turns.id, role, text, source, at, project,
+                         door, client, reach
                   FROM exchanges JOIN sessions ON sessions.id = session_id JOIN turns ON exchange_id = exchanges.id
                   WHERE {self._unindexed}{self._owner.visible} AND {condition} ORDER BY exchanges.id, turns.id"""
         rows = self._all(sql, *self._owner.key, *parameters)
@@ -194,7 +200,16 @@ class TranscriptTable(Table):
             Exchange(
                 *head,
                 turns=tuple(
-                    Turn(row[6], row[5], _local(row[8]), head[1], source=row[7], id=row[4], project=row[9])
+                    Turn(
+                        row[6],
+                        row[5],
+                        _local(row[8]),
+                        head[1],
+                        source=row[7],
+                        id=row[4],
+                        project=row[9],
+                        via=Via(*row[10:]),
+                    )
                     for row in turns
                 ),
             )

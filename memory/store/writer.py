@@ -1,14 +1,15 @@
 """Adds and removes memories, and keeps every index in step with them."""
 
 import re
+import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import numpy as np
 
 from ..method import Vectors
-from ..records import ASSISTANT, QUOTED_SPEAKERS
+from ..records import ASSISTANT, QUOTED_SPEAKERS, Occasion, Via
 from ..text.periods import Period
 from ..text.words import content_words, terms
 from .database import Connection, Database, Owner, VectorIndex, among
@@ -20,6 +21,10 @@ from .standing import Mark, StandingTable
 from .table import Table
 
 _REMOVED_AT_ONCE = 2_000
+
+
+def new_uid() -> str:
+    return secrets.token_hex(16)
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,15 @@ class Draft:
     importance: float
     place: str | None
     project: str | None
+    via: Via
     marks: Sequence[Mark] = ()
+    uid: str = field(default_factory=new_uid)
+    """The memory's identity, if it is new."""
+    occasion_uid: str = field(default_factory=new_uid)
+
+    @property
+    def occasion(self) -> Occasion:
+        return Occasion(self.occasion_uid, self.at, self.session, self.turn, self.project, self.via)
 
 
 class Writer(Table):
@@ -83,15 +96,44 @@ class Writer(Table):
                     new.append(Entry(memory, self._owner.scope, draft.speaker, draft.terms, vector))
                 origin = origin if draft.continues else memory
                 self._dates.add(memory, draft.day, draft.mentions)
-                sql = """INSERT INTO mentions (memory_id, user_id, scope, session, turn_id, at)
-                         VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING"""
-                db.execute(sql, (memory, *self._owner.key, draft.session or "", draft.turn, draft.at.isoformat()))
+                self._add_occasion(db, memory, draft.occasion)
                 if draft.marks:
                     self._standing.add(memory, self._placed(db, memory, draft))
                 ids.append(memory)
             self._vectors.add(db, [(entry.memory, entry.vector) for entry in new])
             self._lexicon.add(new)
             return ids
+
+    def add_missing(self, memory: int, occasions: Iterable[Occasion]) -> None:
+        """Add the occasions that only another store had. One that is here already may gain its turn."""
+        with self._database.write() as db:
+            known = self._memories.occasions([memory])[memory]
+            by_uid, by_time = {each.uid: each for each in known}, {each.at: each for each in known}
+            turns = {each.turn for each in known if each.turn}
+            for occasion in (each for each in occasions if each.turn not in turns):
+                # An export of an earlier release has no identities.
+                if same := by_uid.get(occasion.uid) or by_time.get(occasion.at):
+                    sql = "UPDATE mentions SET turn_id = coalesce(turn_id, $1) WHERE memory_id = $2 AND uid = $3"
+                    db.execute(sql, (occasion.turn, memory, same.uid))
+                else:
+                    self._add_occasion(db, memory, occasion)
+                    self._dates.add(memory, Period.of(occasion.at.date()), ())
+                    db.execute("UPDATE memories SET repeated = 1 WHERE id = $1", (memory,))
+            self._date_by_occasions(db, memory)
+
+    def _add_occasion(self, db: Connection, memory: int, occasion: Occasion) -> None:
+        sql = """INSERT INTO mentions
+                     (memory_id, user_id, scope, uid, session, turn_id, at, project, door, client, reach)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING"""
+        said = occasion.uid, occasion.session or "", occasion.turn, occasion.at.isoformat(), occasion.project
+        db.execute(sql, (memory, *self._owner.key, *said, occasion.via.door, occasion.via.client, occasion.via.reach))
+
+    def _date_by_occasions(self, db: Connection, memory: int) -> bool:
+        """Give the memory the time of its latest occasion. False if it has none."""
+        if times := db.execute("SELECT at FROM mentions WHERE memory_id = $1", (memory,)).fetchall():
+            latest = max((at for (at,) in times), key=datetime.fromisoformat)
+            db.execute("UPDATE memories SET at = $1 WHERE id = $2", (latest, memory))
+        return bool(times)
 
     def _placed(self, db: Connection, memory: int, draft: Draft) -> Iterator[Mark]:
         """A repeat may be spaced otherwise than the text that is stored."""
@@ -106,6 +148,7 @@ class Writer(Table):
     def _add_row(self, db: Connection, draft: Draft, keywords: Sequence[str], origin: int | None) -> int:
         return self._insert(
             "memories",
+            uid=draft.uid,
             user_id=self._owner.user,
             scope=self._owner.scope,
             speaker=draft.speaker,
@@ -134,8 +177,8 @@ class Writer(Table):
         if found is None:
             return None
         memory, at, importance, superseded_at = found
-        if draft.at > datetime.fromisoformat(at):
-            db.execute("UPDATE memories SET at = $1 WHERE id = $2", (draft.at.isoformat(), memory))
+        latest = max(at, draft.at.isoformat(), key=datetime.fromisoformat)
+        db.execute("UPDATE memories SET at = $1, repeated = 1 WHERE id = $2", (latest, memory))
         sql = "UPDATE memories SET project = NULL WHERE id = $1 AND project != $2"
         db.execute(sql, (memory, draft.project or ""))  # what was said in two places belongs to neither
         if draft.speaker != ASSISTANT:  # a model that repeats itself shows nothing about what matters
@@ -181,11 +224,6 @@ class Writer(Table):
         """Unsay these turns. A memory that was also said at another time stays, with the date it had."""
         with self._database.write() as db:
             unsaid = db.execute(f"DELETE FROM mentions WHERE turn_id IN ({among(turns)}) RETURNING memory_id")
-            orphans: list[int] = []
-            for memory in {memory for (memory,) in unsaid.fetchall()}:
-                if left := db.execute("SELECT at FROM mentions WHERE memory_id = $1", (memory,)).fetchall():
-                    latest = max((at for (at,) in left), key=datetime.fromisoformat)
-                    db.execute("UPDATE memories SET at = $1 WHERE id = $2", (latest, memory))
-                else:
-                    orphans.append(memory)
+            touched = {memory for (memory,) in unsaid.fetchall()}
+            orphans = [memory for memory in touched if not self._date_by_occasions(db, memory)]
             self.remove(orphans, keep_superseded=keep_superseded)

@@ -5,6 +5,7 @@ import re
 from .boilerplate import without_boilerplate
 from .cleaning import clean
 
+HOOKED_CLIENTS = ("claude-code", "codex", "gemini")
 LONGEST_TEXT = 50_000
 """Characters of one message or reply. More would keep the agent waiting, and is mostly a pasted log."""
 

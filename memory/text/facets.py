@@ -1,9 +1,6 @@
 """The sides of a life that lasting statements tell of, and which of them a request needs. It knows English."""
 
 import re
-from functools import lru_cache
-
-from .words import terms
 
 FACETS = ("allergy", "diet", "health", "name", "work", "home", "family", "tools", "pursuits", "age", "tastes", "habits")
 """What is most costly not to know comes first."""
@@ -126,27 +123,6 @@ _TOPICS = _patterns(
     }
 )
 
-# A person has one of each at a time.
-_SLOTS = _patterns(
-    {
-        "name": r"my\ name",
-        "age": r"years?[-\ ]old|(?:i'm|i\ am)\ \d\d",
-        "home": r"(?:live|living|based)\ in|(?:moved|relocated)\ (?:back\ )?to|my\ home\ is",
-        "employer": r"work(?:ing)?\ (?:at|for)|my\ employer|new\ job|(?:quit|left|lost)\ my\ job|retired|unemployed",
-        "trade": rf"work(?:ing)?\ as|(?:i'm|i\ am)\ (?:now\ )?an?\ {_FEW}{_TRADE}",
-        "meat": r"vegan|vegetarian|pesc[ae]tarian|eat(?:ing)?\ meat",
-        "marriage": r"married|divorced|widowed",
-    }
-)
-_ENDS = re.compile(r"\b(?:no longer|any ?more|not|stopped|quit|gave up|outgr[eo]wn?|used to|switched from)\b")
-_ADDS = re.compile(r"\b(?:also|too|as well|another|second)\b")
-_FRAME = frozenset(
-    terms(
-        """longer anymore stopped quit gave used use switched allergic allergy eat drink love like work live actually
-        really turns outgrew outgrown play take"""
-    )
-)
-
 
 def facet_of(sentence: str, plain: str) -> str | None:
     """What a sentence lastingly says of its speaker, if anything."""
@@ -175,24 +151,3 @@ def bearing_on(request: str) -> list[str]:
         return []
     wanted = {facet for facets, topic in _TOPICS.items() if topic.search(plain) for facet in facets.split()}
     return [facet for facet in FACETS if facet in wanted]
-
-
-def ends(later: str, earlier: str) -> bool:
-    """Whether the later of two statements on one facet leaves no room for the earlier."""
-    (slots, said, is_end, adds), (old_slots, old_said, was_end, _) = _reading(later), _reading(earlier)
-    if is_end != was_end:
-        return bool(said and old_said and (said <= old_said or old_said <= said)) or (
-            was_end and bool(slots & old_slots)
-        )
-    return not (adds or is_end) and bool(slots & old_slots)
-
-
-def adds_to(later: str) -> bool:
-    return _reading(later)[3]
-
-
-@lru_cache(maxsize=2_048)
-def _reading(text: str) -> tuple[frozenset[str], frozenset[str], bool, bool]:
-    plain = text.lower().replace("’", "'")
-    slots = frozenset(name for name, pattern in _SLOTS.items() if pattern.search(plain))
-    return slots, frozenset(terms(plain)) - _FRAME, bool(_ENDS.search(plain)), bool(_ADDS.search(plain))

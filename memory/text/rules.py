@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from .own_words import Sentence
+from .own_words import Sentence, own_sentences
 from .words import terms
 
 _LONGEST = 320
@@ -139,6 +139,8 @@ class Gist(NamedTuple):
     terms: frozenset[str]
     occasion: frozenset[str]
     """The terms of its "when I ask about ..."."""
+    rest: frozenset[str]
+    """The terms that are left without its matters, such as the "Go" of "use tabs in Go"."""
 
 
 def find(sentences: Sequence[Sentence]) -> Iterator[tuple[Sentence, Literal["rule", "revocation"]]]:
@@ -155,6 +157,12 @@ def find(sentences: Sequence[Sentence]) -> Iterator[tuple[Sentence, Literal["rul
                 yield sentence, "rule"
                 continue
         in_a_commission |= bool(_COMMISSIONS.match(_bare(plain)))
+
+
+def orders_in(pin: str) -> list[str]:
+    """Return the sentences of a pin that are instructions. Pinning says that they are meant to last."""
+    lasting = (each for each in own_sentences(pin) if _is_rule(f"{each.plain}, from now on", explicit_only=False))
+    return [pin[each.start : each.stop] for each in lasting]
 
 
 def _is_rule(plain: str, *, explicit_only: bool) -> bool:
@@ -198,17 +206,26 @@ def gist(text: str) -> Gist:
     occasion = found[0] if (found := _OCCASION.search(plain)) else ""
     order = _LASTING.sub("", plain.replace(occasion, "") if occasion else plain)
     matters = frozenset(name for name, pattern in _MATTERS.items() if pattern.search(order))
-    return Gist(matters, frozenset(terms(order)) - _EMPTY, frozenset(terms(occasion)) - _EMPTY)
+    rest = order
+    for name in sorted(matters):
+        # A language is the last word of its match. Those before it may say to whom.
+        rest = _MATTERS[name].sub((lambda found: found[0].rpartition(" ")[0]) if name == "language" else " ", rest)
+    return Gist(matters, _telling(order), _telling(occasion), _telling(rest) - _telling(" ".join(matters)))
+
+
+def _telling(text: str) -> frozenset[str]:
+    return frozenset(terms(text)) - _EMPTY
 
 
 def replaces(later: Gist, earlier: Gist) -> bool:
-    """A rule for one occasion is an exception to a general one, and both stay."""
-    if (later.occasion or earlier.occasion) and not _alike(later.occasion, earlier.occasion):
+    """Only if they differ in nothing but the choice that they make. In doubt both stay, and are sent with dates."""
+    if later.occasion != earlier.occasion:
         return False
-    if later.matters and earlier.matters:
-        # One that says two things stays for the sake of the other, and the later wins where they differ.
-        return _widened(later.matters) >= earlier.matters or ("units" in later.matters & earlier.matters)
-    return _alike(later.terms, earlier.terms)
+    if later.matters == earlier.matters == frozenset({"name"}):
+        return True
+    # One that says two things stays for the sake of the other.
+    covers = _widened(later.matters) >= earlier.matters if earlier.matters else not later.matters
+    return covers and bool(later.terms) and later.rest == earlier.rest
 
 
 def revokes(revocation: Gist, rule: Gist) -> bool:
@@ -218,10 +235,6 @@ def revokes(revocation: Gist, rule: Gist) -> bool:
 
 def _widened(matters: frozenset[str]) -> frozenset[str]:
     return matters | {"temperature", "distance", "mass"} if "units" in matters else matters
-
-
-def _alike(first: frozenset[str], second: frozenset[str]) -> bool:
-    return 2 * len(first & second) > len(first | second)
 
 
 def names_the_project(rule: str) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..core import Core
 from ..projects import checkout_of
-from ..records import USER, Turn
+from ..records import USER, Turn, Via
 from ..store.agent_turns import StoredTurn
 from ..text.cleaning import storable
 from ..text.coding_agents import agent_session
@@ -30,7 +30,9 @@ def store_session(reading: Reading, log: AgentLog) -> None:
         return
     if settings:
         core = core.view(settings.scope_of(folders[0] if folders else Path(Path.cwd().anchor)))
-    project = checkout_of(folders[0]).project if folders else next(map(storable, log.folders), None)
+    project = (
+        core.store.projects.name_of(checkout_of(folders[0])) if folders else next(map(storable, log.folders), None)
+    )
     session = agent_session(log.client, storable(log.session or Path(reading.source.name).stem))
 
     writer = HistoryWriter(core, reading.report, undated=reading.source.modified, even_forgotten=reading.even_forgotten)
@@ -47,9 +49,8 @@ def store_session(reading: Reading, log: AgentLog) -> None:
             elif index in left_out:
                 reading.report.skipped[left_out[index]] += 1
             else:
-                writer.add(
-                    Turn(said.text, said.speaker, said.at, session, project=project, rules_in=project or session)
-                )
+                turn = Turn(said.text, said.speaker, said.at, session, project=project, rules_in=project or session)
+                writer.add(replace(turn, via=Via("import", log.client, "agents")))
     writer.flush()
     core.store.standing.limit_rules(session, project or session)
 

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from ..core import Core
-from ..records import TOOL
+from ..records import TOOL, Via
 from ..text.cleaning import storable
+from ..text.coding_agents import HOOKED_CLIENTS, agent_session
 from ..text.passages import passages
 from ..text.speech import is_small_talk
 from .own_format import ExchangeLine, TurnLine
@@ -16,6 +17,8 @@ class ExchangeLoader:
     def __init__(self, view: Callable[[str | None], Core], report: Report, even_forgotten: bool) -> None:
         self.turns: dict[int | None, int] = {}
         """From the file's ids to the store's."""
+        self.vias: dict[int | None, Via] = {}
+        """By the file's ids of turns."""
         self.left_out: set[int] = set()
         self._view = view
         self._report = report
@@ -27,6 +30,7 @@ class ExchangeLoader:
         with self._view(None).store.database.write():
             for line in lines:
                 kept = self._not_forgotten(line)
+                self.vias |= dict.fromkeys((each.id for each in kept), _via(line))
                 self.left_out |= {each.id for each in line.turns} - {each.id for each in kept}
                 added += (new := self._add(line, kept))
                 skipped.update({FORGOTTEN: len(line.turns) - len(kept), ALREADY_THERE: len(kept) - new})
@@ -62,7 +66,7 @@ class ExchangeLoader:
         if not new:
             return 0
         exchange = exchange or store.transcript.open(
-            session, storable(line.kind), line.status, line.project and storable(line.project)
+            session, storable(line.kind), line.status, line.project and storable(line.project), _via(line)
         )
         for turn in new:
             self.turns[turn.id] = store.transcript.append(exchange, turn.role, turn.text, turn.source, turn.at)
@@ -71,3 +75,11 @@ class ExchangeLoader:
         if line.rules_in:
             store.standing.limit_rules(session, storable(line.rules_in))
         return len(new)
+
+
+def _via(line: ExchangeLine) -> Via:
+    """In an export of an earlier release, a coding agent's exchange is known as in the store's upgrade."""
+    client = next((each for each in HOOKED_CLIENTS if line.session.startswith(agent_session(each, ""))), None)
+    if line.door or not client or line.kind not in (client, "import") or not line.rules_in or line.tokens:
+        return line.via
+    return Via("import" if line.status == "imported" else "hook", client, "agents")

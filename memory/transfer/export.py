@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from ..records import MEMORY_TOOLS, TOOL, USER
 from ..store import Store
-from .own_format import FULL, ExchangeLine, ForgottenLine, Header, KeywordLine, MemoryLine
+from .own_format import FULL, Alias, ExchangeLine, ForgottenLine, Header, KeywordLine, MemoryLine
 
 MARKDOWN_TITLE = "# Memories"
 
@@ -56,7 +56,8 @@ def json_lines(store: Store, asked: Export) -> Iterator[str]:
         yield _written(ForgottenLine(forgotten=(), salts=()))
     elif full:
         digests, salts = (tuple(map(bytes.hex, each)) for each in (store.forgotten.digests(), store.forgotten.salts()))
-        yield _written(ForgottenLine(forgotten=digests, salts=salts))
+        aliases = (Alias(alias=each, project=name, is_path=is_path) for each, name, is_path in store.projects.aliases())
+        yield _written(ForgottenLine(forgotten=digests, salts=salts, aliases=tuple(aliases)))
 
 
 def markdown_lines(store: Store, asked: Export) -> Iterator[str]:
@@ -74,6 +75,8 @@ def markdown_lines(store: Store, asked: Export) -> Iterator[str]:
             "superseded" + f" by {line.superseded_by}" * (line.superseded_by != line.id): line.superseded_by,
         }
         facts = [f"memory {line.id}", f"weight {line.weight:.2f}", *(mark for mark, holds in marks.items() if holds)]
+        if len(line.said) > 1:
+            facts.append(f"said on {', '.join(f'{at:%Y-%m-%d}' for at in sorted(each.at for each in line.said))}")
         source = f", from {_plain(line.source)}" if line.source else ""
         yield from ("", f"**{_plain(line.speaker)}** ({', '.join(facts)}){source}", "")
         yield from (f"> {_plain(each)}".rstrip() for each in line.text.splitlines())
@@ -97,18 +100,14 @@ def _memories(views: list[tuple[Store, list[int]]], *, full: bool = False) -> It
     for view, ids in views:
         for start in range(0, len(ids), _PAGE):
             page = ids[start : start + _PAGE]
-            found, said = view.memories.rows(page), view.moving.mentions(page)
+            found, said = view.memories.rows(page), view.memories.occasions(page)
             marks, unread = defaultdict[int, list[object]](list), view.standing.unread_through()
             for memory, mark, at in view.standing.of_memories(page):
                 marks[memory].append(mark._asdict() | {"project": mark.project or None, "at": at})
             strengths = zip(found.strengths.gamma.tolist(), found.strengths.born.tolist(), strict=True)
             for record, row, (gamma, born) in zip(view.memories.records(page), found.rows, strengths, strict=True):
-                mentions = said[record.id] if full else [each | {"turn": None} for each in said[record.id]]
-                more = {
-                    "gamma": gamma,
-                    "age": found.clock - born,
-                    "said": mentions if full or len(mentions) > 1 else (),
-                }
+                mentions = [vars(each) | vars(each.via) | ({} if full else {"turn": None}) for each in said[record.id]]
+                more = {"gamma": gamma, "age": found.clock - born, "said": mentions}
                 was_read = record.id in marks or (record.speaker == USER and record.id > unread)
                 standing = {"standing": marks[record.id] if was_read else None}
                 yield MemoryLine.model_validate(row._asdict() | vars(record) | more | standing)

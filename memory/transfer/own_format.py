@@ -3,11 +3,11 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, cast
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from ..records import Status
+from ..records import Reach, Status, Via
 from ..settings import Share
-from ..text.cleaning import MAX_CHARACTERS
+from ..text.cleaning import MAX_CHARACTERS, storable
 from ..text.timestamps import parse_timestamp
 
 PLAIN, FULL = 1, 2
@@ -15,6 +15,7 @@ PLAIN, FULL = 1, 2
 
 Moment = Annotated[datetime, BeforeValidator(parse_timestamp)]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
+Label = Annotated[str, AfterValidator(storable)]
 Hex = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{32}$")]
 
 
@@ -31,7 +32,21 @@ class Header(_Line):
     """The mark of the store and user that wrote the file. Only they replace it."""
 
 
-class Mention(_Line):
+class _Arrival(_Line):
+    """The way by which something came in. Earlier releases did not note it."""
+
+    door: Label = ""
+    client: Label | None = None
+    reach: Reach = "chats"
+
+    @property
+    def via(self) -> Via:
+        return Via(self.door, self.client, self.reach)
+
+
+class Mention(_Arrival):
+    uid: Hex | None = None
+    project: str | None = None
     session: str | None = None
     at: Moment
     turn: int | None = None
@@ -50,6 +65,7 @@ class StandingMark(_Line):
 
 class MemoryLine(_Line):
     id: int
+    uid: Hex | None = None
     text: Annotated[str, Field(pattern=r"\S", max_length=MAX_CHARACTERS)]
     speaker: Annotated[str, Field(pattern=r"\S")]
     at: Moment
@@ -75,7 +91,7 @@ class MemoryLine(_Line):
     place: str | None = None
     project: str | None = None
     said: tuple[Mention, ...] = ()
-    """Each time, if there was more than one or the export is full."""
+    """Each time. Earlier releases left out a plain export's only one."""
     standing: tuple[StandingMark, ...] | None = None
     """None if the text was never looked through for them."""
 
@@ -97,7 +113,7 @@ class TurnLine(_Line):
     at: Moment
 
 
-class ExchangeLine(_Line):
+class ExchangeLine(_Arrival):
     """These come before the memories, which name their turns."""
 
     exchange: int
@@ -112,11 +128,20 @@ class ExchangeLine(_Line):
     turns: tuple[TurnLine, ...]
 
 
+class Alias(_Line):
+    """A hash of a path, an origin or the like, and the project that it leads to."""
+
+    alias: Hex
+    project: str
+    is_path: bool
+
+
 class ForgottenLine(_Line):
     """The last line, so that it does not keep out what the user said again after forgetting it."""
 
     forgotten: tuple[Hex, ...]
     salts: tuple[Hex, ...]
+    aliases: tuple[Alias, ...] = ()
 
 
 def lowered(value: object) -> Any:

@@ -50,13 +50,14 @@ class Additions:
 
     def _records(self, ids: Iterable[int]) -> dict[int, Record]:
         wanted = set(ids)
-        return {record.id: record for record in self._store.memories.records(wanted)} if wanted else {}
+        return {record.id: record for record in self._store.memories.records_or_rules(wanted)} if wanted else {}
 
     def _as_it_was(self, record: Record, sent: _Sent) -> Hit:
         then = replace(
             record,
             text=" ".join(record.text[start:stop] for start, stop in sent.spans) if sent.spans else record.text,
             at=datetime.fromisoformat(sent.at),
+            said=tuple(each for each in record.said if each <= datetime.fromisoformat(sent.at)),
             turn=sent.turn,
             activations=sent.activations,
             superseded_by=sent.superseded_by,

@@ -7,7 +7,7 @@ from .. import method
 from ..core import Core
 from ..errors import CamerError
 from ..recall.links import linked
-from ..records import USER, Record, Turn
+from ..records import USER, Occasion, Record, Turn
 from ..standing import Standing
 from ..upkeep.retention import HIGH
 from ..upkeep.tidying import tidy_if_due
@@ -21,7 +21,7 @@ class Editor:
         self.listing = core.store.listing
         self.standing = Standing(core)
         self.pinned, self.pin_text = self._table.pinned, partial(pins.pin_text, core)
-        self.latest_here = self._table.latest_here
+        self.latest_here, self.withholds = self._table.latest_here, self._table.withholds
         self.edit, self.undo = partial(supersession.edit, core), partial(supersession.undo, core)
         self.supersede, self.history = partial(supersession.supersede, core), partial(supersession.history, core)
 
@@ -35,6 +35,9 @@ class Editor:
 
     def page(self, after: int, limit: int) -> list[Record]:
         return self._table.records(self.listing.ids_after(after, limit))
+
+    def occasions(self, record: Record) -> list[Occasion]:
+        return sorted(self._table.occasions([record.id])[record.id], key=lambda each: each.at)
 
     def links(self, record: Record) -> list[tuple[Record, str]]:
         """Each with what links it."""

@@ -157,7 +157,7 @@ class HistoryWriter:
 
     def _transcribe(self, turns: Sequence[_Waiting]) -> list[int]:
         transcript, said = self._core.store.transcript, [each.turn for each in turns]
-        exchange = transcript.open(said[0].session or "", "import", "imported", said[0].project)
+        exchange = transcript.open(said[0].session or "", "import", "imported", said[0].project, said[0].via)
         return [
             transcript.append(exchange, each.speaker, each.text, each.source, each.at or self._undated) for each in said
         ]

@@ -9,7 +9,7 @@ from datetime import datetime
 from ..core import Core
 from ..errors import InputError
 from ..method import Vectors
-from ..records import ASSISTANT, QUOTED_SPEAKERS, USER, Turn
+from ..records import ASSISTANT, QUOTED_SPEAKERS, USER, Turn, Via
 from ..store.standing import Mark
 from ..store.writer import Draft
 from ..text import speech
@@ -42,6 +42,7 @@ def prepare(core: Core, turns: Iterable[Turn]) -> Batch:
     drafts: list[Draft] = []
     latest: dict[str | None, tuple[str, str] | None] = {}
     for turn in map(_checked, turns):
+        turn = replace(turn, via=turn.via or core.store.owner.caller.via)
         if turn.session not in latest:
             latest[turn.session] = core.store.memories.last_said(turn.session)
         for draft in _drafts(turn, latest[turn.session], core):
@@ -66,7 +67,7 @@ def store(core: Core, batch: Batch) -> list[int]:
 
 def _checked(turn: Turn) -> Turn:
     for name, value in vars(turn).items():
-        wanted = {"at": datetime, "id": int, "importance": float, "relayed": bool}.get(name, str)
+        wanted = {"at": datetime, "id": int, "importance": float, "relayed": bool, "via": Via}.get(name, str)
         if not isinstance(value, wanted) and (value is not None or name == "text"):
             raise InputError(f"A turn's '{name}' should be a {wanted.__name__}, not {type(value).__name__}.")
     at = turn.at or datetime.now().astimezone()
@@ -84,6 +85,7 @@ def _checked(turn: Turn) -> Turn:
         project=turn.project and storable(turn.project),
         rules_in=turn.rules_in and storable(turn.rules_in),
         relayed=turn.relayed,
+        via=turn.via,
     )
 
 
@@ -110,7 +112,7 @@ def _limited(mark: Mark, turn: Turn) -> Mark:
 
 
 def draft_of(turn: Turn, text: str, question: str | None, *, continues: bool) -> Draft:
-    assert turn.at
+    assert turn.at and turn.via
     spoken, day = turn.speaker not in QUOTED_SPEAKERS, turn.at.date()
     return Draft(
         text=text,
@@ -131,7 +133,13 @@ def draft_of(turn: Turn, text: str, question: str | None, *, continues: bool) ->
         importance=base_importance(text, turn.speaker) if turn.importance is None else turn.importance,
         place=turn.place,
         project=turn.project,
+        via=turn.via if _may_go_to_agents(turn) else replace(turn.via, reach="chats"),
     )
+
+
+def _may_go_to_agents(turn: Turn) -> bool:
+    """Of a chat in a repository only the user's words go, since a reply or a file may tell of anything."""
+    return bool(turn.via and turn.via.reach == "agents") or (turn.speaker == USER and not turn.relayed)
 
 
 def fingerprint(speaker: str, text: str, context: str | None) -> bytes:

@@ -28,7 +28,7 @@ def pin(core: Core, memory: int) -> bool:
 
 def pin_text(core: Core, text: str) -> list[int]:
     """Store a new instruction as a pin, or not at all."""
-    batch = intake.prepare(core, [Turn(text)])
+    batch = intake.prepare(core, [Turn(text, project=core.store.owner.project)])
     if not batch.drafts:
         raise InputError("The text says nothing to pin. Give an instruction, or a memory's id.")
     with core.store.database.write():

@@ -108,7 +108,7 @@ class ResentHistory:
         """The memories that its first call was sent, less those that are gone."""
         if (ids := self._table.recalled(exchange)) is None:
             return None
-        records = {record.id: record for record in self._core.store.memories.records(ids)}
+        records = {record.id: record for record in self._core.store.memories.records_or_rules(ids)}
         return [Hit(records[id], "pinned" if records[id].pinned else "deep", 0.0, 0.0) for id in ids if id in records]
 
     def just_relayed(self, kind: str, within: timedelta) -> list[Exchange]:

@@ -1,8 +1,11 @@
 """One memory replacing another. Only a person or a model says so: similarity cannot tell it from a second fact."""
 
+from dataclasses import replace
+from typing import get_args
+
 from ..core import Core
 from ..errors import CamerError, InputError
-from ..records import MACHINE_SPEAKERS, QUOTED_SPEAKERS, USER, Record, Turn
+from ..records import MACHINE_SPEAKERS, QUOTED_SPEAKERS, USER, Reach, Record, Turn
 from ..upkeep.retention import HIGH
 from . import intake, pins
 
@@ -13,7 +16,7 @@ def edit(core: Core, old: Record, text: str) -> list[int]:
         raise InputError(f"Memory {old.id} was already superseded by {later[-1].id}. Edit that one.")
     home = core.view(old.scope)
     speaker = USER if old.speaker in MACHINE_SPEAKERS else old.speaker
-    batch = intake.prepare(home, [Turn(text, speaker, importance=max(old.importance, HIGH))])
+    batch = intake.prepare(home, [_in_place_of(core, old, Turn(text, speaker, importance=max(old.importance, HIGH)))])
     if not batch.drafts:
         raise InputError("The new text says nothing to keep. To remove the memory, use: camer memory forget")
     with core.store.database.write():
@@ -25,6 +28,14 @@ def edit(core: Core, old: Record, text: str) -> list[int]:
             for memory in ids:
                 pins.pin(home, memory)
     return ids
+
+
+def _in_place_of(core: Core, old: Record, turn: Turn) -> Turn:
+    """A correction is for whoever had the old text, wherever it is typed."""
+    said = core.store.memories.occasions([old.id])[old.id]
+    widest = max(said, key=lambda each: get_args(Reach).index(each.via.reach))
+    project = widest.project if widest.via.reach == "project" else old.project
+    return replace(turn, project=project, via=replace(core.store.owner.caller.via, reach=widest.via.reach))
 
 
 def supersede(core: Core, old: int, new: int) -> bool:

@@ -169,5 +169,6 @@ def test_an_export_of_the_store_still_has_every_field(old_store, camer):
 
     now = memories(camer("memory", "export").out)
     for number, before in memories(EXPORT.read_text("utf-8")).items():
+        del before["said"]  # it now lists a single occasion too
         del before["at"]  # the two stores were not made in the same second
         assert {key: now[number].get(key) for key in before} == before | {"weight": pytest.approx(before["weight"])}

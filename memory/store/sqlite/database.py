@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from hashlib import md5
 from pathlib import Path
 from typing import Any, BinaryIO
 from weakref import WeakValueDictionary
@@ -253,6 +254,9 @@ class SqliteDatabase:
                 backup.unlink(missing_ok=True)
 
     def _migrate(self, backup: Path | None) -> None:
+        # Two functions of PostgreSQL's, for the migrations' SQL.
+        self._db.create_function("md5", 1, _md5)
+        self._db.create_function("encode", 2, _encode)
         with self.write_in_passing() as db:
             for migration in MIGRATIONS[self._version() :]:  # another process may have got here first
                 for statement in _statements(self.dialect.fill(migration)):
@@ -339,3 +343,11 @@ def _statements(script: str) -> Iterator[str]:
         if sqlite3.complete_statement(statement):
             yield statement
             statement = ""
+
+
+def _md5(text: str) -> str:
+    return md5(text.encode(), usedforsecurity=False).hexdigest()
+
+
+def _encode(data: bytes, _hex: str) -> str:
+    return data.hex()

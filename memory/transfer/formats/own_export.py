@@ -1,4 +1,4 @@
-"""Reads camer's own export back. A memory that the store already has is left as it is."""
+"""Reads camer's own export back. A memory that the store already has only gains the occasions that it lacks."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,10 +9,10 @@ from typing import Any
 from ...core import Core
 from ...errors import CamerError, InputError, StoreError
 from ...method import Vectors
-from ...records import USER, Turn
+from ...records import USER, Turn, Via
 from ...store.keywords import Dynamic
 from ...store.standing import Mark
-from ...store.writer import Draft
+from ...store.writer import Draft, new_uid
 from ...text.cleaning import storable
 from ...text.periods import Period
 from ...validation import validate
@@ -61,6 +61,8 @@ def read(reading: Reading) -> None:
             else:
                 for line in batch:
                     core.store.forgotten.adopt(map(bytes.fromhex, line.salts), map(bytes.fromhex, line.forgotten))
+                    for each in line.aliases:
+                        core.store.projects.add_alias(each.alias, storable(each.project), each.is_path)
     loader.notice()
     loader.add_keywords(keywords)
     if report.broken > broken:
@@ -121,7 +123,9 @@ class _Loader:
                 memory = self._ids[line.id] = known or self._insert(line, draft, embedded[id(line)])
                 added += known is None
                 if known:
-                    self._link(known, line)
+                    self._view(line.scope).store.writer.add_missing(
+                        known, [each.occasion for each in self._occasions(line, draft)]
+                    )
                 if line.standing is None and line.speaker == USER:
                     self._unread.append(memory)
                 if line.superseded_by and line.superseded_by not in self._ids:
@@ -150,10 +154,22 @@ class _Loader:
                 }
                 store.keywords.save(entries, (), used[-1][0] if used else 0, clock)
 
-    def _link(self, memory: int, line: MemoryLine) -> None:
-        for each in line.said:
-            if turn := self.exchanges.turns.get(each.turn):
-                self._view(line.scope).store.moving.link(memory, turn, storable(each.session or ""), each.at)
+    def _occasions(self, line: MemoryLine, draft: Draft) -> list[Draft]:
+        """Return a draft for each time that the memory was said."""
+        return [
+            replace(
+                draft,
+                session=each.session and storable(each.session),
+                at=each.at,
+                day=Period.of(each.at.date()),
+                turn=self.exchanges.turns.get(each.turn),
+                project=storable(each.project) if each.project else draft.project,
+                via=each.via if each.door else self.exchanges.vias.get(each.turn, each.via),
+                occasion_uid=each.uid or new_uid(),
+            )
+            for each in line.said
+            if each.turn not in self.exchanges.left_out
+        ] or [draft]
 
     def _view(self, scope: str | None) -> Core:
         if scope not in self._views:
@@ -165,17 +181,7 @@ class _Loader:
 
     def _insert(self, line: MemoryLine, draft: Draft, vector: Vectors) -> int:
         core = self._view(line.scope)
-        drafts = [
-            replace(
-                draft,
-                session=each.session and storable(each.session),
-                at=each.at,
-                day=Period.of(each.at.date()),
-                turn=self.exchanges.turns.get(each.turn),
-            )
-            for each in line.said
-            if each.turn not in self.exchanges.left_out
-        ] or [draft]
+        drafts = self._occasions(line, draft)
         keywords = [word for each in line.keywords for word in storable(each).split()]
         memory = intake.store(core, intake.Batch(drafts, [vector] * len(drafts), [keywords] * len(drafts)))[0]
         links = {name: self._ids.get(getattr(line, name)) for name in ("previous", "origin", "superseded_by")}
@@ -227,5 +233,6 @@ def _draft(line: MemoryLine) -> Draft:
         importance=line.importance,
         place=place,
         project=line.project and storable(line.project),
+        via=Via(""),
     )
-    return intake.draft_of(turn, text, question, continues=False)
+    return replace(intake.draft_of(turn, text, question, continues=False), uid=line.uid or new_uid())

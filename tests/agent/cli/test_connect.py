@@ -115,12 +115,20 @@ def test_the_clients_folder_variables_are_followed(camer, user, monkeypatch):
 def test_the_registered_line_reaches_this_store_and_obeys_a_later_pause(camer, user, tmp_path):
     flags = ("--store", "my $notes.db", "--user", "ana")
     camer("memory", "add", "The staging database is called heron.", *flags)
+    camer("config", "set", "agents_see", "all")
     camer("connect", "gemini", "--yes", *flags)
     line = hook_line(user / ".gemini/settings.json", "BeforeAgent")
     asking = {"hook_event_name": "BeforeAgent", "prompt": "What is the staging database called?", "cwd": str(tmp_path)}
     assert "heron" in run_hook(line, **asking)["hookSpecificOutput"]["additionalContext"]
     camer("pause", tmp_path)
     assert run_hook(line, **asking, session_id="two") == {}
+
+
+@pytest.mark.parametrize(
+    ("client", "gets"), [("cursor", "nothing else from your chats"), ("claude-desktop", "memories from all your chats")]
+)
+def test_it_says_what_the_client_will_get(camer, user, client, gets):
+    assert gets in " ".join(camer("connect", client, "--yes").out.split())
 
 
 def test_an_uninstalled_camer_does_not_block_the_client(camer, user, tmp_path, monkeypatch):

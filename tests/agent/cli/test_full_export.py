@@ -96,7 +96,7 @@ def test_a_full_export_of_a_scope_has_no_salt_and_nothing_that_a_search_found(ca
     converse(store, "The hives face south.", scope="work", tool='search_memory {"query": "hives"}')
     exported = full(camer, "--scope", "work")
     assert "Looked up" not in exported
-    assert json.loads(exported.splitlines()[-1]) == {"forgotten": [], "salts": []}
+    assert json.loads(exported.splitlines()[-1]) == {"forgotten": [], "salts": [], "aliases": []}
     assert camer("memory", "import", "-", "--json", *OTHER, stdin=exported).json["memories"] == 2
 
 

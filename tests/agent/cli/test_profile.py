@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from mcp import Client
 from provider import call
 from serving import MODEL, served
 
@@ -45,7 +46,11 @@ def test_files_unsaved_chats_and_undone_messages_leave_no_rule(camer, provider):
 
 
 def test_mcp_gives_no_rule(memory, camer):
-    asyncio.run(memory_server(lambda _: memory).call_tool("remember", {"text": f"{FACT} {RULE}", "speaker": "user"}))
+    async def remember():
+        async with Client(memory_server(lambda *_: memory)) as client:
+            await client.call_tool("remember", {"text": f"{FACT} {RULE}", "speaker": "user"})
+
+    asyncio.run(remember())
     assert listed(camer) == {"rules": [], "profile": [FACT], "unconfirmed": []}
 
 

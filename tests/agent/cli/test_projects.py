@@ -1,26 +1,14 @@
 import os
-import subprocess
 from contextlib import chdir
 from pathlib import Path
 
 import pytest
+from coding import git, repository
 from provider import call
 
 from camer.agent import Agent
 from camer.agent.workplace import MOST_NOTES
 from camer.memory.projects import checkout_of, name_from
-
-
-def git(folder, *arguments):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-    subprocess.run(["git", *identity, "-C", folder, *arguments], check=True, capture_output=True)
-
-
-def repository(name):
-    (folder := Path(name).resolve()).mkdir(parents=True)
-    git(folder, "init", "-b", "trunk")
-    git(folder, "commit", "--allow-empty", "-m", "Begin")
-    return folder
 
 
 def test_worktrees_and_subfolders_share_their_repositorys_project():

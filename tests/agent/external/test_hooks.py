@@ -1,41 +1,14 @@
-import json
 import sqlite3
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from coding import CodingAgent
 
 from camer.agent.bench.filler import filler
 from camer.memory import Memory
 from camer.memory.text.coding_agents import LONGEST_TEXT, typed_words
-
-NAMES = {"claude-code": ("UserPromptSubmit", "Stop"), "codex": ("UserPromptSubmit", "Stop")}
-NAMES["gemini"] = ("BeforeAgent", "AfterAgent")
-
-
-class CodingAgent:
-    def __init__(self, camer, client="claude-code", session="one", folder="shop", **more):
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        self._camer, self._client = camer, client
-        self._common = {"session_id": session, "cwd": str(Path(folder).resolve()), "transcript_path": None, **more}
-
-    def event(self, name, **fields):
-        event = json.dumps({"hook_event_name": name, **self._common, **fields})
-        answer = self._camer("hook", self._client, stdin=event).json
-        context = answer and answer["hookSpecificOutput"]["additionalContext"]
-        assert answer in ({}, {"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}})
-        return context or ""
-
-    def start(self, source="startup"):
-        return self.event("SessionStart", source=source)
-
-    def turn(self, prompt, reply="Done."):
-        before, after = NAMES[self._client]
-        context, is_gemini = self.event(before, prompt=prompt), self._client == "gemini"
-        fields = {"prompt": prompt, "prompt_response": reply} if is_gemini else {"last_assistant_message": reply}
-        assert reply is None or self.event(after, **fields) == ""
-        return context
 
 
 @pytest.fixture
@@ -73,7 +46,7 @@ def test_a_session_starts_with_pins_rules_and_where_its_project_left_off(agent, 
 @pytest.mark.contract
 def test_a_session_gets_a_memory_once_until_it_is_compacted(agent, camer):
     camer("memory", "pin", "Answer in British English.")
-    camer("memory", "add", "Our staging database is called heron.")
+    agent(session="earlier", folder="blog").turn("Our staging database is called heron.")
     session = agent()
     assert "British" in session.start()
     first = session.turn("Our build server is called otter.")
@@ -87,7 +60,7 @@ def test_a_session_gets_a_memory_once_until_it_is_compacted(agent, camer):
 
 
 def test_geminis_compaction_is_seen_in_its_transcript(agent, camer):
-    camer("memory", "add", "Our staging database is called heron.")
+    agent(session="earlier", folder="blog").turn("Our staging database is called heron.")
     (transcript := Path("session.jsonl").resolve()).write_text("{}\n")
     session, question = agent("gemini", transcript_path=str(transcript)), "What is our staging database called?"
     assert ["heron" in session.turn(question) for _ in range(2)] == [True, False]
@@ -143,7 +116,7 @@ def test_a_cut_off_prompt_that_is_sent_again_later_gets_its_reply(agent, camer):
 
 @pytest.mark.parametrize("client", ["claude-code", "codex"])
 def test_the_context_stays_within_the_clients_cap(agent, configure, store, client):
-    configure(memory={"max_tokens": 20_000})
+    configure(memory={"max_tokens": 20_000}, agents_see="all")
     with Memory.open(store) as memory:
         subjects = filler(900)
         memory.add_many({"text": f"I visited garden show {n}. {' '.join(subjects[n::90])}"} for n in range(90))
@@ -204,7 +177,7 @@ def test_a_locked_store_is_given_up_on(camer, store, home):
 
 
 def test_a_hook_loads_neither_litellm_nor_torch(camer):
-    camer("memory", "add", "I keep quokkas and bees.")
+    CodingAgent(camer, session="earlier").turn("I keep quokkas and bees.")
     script = "from camer.agent.cli import main, hook_command; hook_command.MOST_SECONDS = 120; main()"
     command = [sys.executable, "-X", "importtime", "-c", script, "hook", "codex"]
     done = subprocess.run(command, input=GOOD, capture_output=True, text=True)

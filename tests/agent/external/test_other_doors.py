@@ -54,7 +54,8 @@ def run_example(name, message, monkeypatch):
     runpy.run_path(str(ROOT / "examples" / name))
 
 
-def test_a_fact_told_through_one_door_is_recalled_through_the_others(provider, camer, monkeypatch):
+def test_a_fact_told_through_one_door_is_recalled_through_the_others(provider, camer, monkeypatch, configure):
+    configure(agents_see="all")
     question, pets = "What are my pets called?", ["Biscuit", "Miso", "Kiwi", "Nemo"]
     with served() as proxy:
         proxy.say("My dog is called Biscuit.")
@@ -80,7 +81,8 @@ def test_a_fact_told_through_one_door_is_recalled_through_the_others(provider, c
     )
 
 
-def test_mcp_forgets_and_reports_faults(camer):
+def test_mcp_forgets_and_reports_faults(camer, configure):
+    configure(agents_see="all")
     camer("memory", "add", "I keep bees.")
     results = over_mcp(("forget", {"id": 1}), ("forget", {"id": 1}), ("search", {"query": "bees"}))
     assert [failed for failed, _ in results] == [False, True, False]

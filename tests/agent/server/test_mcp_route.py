@@ -34,7 +34,7 @@ def test_forgetting_through_mcp_reports_the_echo_and_can_take_it(provider, memor
     for session in ("one", "two"):
         memory.add(f"The {session} safe's code is 48213.", session=session)
     memory.add("You told me that the code is 48213.", speaker="assistant", session="later")
-    with served() as proxy:
+    with served(agents_see="all") as proxy:
         url = proxy.url.removesuffix("v1") + "mcp"
         assert "#3" in call(url, {}, "forget", id=1) and len(memory) == 2
         call(url, {}, "forget", id=2, echoes=True)

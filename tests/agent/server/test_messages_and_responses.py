@@ -1,6 +1,7 @@
 import json
 from contextlib import closing
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import anthropic
 import openai
@@ -14,6 +15,7 @@ from serving import MODEL, served
 from camer.agent.external import conversation
 from camer.agent.server import relay
 from camer.agent.settings.loading import settings_from
+from camer.memory import Via, checkout_of
 
 CLAUDE = "anthropic/claude-opus-5-5"
 SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}}
@@ -283,7 +285,7 @@ def test_a_responses_server_gets_its_reasoning_back_until_a_memory_is_forgotten(
 
 def test_a_block_keeps_the_project_of_a_memory_that_is_later_said_in_another(claude):
     def tell_in(project):
-        here = memory.view(None, project=project).transcript
+        here = memory.through(Via(), checkout_of(Path(project))).transcript
         here.close(here.begin("notes", "chat", "The tests run with tox.", [])[0], "answered", "", 9)
         here.remember_pending()
 

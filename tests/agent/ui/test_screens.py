@@ -1,11 +1,12 @@
 import html
 import re
 import time
+from pathlib import Path
 
 import pytest
 from browsing import converse, signed_in
 
-from camer.memory import Account, Rates, Usage
+from camer.memory import Account, Rates, Usage, Via, checkout_of
 
 
 def seen(page):
@@ -108,7 +109,7 @@ def test_a_memory_leads_to_its_page_of_a_long_session(memory):
 @pytest.mark.contract
 def test_cost_shows_both_baselines_and_never_an_unknown_price_as_nothing(memory):
     counts = {"message_tokens": 1_000, "full_context_tokens": 4_000, "session_context_tokens": 800}
-    ledger = memory.view(None, project="/src/shop").ledger
+    ledger = memory.through(Via(), checkout_of(Path("/src/shop"))).ledger
     with signed_in() as http:
         assert "No model calls yet" in http.get("cost").text
         ledger.record(Account("s"), "local", "complete", Usage(1, unpriced_calls=1, **counts), None, time.time())

@@ -32,6 +32,19 @@ def test_a_rule_holds_until_it_is_replaced_or_revoked(memory):
     assert rules(memory) == [METRIC]
 
 
+@pytest.mark.parametrize(
+    "both",
+    [
+        ("Always use tabs in Makefiles.", "Always use 4 spaces in Python."),
+        ("Always run the unit tests before committing.", "Always run the integration tests before committing."),
+        ("Always answer my mother in German.", "Always answer in English."),
+    ],
+)
+def test_a_rule_that_only_looks_like_another_leaves_it_in_force(memory, both):
+    say(memory, *both)
+    assert rules(memory) == list(both)
+
+
 def test_the_newest_rules_fill_the_cap(memory):
     say(memory, *(f"Always mention code{number} when I ask about site{number}." for number in range(30)))
     sent = rules(memory)
@@ -62,12 +75,11 @@ def test_the_profile_goes_whole_in_part_or_not_at_all(memory):
     assert standing(memory, "How do I reverse a list?") == standing(memory, "Why do chefs rest food?") == []
 
 
-def test_the_profile_holds_only_what_is_still_so(memory):
-    allergies = ["I'm allergic to walnuts.", "I'm now allergic to wasps."]
-    new = ["We moved to Turku.", "I'm not vegan anymore.", "I switched to VS Code as my editor."]
-    say(memory, "I live in Graz.", "I'm vegan.", "I use Emacs as my editor.", *allergies, *new)
+def test_only_the_user_takes_a_statement_out_of_the_profile(memory):
+    said = ["I live in Berlin.", "I work at Siemens.", "We moved to Postgres.", "I work at night mostly."]
+    say(memory, *said)
     memory.editor.edit(memory.get(say(memory, "I have two sons.")[0]), "I have three sons.")
-    assert sorted(standing(memory, ABOUT_ME)) == sorted([*allergies, *new, "I have three sons."])
+    assert sorted(standing(memory, ABOUT_ME)) == sorted([*said, "I have three sons."])
 
 
 def test_the_taste_that_keeps_coming_up_goes_first(memory):

@@ -1,0 +1,101 @@
+"""Which entry of `paused` or `scopes` covers a folder. An entry follows its repository through worktrees and renames.
+
+The config names paths, so a small file beside the store notes where each covered repository has been. It is this
+machine's alone, and works where the store cannot be reached.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from ...memory import Checkout, checkout_of
+from ...tools.atomic import replacing
+from .fields import folders_path
+
+_SESSIONS_KEPT = 500
+
+
+class _Notes(BaseModel, defer_build=True):
+    repositories: dict[str, list[str]] = {}
+    """The paths that a repository has had, by each of its aliases."""
+    sessions: dict[str, list[str]] = {}
+    """The paused or scoped folders that a coding agent's session has been in."""
+
+
+def resolved(entries: Iterable[str], base: Path) -> dict[Path, str]:
+    return {(base / Path(entry).expanduser()).resolve(): entry for entry in entries}
+
+
+def covering(entries: dict[Path, str], folder: Path, *, with_clones: bool) -> str | None:
+    """Return the entry that is closest above the folder, here or where its repository is or was.
+
+    Any folder can claim a remote, so only `with_clones` does the same origin count as the same repository.
+    """
+    if not entries:
+        return None
+    _note_repositories(entries, checkout_of(folder))
+    above = (
+        (steps, rank, entries[each])
+        for rank, place in enumerate(same_places(folder, with_clones=with_clones))
+        for steps, each in enumerate((place, *place.parents))
+        if each in entries
+    )
+    return min(above, default=(0, 0, None))[2]
+
+
+def same_places(folder: Path, *, with_clones: bool = True) -> list[Path]:
+    """Return the folder, then its place in the repository's main folder and in those that the repository has had."""
+    checkout, known = checkout_of(folder), _read().repositories
+    aliases = checkout.aliases if with_clones else checkout.own_aliases
+    roots = (checkout.root, checkout.project, *(path for each in aliases for path in known.get(each, ())))
+    return list(dict.fromkeys(Path(root) / folder.resolve().relative_to(checkout.root) for root in roots))
+
+
+def drop_former_places(folder: Path) -> None:
+    notes = _read()
+    if [notes.repositories.pop(each) for each in checkout_of(folder).aliases if each in notes.repositories]:
+        _write(notes)
+
+
+def folders_of_session(session: str) -> list[Path]:
+    return list(map(Path, _read().sessions.get(session, ())))
+
+
+def note_session(session: str, folders: Sequence[Path]) -> None:
+    notes, paths = _read(), sorted(set(map(str, folders)))
+    if paths != notes.sessions.get(session, []):
+        notes.sessions = dict([*notes.sessions.items(), (session, paths)][-_SESSIONS_KEPT:])
+        _write(notes)
+
+
+def _note_repositories(entries: dict[Path, str], here: Checkout) -> None:
+    """Note those that an entry names, before they can be renamed, and this one if it lies under an entry."""
+    notes, is_changed = _read(), False
+    noted = {path for paths in notes.repositories.values() for path in paths}
+    checkouts = [each for each in map(checkout_of, filter(Path.is_dir, entries)) if each.project not in noted]
+    if any(Path(here.project).is_relative_to(each) or each.is_relative_to(here.project) for each in entries):
+        checkouts.append(here)
+    for checkout in checkouts:
+        for alias in checkout.aliases:
+            if checkout.project not in (paths := notes.repositories.setdefault(alias, [])):
+                paths.append(checkout.project)
+                is_changed = True
+    if is_changed:
+        _write(notes)
+
+
+def _read() -> _Notes:
+    with suppress(OSError, ValueError):
+        return _Notes.model_validate(json.loads(folders_path().read_bytes()))
+    return _Notes()
+
+
+def _write(notes: _Notes) -> None:
+    """If two processes write at once, the note that is lost is made again on the next visit."""
+    with suppress(OSError):
+        folders_path().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with replacing(folders_path(), 0o600) as file:
+            file.write(json.dumps(notes.model_dump()).encode())

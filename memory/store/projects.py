@@ -1,0 +1,118 @@
+"""Keeps each project's identity. Its name in the store is a path, and its aliases all lead to that name."""
+
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from ..errors import StoreError
+from ..projects import Checkout, alias, checkout_of
+from ..records import USER
+from .database import Connection, marks
+from .table import Table
+
+_NAMED_IN = (
+    ("project_aliases", "project"),
+    ("memories", "project"),
+    ("mentions", "project"),
+    ("standing", "project"),
+    ("sessions", "rules_in"),
+    ("ledger", "project"),
+)
+
+
+class Projects(Table):
+    def name_of(self, checkout: Checkout, *, learn: bool = True) -> str:
+        """Return the checkout's project. With `learn`, a new path or alias is noted, if the store can be written."""
+        if not checkout.root.is_dir():
+            return self._last_known_at(checkout.root)
+        known = self._projects_of(wanted := [*checkout.aliases, *_paths(checkout)])
+        name = _choose(checkout, known)
+        if learn and not (known.keys() == set(wanted) and all(known[each] == name for each in _paths(checkout))):
+            with suppress(StoreError):
+                for each in self._from_before_aliases():
+                    self._learn(each)
+                name = self._learn(checkout)
+        return name
+
+    def row_of(self, project: str) -> int | None:
+        """Return a number that stands for the project in SQL, whatever it is renamed to."""
+        sql = "SELECT min(id) FROM project_aliases WHERE user_id = $1 AND project = $2"
+        return self._one(sql, self._owner.user, project)[0]
+
+    def aliases(self) -> list[tuple[str, str, bool]]:
+        """Each with its project, and whether it is a path's."""
+        sql = "SELECT alias, project, is_path = 1 FROM project_aliases WHERE user_id = $1 ORDER BY id"
+        return self._all(sql, self._owner.user)
+
+    def add_alias(self, alias: str, project: str, is_path: bool) -> None:
+        sql = """INSERT INTO project_aliases (user_id, alias, project, is_path) VALUES ($1, $2, $3, $4)
+                 ON CONFLICT DO NOTHING"""
+        self._change(sql, self._owner.user, alias, project, int(is_path))
+
+    def _learn(self, checkout: Checkout) -> str:
+        here, paths, aliases = checkout.project, _paths(checkout), checkout.aliases
+        with self._database.write() as db:
+            known = self._projects_of([*aliases, *paths])
+            name, was_here = _choose(checkout, known), known.get(paths[0])
+            if was_here is None and checkout.is_repository:
+                self._open_to_agents(db, here)
+            if aliases and self._is_repository(here) and here not in map(known.get, aliases):
+                # Another repository has had this path. It keeps its memories, in case it turns up elsewhere.
+                self._rename(db, here, f"{here} (until {datetime.now().astimezone():%Y-%m-%d %H:%M:%S})")
+            if name not in (here, was_here):
+                has_moved = set(aliases).isdisjoint(checkout_of(Path(name)).aliases) or not Path(name).is_dir()
+                merged, name = (name, here) if has_moved else (here, name)
+                self._rename(db, merged, name)
+            sql = "DELETE FROM project_aliases WHERE user_id = $1 AND alias = $2 AND project != $3"
+            db.executemany(sql, [(self._owner.user, each, name) for each in paths])
+            for each in (*paths, *aliases):
+                self.add_alias(each, name, is_path=each in paths)
+            return name
+
+    def _from_before_aliases(self) -> list[Checkout]:
+        """Find the projects of an earlier release, once, while their folders are still where they were."""
+        if self._one("SELECT 1 FROM project_aliases WHERE user_id = $1 LIMIT 1", self._owner.user):
+            return []
+        sql = "SELECT DISTINCT project FROM memories WHERE user_id = $1 AND project IS NOT NULL"
+        folders = (Path(each) for each in sorted(self._column(sql, self._owner.user)))
+        found = ((str(each), checkout_of(each)) for each in folders if each.is_absolute() and each.is_dir())
+        return [checkout for name, checkout in found if checkout.project == name]
+
+    def _open_to_agents(self, db: Connection, project: str) -> None:
+        """An earlier release noted where the user said something, but not that the place was a repository."""
+        sql = """UPDATE mentions SET reach = 'project', project = $2 WHERE door = '' AND memory_id IN (
+                     SELECT id FROM memories WHERE user_id = $1 AND project = $2 AND speaker = $3)"""
+        db.execute(sql, (self._owner.user, project, USER))
+
+    def _last_known_at(self, folder: Path) -> str:
+        """A folder that is gone still names its project, as in an old transcript, and so do those below it."""
+        paths = [alias("path", str(each)) for each in (folder, *folder.parents)]
+        known = self._projects_of(paths)
+        above = (known[each] for each in paths[1:] if each in known and self._is_repository(known[each]))
+        return known.get(paths[0]) or next(above, str(folder))
+
+    def _projects_of(self, aliases: list[str]) -> dict[str, str]:
+        sql = f"SELECT alias, project FROM project_aliases WHERE user_id = $1 AND alias IN ({marks(aliases, after=1)})"
+        return dict(self._all(sql, self._owner.user, *aliases))
+
+    def _is_repository(self, project: str) -> bool:
+        sql = "SELECT 1 FROM project_aliases WHERE user_id = $1 AND project = $2 AND is_path = 0 LIMIT 1"
+        return bool(self._one(sql, self._owner.user, project))
+
+    def _rename(self, db: Connection, old: str, new: str) -> None:
+        if old == new:
+            return
+        values = self._owner.user, old, new
+        for table, column in _NAMED_IN:
+            db.execute(f"UPDATE {table} SET {column} = $3 WHERE user_id = $1 AND {column} = $2", values)
+        own = "session_id IN (SELECT id FROM sessions WHERE user_id = $1)"
+        db.execute(f"UPDATE exchanges SET project = $3 WHERE project = $2 AND {own}", values)
+
+
+def _paths(checkout: Checkout) -> list[str]:
+    """The main folder's alias, then the worktree's."""
+    return [alias("path", each) for each in dict.fromkeys((checkout.project, str(checkout.root)))]
+
+
+def _choose(checkout: Checkout, known: dict[str, str]) -> str:
+    return next((known[each] for each in checkout.aliases if each in known), checkout.project)
