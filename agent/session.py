@@ -17,6 +17,7 @@ from ..memory import (
     InputError,
     Ledger,
     Mode,
+    StoreUnavailable,
     admit,
     clean,
     count_tokens,
@@ -152,6 +153,7 @@ class Session:
         if not admit(request.text).strip():
             raise InputError("The message is empty. Say what you want to ask.")
         admit(user_text(request.text, request.documents))
+        self.memory.backlog.catch_up()
         files = [(each.text, each.source, each.media) for each in request.documents]
         ids = self.memory.transcript.begin(self.name, self._kind, request.text, files)
         if not request.is_task:
@@ -207,9 +209,9 @@ class Session:
     async def _review(self, model: MeteredModel) -> list[str]:
         """One that fails takes nothing from the answer."""
         try:
-            if self.mode == "save":
+            if self.mode == "save" and not self.memory.backlog.is_down:
                 await review_batch(self.memory, self.settings, model, least=self.settings.memory.upkeep_every)
-        except (ModelError, LimitReached) as error:
+        except (ModelError, LimitReached, StoreUnavailable) as error:
             return [f"Upkeep was left undone. {error}"]
         return []
 

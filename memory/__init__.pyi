@@ -1,5 +1,6 @@
 # What `__all__` in `__init__.py` lists is public. The rest is for camer's own use.
 
+from .backlog import Closing as Closing, TaskDone as TaskDone
 from .errors import (
     CamerError as CamerError,
     EmbeddingError as EmbeddingError,

@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
+from pathlib import Path
 from typing import Any, Self, cast
 
+from .backlog import Backlog, DeferringLedger, Spool
 from .core import Core
-from .errors import InputError
+from .errors import InputError, StoreUnavailable
 from .models.embedder import Embedder
 from .projects import Checkout
 from .recall.query import Situation
@@ -32,7 +35,7 @@ _TURN_KEYS = ("speaker", "at", "session", "ref", "source")
 class Memory:
     """One user's memories, seen from one scope. It is synchronous, and threads may share it."""
 
-    def __init__(self, core: Core, mode: Mode = "save") -> None:
+    def __init__(self, core: Core, mode: Mode = "save", spool: Spool | None = None) -> None:
         """Internal: programs call `open`. These attributes, and `view`, are for camer's own use and may change."""
         self._core, self._store = core, core.store
         self.project = core.store.owner.project
@@ -42,11 +45,14 @@ class Memory:
         self.editor = Editor(core)
         self.forgetting = Forgetting(core.store)
         self.maintenance = Maintenance(core)
-        self.ledger, self.variables, self.tasks = core.store.ledger, core.store.variables, self.transcript.tasks
+        self._spool = spool or Spool(core)
+        self.backlog = Backlog(core, self._spool)
+        self.ledger = DeferringLedger(core, self.backlog)
+        self.variables, self.tasks = core.store.variables, self.transcript.tasks
 
     def view(self, scope: str | None, user: str | None = None, mode: Mode = "save") -> "Memory":
         """The same open store, from another scope, as another user, or with less saved."""
-        return Memory(self._core.view(scope, user), mode)
+        return Memory(self._core.view(scope, user), mode, self._spool)
 
     def through(
         self, via: Via, checkout: Checkout | None = None, mode: Mode = "save", *, code_only: bool = False
@@ -56,7 +62,7 @@ class Memory:
         project = checkout and projects.name_of(checkout, learn=mode == "save")
         via = replace(via, reach="chats") if via.reach == "project" and not in_repository else via
         caller = Caller(project, via, code_only, projects.row_of(project) if project and in_repository else None)
-        return Memory(self._core.view(self._store.owner.scope, caller=caller), mode)
+        return Memory(self._core.view(self._store.owner.scope, caller=caller), mode, self._spool)
 
     @classmethod
     def open(
@@ -173,6 +179,7 @@ class Memory:
             yield from self._store.memories.records(ids[start : start + _BATCH])
 
     def close(self) -> None:
+        self._spool.close()
         self._store.close()
 
     def __enter__(self) -> Self:
@@ -182,8 +189,15 @@ class Memory:
         self.close()
 
 
-def open_memory(location: str, user: str, scope: str | None, settings: MemorySettings, *, embeds: bool) -> Memory:
-    return Memory(Core.open(location, user, scope, settings, embeds=embeds))
+def open_memory(
+    location: str, user: str, scope: str | None, settings: MemorySettings, *, embeds: bool, backlog: Path | None = None
+) -> Memory:
+    """Open a store for a command, and write what an outage has left in the `backlog` folder."""
+    core = Core.open(location, user, scope, settings, embeds=embeds)
+    memory = Memory(core, spool=Spool(core, location, backlog))
+    with suppress(StoreUnavailable):  # the command's own first call reports it
+        memory.backlog.catch_up()
+    return memory
 
 
 def _turn(turn: Mapping[str, Any]) -> Turn:

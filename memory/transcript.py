@@ -37,7 +37,7 @@ class Transcript:
         self._table = table = self._stores[-1].transcript
         self.tasks, self.typed_lines, self.resent = self._stores[-1].tasks, core.store.inputs, ResentHistory(core)
         self._unmasked, self.last = Unmasked(core.store.memories.removals), table.last
-        self.has = table.has
+        self.has, self.without_echoes = table.has, self._unmasked.without_echoes
         self.titles = core.store.titles
         stored = core.store.transcript
         self.set_aside = stored.set_aside

@@ -21,6 +21,7 @@ def doctor(
         "settings": _settings,
         "store": _store,
         "set aside": _set_aside,
+        "backlog": _backlog,
         "kept copies": _copies,
         "last hook fault": _hook_fault,
         "embedding model": _embedder,
@@ -63,6 +64,15 @@ def _set_aside(options: Options) -> str:
             f"session {session}, turn {turn} is in the transcript but no memory: {fault}"
             for session, turn, fault in memory.transcript.set_aside()
         )
+    return ""
+
+
+def _backlog(options: Options) -> str:
+    with suppress(CamerError), options.open_store() as memory:  # opening writes all that can be written
+        if files := memory.backlog.files():
+            return "\n".join(
+                [*map(str, files), "These are left from an outage, and could not be stored. Delete them to give up."]
+            )
     return ""
 
 

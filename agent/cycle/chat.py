@@ -79,8 +79,12 @@ class ChatCycle(Cycle):
     def own_tools(self) -> list[Tool]:
         return []
 
+    @property
+    def _records_steps(self) -> bool:
+        return not self._is_forgotten
+
     def begin_step(self, reply: Message) -> list[Event]:
-        if reply.content and reply.tool_calls and not self._is_forgotten:
+        if reply.content and reply.tool_calls and self._records_steps:
             with self.held.screening(reply.content) as kept:
                 self._memory.transcript.append(self._exchange, "assistant", kept)
         self._answered_already = self.parts.steps.already_answered()
@@ -89,7 +93,7 @@ class ChatCycle(Cycle):
 
     def begin_call(self, call: ToolCall) -> int:
         """The call is on record before it runs, so that after a crash it is known to have been started."""
-        if self._is_forgotten:
+        if not self._records_steps:
             return 0
         with self.held.screening(call.arguments, instead="{}") as kept:
             self._is_call_withheld = kept != call.arguments

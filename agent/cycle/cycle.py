@@ -1,26 +1,30 @@
 """The two ends of every cycle, whoever does the thinking between them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 
 from ...memory import (
     QUOTED_SPEAKERS,
+    Closing,
     Hit,
     Memory,
     Recall,
     Seen,
     Situation,
     Status,
+    StoreUnavailable,
     exchange_tokens,
     mask,
     secrets_in,
-    without_echoes,
 )
 from ..events import Notice
 from ..prompt.builder import Parts
 
 _LONGEST_REPLY = timedelta(minutes=15)
 _WITHHELD = "This reply repeats something that was forgotten meanwhile, so it is not stored."
+_STORED_LATER = "The database cannot be reached. This reply is stored when it is back"
 
 
 class Cycle:
@@ -42,7 +46,6 @@ class Cycle:
         self._exchange = exchange
         self._query = query
         self._is_new = is_new
-        self._close = memory.transcript.resent.close if parts.is_external else memory.transcript.close
 
     def prepare(self) -> Recall:
         # A server has many exchanges under way at once, and no reason to remember each twice.
@@ -65,20 +68,35 @@ class Cycle:
         self.remember()
 
     def remember(self) -> None:
-        if self._memory.transcript.saves:
+        """Write the memories of closed exchanges. In an outage they stay due, for the next cycle or the backlog."""
+
+        def write() -> None:
             self.notices += self._memory.transcript.remember_pending()
             self._memory.maintenance.tidy_if_due()
 
+        if self._memory.transcript.saves:
+            self._memory.backlog.attempt(write)
+
     def close(self, status: Status, answer: str, *, to_remember: bool = True) -> None:
-        tokens = self._resend_tokens(status, answer)
-        with self.held.screening(answer) as kept:
-            if answer and self._query and not self._memory.transcript.has(self._exchange):
-                self.held.keep_out(answer)  # its message was forgotten meanwhile
-            elif kept != answer:
+        """Close the exchange in the transcript. In an outage the backlog does that later, so the answer is not lost."""
+        transcript, backlog = self._memory.transcript, self._memory.backlog
+        closing = Closing(
+            self.session, self._exchange, status, answer, to_remember, self.parts.is_external, bool(self._query)
+        )
+        # camer's own transcript masks a reply's repeats of secrets for a whole conversation.
+        secrets = secrets_in(self.parts.message.content) if self.parts.is_external else set[str]()
+
+        def write() -> None:
+            if replace(closing, tokens=self._resend_tokens(status, answer)).apply(transcript, self.held, secrets):
                 self.notices.append(_WITHHELD)
-            if self.parts.is_external:  # camer's own transcript does this for a whole conversation
-                kept = without_echoes(kept, secrets_in(self.parts.message.content))
-            self._close(self._exchange, status, kept, tokens, to_remember=to_remember)
+
+        if not transcript.saves:
+            with suppress(StoreUnavailable):
+                write()
+        elif not backlog.attempt(write):
+            tokens = Cycle._resend_tokens(self, status, answer)  # the estimate that needs no database
+            is_saved = backlog.defer(replace(closing, tokens=tokens).for_later(transcript, self.held, secrets))
+            self.notices.append(_STORED_LATER + ("." if is_saved else ", if camer is still running."))
 
     def use(self, hits: Sequence[Hit]) -> None:
         """Put these in the prompt."""

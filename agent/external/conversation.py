@@ -43,6 +43,7 @@ class ExternalConversations:
         has_tools: bool = False,
     ) -> Cycle:
         """`has_tools` is for a program that has some, and does not hand over their schemas."""
+        self.memory.backlog.catch_up()
         current = max((index for index, message in enumerate(messages) if message.role == "user"), default=0)
         message, following = messages[current], messages[current + 1 :]
         earlier = with_preamble_marked(messages[:current], self._resent.was_said)

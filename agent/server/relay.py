@@ -115,7 +115,7 @@ class Relay(Response):
         await self._write(send, ending, is_last=True)
 
     def _commit(self, cycle: Cycle | None, unanswered: Status | None) -> None:
-        self._call.conclude()
+        self._caller.memory.backlog.attempt(self._call.conclude)  # without its note, thinking only counts as stale
         reply = self._call.reply
         if cycle and unanswered:
             cycle.commit(unanswered, reply.message().spoken)

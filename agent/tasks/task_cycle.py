@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from ...memory import MIDDLE, CamerError, Memory, Recall, SavedTask, Turn, mask, shorten
+from ...memory import MIDDLE, CamerError, Memory, Recall, SavedTask, TaskDone, Turn, mask, shorten
 from ...prompts import phrase, render
 from ...tools.tool import Tool, tool
 from ..cycle.chat import ChatCycle, Request
@@ -44,7 +44,7 @@ class TaskCycle(ChatCycle):
         self._seen: set[int] = set()
         self._stale_steps = 0
         self._finished: list[tuple[Goal, str | None]] = []
-        self._plan_changed = False
+        self._plan_changed = self._ends_in_outage = False
         self._step_place = self.place = self._current_place()
         if request is None:
             self.notices += [
@@ -74,10 +74,17 @@ class TaskCycle(ChatCycle):
         self._brief()
         return self._recall(self._root.stack()[-1].text, learn=False) if self._root.subtasks else recall
 
+    @property
+    def _records_steps(self) -> bool:
+        return super()._records_steps and not self._ends_in_outage
+
     def begin_step(self, reply: Message) -> list[Event]:
         """What the model says on the way is a remark."""
+        is_last = self._root.stack()[-1] is self._root and all(call.name == "mark_done" for call in reply.tool_calls)
+        # The result is delivered without the database. Any other step needs it, and the task can be resumed.
+        self._ends_in_outage = is_last and self._memory.backlog.is_down
         super().begin_step(reply)
-        is_result = not reply.tool_calls and self._root.stack()[-1] is self._root
+        is_result = is_last and not reply.tool_calls
         return [Notice(shorten(reply.content, _REMARK_CHARACTERS))] if reply.content and not is_result else []
 
     def objection(self, call: ToolCall, has_effects: bool) -> ToolReturned | None:
@@ -93,7 +100,8 @@ class TaskCycle(ChatCycle):
         goals = " ".join(goal.text for goal in self._root.stack())
         if not step.reply.tool_calls:
             step.afterword = self._finish("done", step.reply.content or self._answered_already)
-        self._remember(step, goals)
+        if not self._ends_in_outage:
+            self._remember(step, goals)
         events: list[Event] = [Progress(goal.text, goal.status) for goal, _ in self._finished if goal is not self._root]
         self._finished.clear()
         self._step_place = self.place
@@ -126,8 +134,11 @@ class TaskCycle(ChatCycle):
     def _plan_moved(self) -> str:
         assert self.task_id
         self._plan_changed, self.place = True, self._current_place()
-        goals = self._root.screened(self.held.is_repeated_in)
-        self._memory.tasks.save(self.task_id, goals.model_dump_json(), goals.status)
+        if self._ends_in_outage and self._memory.transcript.saves:
+            self._memory.backlog.defer(TaskDone(self.task_id, self._turn))
+        else:
+            goals = self._root.screened(self.held.is_repeated_in)
+            self._memory.tasks.save(self.task_id, goals.model_dump_json(), goals.status)
         current = self._root.stack()[-1]
         if self._root.status != "open":
             return phrase("task_over")

@@ -1,6 +1,6 @@
 """The hashes of what was forgotten, here or in a store that the user moved from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ..text.cleaning import clean, storable
@@ -19,18 +19,21 @@ class Forgotten(Table):
 
         It is tried masked and as it is, since an earlier release may have stored what is masked now.
         """
-        found: set[Said] = set()
         with self._database.read():
             if not self.has_any():
-                return found
+                return set()
             owners = [replace(self._owner, salt=salt) for salt in self.salts()]
             forms = [(each, text) for each in set(said) for text in {clean(each[1]), storable(each[1])}]
             tried = [(owner.digest(each[0], text), each) for each, text in forms for owner in owners]
-            for start in range(0, len(tried), _AT_ONCE):
-                some = tried[start : start + _AT_ONCE]
-                sql = f"SELECT digest FROM forgotten WHERE digest IN ({marks(some)})"
-                known = self._column(sql, *(digest for digest, _ in some))
-                found |= {each for digest, each in some if digest in known}
+            known = self.known([digest for digest, _ in tried])
+        return {each for digest, each in tried if digest in known}
+
+    def known(self, digests: Sequence[bytes]) -> set[bytes]:
+        """Return those of the digests that are of something forgotten."""
+        found: set[bytes] = set()
+        for start in range(0, len(digests), _AT_ONCE):
+            some = digests[start : start + _AT_ONCE]
+            found |= self._column(f"SELECT digest FROM forgotten WHERE digest IN ({marks(some)})", *some)
         return found
 
     def add(self, said: Iterable[Said]) -> None:

@@ -61,6 +61,10 @@ class Ledger(Table):
             )
             ledger_totals.add(db, call, at)
 
+    def has_call(self, session: str, model: str, at: float) -> bool:
+        sql = "SELECT 1 FROM ledger WHERE user_id = $1 AND session = $2 AND at = $3 AND model = $4"
+        return self._one(sql, self._owner.user, session, at, model) is not None
+
     def cost_since(self, start: datetime) -> Decimal:
         return self.total(Selected(since=start)).usage.priced_usd
 

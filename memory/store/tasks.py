@@ -26,6 +26,10 @@ class Tasks(Table):
     def save(self, task: int, goals: str, status: str) -> None:
         self._change("UPDATE tasks SET goals = $1, status = $2 WHERE id = $3", goals, status, task)
 
+    def mark_done(self, task: int, turn: int) -> None:
+        sql = "UPDATE tasks SET status = 'done' WHERE user_id = $1 AND id = $2 AND turn_id = $3"
+        self._change(sql, self._owner.user, task, turn)
+
     def began_at(self, turn: int) -> bool:
         return self._one("SELECT 1 FROM tasks WHERE turn_id = $1", turn) is not None
 

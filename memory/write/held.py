@@ -1,15 +1,33 @@
 """Keeps a reply out of the store if it repeats something that was forgotten while the model was writing it."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Self, TypeVar
 
 from ..records import ASSISTANT, BLANK, Record, Turn
 from ..store import Store
 from ..store.forgotten import Said
 from ..store.in_view import Seen
-from ..text.cleaning import storable
+from ..text.cleaning import clean, storable
 from ..text.speech import is_small_talk
 from ..text.words import terms
+
+K = TypeVar("K")
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What another process needs to screen one reply. Of each text, it has only the words that the reply shares."""
+
+    removals: int = 0
+    message: str = ""
+    memories: dict[int, str] = field(default_factory=dict[int, str])
+    turns: dict[int, str] = field(default_factory=dict[int, str])
+    resent: dict[str, str] = field(default_factory=dict[str, str])
+    """By the digest of the whole turn."""
+    unread_memories: frozenset[int] = frozenset()
+    unread_turns: frozenset[int] = frozenset()
 
 
 class Held:
@@ -23,7 +41,33 @@ class Held:
         self._memories: dict[int, str] = {}
         self._turns: dict[int, str] = {}
         self._resent: set[Said] = set()
+        self._resent_by_digest: dict[bytes, str] = {}
         self._unread = Seen()
+
+    @classmethod
+    def from_trace(cls, store: Store, trace: Trace) -> Self:
+        held = cls(store, trace.message, saves=True)
+        held._removals, held._memories, held._turns = trace.removals, trace.memories, trace.turns
+        held._resent_by_digest = {bytes.fromhex(digest): words for digest, words in trace.resent.items()}
+        held._unread = Seen(trace.unread_memories, trace.unread_turns)
+        return held
+
+    def trace(self, reply: str) -> Trace:
+        """Return what it takes to screen this reply later. It does not use the database."""
+        wanted, digest = set(terms(reply)), self._store.owner.digest
+
+        def shared(texts: Mapping[K, str]) -> dict[K, str]:
+            words = {key: dict.fromkeys(storable(text).split()) for key, text in texts.items()}
+            kept = {
+                key: " ".join(word for word in each if wanted.intersection(terms(word))) for key, each in words.items()
+            }
+            return {key: text for key, text in kept.items() if text}
+
+        resent = {digest(role, form(text)).hex(): text for role, text in self._resent for form in (clean, storable)}
+        message = shared({0: self._message}).get(0, "")
+        return Trace(
+            self._removals, message, shared(self._memories), shared(self._turns), shared(resent), *self._unread
+        )
 
     def add_memories(self, records: Iterable[Record]) -> None:
         for record in records:
@@ -82,4 +126,10 @@ class Held:
             left = store.in_view.texts(turns)
             cut = [set(self._turns[each].split()).difference(left.get(each, "").split()) for each in turns]
             resent = store.forgotten.among(self._resent)
-        return [*(self._memories[each] for each in memories), *map(" ".join, cut), *(text for _, text in resent)]
+            traced = [self._resent_by_digest[each] for each in store.forgotten.known(list(self._resent_by_digest))]
+        return [
+            *(self._memories[each] for each in memories),
+            *map(" ".join, cut),
+            *(text for _, text in resent),
+            *traced,
+        ]

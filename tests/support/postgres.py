@@ -53,6 +53,14 @@ class Postgres:
         self._run("pg_ctl", "stop", "-m", "fast")
 
     @contextmanager
+    def stopped(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
+
+    @contextmanager
     def frozen(self, *pids):
         """Suspends these processes of the server, or all. Its port still takes connections, and nothing answers."""
         if not pids:

@@ -14,7 +14,13 @@ from weakref import WeakValueDictionary
 import psycopg
 from psycopg import RawCursor
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.errors import ConnectionTimeout, DeadlockDetected, InsufficientPrivilege, SerializationFailure
+from psycopg.errors import (
+    ConnectionTimeout,
+    DeadlockDetected,
+    InsufficientPrivilege,
+    ProgramLimitExceeded,
+    SerializationFailure,
+)
 from psycopg.sql import quote
 from psycopg.types.numeric import NumericBinaryLoader
 from psycopg_pool import ConnectionPool, PoolTimeout
@@ -237,6 +243,8 @@ def _explained(name: str) -> Generator[None]:
         yield
     except (SerializationFailure, DeadlockDetected):
         raise StoreError(f"{name} {OVERTAKEN}") from None
+    except ProgramLimitExceeded as error:  # an OperationalError, though no later try can work
+        raise StoreError(f"{name} failed: {first_line(error)}.") from None
     except psycopg.OperationalError as error:
         raise StoreUnavailable(f"Cannot reach {name}: {first_line(error)}.\nCheck the server and the URL.") from None
     except InsufficientPrivilege as error:
