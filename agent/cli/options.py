@@ -2,11 +2,11 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 from typer import Option
@@ -128,6 +128,7 @@ def command(*flags: str) -> Callable[[Callable[..., None]], Callable[..., None]]
             options = Options(**own, flags=given)
             options.config = options.config and Path(options.config)
             with _reported(options), options.held:
+                _refuse_urls_as_files([*values.values(), options.config])
                 function(options, **values)
 
         own_parameters = list(inspect.signature(function).parameters.values())[1:]
@@ -141,6 +142,15 @@ def command(*flags: str) -> Callable[[Callable[..., None]], Callable[..., None]]
         return run
 
     return decorate
+
+
+def _refuse_urls_as_files(arguments: Iterable[object]) -> None:
+    """Taken for a path, a database's URL would show its password in an error or in a new folder's name."""
+    for argument in arguments:
+        if isinstance(argument, list):
+            _refuse_urls_as_files(cast(list[object], argument))
+        elif isinstance(argument, Path) and argument.parts[:1] in (("postgresql:",), ("postgres:",)):
+            raise InputError("A database's URL was given in place of a file. Name the database with --store.")
 
 
 def _shared_parameter(name: str) -> inspect.Parameter:

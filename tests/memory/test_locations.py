@@ -75,6 +75,13 @@ def test_a_dot_marks_a_path_that_looks_like_a_url(camer):
     assert Path("12:30@home.db").exists()
 
 
+@pytest.mark.parametrize("command", ["backup", "restore", "memory export", "memory import", "config --config"])
+def test_a_url_in_place_of_a_file_is_refused_without_its_password(camer, command):
+    said = camer(*command.split(), URL, code=2).err
+    assert "--store" in said and "tulip99" not in said
+    assert not list(Path().iterdir())
+
+
 def test_a_store_of_the_wrong_type_shows_no_password(camer, configure):
     configure(store=["postgresql://camer:a/tulip99@127.0.0.1:1/db"])
     assert "tulip99" not in camer("config", code=2).err
