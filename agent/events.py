@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..memory import Hit, Media, Recall, Usage
+from ..memory import Hit, Recall, Usage
+from ..memory.base.media import Media
 from ..tools.approval import Proposal
 from ..tools.live_output import CommandExited, CommandPrinted
 from .models.messages import ToolCall

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..memory import InputError, require
+from ..memory import InputError
+from ..memory.base.errors import require
 from ..tools.atomic import require_replaceable, write_atomically
 
 # Each format's field for the program that made the file.

@@ -10,25 +10,17 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from ..memory import (
-    MASKED,
-    Account,
-    CamerError,
-    InputError,
-    Ledger,
-    Mode,
-    StoreUnavailable,
-    admit,
-    clean,
-    count_tokens,
-    has_secret,
-    storable,
-)
+from ..memory import Account, CamerError, InputError, Ledger, Mode
+from ..memory.base.errors import StoreUnavailable
+from ..memory.base.secrets import MASKED, has_secret
+from ..memory.base.text import admit, clean, storable
+from ..memory.base.tokens import count_tokens
 from ..tools.approval import Approvals, Approver
 from ..tools.threads import off_loop, start
 from .cycle.acting import Actor
 from .cycle.available_tools import AvailableTools
 from .cycle.chat import ChatCycle, Request
+from .cycle.review import review_batch
 from .cycle.run import run_cycle
 from .cycle.thinking import Thinker
 from .errors import LimitReached, ModelError
@@ -41,7 +33,6 @@ from .prompt.past import user_text
 from .settings.fields import Settings, default_config_path
 from .tasks.goals import Goal
 from .tasks.task_cycle import TaskCycle
-from .upkeep.review import review_batch
 from .workplace import workplace
 
 T = TypeVar("T")

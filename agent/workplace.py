@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..memory import ENCODINGS, checkout_of, clean, decoded
+from ..memory.base.git import checkout_of
+from ..memory.base.text import ENCODINGS, clean, decoded
 
 MOST_NOTES = 32_000
 """Characters of AGENTS.md, all files together."""

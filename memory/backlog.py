@@ -18,17 +18,17 @@ from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
+from .base.errors import CamerError, StoreError, StoreUnavailable
+from .base.locations import without_password
+from .base.secrets import without_echoes
+from .base.text import storable
 from .core import Core
-from .errors import CamerError, StoreError, StoreUnavailable
-from .locations import without_password
 from .records import Status
 from .store.database import Caller
 from .store.ledger import Ledger
-from .text.cleaning import storable
-from .text.masking import without_echoes
-from .transcript import Transcript
+from .transcript.held import Held, Trace
+from .transcript.transcript import Transcript
 from .usage import Account, Outcome, Rates, Usage
-from .write.held import Held, Trace
 
 _SECONDS_BETWEEN_TRIES = 1.0
 

@@ -3,11 +3,11 @@
 import os
 from typing import Self
 
-from .models.embedder import Embedder, embedder_for
-from .models.keywords import KeywordChain
 from .settings import MemorySettings
 from .store import Store
 from .store.database import Caller
+from .understand.embedder import Embedder, embedder_for
+from .understand.keywords import KeywordChain
 from .upkeep.registry import Registry
 
 

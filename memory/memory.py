@@ -10,20 +10,20 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from .backlog import Backlog, DeferringLedger, Spool
+from .base.errors import InputError, StoreUnavailable
+from .base.git import Checkout
+from .base.text import admit
 from .core import Core
-from .errors import InputError, StoreUnavailable
-from .models.embedder import Embedder
-from .projects import Checkout
+from .forget.forgetting import Forgetting
 from .recall.query import Situation
 from .recall.retrieval import Retriever
 from .records import USER, Hits, Mode, Recall, Record, Turn, Via
 from .settings import MemorySettings, from_preset
 from .store.database import Caller
-from .text.boilerplate import without_boilerplate
-from .text.cleaning import admit
-from .text.limits import Limit, span_of
-from .transcript import Transcript
-from .upkeep.forgetting import Forgetting
+from .transcript.transcript import Transcript
+from .understand.boilerplate import without_boilerplate
+from .understand.dates import Limit, span_of
+from .understand.embedder import Embedder
 from .upkeep.maintenance import Maintenance
 from .write import intake, pins
 from .write.editor import Editor

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .models import learned_decay
+from . import learned_decay
 from .settings import MemorySettings
 
 Floats = NDArray[np.float64]

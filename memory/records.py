@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from .media import Media
+from .base.media import Media
 
 Lane = Literal["pinned", "standing", "weighted", "deep"]
 Status = Literal["open", "answered", "interrupted", "failed", "imported", "waiting"]

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from .errors import SettingsError
-from .validation import CommaSeparated, Strict, suggest, validate
+from .base.errors import SettingsError
+from .base.validation import CommaSeparated, Strict, suggest, validate
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 

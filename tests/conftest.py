@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from camer.agent.cli.app import app
 from camer.memory import Memory
-from camer.memory.models.embedder import OnnxMiniLM
+from camer.memory.understand.embedder import OnnxMiniLM
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -46,7 +46,7 @@ def embed_each_text_once():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(OnnxMiniLM, "embed", remembering)
-        patch.setattr("camer.memory.models.embedder._ALL_CORES", 1)  # the other workers have the rest
+        patch.setattr("camer.memory.understand.embedder._ALL_CORES", 1)  # the other workers have the rest
         yield
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..memory import shorten
+from ..memory.base.text import shorten
 
 if TYPE_CHECKING:
     from ..memory import Plan

@@ -3,7 +3,8 @@
 import base64
 from typing import Any
 
-from ..memory import InputError, is_media, read_media
+from ..memory import InputError
+from ..memory.base.media import is_media, read_media
 from .tool import Illustrated
 
 

@@ -14,7 +14,7 @@ from typing import IO, Any, cast
 
 from pydantic import TypeAdapter
 
-from ..memory import first_line
+from ..memory.base.errors import first_line
 from .errors import ToolError
 from .mcp_results import result_of
 from .mcp_settings import McpServer

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from ..memory import Strict
+from ..memory.base.validation import Strict
 
 
 class McpServer(Strict):

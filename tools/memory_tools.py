@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from ..memory import Exchange, Hits, InputError, Plan, Turn, clean, folded
+from ..memory import Exchange, Hits, InputError, Plan, Turn
+from ..memory.base.text import clean, folded
 from .approval import Approvals, Proposal
 from .errors import ToolError
 from .forget_preview import preview

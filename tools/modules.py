@@ -8,7 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
-from ..memory import SettingsError, first_line
+from ..memory import SettingsError
+from ..memory.base.errors import first_line
 from .tool import Tool, tool
 
 

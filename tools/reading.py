@@ -10,7 +10,9 @@ from typing import TextIO
 
 import regex
 
-from ..memory import ENCODINGS, LARGEST_MEDIA_FILE, InputError, decoded, is_media, read_media
+from ..memory import InputError
+from ..memory.base.media import LARGEST_MEDIA_FILE, is_media, read_media
+from ..memory.base.text import ENCODINGS, decoded
 from .approval import Approvals, Proposal
 from .errors import ToolError
 from .folder import Folder, walk

@@ -7,7 +7,7 @@ from typing import Any, cast, get_type_hints
 
 from pydantic import ConfigDict, create_model
 
-from ..memory import Media
+from ..memory.base.media import Media
 
 Arguments = dict[str, Any]
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...memory import Via
-from ..external.conversation import ExternalConversations
+from ..clients.conversation import ExternalConversations
 from ..settings.loading import settings_from
 
 

@@ -5,9 +5,10 @@ import json
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from ...memory import Memory, require
+from ...memory import Memory
+from ...memory.base.errors import require
+from ..clients.conversation import commit_reply
 from ..cycle.cycle import Cycle
-from ..external.conversation import commit_reply
 from ..models.bound_thinking import Bindings, Review, without_thinking
 from ..models.families import binds_thinking
 from ..models.messages import Message, ToolCall, Wire

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Sequence
 from typing import Any
 
-from ...memory import require
-from ..external.conversation import ExternalConversations
+from ...memory.base.errors import require
+from ..clients.conversation import ExternalConversations
 from ..models.messages import Message, ToolCall
 from ..prompt.builder import preamble
 from ..prompt.window import LARGEST_WINDOW

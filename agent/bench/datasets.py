@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from ...memory import InputError
-from ...memory.text.timestamps import parse_timestamp
+from ...memory.base.timestamps import parse_timestamp
 from ...memory.transfer.json_stream import json_items, text_of
 
 _LOCOMO_KINDS = {"1": "multi-hop", "2": "temporal", "3": "open-domain", "4": "single-hop"}

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ...memory import Embedder
+from ...memory import Embedder, learned_decay
 from ...memory.method import Floats
-from ...memory.models import learned_decay
 from ...memory.settings import from_preset
 from .simulation import Simulation, likeness
 from .topics import load_topics

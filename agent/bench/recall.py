@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from ...memory import Embedder, Hit, InputError, Memory
+from ...memory.base.tokens import count_tokens
+from ...memory.base.validation import suggest
 from ...memory.records import ASSISTANT
-from ...memory.text.tokens import count_tokens
-from ...memory.text.words import words
-from ...memory.validation import suggest
+from ...memory.understand.words import words
 from ...prompts import phrase
 from ..prompt.memories import render_hits
 from ..settings.yaml_file import read_yaml

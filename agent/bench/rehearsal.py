@@ -3,10 +3,10 @@
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 
+from ..clients.conversation import ExternalConversations, commit_reply
 from ..cycle.acting import Actor
 from ..cycle.chat import Request
 from ..events import ToolReturned
-from ..external.conversation import ExternalConversations, commit_reply
 from ..models.messages import Message, Prompt
 from ..prompt.fitting import fitted
 from ..session import Session

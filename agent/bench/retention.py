@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from ...memory import Embedder
+from ...memory.base.tokens import count_tokens
 from ...memory.method import Floats
 from ...memory.settings import from_preset
-from ...memory.text.tokens import count_tokens
 from ..plots import Panel
 from .answerer import Answerer
 from .baselines import TOP_K, Baseline, expire_span, memory_r1

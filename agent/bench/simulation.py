@@ -4,8 +4,8 @@ import numpy as np
 
 from ...memory import Embedder, method
 from ...memory.method import Floats, Strengths
-from ...memory.models.keywords import KeywordChain
 from ...memory.settings import MemorySettings
+from ...memory.understand.keywords import KeywordChain
 from .baselines import Recalled
 from .topics import Topics
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...memory import Embedder
-from ...memory.text.tokens import count_tokens
+from ...memory.base.tokens import count_tokens
 from ..settings.yaml_file import read_yaml
 from .answerer import Answerer
 from .baselines import Baseline

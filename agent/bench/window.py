@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
-from ...memory import count_tokens
-from ..external.conversation import ExternalConversations
+from ...memory.base.tokens import count_tokens
+from ..clients.conversation import ExternalConversations
 from ..models.messages import Message, Prompt, ToolCall
 from .chatter import Chatter
 from .rehearsal import in_chat, scratch_session, through_proxy

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ...memory import CamerError, InputError, is_url
+from ...memory import CamerError, InputError
+from ...memory.base.locations import is_url
 from . import output
 from .approver import confirm, has_terminal
 from .options import Options, command

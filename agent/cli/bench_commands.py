@@ -81,7 +81,7 @@ def retention(
     """Rerun the paper's experiment and ablations on our reconstruction, beside the baselines."""
     from importlib.util import find_spec
 
-    from ...memory import suggest
+    from ...memory.base.validation import suggest
     from ..bench import retention as bench
     from ..bench.savings import chat_savings
     from ..plots import check_plot, write_plot

@@ -7,7 +7,8 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from ...memory import MAX_CHARACTERS, CamerError, StoreError
+from ...memory import CamerError, StoreError
+from ...memory.base.text import MAX_CHARACTERS
 from ...tools.threads import start
 from ..cycle.chat import Request
 from ..events import Event, Result

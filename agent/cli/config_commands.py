@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument
 
-from ...memory import without_password
+from ...memory.base.locations import without_password
 from . import output
 from .options import STORE_FLAGS, Options, command
 

@@ -13,8 +13,8 @@ from .approver import confirm, has_terminal
 from .options import Options, command
 
 if TYPE_CHECKING:
-    from ..connect.changes import Change
-    from ..connect.clients import Client
+    from ..clients.connect.changes import Change
+    from ..clients.connect.clients import Client
 
 
 @command("yes", "user", "store", "config")
@@ -24,14 +24,14 @@ def connect(
     remove: Annotated[bool, Option("--remove", help="Take camer out of its settings again.")] = False,
 ) -> None:
     """Give a coding agent or an editor this memory."""
-    from ..connect.clients import client_named
+    from ..clients.connect.clients import client_named
 
     (_disconnect if remove else _connect)(options, client_named(client))
 
 
 def _connect(options: Options, client: "Client") -> None:
-    from ..connect.changes import connecting
-    from ..connect.launch import launch_for
+    from ..clients.connect.changes import connecting
+    from ..clients.connect.launch import launch_for
 
     if client.hooks and os.name != "posix":
         output.note("camer's hooks need a POSIX shell, as in WSL. Here only its MCP server is set up.")
@@ -44,7 +44,7 @@ def _connect(options: Options, client: "Client") -> None:
 
 
 def _disconnect(options: Options, client: "Client") -> None:
-    from ..connect.changes import disconnecting
+    from ..clients.connect.changes import disconnecting
 
     if _carry_out(options, lambda: disconnecting(client), f"{client.title} will no longer recall or store anything."):
         output.say(f"Disconnected. Restart {client.title}. What was stored stays, until you use camer memory forget.")
@@ -75,7 +75,7 @@ def _what_it_means(options: Options, client: "Client") -> str:
 
 def _carry_out(options: Options, plan: Callable[[], list["Change"]], meaning: str) -> bool:
     """Whether there was anything to change."""
-    from ..connect.changes import write
+    from ..clients.connect.changes import write
 
     if not (changes := plan()):
         return False

@@ -76,7 +76,7 @@ def cost(
 
 
 def _moment(flag: str, text: str | None) -> datetime | None:
-    from ...memory import parse_timestamp
+    from ...memory.base.timestamps import parse_timestamp
 
     if text is None:
         return None

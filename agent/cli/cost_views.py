@@ -8,7 +8,8 @@ from decimal import Decimal
 from itertools import accumulate
 from typing import Any
 
-from ...memory import Spending, shorten
+from ...memory import Spending
+from ...memory.base.text import shorten
 from ..amounts import dollars, saving, spent
 from ..plots import Panel
 from . import output

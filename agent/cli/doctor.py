@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from ...memory import CamerError, is_url
+from ...memory import CamerError
+from ...memory.base.locations import is_url
 from . import output
 from .options import STORE_FLAGS, Failed, Options, command
 

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ...memory import CamerError, InputError, clean, folded
+from ...memory import CamerError, InputError
+from ...memory.base.text import clean, folded
 from . import output
 from .approver import confirm, has_terminal
 from .options import STORE_FLAGS, Options, command

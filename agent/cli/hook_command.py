@@ -16,7 +16,7 @@ from . import output
 from .options import Options, command
 
 if TYPE_CHECKING:
-    from ..hooks.events import HookEvent
+    from ..clients.hook_events import HookEvent
 
 MOST_SECONDS = 8
 
@@ -46,15 +46,17 @@ def hook(options: Options, client: Annotated[str, Argument(help="claude-code, co
 
 
 def _answer(options: Options, client: str) -> dict[str, Any]:
-    from ..hooks.events import LARGEST_EVENT, read_event
+    from ..clients.hook_events import LARGEST_EVENT, read_event
 
     event = read_event(client, sys.stdin.buffer.read(LARGEST_EVENT + 1))
     return event.answer(_context(options, event)) if event else {}
 
 
 def _context(options: Options, event: "HookEvent") -> str:
-    from ...memory import Via, checkout_of, estimating_tokens
-    from ..hooks.hook import Hook
+    from ...memory import Via
+    from ...memory.base.git import checkout_of
+    from ...memory.base.tokens import estimating_tokens
+    from ..clients.hooks import Hook
     from ..settings.folders import folders_of_session, note_session
     from ..settings.loading import load_config
 
@@ -91,7 +93,7 @@ def pause(
     undo: Annotated[bool, Option("--undo", help="Recall and store there again.")] = False,
 ) -> None:
     """Keep coding agents from recalling or storing anything in a folder."""
-    from ...memory import checkout_of
+    from ...memory.base.git import checkout_of
     from ..settings.folders import drop_former_places, resolved, same_places
     from ..settings.loading import save_settings
 

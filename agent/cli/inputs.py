@@ -5,17 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from ...memory import (
-    ENCODINGS,
-    LARGEST_MEDIA_FILE,
-    MAX_CHARACTERS,
-    InputError,
-    admit,
-    clean,
-    decoded,
-    is_media,
-    read_media,
-)
+from ...memory import InputError
+from ...memory.base.media import LARGEST_MEDIA_FILE, is_media, read_media
+from ...memory.base.text import ENCODINGS, MAX_CHARACTERS, admit, clean, decoded
 
 if TYPE_CHECKING:
     from ..prompt.past import Document

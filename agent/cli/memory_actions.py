@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ...memory import MASKED, InputError, Record, has_secret, shorten
+from ...memory import InputError, Record
+from ...memory.base.secrets import MASKED, has_secret
+from ...memory.base.text import shorten
 from . import output
 
 if TYPE_CHECKING:

@@ -92,7 +92,8 @@ class Options:
 
     def open_ledger(self) -> "Ledger | None":
         """Open the user's ledger, for work whose memories are thrown away. With no budget to keep, it may be None."""
-        from ...memory import StoreError, Via, checkout_of
+        from ...memory import StoreError, Via
+        from ...memory.base.git import checkout_of
 
         settings = self.load().settings
         try:

@@ -5,7 +5,7 @@ import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
-from ...memory import shorten
+from ...memory.base.text import shorten
 from ..events import CommandExited, CommandPrinted, Event, Notice, Progress, Text, ToolCalled, ToolReturned
 from . import output
 from .tool_lines import describe

@@ -4,7 +4,8 @@ import sys
 
 from prompt_toolkit.shortcuts import choice
 
-from ...memory import InputError, TitledSession, shorten
+from ...memory import InputError, TitledSession
+from ...memory.base.text import shorten
 from ..session import Session
 from . import output, views
 

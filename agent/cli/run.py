@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ...memory import InputError, is_url, shorten
+from ...memory import InputError
+from ...memory.base.locations import is_url
+from ...memory.base.text import shorten
 from . import output, views
 from .approver import confirm
 from .ask import open_session

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from ...memory import CamerError, Via, checkout_of
+from ...memory import CamerError, Via
+from ...memory.base.git import checkout_of
 from . import output
 from .options import Options, command
 
@@ -22,7 +23,7 @@ def serve(
     port: Annotated[int, Option(min=0, max=65_535, help="0 takes any free one.")] = 8765,
 ) -> None:
     """Give any OpenAI or Anthropic client a memory, through a proxy."""
-    from ..server import app
+    from ..clients.proxy import app
 
     if not (options.settings.model or options.settings.serve_models):
         output.note("No model is set, so the small embedded one answers. For better answers, use -m.")
@@ -35,7 +36,7 @@ def serve(
 def mcp(options: Options) -> None:
     """Offer the memory to an MCP client, on stdio."""
     from ...tools.threads import start
-    from ..server.mcp_server import memory_server, paused_server
+    from ..clients.mcp import memory_server, paused_server
 
     if options.loaded.paused_by(Path()):
         start(paused_server().run).result()

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from ...memory import CamerError, Exchange, InputError, Turn, shorten
+from ...memory import CamerError, Exchange, InputError, Turn
+from ...memory.base.text import shorten
 from . import output, views
 from .options import STORE_FLAGS, Options, command
 

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from ...memory import InputError, clean, shorten
+from ...memory import InputError
+from ...memory.base.text import clean, shorten
 from ...tools import ToolError
 from ...tools.approval import ANYWHERE, Approvals
 from ...tools.folder import Folder

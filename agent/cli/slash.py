@@ -5,7 +5,9 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ...memory import Exchange, InputError, Selected, shorten, suggest
+from ...memory import Exchange, InputError, Selected
+from ...memory.base.text import shorten
+from ...memory.base.validation import suggest
 from ...tools.forget_preview import amount
 from ..cycle.chat import Request
 from ..events import Result

@@ -32,7 +32,7 @@ def speed(
     scale: Annotated[float, Option(min=0.002, max=1, help="Shrink the sizes and the time, for a trial.")] = 1,
 ) -> None:
     """Measure start-up, recall, import and the proxy, each against a reference in the same run."""
-    from ...memory import MissingExtra, require
+    from ...memory.base.errors import MissingExtra, require
     from ..bench.scratch import scratch_folder
     from ..bench.speed import cold, first_token, growth, load, spending, warm
 

@@ -3,7 +3,7 @@
 import json
 from typing import cast
 
-from ...memory import shorten
+from ...memory.base.text import shorten
 from ..models.messages import ToolCall
 
 # What a tool does, and the argument that reads on from that without its name.

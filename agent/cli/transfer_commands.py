@@ -156,7 +156,7 @@ def export(
 
 def _scopes_to_export(config: "Config", full: bool) -> tuple[str, ...] | None:
     """Return the scopes that were asked for, or None for all. A full export is the same in every folder."""
-    from ...memory import clean
+    from ...memory.base.text import clean
 
     scope, source = clean(config.settings.scope or ""), config.sources.get("scope", "")
     if not scope or (full and source.startswith("scopes: ")):

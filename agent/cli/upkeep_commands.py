@@ -37,10 +37,10 @@ def _review(memory: "Memory", options: Options) -> int:
     import asyncio
 
     from ...memory import Account
+    from ..cycle.review import review_batch
     from ..models.budget import Budget
     from ..models.embedded.model import model_for
     from ..models.metering import MeteredModel
-    from ..upkeep.review import review_batch
 
     settings = options.settings
     (model := model_for(settings)).load()

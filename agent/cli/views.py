@@ -5,7 +5,8 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from ...memory import Hit, Occasion, Record, shorten
+from ...memory import Hit, Occasion, Record
+from ...memory.base.text import shorten
 from ..amounts import dollars, saving
 from . import output
 

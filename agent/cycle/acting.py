@@ -7,7 +7,8 @@ from collections.abc import AsyncGenerator
 
 from pydantic import ValidationError
 
-from ...memory import MASK, clean, shorten
+from ...memory.base.secrets import MASK
+from ...memory.base.text import clean, shorten
 from ...prompts import phrase
 from ...tools import ToolError
 from ...tools.approval import Approvals, Proposal, Refused

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from ...memory import SettingsError, suggest
+from ...memory import SettingsError
+from ...memory.base.validation import suggest
 from ...tools import memory_tools
 from ...tools.approval import Approvals, command_pattern
 from ...tools.command_patterns import parse_pattern

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from ...memory import HIGH, QUOTED_SPEAKERS, Exchange, Hits, Media, Memory, Plan, Recall, Record, Status, Turn, admit
+from ...memory import HIGH, QUOTED_SPEAKERS, Exchange, Hits, Memory, Plan, Recall, Record, Status, Turn
+from ...memory.base.media import Media
+from ...memory.base.text import admit
 from ...prompts import phrase
 from ...tools import ToolError
 from ...tools.approval import Approvals

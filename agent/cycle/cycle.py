@@ -5,20 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
-from ...memory import (
-    QUOTED_SPEAKERS,
-    Closing,
-    Hit,
-    Memory,
-    Recall,
-    Seen,
-    Situation,
-    Status,
-    StoreUnavailable,
-    exchange_tokens,
-    mask,
-    secrets_in,
-)
+from ...memory import QUOTED_SPEAKERS, Closing, Hit, Memory, Recall, Seen, Situation, Status
+from ...memory.base.errors import StoreUnavailable
+from ...memory.base.secrets import mask, secrets_in
+from ...memory.base.tokens import exchange_tokens
 from ..events import Notice
 from ..prompt.builder import Parts
 

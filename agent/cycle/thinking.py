@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator
 from concurrent.futures import Future
 from contextlib import aclosing
 
-from ...memory import shorten
+from ...memory.base.text import shorten
 from ...tools.threads import off_loop
 from ..errors import LimitReached, ModelError, TooLong
 from ..events import Event, Notice, Spent, Text

@@ -8,7 +8,8 @@ from typing import Any
 
 import httpx
 
-from ...memory import Rates, suggest
+from ...memory import Rates
+from ...memory.base.validation import suggest
 from ..settings.fields import EMBEDDED, ModelSettings
 from .model import FREE, load_litellm
 from .ollama import server_address

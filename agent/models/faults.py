@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from ...memory import shorten
+from ...memory.base.text import shorten
 from ..errors import ModelError, TooLong
 
 

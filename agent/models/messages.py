@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, cast
 
-from ...memory import MESSAGE_OVERHEAD, Media, Usage, count_tokens
+from ...memory import Usage
+from ...memory.base.media import Media
+from ...memory.base.tokens import MESSAGE_OVERHEAD, count_tokens
 
 Wire = dict[str, Any]
 """A message, or a part of one, as litellm takes it."""

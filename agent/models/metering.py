@@ -9,7 +9,8 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
-from ...memory import Account, Ledger, Outcome, Usage, count_tokens
+from ...memory import Account, Ledger, Outcome, Usage
+from ...memory.base.tokens import count_tokens
 from ...tools.threads import off_loop, start
 from ..errors import ModelError
 from .budget import Budget

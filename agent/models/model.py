@@ -13,7 +13,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from ...memory import CamerError, Rates, keep_offline
+from ...memory import CamerError, Rates
+from ...memory.base.offline import keep_offline
 from ...tools.threads import off_loop
 from ..errors import ModelError, TooLong
 from ..settings.fields import EMBEDDED, ModelSettings

@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Awaitable
 from contextlib import suppress
 from typing import Any
 
-from ...memory import storable
+from ...memory.base.text import storable
 from ..errors import ModelError
 from .listening import Listener
 from .messages import Prompt, Wire

@@ -4,7 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from typing import Any
 
-from ...memory import clean
+from ...memory.base.text import clean
 from .messages import Message, ToolCall, Wire, words_of
 from .reply import Reply, ReportedCounts, counts_of_iterations
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...memory import clean
+from ...memory.base.text import clean
 from .messages import Message, ToolCall
 
 _THINK_OPEN, _THINK_CLOSE = "<think>", "</think>"

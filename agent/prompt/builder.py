@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from ...memory import MESSAGE_OVERHEAD, RULE, Hit, Usage, count_tokens
+from ...memory import RULE, Hit, Usage
+from ...memory.base.tokens import MESSAGE_OVERHEAD, count_tokens
 from ...prompts import phrase, render
 from ..models.messages import Message, Prompt
 from ..models.profile import Profile

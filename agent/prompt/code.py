@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ...memory import Hit, Record, count_tokens, mask
+from ...memory import Hit, Record
+from ...memory.base.secrets import mask
+from ...memory.base.tokens import count_tokens
 
 
 @dataclass(frozen=True)

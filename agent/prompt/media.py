@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from ...memory import MOST_MEDIA_BYTES, MOST_PAGES, InputError, Media
+from ...memory import InputError
+from ...memory.base.media import MOST_MEDIA_BYTES, MOST_PAGES, Media
 from ...prompts import phrase
 from ..models.messages import Message
 from ..models.profile import Profile

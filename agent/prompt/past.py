@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from ...memory import Exchange, Media, Turn
+from ...memory import Exchange, Turn
+from ...memory.base.media import Media
 from ...prompts import phrase, render
 from ..models.messages import Message, ToolCall
 from .steps import RESULT_CHARACTERS, clip

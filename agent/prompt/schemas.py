@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, cast
 
-from ...memory import count_tokens
+from ...memory.base.tokens import count_tokens
 
 _HEADING_TOKENS = 5
 _DEEPEST = 20  # a client's schema may nest further than Python can recurse

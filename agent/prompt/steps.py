@@ -3,7 +3,8 @@
 from collections import deque
 from dataclasses import dataclass, field
 
-from ...memory import MESSAGE_OVERHEAD, Media, count_tokens
+from ...memory.base.media import Media
+from ...memory.base.tokens import MESSAGE_OVERHEAD, count_tokens
 from ...prompts import phrase
 from ..models.messages import Message, ToolCall
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ...memory import shorten
+from ...memory.base.text import shorten
 from ...prompts import phrase, render
 from ..models.messages import Message
 from .past import Past

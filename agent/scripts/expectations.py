@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from ...memory import decoded, shorten
+from ...memory.base.text import decoded, shorten
 from ..events import Result
 from .script import Expectations, fill
 

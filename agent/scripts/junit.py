@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring, indent, tostring
 
-from ...memory import shorten
+from ...memory.base.text import shorten
 from ...tools.atomic import require_replaceable, write_atomically
 from .runner import Outcome
 

@@ -8,7 +8,9 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from ...memory import CommaSeparated, InputError, Location, Strict, clean, suggest, validate
+from ...memory import InputError
+from ...memory.base.text import clean
+from ...memory.base.validation import CommaSeparated, Location, Strict, suggest, validate
 from ..settings.yaml_file import YamlFile, read_yaml
 
 _NAME = r"[^\W\d][\w-]*"

@@ -9,11 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from platformdirs import user_config_path, user_data_path
 from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from ...memory import CommaSeparated, MemorySettings, Strict, Via, checkout_of, is_url, without_password
+from ...memory import MemorySettings, Via
+from ...memory.base.git import checkout_of
+from ...memory.base.locations import is_url, without_password
+from ...memory.base.validation import CommaSeparated, Strict
 from ...tools.mcp_settings import McpServer
 
 if TYPE_CHECKING:
-    from ...memory import Checkout, Memory, Mode
+    from ...memory import Memory, Mode
+    from ...memory.base.git import Checkout
 
 EMBEDDED = "embedded"
 SMALL_WINDOW = 1_000

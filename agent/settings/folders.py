@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from ...memory import Checkout, checkout_of
+from ...memory.base.git import Checkout, checkout_of
 from ...tools.atomic import replacing
 from .fields import folders_path
 

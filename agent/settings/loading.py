@@ -10,19 +10,11 @@ from typing import Any, cast
 
 from ruamel.yaml import YAML
 
-from ...memory import (
-    PRESETS,
-    Location,
-    MemorySettings,
-    SettingsError,
-    decoded,
-    has_secret,
-    is_url,
-    suggest,
-    url_fault,
-    validate,
-    without_password,
-)
+from ...memory import PRESETS, MemorySettings, SettingsError
+from ...memory.base.locations import is_url, url_fault, without_password
+from ...memory.base.secrets import has_secret
+from ...memory.base.text import decoded
+from ...memory.base.validation import Location, suggest, validate
 from ...tools.atomic import replacing
 from .fields import SMALL_WINDOW, Settings, default_config_path
 from .folders import covering, resolved

@@ -8,7 +8,10 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode
 
-from ...memory import ENCODINGS, InputError, Location, decoded, first_line
+from ...memory import InputError
+from ...memory.base.errors import first_line
+from ...memory.base.text import ENCODINGS, decoded
+from ...memory.base.validation import Location
 
 _MOST_BYTES = 5_000_000
 _MOST_VALUES = 200_000

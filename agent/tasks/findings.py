@@ -1,6 +1,8 @@
 """What of a step goes into memory: the action, and the parts of its result most likely to be needed."""
 
-from ...memory import mask, passages, shorten, terms
+from ...memory import terms
+from ...memory.base.secrets import mask
+from ...memory.base.text import passages, shorten
 from ..prompt.steps import Observation
 
 _PASSAGE_BYTES = 520

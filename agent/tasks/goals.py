@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, PlainSerializer
 
-from ...memory import BLANK, mask
+from ...memory import BLANK
+from ...memory.base.secrets import mask
 from ...tools import ToolError
 
 _DEEPEST = 5

@@ -4,7 +4,8 @@ import hashlib
 
 from filelock import FileLock, Timeout
 
-from ...memory import CamerError, is_url
+from ...memory import CamerError
+from ...memory.base.locations import is_url
 from ..settings.fields import StoreSettings
 
 

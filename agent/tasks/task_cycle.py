@@ -5,7 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from ...memory import MIDDLE, CamerError, Memory, Recall, SavedTask, TaskDone, Turn, mask, shorten
+from ...memory import MIDDLE, CamerError, Memory, Recall, SavedTask, TaskDone, Turn
+from ...memory.base.secrets import mask
+from ...memory.base.text import shorten
 from ...prompts import phrase, render
 from ...tools.tool import Tool, tool
 from ..cycle.chat import ChatCycle, Request

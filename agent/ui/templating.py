@@ -5,7 +5,8 @@ from typing import cast
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ...memory import QUOTED_SPEAKERS, shorten
+from ...memory import QUOTED_SPEAKERS
+from ...memory.base.text import shorten
 from ..amounts import dollars, saving, spent
 from .markdown import as_html
 

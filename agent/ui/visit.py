@@ -8,7 +8,8 @@ from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic import AfterValidator, Field
 
-from ...memory import Memory, clean
+from ...memory import Memory
+from ...memory.base.text import clean
 from ..settings.fields import Settings
 from .templating import templates
 

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 
+from ..base.tokens import count_tokens
 from ..records import MACHINE_SPEAKERS, RULE, Hit, Record
 from ..settings import MemorySettings
-from ..text.speech import question_share
-from ..text.tokens import count_tokens
+from ..understand.speech import question_share
 
 # What prompts/memories.jinja and its neighbours put around the memories. A test holds them to it.
 _HEADING, _DATE_LINE, _MARK = 11, 7, 3

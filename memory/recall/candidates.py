@@ -10,7 +10,7 @@ from ..core import Core
 from ..method import Flags, Floats, Ints, Vectors
 from ..store.lexicon import Totals
 from ..store.rows import Rows
-from ..text.intent import Intent
+from ..understand.intent import Intent
 from .noise import notice_pattern
 from .query import Query
 

@@ -11,7 +11,7 @@ from ..method import Floats, Vectors
 from ..records import ASSISTANT, USER
 from ..settings import MemorySettings
 from ..store.rows import Row, Words
-from ..text.words import terms
+from ..understand.words import terms
 from ..upkeep.retention import closeness, importance
 from .candidates import Pool
 from .query import Query

@@ -11,8 +11,8 @@ import numpy as np
 from ..method import Vectors
 from ..records import MACHINE_SPEAKERS, RULE, Hit, Record
 from ..settings import MemorySettings
-from ..text.intent import Intent
-from ..text.speech import question_share, statements
+from ..understand.intent import Intent
+from ..understand.speech import question_share, statements
 from .budget import Budget, also_said, tokens_in_prompt
 from .near_copies import WORTH_COMPARING, adds_nothing, is_within
 from .query import Query, Situation

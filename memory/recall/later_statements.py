@@ -9,8 +9,8 @@ import numpy as np
 from ..core import Core
 from ..method import Ints, Vectors
 from ..records import ASSISTANT, QUOTED_SPEAKERS, Record
-from ..text import speech
-from ..text.values import give_rival_values
+from ..understand import speech
+from ..understand.values import give_rival_values
 from ..write.supersession import successors
 
 _NEAREST = 4

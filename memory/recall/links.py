@@ -2,7 +2,7 @@
 
 from ..core import Core
 from ..records import Record
-from ..text.words import terms
+from ..understand.words import terms
 
 _CANDIDATES = 12
 # One shared keyword links two memories only if hardly any other has the word.

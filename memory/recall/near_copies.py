@@ -4,8 +4,8 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 
 from ..records import ASSISTANT, QUOTED_SPEAKERS, Record
-from ..text.speech import statements, without_courtesies
-from ..text.words import stems, words
+from ..understand.speech import statements, without_courtesies
+from ..understand.words import stems, words
 
 # Closer than this, two memories are compared word by word.
 WORTH_COMPARING = 0.7

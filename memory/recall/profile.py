@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
+from ..base.tokens import count_tokens
 from ..core import Core
 from ..store.standing import Marked
-from ..text.tokens import count_tokens
 
 PROFILE_TOKENS = 500
 

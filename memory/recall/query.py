@@ -7,16 +7,15 @@ from datetime import datetime
 
 import numpy as np
 
+from ..base.text import admit, clean, passages
+from ..base.timestamps import in_users_zone
 from ..core import Core
 from ..method import Floats, Vectors
 from ..records import ASSISTANT, QUOTED_SPEAKERS, TOOL, USER
-from ..text import speech
-from ..text.cleaning import admit, clean
-from ..text.intent import Intent, intent_of
-from ..text.passages import passages
-from ..text.periods import Period, periods
-from ..text.timestamps import in_users_zone
-from ..text.words import STOP_WORDS, terms
+from ..understand import speech
+from ..understand.dates import Period, periods
+from ..understand.intent import Intent, intent_of
+from ..understand.words import STOP_WORDS, terms
 
 _MOST_TERMS = 200
 _MOST_PERIODS = 40

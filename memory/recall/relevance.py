@@ -5,7 +5,7 @@ import numpy as np
 from ..method import Flags
 from ..records import MACHINE_SPEAKERS
 from ..settings import MemorySettings
-from ..text.intent import Intent, has_many_answers
+from ..understand.intent import Intent, has_many_answers
 from .candidates import Pool
 from .evidence import Evidence
 from .query import Query

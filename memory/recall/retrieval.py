@@ -4,12 +4,12 @@ from dataclasses import replace
 from datetime import datetime
 
 from .. import method
+from ..base.text import admit
 from ..core import Core
 from ..records import Hit, Mode, Recall, Record
-from ..text import speech
-from ..text.boilerplate import without_boilerplate
-from ..text.cleaning import admit
-from ..text.periods import ALWAYS, Span
+from ..understand import speech
+from ..understand.boilerplate import without_boilerplate
+from ..understand.dates import ALWAYS, Span
 from .query import Situation
 from .scoring import score
 from .selection import likely_in_view, select

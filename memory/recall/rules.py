@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
+from ..base.tokens import count_tokens
 from ..store import Store
 from ..store.standing import REVOCATION, RULE_KIND, Marked
-from ..text.rules import gist, replaces, revokes
-from ..text.tokens import count_tokens
+from ..understand.rules import gist, replaces, revokes
 
 RULE_TOKENS = 200
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..core import Core
 from ..method import Floats, Ints
-from ..models.reranker import rerank
 from ..records import Hit
 from ..store.memories import require_embedder
 from ..upkeep import retention
@@ -15,6 +14,7 @@ from .candidates import Pool, gather
 from .evidence import Evidence, weigh
 from .query import Query, Situation, read_query
 from .related import Related
+from .reranker import rerank
 
 
 @dataclass(frozen=True)

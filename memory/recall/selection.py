@@ -10,7 +10,7 @@ from .. import method
 from ..method import Flags, Floats
 from ..records import Hit, Recall
 from ..store.rows import Row
-from ..text import speech
+from ..understand import speech
 from .evidence import centred_cosine
 from .lanes import IRRELEVANT, Contender, Lanes
 from .noise import notices, repeated_questions

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..core import Core
+from ..profile.noticing import catch_up
 from ..records import PROFILE, RULE, Hit, Record
 from ..store.standing import RULE_KIND, Marked
-from ..text import facets
-from ..text.own_words import own_sentences
-from ..write.noticing import catch_up
+from ..understand import facets
+from ..understand.own_words import own_sentences
 from . import profile, rules
 from .query import Query, Situation
 

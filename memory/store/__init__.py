@@ -8,11 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from ..errors import InputError, StoreError
-from ..extras import require
-from ..locations import is_url, url_fault
+from ..base.errors import InputError, StoreError, require
+from ..base.locations import is_url, url_fault
+from ..base.text import clean
 from ..method import Ints, Vectors
-from ..text.cleaning import clean
 from .additions import AdditionTable
 from .agent_turns import AgentTurns
 from .copies import Copies

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import PurePath
 from typing import Any
 
+from ..base.text import folded
 from ..records import BLANK, DOCUMENT, MACHINE_SPEAKERS, TOOL, USER
-from ..text.cleaning import folded
-from ..text.needle import Needle
+from ..understand.needle import Needle
 from .database import among, scan
 from .erasure import LABELS, Selection
 from .table import Table

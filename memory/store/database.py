@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from ..base.text import folded
 from ..method import Ints, Vectors
 from ..records import Via
-from ..text.cleaning import folded
 
 OVERTAKEN = "was being changed by another writer, so this change was not made. Try again."
 

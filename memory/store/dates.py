@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 
-from ..text.periods import LONGEST_MENTION, Period
+from ..understand.dates import LONGEST_MENTION, Period
 from .database import among
 from .table import Table
 

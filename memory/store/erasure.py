@@ -3,7 +3,7 @@
 import secrets
 from dataclasses import dataclass, field
 
-from ..text.speech import is_small_talk
+from ..understand.speech import is_small_talk
 from .database import Connection, Database, Owner, among
 from .keywords import KeywordTable
 from .standing import REVOCATION, RULE_KIND

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from ..text.cleaning import clean, storable
+from ..base.text import clean, storable
 from .database import marks
 from .table import Table
 

@@ -1,6 +1,6 @@
 """The chat's input history. It is a table, not a side file, so that forgetting can reach it."""
 
-from ..text.cleaning import storable
+from ..base.text import storable
 from .table import Table
 
 

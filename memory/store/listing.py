@@ -6,7 +6,7 @@ from datetime import date
 from typing import Any, Literal
 
 from ..records import Record
-from ..text.words import terms
+from ..understand.words import terms
 from .database import among
 from .memories import MemoryTable
 from .table import Table

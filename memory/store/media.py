@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ..media import Media
+from ..base.media import Media
 from ..records import Exchange
 from .database import among
 from .table import Table

@@ -6,10 +6,10 @@ from datetime import datetime
 
 import numpy as np
 
-from ..errors import StoreError
+from ..base.errors import StoreError
 from ..method import Strengths
 from ..records import ASSISTANT, MACHINE_SPEAKERS, USER, Occasion, Record, Via
-from ..text.rules import orders_in
+from ..understand.rules import orders_in
 from .database import Caller, Connection, Database, Owner, among, marks
 from .rows import STRENGTH_COLUMNS, Row, Rows, record_columns, record_of, strengths_of
 from .standing import RULE_KIND, StandingTable

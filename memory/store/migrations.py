@@ -448,7 +448,7 @@ FROM users WHERE users.id = user_id;
 CREATE INDEX memories_repeated ON memories (user_id, scope, at, id) WHERE repeated = 1;
 CREATE INDEX mentions_for_agents ON mentions (user_id, scope, reach, project, memory_id) WHERE reach != 'chats';
 
--- Hashes of each project's paths, its origin and the like. See memory/projects.py.
+-- Hashes of each project's paths, its origin and the like. See memory/base/git.py.
 CREATE TABLE project_aliases (
     id {lasting_identity},
     user_id {integer} NOT NULL REFERENCES users,

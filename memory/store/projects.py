@@ -4,8 +4,8 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from ..errors import StoreError
-from ..projects import Checkout, alias, checkout_of
+from ..base.errors import StoreError
+from ..base.git import Checkout, alias, checkout_of
 from ..records import USER
 from .database import Connection, marks
 from .table import Table

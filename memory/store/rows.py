@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..base.git import name_from
 from ..method import Floats, Ints, Strengths
-from ..projects import name_from
 from ..records import Record
-from ..text.speech import last_question
+from ..understand.speech import last_question
 from .database import Dialect, Owner
 
 STRENGTH_COLUMNS = "weight, gamma, turn, activations, long_term, born"

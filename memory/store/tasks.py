@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..text.cleaning import clean
-from ..text.masking import mask_field
+from ..base.secrets import mask_field
+from ..base.text import clean
 from .table import Table
 
 

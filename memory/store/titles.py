@@ -7,10 +7,10 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
+from ..base.text import clean, folded, shorten
 from ..records import ASSISTANT, BLANK, DOCUMENT, TOOL
-from ..text.boilerplate import without_boilerplate
-from ..text.cleaning import clean, folded, shorten
-from ..text.speech import is_small_talk
+from ..understand.boilerplate import without_boilerplate
+from ..understand.speech import is_small_talk
 from .database import scan
 from .table import Table
 from .transcript import TURNS, SessionSummary, TranscriptTable

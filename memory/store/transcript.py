@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby
 
-from ..projects import name_from
+from ..base.git import name_from
+from ..base.text import storable
 from ..records import Exchange, Status, Turn, Via
-from ..text.cleaning import storable
 from .database import Connection, among, marks
 from .table import Table
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..method import Vectors
 from ..records import ASSISTANT, QUOTED_SPEAKERS, Occasion, Via
-from ..text.periods import Period
-from ..text.words import content_words, terms
+from ..understand.dates import Period
+from ..understand.words import content_words, terms
 from .database import Connection, Database, Owner, VectorIndex, among
 from .dates import Dates
 from .keywords import KeywordTable

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from ..store import Store
 from ..store.agent_turns import StoredTurn
-from ..text.coding_agents import agent_session
+from ..understand.coding_agents import agent_session
 from .agent_logs import AgentLog, Said
 
 _LATEST_HOOK = timedelta(minutes=15)

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import cast
 
 from ..records import USER
-from ..text.coding_agents import replied_words, typed_words
+from ..understand.coding_agents import replied_words, typed_words
 from .chats import Fields
 from .reading import Reading
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ..base.git import checkout_of
+from ..base.secrets import mask, secrets_in, without_echoes
+from ..base.text import storable
 from ..core import Core
-from ..projects import checkout_of
 from ..records import USER, Turn, Via
 from ..store.agent_turns import StoredTurn
-from ..text.cleaning import storable
-from ..text.coding_agents import agent_session
-from ..text.masking import mask, secrets_in, without_echoes
+from ..understand.coding_agents import agent_session
 from ..write.history import HistoryWriter
 from .agent_copies import stored_copies
 from .agent_logs import AgentLog, Said

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from ..errors import InputError
+from ..base.errors import InputError
 from .source import LARGEST_FILE, Source
 
 UNREADABLE_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Self, cast
 
+from ..base.text import folded, shorten
+from ..base.timestamps import parse_timestamp
 from ..records import Turn
-from ..text.cleaning import folded, shorten
-from ..text.timestamps import parse_timestamp
 
 _ROLES: dict[str, str] = {
     **dict.fromkeys(("user", "human"), "user"),

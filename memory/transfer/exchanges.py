@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from ..base.text import passages, storable
 from ..core import Core
 from ..records import TOOL, Via
-from ..text.cleaning import storable
-from ..text.coding_agents import HOOKED_CLIENTS, agent_session
-from ..text.passages import passages
-from ..text.speech import is_small_talk
+from ..understand.coding_agents import HOOKED_CLIENTS, agent_session
+from ..understand.speech import is_small_talk
 from .own_format import ExchangeLine, TurnLine
 from .report import ALREADY_THERE, FORGOTTEN, Report
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import InputError
-from ..text.decoding import decoded
+from ..base.errors import InputError
+from ..base.text import decoded
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from ..base.errors import StoreError
 from ..core import Core
-from ..errors import StoreError
+from ..profile.noticing import catch_up
 from ..recall import rules
 from ..write.history import HistoryWriter
-from ..write.noticing import catch_up
 from . import chats, formats
 from .archives import UNREADABLE_ZIP
 from .chats import Broken

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, cast
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from ..base.text import MAX_CHARACTERS, storable
+from ..base.timestamps import parse_timestamp
 from ..records import Reach, Status, Via
 from ..settings import Share
-from ..text.cleaning import MAX_CHARACTERS, storable
-from ..text.timestamps import parse_timestamp
 
 PLAIN, FULL = 1, 2
 """Versions. A plain export keeps the first, so that every release can read it."""

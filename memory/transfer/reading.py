@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 
+from ..base.errors import CamerError
+from ..base.text import MAX_CHARACTERS
 from ..core import Core
-from ..errors import CamerError
-from ..text.cleaning import MAX_CHARACTERS
 from ..write.history import HistoryWriter
 from .chats import Broken, Entry, Fields, Once, Skipped
 from .folder_settings import FolderSettings

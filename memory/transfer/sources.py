@@ -9,9 +9,9 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from ..errors import InputError
+from ..base.errors import InputError
+from ..base.media import is_pdf
 from ..store.sqlite import llm_logs
-from ..text.pdfs import is_pdf
 from . import archives
 from .agent_folders import is_agents_folder, is_transcript, transcripts_in
 from .compression import is_compressed, opened

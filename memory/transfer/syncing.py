@@ -6,14 +6,13 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from pathlib import Path
 
+from ..base.secrets import MASK, has_secret, mask
+from ..base.text import clean, passages, storable
+from ..forget.notes import ForgottenParts
 from ..records import DOCUMENT, Record, Turn
 from ..store import Store
 from ..store.notes import Passage
-from ..text.cleaning import clean, storable
-from ..text.masking import MASK, has_secret, mask
-from ..text.passages import passages
-from ..text.words import terms
-from ..upkeep.forgotten_notes import ForgottenParts
+from ..understand.words import terms
 from ..write.intake import fingerprint
 from .reading import Reading
 from .report import ALREADY_THERE, FORGOTTEN

@@ -5,11 +5,11 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
+from ..base.errors import StoreError
 from ..core import Core
-from ..errors import StoreError
-from ..models.embedder import Embedder, OnnxMiniLM
 from ..store import indexes
 from ..transfer import earlier_exports, export, importer, syncing
+from ..understand.embedder import Embedder, OnnxMiniLM
 from . import review, tidying
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
 from ..store.keywords import Dynamic, KeywordTable
-from ..text.words import words
+from ..understand.words import words
 
 CORE_WEIGHT = 2.0
 

@@ -11,7 +11,7 @@ import numpy as np
 from ..method import Floats
 from ..records import ASSISTANT, QUOTED_SPEAKERS
 from ..store.rows import Row, Rows, Words
-from ..text import speech
+from ..understand import speech
 
 HIGH, _PERSONAL, MIDDLE, _PLAIN, _LOW = 0.9, 0.6, 0.5, 0.3, 0.1
 

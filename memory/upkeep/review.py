@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from ..base.text import shorten, storable
 from ..core import Core
 from ..recall.retrieval import Retriever
 from ..records import MACHINE_SPEAKERS, Record
 from ..settings import Share
-from ..text.cleaning import shorten, storable
-from ..text.speech import statements
-from ..text.words import words
+from ..understand.speech import statements
+from ..understand.words import words
 from ..write.supersession import supersede
 from .summaries import LONG_FROM, SUMMARY_CHARACTERS
 

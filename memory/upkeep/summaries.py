@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from ..text.cleaning import shorten
-from ..text.words import words
+from ..base.text import shorten
+from ..understand.words import words
 
 LONG_FROM, SUMMARY_CHARACTERS = 300, 200
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from .. import method
+from ..base.errors import CamerError
 from ..core import Core
-from ..errors import CamerError
+from ..profile.profile import Standing
 from ..recall.links import linked
 from ..records import USER, Occasion, Record, Turn
-from ..standing import Standing
 from ..upkeep.retention import HIGH
 from ..upkeep.tidying import tidy_if_due
 from . import intake, pins, supersession

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from ..base.secrets import mask, secrets_in, without_echoes
+from ..base.text import clean, passages, storable
 from ..core import Core
 from ..records import ASSISTANT, DOCUMENT, Turn
-from ..text.cleaning import clean, storable
-from ..text.masking import mask, secrets_in, without_echoes
-from ..text.passages import passages
-from ..text.speech import could_be_an_answer, is_small_talk
 from ..transfer.report import ALREADY_THERE, FORGOTTEN, Report
+from ..understand.speech import could_be_an_answer, is_small_talk
 from ..upkeep.tidying import tidy_if_due
 from . import intake
 

@@ -6,22 +6,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from ..base.errors import InputError
+from ..base.secrets import mask
+from ..base.text import admit, passages, storable
+from ..base.timestamps import FIRST_YEAR, LAST_YEAR, in_users_zone
 from ..core import Core
-from ..errors import InputError
 from ..method import Vectors
+from ..profile import noticing
 from ..records import ASSISTANT, QUOTED_SPEAKERS, USER, Turn, Via
 from ..store.standing import Mark
 from ..store.writer import Draft
-from ..text import speech
-from ..text.cleaning import admit, storable
-from ..text.masking import mask
-from ..text.passages import passages
-from ..text.periods import Period, mentions
-from ..text.rules import names_the_project
-from ..text.timestamps import FIRST_YEAR, LAST_YEAR, in_users_zone
-from ..text.words import terms
+from ..understand import speech
+from ..understand.dates import Period, mentions
+from ..understand.rules import names_the_project
+from ..understand.words import terms
 from ..upkeep.retention import base_importance
-from . import noticing
 
 
 @dataclass

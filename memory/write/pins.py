@@ -2,10 +2,10 @@
 
 from collections import Counter
 
+from ..base.errors import CamerError, InputError
+from ..base.tokens import count_tokens
 from ..core import Core
-from ..errors import CamerError, InputError
 from ..records import QUOTED_SPEAKERS, Turn
-from ..text.tokens import count_tokens
 from . import intake
 
 

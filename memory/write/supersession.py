@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import get_args
 
+from ..base.errors import CamerError, InputError
 from ..core import Core
-from ..errors import CamerError, InputError
 from ..records import MACHINE_SPEAKERS, QUOTED_SPEAKERS, USER, Reach, Record, Turn
 from ..upkeep.retention import HIGH
 from . import intake, pins

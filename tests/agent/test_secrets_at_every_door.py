@@ -11,8 +11,9 @@ from mcp import Client
 from provider import call
 from serving import served
 
-from camer.memory import MASK, Memory
-from camer.memory.text import masking
+from camer.memory import Memory
+from camer.memory.base import secrets
+from camer.memory.base.secrets import MASK
 
 VALUE = "Kettle_Drum_58"
 SAID = f"The password for the staging db is {VALUE}"
@@ -193,7 +194,7 @@ def unmasked(camer, monkeypatch):
 
     def run(*arguments):
         with monkeypatch.context() as earlier:
-            earlier.setattr(masking, "said", lambda text, lowered: ())
+            earlier.setattr(secrets, "said", lambda text, lowered: ())
             camer(*arguments)
 
     return run

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 
 from camer.memory import EmbeddingError, InputError, Memory, SettingsError
-from camer.memory.text.cleaning import MAX_CHARACTERS
+from camer.memory.base.text import MAX_CHARACTERS
 
 
 def texts(hits):

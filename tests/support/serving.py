@@ -7,7 +7,7 @@ import anthropic
 import httpx
 import openai
 
-from camer.agent.server.app import listening
+from camer.agent.clients.proxy.app import listening
 from camer.agent.settings.loading import settings_from
 
 MODEL = "openai/gpt-4o-mini"

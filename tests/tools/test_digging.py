@@ -6,7 +6,7 @@ from mcp import Client
 from provider import call
 from serving import served
 
-from camer.agent.server.mcp_server import memory_server
+from camer.agent.clients.mcp import memory_server
 from camer.memory import InputError
 
 DIARY = {

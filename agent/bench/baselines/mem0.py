@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ....memory.extras import require
+from ....memory.base import offline
+from ....memory.base.errors import require
 from ....memory.method import Vectors
-from ....memory.models import offline
 from ....memory.settings import MINILM
 from . import TOP_K, Recalled
 

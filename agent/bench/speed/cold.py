@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 
 from ....memory import CamerError
-from ....memory.models import offline
+from ....memory.base import offline
 from ...models.helper.door import await_helper, stop_helper
 from ..chatter import Chatter
 from ..scratch import scratch_folder

@@ -9,11 +9,11 @@ import numpy as np
 from ....memory import Embedder, Memory
 from ....memory.core import Core
 from ....memory.method import Vectors
-from ....memory.models.embedder import embedder_for
-from ....memory.models.keywords import WordVectors, candidates
 from ....memory.records import Turn
 from ....memory.settings import MemorySettings
-from ....memory.text.words import content_words
+from ....memory.understand.embedder import embedder_for
+from ....memory.understand.keywords import WordVectors, candidates
+from ....memory.understand.words import content_words
 from ....memory.write import intake
 from ..chatter import Chatter
 

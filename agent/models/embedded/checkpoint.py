@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ....memory import keep_offline
+from ....memory.base.offline import keep_offline
 
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
 # Any other value of these asks for arithmetic that llama_graph.py does not write.

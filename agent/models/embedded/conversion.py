@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from ....memory import keep_offline
+from ....memory.base.offline import keep_offline
 from ...errors import ModelError
 from .checkpoint import llama_shape
 

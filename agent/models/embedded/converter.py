@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from ....memory import first_line
+from ....memory.base.errors import first_line
 from .checkpoint import llama_shape
 from .conversion import GRAPH, LAYER_DONE, TOKENIZER, Conversion
 from .llama_graph import write_graph

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ....memory import first_line
+from ....memory.base.errors import first_line
 from ...errors import ModelError
 from .checkpoint import download_description, download_weights, folder_on_disk, llama_shape
 from .conversion import Conversion

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ....memory import keep_offline
+from ....memory.base.offline import keep_offline
 
 
 @cache

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 
-from ....memory import keep_offline
+from ....memory.base.offline import keep_offline
 from .address import Address
 from .confinement import CREDENTIALS, is_our_equal, is_sandboxed
 from .identity import code_version, import_path

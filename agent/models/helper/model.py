@@ -8,7 +8,7 @@ from contextlib import aclosing, closing, suppress
 from pathlib import Path
 from typing import Any
 
-from ....memory import keep_offline
+from ....memory.base.offline import keep_offline
 from ....tools.threads import off_loop
 from ...settings.fields import ModelSettings
 from ..faults import Transient

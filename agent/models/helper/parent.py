@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NoReturn
 
-from ....memory import keep_offline
+from ....memory.base.offline import keep_offline
 from ..model import load_litellm
 from . import child
 from .address import Address

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Response
 
-from ....memory import MASKED, InputError, Plan, Record, has_secret
+from ....memory import InputError, Plan, Record
+from ....memory.base.secrets import MASKED, has_secret
 from ....tools.forget_preview import amount, preview
 from ..chart import chart
 from ..visit import Id, Visit, Visiting

@@ -2,7 +2,8 @@
 
 from fastapi import APIRouter, Response
 
-from ....memory import Recall, count_tokens, tokens_in_prompt
+from ....memory import Recall, tokens_in_prompt
+from ....memory.base.tokens import count_tokens
 from ...prompt.memories import render_hits
 from ..visit import Text, Visiting
 

@@ -25,8 +25,8 @@ from psycopg.sql import quote
 from psycopg.types.numeric import NumericBinaryLoader
 from psycopg_pool import ConnectionPool, PoolTimeout
 
-from ...errors import StoreError, StoreUnavailable, first_line
-from ...locations import without_password
+from ...base.errors import StoreError, StoreUnavailable, first_line
+from ...base.locations import without_password
 from ..database import OVERTAKEN, Connection, Cursor, Owner, VectorIndex
 from .connection import WatchedConnection
 from .schema import DIALECT, EVERYONE, drop_text_statistics, enter_schema, migrate, require_utf8, sampled_columns

@@ -6,7 +6,7 @@ from typing import Any
 import psycopg
 from psycopg.errors import ConnectionTimeout, FeatureNotSupported, ReadOnlySqlTransaction
 
-from ...errors import StoreError, first_line
+from ...base.errors import StoreError, first_line
 from ..database import Dialect
 from ..migrations import MIGRATIONS
 

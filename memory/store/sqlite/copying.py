@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from ...errors import StoreError
+from ...base.errors import StoreError
 from .files import beside, draft_of
 
 _ATTEMPTS = 5

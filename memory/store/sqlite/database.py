@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 from weakref import WeakValueDictionary
 
-from ...errors import CamerError, StoreError
+from ...base.errors import CamerError, StoreError
 from ..database import OVERTAKEN, Connection, Cursor, Dialect, Owner, VectorIndex
 from ..migrations import MIGRATIONS
 from . import copying

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
-from ...text.speech import is_small_talk
+from ...understand.speech import is_small_talk
 from ..database import Database, Owner
 from ..transcript import TURNS
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Generator
 from contextlib import contextmanager, suppress
 
-from ...errors import CamerError, StoreError
+from ...base.errors import CamerError, StoreError
 from ..database import Database
 
 _QUIET_SECONDS = 2.0

@@ -9,7 +9,7 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from ...errors import StoreError
+from ...base.errors import StoreError
 from .database import SqliteDatabase, primary_code
 from .files import appearing, beside, is_read_only, sync
 

@@ -3,9 +3,9 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
+from ...base.text import shorten
 from ...records import ASSISTANT, USER, Turn
 from ...store.sqlite.llm_logs import logged
-from ...text.cleaning import shorten
 from ..chats import session_name
 from ..reading import Reading
 

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from ...errors import InputError
-from ...text.cleaning import clean
-from ...text.decoding import decoded
-from ...text.pdfs import Unreadable, is_pdf, read_pdf
+from ...base.errors import InputError
+from ...base.media import Unreadable, is_pdf, read_pdf
+from ...base.text import clean, decoded
 from .. import syncing
 from ..reading import Reading
 

@@ -6,17 +6,18 @@ from dataclasses import replace
 from itertools import groupby, islice
 from typing import Any
 
+from ...base.errors import CamerError, InputError, StoreError
+from ...base.text import storable
+from ...base.validation import validate
 from ...core import Core
-from ...errors import CamerError, InputError, StoreError
 from ...method import Vectors
+from ...profile import noticing
 from ...records import USER, Turn, Via
 from ...store.keywords import Dynamic
 from ...store.standing import Mark
 from ...store.writer import Draft, new_uid
-from ...text.cleaning import storable
-from ...text.periods import Period
-from ...validation import validate
-from ...write import intake, noticing, pins
+from ...understand.dates import Period
+from ...write import intake, pins
 from ..exchanges import ExchangeLoader
 from ..json_stream import Item
 from ..own_format import FULL, ExchangeLine, ForgottenLine, Header, KeywordLine, MemoryLine, lowered

@@ -14,10 +14,9 @@ from camer.agent.bench.savings import chat_savings
 from camer.agent.bench.scratch import scratch_memory
 from camer.agent.bench.simulation import Simulation, likeness
 from camer.agent.bench.topics import load_topics
-from camer.memory import Memory
-from camer.memory.models import learned_decay
-from camer.memory.models.embedder import embedder_for
+from camer.memory import Memory, learned_decay
 from camer.memory.settings import MemorySettings, from_preset
+from camer.memory.understand.embedder import embedder_for
 
 MODEL = ("-m", "openai/gpt-4o-mini")
 

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, strategies as st
 from processes import CAMER, PATIENCE, Terminal
 
-from camer.agent.connect.clients import client_named
-from camer.agent.connect.json_document import JsonDocument
+from camer.agent.clients.connect.clients import client_named
+from camer.agent.clients.connect.json_document import JsonDocument
 
 CLIENTS = ["claude-code", "codex", "gemini", "claude-desktop", "cursor", "vscode"]
 URL = "postgresql://ana:tulip99@127.0.0.1:1/memory"

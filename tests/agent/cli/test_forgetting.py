@@ -8,8 +8,8 @@ from provider import call
 
 from camer.agent.bench.filler import filler
 from camer.memory import Memory, kept_copies
+from camer.memory.base.secrets import MASK
 from camer.memory.store import Store
-from camer.memory.text.masking import MASK
 
 KEY = "sk-" + "q7Zr2LxW9vKd4TnB8mYc3HpJ6sFa1GeU"
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from camer.memory.store import Store
-from camer.memory.text.pieces import pieces, without, words_of
+from camer.memory.understand.needle import pieces, without, words_of
 
 MONDAY, FRIDAY = "The bins go out on Monday.", "The bins go out on Friday."
 

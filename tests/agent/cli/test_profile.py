@@ -10,7 +10,7 @@ from mcp import Client
 from provider import call
 from serving import MODEL, served
 
-from camer.agent.server.mcp_server import memory_server
+from camer.agent.clients.mcp import memory_server
 from camer.memory import Memory
 
 RULE, OTHER, FACT = "Always give times in UTC.", "Never use tables.", "I work as a surveyor."

@@ -8,7 +8,7 @@ from provider import call
 
 from camer.agent import Agent
 from camer.agent.workplace import MOST_NOTES
-from camer.memory.projects import checkout_of, name_from
+from camer.memory.base.git import checkout_of, name_from
 
 
 def test_worktrees_and_subfolders_share_their_repositorys_project():

@@ -8,8 +8,8 @@ import pytest
 
 from camer.agent.bench.filler import filler
 from camer.memory import EmbeddingError, Memory, StoreError
-from camer.memory.models.embedder import OnnxMiniLM
 from camer.memory.store.sqlite import database as sqlite
+from camer.memory.understand.embedder import OnnxMiniLM
 
 
 def node(parent, role, *parts, at=None, **more):

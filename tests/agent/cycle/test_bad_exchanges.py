@@ -10,7 +10,7 @@ from camer.memory.store import Store
 
 
 def test_an_attachment_that_masking_makes_too_long_is_still_remembered(provider, camer, monkeypatch):
-    monkeypatch.setattr("camer.memory.text.cleaning.MAX_CHARACTERS", 1_000)
+    monkeypatch.setattr("camer.memory.base.text.MAX_CHARACTERS", 1_000)
     Path("env.txt").write_text("".join(f"DB{n}_PASSWORD=x9!k{n}Tq\n" for n in range(35)) + "The boiler is in the loft.")
     camer("ask", "Read this.", "-f", "env.txt")
     camer("ask", "Where is the boiler?")

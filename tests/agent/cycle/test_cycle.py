@@ -10,8 +10,8 @@ from camer.agent import Agent, LimitReached
 from camer.agent.events import Done, Recalled, Spent, Text, ToolCalled, ToolReturned
 from camer.agent.prompt.schemas import schema_tokens
 from camer.memory import Memory
+from camer.memory.base.tokens import count_tokens
 from camer.memory.store import Store
-from camer.memory.text.tokens import count_tokens
 
 
 def test_a_fact_is_recalled_in_a_later_session_as_quoted_data(provider, camer):

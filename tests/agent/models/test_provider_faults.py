@@ -3,7 +3,7 @@ import socket
 import pytest
 from provider import Fail, Say
 
-from camer.memory.text.cleaning import MAX_CHARACTERS
+from camer.memory.base.text import MAX_CHARACTERS
 
 MESSAGE = "My dog is called Biscuit."
 HALF = "The capital of Australia is Syd"

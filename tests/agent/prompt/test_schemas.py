@@ -3,7 +3,7 @@ from hypothesis import given, strategies as st
 
 from camer.agent.models.model import load_litellm
 from camer.agent.prompt.schemas import schema_tokens
-from camer.memory import count_tokens
+from camer.memory.base.tokens import count_tokens
 
 KEYWORDS = "function name description parameters properties required type enum items anyOf $ref $defs".split()  # noqa: SIM905
 JSON = st.recursive(

@@ -8,7 +8,8 @@ from camer.agent import Agent, ModelError
 from camer.agent.bench.filler import filler
 from camer.agent.prompt.past import Past
 from camer.agent.prompt.window import folding
-from camer.memory import MASK, Memory
+from camer.memory import Memory
+from camer.memory.base.secrets import MASK
 
 PROGRAM = "\n".join(
     f"def restock_shelf_{n}(inventory):\n    return inventory.count({n}) + {n * 7}\n" for n in range(43)

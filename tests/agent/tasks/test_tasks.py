@@ -8,7 +8,7 @@ from provider import Say, call
 from camer.agent import Agent, GaveUp
 from camer.agent.bench.filler import filler
 from camer.memory import Memory
-from camer.memory.text.tokens import count_tokens
+from camer.memory.base.tokens import count_tokens
 
 
 def test_subtasks_are_worked_through_and_remembered(camer, provider, store):

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from browsing import converse, signed_in
 
-from camer.memory import Account, Rates, Usage, Via, checkout_of
+from camer.memory import Account, Rates, Usage, Via
+from camer.memory.base.git import checkout_of
 
 
 def seen(page):

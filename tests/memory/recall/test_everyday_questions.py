@@ -5,7 +5,8 @@ import pytest
 
 from camer.agent.bench.filler import filler
 from camer.agent.prompt.memories import render_hits
-from camer.memory import Memory, count_tokens
+from camer.memory import Memory
+from camer.memory.base.tokens import count_tokens
 
 NOW = datetime(2025, 5, 20, 12).astimezone()
 FILMS = ["Stalker", "Amélie", "Paddington", "Whiplash", "Fargo"]

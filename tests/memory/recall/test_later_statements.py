@@ -1,7 +1,7 @@
 import pytest
 
 from camer.agent.bench.filler import filler
-from camer.memory.text.values import give_rival_values
+from camer.memory.understand.values import give_rival_values
 
 OLD, NEW = "My allotment rent is 40 pounds a year.", "The council bills me 65 for the vegetable plot."
 

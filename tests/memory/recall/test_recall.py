@@ -5,8 +5,8 @@ import pytest
 from camer.agent.bench.embedding_cache import CachedEmbedder
 from camer.agent.bench.filler import filler
 from camer.memory import CamerError, InputError, Memory
-from camer.memory.models.embedder import OnnxMiniLM
-from camer.memory.text.tokens import count_tokens
+from camer.memory.base.tokens import count_tokens
+from camer.memory.understand.embedder import OnnxMiniLM
 
 START = datetime(2025, 1, 6, 9, tzinfo=UTC)
 EMBEDDER = CachedEmbedder(OnnxMiniLM())

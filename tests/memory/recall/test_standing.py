@@ -1,6 +1,7 @@
 import pytest
 
-from camer.memory import RULE, Memory, count_tokens
+from camer.memory import RULE, Memory
+from camer.memory.base.tokens import count_tokens
 
 pytestmark = pytest.mark.contract
 

@@ -1,6 +1,7 @@
 import pytest
 
-from camer.memory import CamerError, Memory, count_tokens
+from camer.memory import CamerError, Memory
+from camer.memory.base.tokens import count_tokens
 
 RULE = "Answer in British English, and keep every sentence short. " * 8
 

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from camer.memory import Filters, Memory, Via, checkout_of
+from camer.memory import Filters, Memory, Via
+from camer.memory.base.git import checkout_of
 
 
 def said(memory, day, speaker="user", text=None):

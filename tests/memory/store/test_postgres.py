@@ -10,7 +10,8 @@ from postgres import PASSWORD, programs
 from processes import ROOT
 
 from camer.agent.bench.filler import filler
-from camer.memory import Memory, StoreError, StoreUnavailable
+from camer.memory import Memory, StoreError
+from camer.memory.base.errors import StoreUnavailable
 from camer.memory.store.migrations import MIGRATIONS
 from camer.memory.store.postgres import connection
 

@@ -1,0 +1,80 @@
+"""What all requests share: the store, the models and the budget."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Annotated
+
+from fastapi import Depends, Header, Request
+
+from ....memory import Memory, Via
+from ...models.budget import Budget
+from ...models.embedded.model import model_for
+from ...models.messages import Message
+from ...models.model import Model
+from ...settings.fields import EMBEDDED, Settings
+from ...settings.loading import is_other_provider
+from ..coding_clients import via_http
+from ..conversation import ExternalConversations
+from .errors import Refusal
+
+# Each holds a user's registry and, with SQLite, their vectors.
+_USERS_KEPT_WARM = 256
+
+Label = Annotated[str | None, Header(max_length=200)]
+
+
+class Service:
+    def __init__(self, settings: Settings, memory: Memory) -> None:
+        self.settings = settings
+        self.memory = memory
+        self.budget = Budget(settings.max_cost, settings.monthly_budget)
+        self.conversations = lru_cache(_USERS_KEPT_WARM)(self._conversations)
+        names = [*filter(None, [settings.model]), *settings.serve_models] or [EMBEDDED]
+        self.models = {name: self._model(name) for name in names}
+        memory.maintenance.embedder.embed(["ready"])
+
+    def model_called(self, name: str) -> Model:
+        """With or without its provider's prefix."""
+        unprefixed = {full.partition("/")[2] or full: model for full, model in reversed(self.models.items())}
+        if (model := (unprefixed | self.models).get(name)) is None:
+            raise Refusal(404, f"This server offers only: {', '.join(self.models)}.", "model_not_found")
+        return model
+
+    def _conversations(self, user: str, scope: str | None, via: Via) -> ExternalConversations:
+        memory = self.settings.for_client(self.memory.view(scope, user), via)
+        return ExternalConversations(memory, self.settings, "proxy")
+
+    def _model(self, name: str) -> Model:
+        address = None if is_other_provider(self.settings.model or "", name) else self.settings.api_base
+        model = model_for(self.settings.model_copy(update={"model": name, "api_base": address}), for_proxy=True)
+        model.load()
+        model.load_weights()
+        return model
+
+
+async def _service(request: Request) -> Service:
+    return request.app.state.service
+
+
+CallerOf = Callable[[Sequence[Message]], ExternalConversations]
+"""Gives the caller of a request with these messages, since its system prompt may show it to be a coding agent."""
+
+
+async def _caller_of(request: Request, x_camer_scope: Label = None) -> CallerOf:
+    """The user comes from the token alone."""
+    service: Service = request.app.state.service
+    user, scope = request.scope["user"], x_camer_scope or service.settings.scope
+    return lambda messages: service.conversations(
+        user, scope, via_http("proxy" if messages else "http", request.headers, messages)
+    )
+
+
+Callers = Annotated[CallerOf, Depends(_caller_of)]
+
+
+def _caller(caller_of: Callers) -> ExternalConversations:
+    return caller_of(())
+
+
+Shared = Annotated[Service, Depends(_service)]
+Caller = Annotated[ExternalConversations, Depends(_caller)]

@@ -1,1 +1,0 @@
-"""Conversations that another program holds. The proxy and the adapters enter here."""

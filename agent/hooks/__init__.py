@@ -1,1 +1,0 @@
-"""Coding agents' hooks: each event, translated onto the cycle's two ends."""

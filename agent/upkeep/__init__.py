@@ -1,1 +1,0 @@
-"""Upkeep that takes a chat model."""

@@ -1,0 +1,60 @@
+"""Token counts. One encoding serves all models, so that running totals stay comparable."""
+
+import math
+from collections.abc import Generator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import TYPE_CHECKING
+
+from . import offline
+
+if TYPE_CHECKING:
+    import tiktoken
+
+# The role and the markers that a chat template puts around each message.
+MESSAGE_OVERHEAD = 4
+
+# tiktoken is quadratic in the length of an unbroken run of text, and panics on a very long one.
+_SLICE = 4_000
+_COUNTS_KEPT = 200_000
+
+_BYTES_IN_A_TOKEN = 3.5
+
+_counts: dict[tuple[int, int], int] = {}
+_estimating = ContextVar("estimating", default=False)
+
+
+@contextmanager
+def estimating_tokens() -> Generator[None]:
+    """For a short-lived process that books nothing, since loading the encoding takes half a second."""
+    token = _estimating.set(True)
+    try:
+        yield
+    finally:
+        _estimating.reset(token)
+
+
+@cache
+def _encoding() -> "tiktoken.Encoding":
+    import tiktoken
+
+    offline.keep_offline()
+    return tiktoken.get_encoding("o200k_base")
+
+
+def count_tokens(text: str) -> int:
+    """A conversation is counted again on every turn, so counts are kept: by hash, which holds on to no text."""
+    if _estimating.get():
+        return math.ceil(len(text.encode(errors="replace")) / _BYTES_IN_A_TOKEN)
+    if (count := _counts.get(key := (hash(text), len(text)))) is None:
+        if len(_counts) >= _COUNTS_KEPT:
+            _counts.clear()
+        encode = _encoding().encode_ordinary
+        count = _counts[key] = sum(len(encode(text[start : start + _SLICE])) for start in range(0, len(text), _SLICE))
+    return count
+
+
+def exchange_tokens(message: str, answer: str) -> int:
+    """What resending it would cost."""
+    return 2 * MESSAGE_OVERHEAD + count_tokens(message) + count_tokens(answer)

@@ -1,0 +1,1 @@
+"""Erasing text with every copy of it, and restoring a backup without what was erased."""

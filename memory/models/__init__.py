@@ -1,1 +1,0 @@
-"""The small models that memory runs itself. None of them is a chat model."""

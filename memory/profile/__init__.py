@@ -1,0 +1,1 @@
+"""The user's standing rules, and the lasting facts about them."""

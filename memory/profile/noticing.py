@@ -1,0 +1,92 @@
+"""Notices rules and lasting statements in the user's words, as they are written or in an older store."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import groupby
+
+from ..base.errors import StoreError
+from ..store import Store
+from ..store.standing import REVOCATION, RULE_KIND, Mark, Unread
+from ..understand import facets, rules
+from ..understand.own_words import own_sentences
+from ..upkeep.retention import HIGH
+
+_PAGE = 2_000
+_RELAYED_SESSIONS = ("proxy", "langchain", "llamaindex")
+
+
+def marks_in(text: str, *, gives_rules: bool = True) -> list[Mark]:
+    sentences = list(own_sentences(text))
+    kinds = {each.start: kind for each, kind in rules.find(sentences)}
+    marks: list[Mark] = []
+    for start, stop, plain in sentences:
+        if start in kinds:
+            marks += [Mark(kinds[start], start, stop)] * gives_rules
+        elif facet := facets.facet_of(lasting := facets.without_request(text[start:stop]), plain[: len(lasting)]):
+            marks.append(Mark(facet, start, start + len(lasting)))
+    return marks
+
+
+def by_passage(text: str, passages: Sequence[str], marks: Sequence[Mark]) -> list[list[Mark]]:
+    """Marks are found in the whole text, since a passage does not show that it lies inside a quotation."""
+    found: list[list[Mark]] = []
+    end = 0
+    for passage in passages:
+        start = text.index(passage, end) if marks else 0
+        end = start + len(passage)
+        inside = (mark for mark in marks if start <= mark.start and mark.stop <= end)
+        found.append([mark._replace(start=mark.start - start, stop=mark.stop - start) for mark in inside])
+    return found
+
+
+def catch_up(store: Store) -> None:
+    """Look through what an earlier release stored, once. A store that cannot be written goes without."""
+    table = store.standing
+    with suppress(StoreError):
+        while through := table.unread_through():
+            table.require_writable()  # first, or every recall would read a page in vain
+            after = max(table.start_of_text(through - _PAGE) - 1, 0)
+            found = _old_marks(table.said_by_the_user(after, through))
+            with store.database.write():
+                if table.unread_through() == through:  # or another process got here first
+                    _save(store, found)
+                    table.set_unread_through(after)
+
+
+def notice_imported(store: Store, ids: Sequence[int]) -> None:
+    """For memories from an export that has no marks."""
+    if wanted := set(ids):
+        unread = store.standing.said_by_the_user(min(ids) - 1, max(ids))
+        found = _old_marks(each for each in unread if each.id in wanted)
+        with store.database.write():
+            _save(store, found)
+
+
+def _save(store: Store, found: dict[int, list[Mark]]) -> None:
+    said_again = {memory for memory, *_ in store.standing.of_memories(found)}
+    for memory in sorted(found.keys() - said_again):
+        store.standing.add(memory, found[memory])
+
+
+def _old_marks(memories: Iterable[Unread]) -> dict[int, list[Mark]]:
+    found: dict[int, list[Mark]] = {}
+    for origin, group in groupby(memories, key=lambda each: each.origin):
+        parts = list(group)
+        if parts[0].id != origin:
+            continue  # without its start, there is no telling whose words these are
+        texts = [each.text for each in parts]
+        marks = marks_in(whole := "\n".join(texts))
+        if _is_doubtful(parts[0]):
+            marks = [
+                each._replace(state="unconfirmed") if each.kind in (RULE_KIND, REVOCATION) else each for each in marks
+            ]
+        found |= {each.id: own for each, own in zip(parts, by_passage(whole, texts, marks), strict=True) if own}
+    return found
+
+
+def _is_doubtful(memory: Unread) -> bool:
+    """The first release stored MCP's words just as `memory add`'s, and a coding agent's as any other client's."""
+    on_purpose = not (memory.session or memory.ref) and memory.importance >= HIGH
+    return (
+        on_purpose or memory.session_kind in _RELAYED_SESSIONS or (memory.session or "").startswith(_RELAYED_SESSIONS)
+    )

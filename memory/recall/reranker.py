@@ -1,0 +1,48 @@
+"""An optional third stage: a cross-encoder reads the query beside each of the best memories."""
+
+import threading
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..core import Core
+from ..understand.embedder import load_pretrained
+from .candidates import Pool
+from .evidence import Evidence
+from .query import Query
+
+_RERANKED = 30
+# Its logits span about 20, where the other signals together span about 2.
+_WEIGHT = 0.04
+
+_lock = threading.Lock()
+
+
+def rerank(core: Core, query: Query, pool: Pool, evidence: Evidence) -> Evidence:
+    best = pool.found.ids[np.argsort(-evidence.score, kind="stable")[:_RERANKED]]
+    if not (records := core.store.memories.records(best)):
+        return evidence
+    pairs = [(query.text, f"{record.speaker}: {record.question or ''} {record.text}") for record in records]
+    with _lock:
+        logits = _model(core.settings.reranker).predict(pairs, activation_fn=_unchanged, show_progress_bar=False)
+    signal = np.zeros_like(evidence.score)
+    signal[np.searchsorted(pool.found.ids, [record.id for record in records])] = _WEIGHT * (logits - logits.min())
+    return replace(evidence, signals=evidence.signals | {"reranker": signal}, score=evidence.score + signal)
+
+
+def _unchanged(logits: Any) -> Any:
+    return logits
+
+
+@cache
+def _model(name: str) -> Any:
+    def load(local_files_only: bool) -> Any:
+        from sentence_transformers import CrossEncoder
+        from transformers.utils import logging
+
+        logging.disable_progress_bar()
+        return CrossEncoder(name, local_files_only=local_files_only)
+
+    return load_pretrained(load, f"the reranker {name}", "Check memory.reranker, or unset it.")

@@ -1,1 +1,0 @@
-"""What can be told from text alone: words, dates, kinds of speech, passages and secrets."""

@@ -1,0 +1,266 @@
+"""The days that a text refers to, such as yesterday or last March, and the limits of a search in time.
+
+English only. A general date parser takes a second to load and sees dates in words such as "may" and "second".
+"""
+
+import calendar
+import re
+from collections.abc import Callable, Iterator
+from datetime import date, datetime, time, timedelta
+from typing import NamedTuple
+
+from ..base.errors import InputError
+from ..base.timestamps import FIRST_YEAR, LAST_YEAR, parse_timestamp
+
+# A memory that mentions "last year" is not about each day of it.
+LONGEST_MENTION = 31
+
+Limit = date | str | None
+
+_HAS_A_TIME = re.compile(r"\d:\d\d|\d ?[ap]m\b|\d{9}", re.I)
+_YEAR_AND_MONTH = re.compile(r"(\d{4})-(\d\d?)")
+
+
+class Period(NamedTuple):
+    """Days as ordinals, with both ends included."""
+
+    first: int
+    last: int
+
+    @classmethod
+    def of(cls, start: date, days: int = 1) -> "Period":
+        return cls(start.toordinal(), start.toordinal() + days - 1)
+
+
+class Span(NamedTuple):
+    """A caller's limits on when something was said. A date counts whole, and a time with no zone is local."""
+
+    since: date | None = None
+    until: date | None = None
+
+    def moments(self) -> tuple[datetime | None, datetime | None]:
+        """The first that is inside, and the first that is past it."""
+        return self.since and _moment(self.since, 0), self.until and _moment(self.until, 1)
+
+
+ALWAYS = Span()
+
+
+def _moment(limit: date, days_on: int) -> datetime:
+    return (
+        limit if isinstance(limit, datetime) else datetime.combine(limit + timedelta(days_on), time.min)
+    ).astimezone()
+
+
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_NUMBERS = ("a", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_NEAR_DAYS = {
+    "day before yesterday": -2,
+    "day after tomorrow": 2,
+    "yesterday": -1,
+    "last night": -1,
+    "today": 0,
+    "tonight": 0,
+    "this morning": 0,
+    "this afternoon": 0,
+    "this evening": 0,
+    "tomorrow": 1,
+}
+_SHIFTS = {"last": -1, "past": -1, "previous": -1, "this": 0, "next": 1}
+
+_MONTH = (
+    "(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
+)
+_DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b"
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_SHIFT = f"(?P<shift>{'|'.join(_SHIFTS)})"
+_COUNT = rf"(?P<count>\d{{1,3}}|a couple of|a few|few|{'|'.join(_NUMBERS)})"
+_WEEKDAY = f"(?P<weekday>{'|'.join(_WEEKDAYS)})"
+
+_ALSO_A_VERB = re.compile(r"\b(?:may|march|mar)\b", re.I)
+_LEADS_TO_A_DATE = re.compile(
+    r"(?:\b(?:on|by|until|till|from|since|before|after|due) (?:the )?\d\d? |\d(?:st|nd|rd|th) (?:of )?"
+    r"|\b(?:on|by|until|till|from|since|before|during) )$"
+)
+_LEADS_TO_A_MONTH = re.compile(r"\b(?:in|of|last|next|this|early|mid|late)[ -]$")
+# What cannot be the verb after "may", nor the things counted in "march 20 miles".
+_FOLLOWS_A_DATE = re.compile(
+    r"""(?:\ (?:the\ )?\d\d?)?(?: $ | [^\w\ ] | (?<=\d)(?:st|nd|rd|th) | \ \W | \ (?:19|20)\d\d\b
+    | \ (?:i|we|you|he|she|it|they|my|our|and|or|but|so|at|in|to|for|of|with|about|when|that|this|last|next|until
+        |is|was|were|has|had|did|will|went|works|\w+[^e\W]ed|\w{3,}ing)\b )""",
+    re.VERBOSE,
+)
+
+Found = dict[str, str]
+
+
+def periods(text: str, today: date, years_back: int = 10) -> list[Period]:
+    """A date without a year, such as "in June", stands for that date in each recent year."""
+    found: list[Period] = []
+    text = _ALSO_A_VERB.sub(_unless_a_verb, " ".join(text.split())).lower()
+    for pattern, resolve in _RULES:
+        for match in (matches := list(pattern.finditer(text))):
+            try:
+                parts = {name: value for name, value in match.groupdict().items() if value}
+                found += resolve(parts | {"years_back": str(years_back)}, today)
+            except (ValueError, OverflowError):
+                continue  # such as 31 February
+        if matches:
+            text = pattern.sub("|", text)  # "8 May 2023" is not also "May 2023"
+    return list(dict.fromkeys(found))
+
+
+def _unless_a_verb(word: re.Match[str]) -> str:
+    """A capital inside a sentence tells the month from the verb. With none, the words around it must."""
+    before = word.string[max(0, word.start() - 20) : word.start()].lower()
+    is_month = (
+        (word[0].istitle() and before.rstrip()[-1:].isalnum())
+        or _LEADS_TO_A_DATE.search(before)
+        or (word[0].lower() != "may" and _LEADS_TO_A_MONTH.search(before))
+        or _FOLLOWS_A_DATE.match(word.string[word.end() : word.end() + 40].lower())
+    )
+    return word[0] if is_month else "|"
+
+
+def mentions(text: str, said: date) -> list[Period]:
+    """The days that a memory is about. Of the years that "in June" can stand for, its speaker means a near one."""
+    return [each for each in periods(text, said, years_back=1) if each.last - each.first < LONGEST_MENTION]
+
+
+def _calendar_date(found: Found, today: date) -> Iterator[Period]:
+    month = int(found["month"]) if found["month"].isdigit() else MONTHS.index(found["month"][:3]) + 1
+    if "year" in found:
+        years = [int(found["year"])]
+    elif shift := _SHIFTS.get(found.get("shift", "")):
+        years = [today.year if (month - today.month) * shift > 0 else today.year + shift]
+    elif "shift" in found:
+        years = [today.year]
+    else:
+        years = range(today.year - int(found["years_back"]), today.year + 2)
+    for year in years:
+        length = calendar.monthrange(year, month)[1]
+        if "day" not in found:
+            yield Period.of(date(year, month, 1), length)
+        elif 1 <= int(found["day"]) <= length:
+            yield Period.of(date(year, month, int(found["day"])))
+
+
+def _shifted(unit: str, count: int, today: date) -> Period:
+    """The calendar day, week, weekend, month or year that lies `count` of them from today's."""
+    monday = today - timedelta(today.weekday())
+    if unit == "day":
+        return Period.of(today + timedelta(count))
+    if unit == "week":
+        return Period.of(monday + timedelta(weeks=count), 7)
+    if unit == "weekend":
+        return Period.of(monday + timedelta(5, weeks=count), 2)
+    if unit == "year":
+        return Period.of(date(today.year + count, 1, 1), 365 + calendar.isleap(today.year + count))
+    year, month = divmod(today.year * 12 + today.month - 1 + count, 12)
+    return Period.of(date(year, month + 1, 1), calendar.monthrange(year, month + 1)[1])
+
+
+def _counts(found: Found) -> tuple[int, int]:
+    count = found.get("count", "one")
+    if count in ("a few", "few", "a couple of"):
+        return 2, 4
+    exact = int(count) if count.isdigit() else max(1, _NUMBERS.index(count))
+    return exact, exact
+
+
+def _ago(found: Found, today: date) -> Iterator[Period]:
+    least, most = _counts(found)
+    yield Period(_shifted(found["unit"], -most, today).first, _shifted(found["unit"], -least, today).last)
+
+
+def _up_to_now(found: Found, today: date) -> Iterator[Period]:
+    days = _counts(found)[1] * {"day": 1, "week": 7, "month": 31, "year": 365}[found["unit"]]
+    yield Period(today.toordinal() - days, today.toordinal())
+
+
+def _weekday(found: Found, today: date) -> Iterator[Period]:
+    ahead = (_WEEKDAYS.index(found["weekday"]) - today.weekday()) % 7
+    shift = _SHIFTS.get(found.get("shift", ""), 0)
+    # Without "last" or "next", only the tense would tell which one is meant.
+    for days in {-1: [ahead - 7], 0: [ahead - 7, ahead], 1: [ahead or 7]}[shift]:
+        yield Period.of(today + timedelta(days))
+
+
+def _near_day(found: Found, today: date) -> Iterator[Period]:
+    yield _shifted("day", _NEAR_DAYS[found["near"]], today)
+
+
+def _neighbouring(found: Found, today: date) -> Iterator[Period]:
+    yield _shifted(found["unit"], _SHIFTS[found["shift"]], today)
+
+
+def _year(found: Found, today: date) -> Iterator[Period]:
+    yield _shifted("year", int(found["year"]) - today.year, today)
+
+
+_RULES: list[tuple[re.Pattern[str], Callable[[Found, date], Iterator[Period]]]] = [
+    (re.compile(rf"\b(?:{pattern})(?!\w)"), resolve)
+    for pattern, resolve in (
+        (rf"{_YEAR}[-/](?P<month>[01]?\d)[-/]{_DAY}", _calendar_date),
+        (rf"{_DAY} (?:of )?{_MONTH}(?:,? {_YEAR})?", _calendar_date),
+        (rf"{_MONTH} (?:the )?{_DAY}(?:, ?| ){_YEAR}", _calendar_date),
+        (rf"{_MONTH},? (?:of )?{_YEAR}", _calendar_date),
+        (rf"{_MONTH} (?:the )?{_DAY}", _calendar_date),
+        (rf"(?!this may)(?:{_SHIFT}|in|during|since|of|early|mid|late)[ -]{_MONTH}", _calendar_date),
+        (f"(?P<near>{'|'.join(_NEAR_DAYS)})", _near_day),
+        (f"{_COUNT} (?P<unit>day|weekend|week|month|year)s? (?:ago|back)", _ago),
+        (f"(?:last|past) {_COUNT} (?P<unit>day|week|month|year)s", _up_to_now),
+        ("the past (?P<unit>day|week|month|year)", _up_to_now),
+        (f"(?<!the ){_SHIFT} (?P<unit>weekend|week|month|year)", _neighbouring),
+        (f"(?:{_SHIFT}|on) {_WEEKDAY}", _weekday),
+        (f"(?:in|during|of) {_YEAR}", _year),
+    )
+]
+
+
+def span_of(since: Limit, until: Limit, now: datetime | None = None) -> Span:
+    """A period counts whole: since its first day, and until its last. Empty text is no limit."""
+    now = now or datetime.now().astimezone()
+    first = _limit("since", since, now, None)
+    span = Span(first, _limit("until", until, now, first))
+    start, end = span.moments()
+    if start and end and start >= end:
+        raise InputError(f"'since' ({span.since}) is not before 'until' ({span.until}). Swap them.")
+    return span
+
+
+def _limit(name: str, value: object, now: datetime, after: date | None) -> date | None:
+    if isinstance(value, str):
+        try:
+            value = _read(value.strip(), now, after, is_end=name == "until") if value.strip() else None
+        except ValueError as error:
+            raise InputError(f"'{name}': {error}. Words such as yesterday, last week or March work too.") from None
+    if value is None:
+        return None
+    if not isinstance(value, date):
+        raise InputError(f"'{name}' should be a date, a datetime or text, not {type(value).__name__}.")
+    if not FIRST_YEAR <= value.year <= LAST_YEAR:
+        raise InputError(f"'{name}' should be between the years {FIRST_YEAR} and {LAST_YEAR}, not {value.year}.")
+    return value
+
+
+def _read(text: str, now: datetime, after: date | None, *, is_end: bool) -> date:
+    if text.lower() == "now":
+        return now
+    if _HAS_A_TIME.search(text):
+        return parse_timestamp(text)
+    if not (named := _periods(text, now.date())):
+        return parse_timestamp(text).date()
+    # "March" is the latest that has begun, unless that would end the span before it starts.
+    possible = [each for each in named if not after or each.last >= after.toordinal()] or named
+    period = max((each for each in possible if each.first <= now.toordinal()), default=min(possible))
+    return date.fromordinal(max(1, period.last if is_end else period.first))
+
+
+def _periods(text: str, today: date) -> list[Period]:
+    if (month := _YEAR_AND_MONTH.fullmatch(text)) and 1 <= int(month[2]) <= 12:
+        text = f"{MONTHS[int(month[2]) - 1]} {month[1]}"
+    # Alone, "March", "Monday" and "2024" can only be dates.
+    return periods(f"in {text}, on {text}" if text.isalnum() else text, today)
