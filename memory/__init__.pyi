@@ -30,9 +30,9 @@ from .records import (
     Via as Via,
 )
 from .settings import PRESETS as PRESETS, MemorySettings as MemorySettings
-from .store.in_view import Seen as Seen
 from .store.ledger import Ledger as Ledger
 from .store.listing import Filters as Filters
+from .store.sent_to_clients import Seen as Seen
 from .store.sqlite.files import is_part_of as is_part_of, kept_copies as kept_copies
 from .store.tasks import SavedTask as SavedTask
 from .store.titles import TitledSession as TitledSession

@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from ..records import DOCUMENT
 from ..store import Store
-from ..store.forgotten import Said
+from ..store.erasure import Said
 from ..understand.needle import Needle, Piece, ends, pieces, without, words_of
 
 # Roles for the hashes. No speaker has one of them, as a name never holds a NUL.

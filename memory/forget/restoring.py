@@ -8,8 +8,7 @@ from pathlib import Path
 from ..base.errors import InputError, StoreError
 from ..store import Store
 from ..store.sqlite.database import SqliteDatabase
-from ..store.sqlite.forgotten import Forgotten
-from ..store.sqlite.replacement import vacated
+from ..store.sqlite.restore import Forgotten, vacated
 from .forgetting import erase
 
 

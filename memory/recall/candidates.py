@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core import Core
 from ..method import Flags, Floats, Ints, Vectors
-from ..store.lexicon import Totals
+from ..store.indexes import Totals
 from ..store.rows import Rows
 from ..understand.intent import Intent
 from .noise import notice_pattern

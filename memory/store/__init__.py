@@ -12,30 +12,22 @@ from ..base.errors import InputError, StoreError, require
 from ..base.locations import is_url, url_fault
 from ..base.text import clean
 from ..method import Ints, Vectors
-from .additions import AdditionTable
-from .agent_turns import AgentTurns
 from .copies import Copies
 from .database import Caller, Database, Owner, first_salt
-from .dates import Dates
-from .erasure import Erasure
-from .forgotten import Forgotten
-from .in_view import InView
-from .inputs import Inputs
+from .erasure import Erasure, Forgotten
+from .indexes import Dates, Lexicon
 from .keywords import KeywordTable
 from .ledger import Ledger
-from .lexicon import Lexicon
 from .listing import Listing
-from .media import MediaTable
-from .memories import MemoryTable, require_embedder
-from .moving import Moving
-from .notes import Notes
+from .memories import MemoryTable, Revisions, require_embedder
 from .projects import Projects
-from .revisions import Revisions
+from .sent_to_clients import AdditionTable, InView
 from .sqlite.database import SqliteDatabase
 from .standing import StandingTable
 from .tasks import Tasks, Variables
 from .titles import Titles
-from .transcript import TranscriptTable
+from .transcript import Inputs, MediaTable, TranscriptTable
+from .transfer import AgentTurns, Moving, Notes
 from .writer import Writer
 
 

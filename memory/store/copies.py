@@ -9,9 +9,8 @@ from typing import Any
 from ..base.text import folded
 from ..records import BLANK, DOCUMENT, MACHINE_SPEAKERS, TOOL, USER
 from ..understand.needle import Needle
-from .database import among, scan
+from .database import Table, among, scan
 from .erasure import LABELS, Selection
-from .table import Table
 from .transcript import TURNS
 
 _JSON_STRING = re.compile(r'("path":\s*)?"((?:[^"\\]|\\.)*)"(:?)')

@@ -1,13 +1,28 @@
-"""Checks and rebuilds what is derived from the memories' text, for every user of a store."""
+"""The indexes of the memories by word and by day, and how all indexes are checked and rebuilt.
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+These are plain tables. FTS5 would count every user's rows in its scores, and PostgreSQL has no BM25.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import NamedTuple
 
 import numpy as np
 
-from ..method import Vectors
-from .database import Database, Owner, scan
-from .lexicon import Entry, Lexicon
+from ..method import Floats, Vectors
+from ..understand.dates import LONGEST_MENTION, Period
+from .database import Connection, Database, Owner, Table, among, marks, scan
+from .memories import MemoryTable
+
+# However long the history, a query reads at most this many postings: those of its rarest terms.
+_MOST_POSTINGS = 4_000
+# As one string, since fetching a row for each takes several times as long.
+_POSTINGS = """SELECT {string_aggregate}(CAST(memory_id AS TEXT), ' ')
+    FROM (SELECT memory_id FROM postings WHERE term_id = $1 ORDER BY memory_id DESC LIMIT $2) AS latest"""
+
+_MOST_IN_A_PERIOD = 3_000
 
 _CHECKS = {
     "memories have no vector": "SELECT count(*) FROM memories LEFT JOIN vectors ON memory_id = id WHERE vector IS NULL",
@@ -24,6 +39,152 @@ _CHECKS = {
         SELECT count(*) FROM (SELECT id FROM memories WHERE terms != '' EXCEPT SELECT memory_id FROM postings) AS t""",
 }
 _UNSTAGED = "FROM memories WHERE NOT EXISTS (SELECT 1 FROM staged_vectors WHERE memory_id = id AND model = $1)"
+
+
+class Entry(NamedTuple):
+    memory: int
+    scope: str
+    speaker: str
+    terms: Sequence[str]
+    vector: Vectors
+
+
+@dataclass(frozen=True)
+class Totals:
+    memories: int
+    terms: int
+    speakers: frozenset[str]
+    vector_sum: Floats
+
+
+class Lexicon(Table):
+    def add(self, entries: Sequence[Entry]) -> None:
+        with self._database.write() as db:
+            db.executemany("INSERT INTO postings (term_id, memory_id) VALUES ($1, $2)", self._count(db, entries, 1))
+
+    def remove(self, entries: Sequence[Entry]) -> None:
+        with self._database.write() as db:
+            postings = self._count(db, entries, -1)
+            db.executemany("DELETE FROM postings WHERE term_id = $1 AND memory_id = $2", postings)
+            db.executemany("DELETE FROM terms WHERE id = $1 AND memories = 0", {(term,) for term, _ in postings})
+            db.execute("DELETE FROM tallies WHERE user_id = $1 AND memories = 0", (self._owner.user,))
+
+    def _count(self, db: Connection, entries: Sequence[Entry], sign: int) -> list[tuple[int, int]]:
+        """Count the entries in or out. Returns their postings."""
+        by_speaker: defaultdict[tuple[str, str], list[Entry]] = defaultdict(list)
+        by_term: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+        for entry in entries:
+            by_speaker[entry.scope, entry.speaker].append(entry)
+            for term in set(entry.terms):
+                by_term[entry.scope, term].append(entry.memory)
+        for key, own in by_speaker.items():
+            self._tally(db, (self._owner.user, *key), own, sign)
+        postings: list[tuple[int, int]] = []
+        for key, memories in sorted(by_term.items()):
+            sql = """INSERT INTO terms (user_id, scope, term, memories) VALUES ($1, $2, $3, $4)
+                     ON CONFLICT (user_id, scope, term) DO UPDATE SET memories = terms.memories + excluded.memories
+                     RETURNING id"""
+            [(term,)] = db.execute(sql, (self._owner.user, *key, sign * len(memories))).fetchall()
+            postings += [(term, memory) for memory in memories]
+        return postings
+
+    def _tally(self, db: Connection, key: tuple[int, str, str], entries: Sequence[Entry], sign: int) -> None:
+        sql = """DELETE FROM tallies WHERE user_id = $1 AND scope = $2 AND speaker = $3
+                 RETURNING memories, terms, vector_sum"""
+        before = db.execute(sql, key).fetchall()
+        memories, terms = sign * len(entries), sign * sum(len(entry.terms) for entry in entries)
+        vector_sum = sign * np.sum([entry.vector for entry in entries], axis=0, dtype="<f8")
+        for old_memories, old_terms, old_sum in before:
+            memories, terms = memories + old_memories, terms + old_terms
+            vector_sum += np.frombuffer(old_sum, dtype="<f8")
+        db.execute("INSERT INTO tallies VALUES ($1, $2, $3, $4, $5, $6)", (*key, memories, terms, vector_sum.tobytes()))
+
+    def totals(self) -> Totals | None:
+        """None if there are no memories."""
+        sql = f"SELECT memories, terms, speaker, vector_sum FROM tallies WHERE {self._owner.visible}"
+        if not (rows := self._all(sql, *self._owner.key)):
+            return None
+        memories, terms, speakers, sums = zip(*rows, strict=True)
+        vector_sum = np.sum([np.frombuffer(each, dtype="<f8") for each in sums], axis=0)
+        return Totals(sum(memories), sum(terms), frozenset(speakers), vector_sum)
+
+    def frequencies(self, terms: Sequence[str]) -> Counter[str]:
+        """How many memories hold each term."""
+        counts: Counter[str] = Counter()
+        for _, term, memories in self._known(terms):
+            counts[term] += memories
+        return counts
+
+    def has_any(self, terms: Sequence[str]) -> bool:
+        return bool(self._known(terms))
+
+    def matching(self, weights: Mapping[str, float], limit: int) -> list[int]:
+        """The memories whose terms weigh most. The later of two equals comes first."""
+        found, worth = np.empty(0, np.int64), np.empty(0)
+        sql = self._database.dialect.fill(_POSTINGS)
+        with self._database.read() as db:
+            for term_id, term, _ in sorted(self._known(list(weights)), key=lambda row: (row[2], row[1])):
+                if left := _MOST_POSTINGS - len(found):
+                    holding = np.fromstring(db.execute(sql, (term_id, left)).fetchone()[0], np.int64, sep=" ")
+                    found, worth = np.append(found, holding), np.append(worth, np.full(len(holding), weights[term]))
+        ids, places = np.unique(found, return_inverse=True)
+        best: list[int] = ids[np.lexsort((-ids, -np.bincount(places, worth)))].tolist()
+        if self._owner.caller.code_only:
+            best = list(filter(MemoryTable(self._database, self._owner).seen(best).__contains__, best))
+        return best[:limit]
+
+    def _known(self, terms: Sequence[str]) -> list[tuple[int, str, int]]:
+        if not terms:
+            return []
+        sql = f"SELECT id, term, memories FROM terms WHERE {self._owner.visible} AND term IN ({marks(terms, after=2)})"
+        return self._all(sql, *self._owner.key, *terms)
+
+
+class Dates(Table):
+    def add(self, memory: int, day: Period, mentions: Sequence[Period]) -> None:
+        rows = [(memory, 0, *day, self._owner.user), *((memory, 1, *each, self._owner.user) for each in mentions)]
+        with self._database.write() as db:
+            db.executemany("INSERT INTO dates VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING", rows)
+
+    def within(self, said: Sequence[Period], mentioned: Sequence[Period], ids: Iterable[int] | None = None) -> set[int]:
+        """Memories, of any scope, that were said in one of the first periods or speak of one of the second."""
+        overlaps = [
+            f"""mentioned = {is_mention} AND last_day >= {first}
+                AND first_day BETWEEN {first - is_mention * LONGEST_MENTION} AND {last}"""
+            for is_mention, periods in enumerate((said, mentioned))
+            for first, last in periods
+        ]
+        if not overlaps:
+            return set()
+        if ids is None:
+            user, latest = self._owner.user, f"ORDER BY first_day DESC LIMIT {_MOST_IN_A_PERIOD}"
+            queries = [f"SELECT memory_id FROM dates WHERE user_id = {user} AND {each} {latest}" for each in overlaps]
+        else:
+            queries = [f"SELECT memory_id FROM dates WHERE memory_id IN ({among(ids)}) AND ({' OR '.join(overlaps)})"]
+        with self._database.read() as db:
+            return {memory for sql in queries for (memory,) in db.execute(sql).fetchall()}
+
+    def said_between(self, since: datetime | None, until: datetime | None) -> list[int]:
+        """The visible memories, in the order in which they were said. The time runs up to `until`, without it."""
+        # A memory's day is that of its own zone, which can be a day or two off.
+        first, last = since.toordinal() - 2 if since else 0, until.toordinal() + 2 if until else date.max.toordinal()
+        sql = f"""SELECT memory_id, at FROM mentions WHERE {self._unindexed}{self._owner.visible}
+                  AND {self._owner.hears} AND memory_id IN (
+                      SELECT memory_id FROM dates
+                      WHERE user_id = $1 AND mentioned = 0 AND first_day BETWEEN $3 AND $4)"""
+        said = sorted(
+            (datetime.fromisoformat(at), memory) for memory, at in self._all(sql, *self._owner.key, first, last)
+        )
+        return list(dict.fromkeys(memory for at, memory in said if (since or at) <= at and not (until and at >= until)))
+
+    def latest(self, limit: int) -> list[int]:
+        """The visible memories that were said last, the latest first."""
+        seen = self._owner.sees("dates.memory_id")
+        sql = f"""SELECT id, at FROM memories WHERE {self._unindexed}{self._owner.visible} AND id IN (
+                      SELECT memory_id FROM dates WHERE user_id = $1 AND mentioned = 0 AND {seen}
+                      ORDER BY first_day DESC, last_day DESC, memory_id DESC LIMIT {_MOST_IN_A_PERIOD})"""
+        said = ((datetime.fromisoformat(at), memory) for memory, at in self._all(sql, *self._owner.key))
+        return [memory for _, memory in sorted(said, reverse=True)[:limit]]
 
 
 def index_faults(database: Database) -> list[str]:

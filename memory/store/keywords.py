@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from .table import Table
+from .database import Table
 
 
 class Dynamic(NamedTuple):

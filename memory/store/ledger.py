@@ -1,23 +1,44 @@
 """One row for each call to a provider: what was sent, what the baselines would have sent, and the price."""
 
+import math
 from contextlib import AbstractContextManager
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
 from ..usage import NANO, Account, Grouping, Outcome, Rates, Selected, Spending, Usage
-from . import ledger_totals
-from .ledger_totals import BASELINES, COUNTS, MEASURES
-from .table import Table
-
-_SUMS = ", ".join(f"sum({name})" for name in MEASURES)
+from .database import Connection, Table
 
 # Every provider keeps a prompt for five minutes. One that has just given us a hit may keep it for up to a day.
 _CACHE_SECONDS, _LONGEST_CACHE_SECONDS = 300, 86_400
 # A client's side requests, for a title or tags, come between those of its conversation.
 _CALLS_LOOKED_BACK = 8
+
+COUNTS = [field.name for field in fields(Usage) if field.name.endswith("_tokens")]
+
+# In the order of `Spending`.
+BASELINES = ("full_cost", "cached_cost", "windowed_cost", "session_cost", "session_cached_cost")
+
+# A column of the totals, and what one call adds to it.
+MEASURES = {
+    "calls": "1",
+    "priced": "CASE WHEN cost_nanodollars IS NULL THEN 0 ELSE 1 END",
+    "estimated": "estimated",
+    "cost_nanodollars": "cost_nanodollars",
+    **{name: name for name in COUNTS},
+    # In millionths of a dollar: the replies, and then what each baseline pays on top. No baseline does upkeep.
+    "replies_cost": "CASE upkeep_tokens WHEN 0 THEN completion_tokens * output_price END",
+    **{name: name for name in BASELINES},
+}
+_SUMS = ", ".join(f"sum({name})" for name in MEASURES)
+_OF_A_CALL = ", ".join(f"coalesce({value}, 0) AS {name}" for name, value in MEASURES.items())
+
+# The seconds that a total spans, and the labels that it keeps apart. Hours are short enough to add up to a
+# local day. Sessions are too many to keep by the hour.
+_SPANS = {3_600: ("scope", "model", "script"), 86_400: ("scope", "session", "task")}
+_END_OF_TIME = 1e12
 
 
 class Ledger(Table):
@@ -59,7 +80,7 @@ class Ledger(Table):
                 **{name: getattr(usage, name) for name in COUNTS},
                 **(self._prices(account, model, usage, rates, at) if rates else {}),
             )
-            ledger_totals.add(db, call, at)
+            _add_to_totals(db, call, at)
 
     def has_call(self, session: str, model: str, at: float) -> bool:
         sql = "SELECT 1 FROM ledger WHERE user_id = $1 AND session = $2 AND at = $3 AND model = $4"
@@ -69,7 +90,7 @@ class Ledger(Table):
         return self.total(Selected(since=start)).usage.priced_usd
 
     def total(self, selected: Selected) -> Spending:
-        calls, values = ledger_totals.calls(self._owner.user, selected, None)
+        calls, values = _calls_query(self._owner.user, selected, None)
         sums = self._one(f"SELECT {_SUMS} FROM ({calls}) AS calls", *values)
         return _spending("", *sums) if sums[0] else Spending()
 
@@ -77,7 +98,7 @@ class Ledger(Table):
         """Days come in order, and all of them. Otherwise it is the `limit` that cost most, dearest first."""
         if by == "day":
             return self._days(selected)
-        calls, values = ledger_totals.calls(self._owner.user, selected, by)
+        calls, values = _calls_query(self._owner.user, selected, by)
         sql = f"""SELECT label, {_SUMS} FROM ({calls}) AS calls GROUP BY label
                   ORDER BY sum(cost_nanodollars) DESC, sum(prompt_tokens) DESC, label
                   {f"LIMIT {limit}" if limit else ""}"""
@@ -131,7 +152,7 @@ class Ledger(Table):
     def _longest_prompt(self, baseline: str, model: str, selected: Selected, since: float, until: float) -> int:
         """Of those that a baseline has lately sent to this model."""
         values: list[object] = [model]
-        condition = ledger_totals.where(self._owner.user, selected, since, until, values)
+        condition = _where(self._owner.user, selected, since, until, values)
         sent = " + ".join(f"{part}_tokens" for part in ("instruction", "tool", "memory", "recent", "message"))
         sql = f"""SELECT {baseline} + prompt_tokens - ({sent}) FROM ledger
                   WHERE model = $1 AND upkeep_tokens = 0 AND {condition} ORDER BY at DESC LIMIT {_CALLS_LOOKED_BACK}"""
@@ -150,7 +171,7 @@ class Ledger(Table):
 
     def _time_of(self, selected: Selected, order: str) -> float | None:
         values: list[object] = []
-        condition = ledger_totals.where(self._owner.user, selected, *ledger_totals.bounds(selected), values)
+        condition = _where(self._owner.user, selected, *_bounds(selected), values)
         row = self._one(f"SELECT at FROM ledger WHERE {condition} ORDER BY at {order} LIMIT 1", *values)
         return row and row[0]
 
@@ -160,3 +181,50 @@ def _spending(key: str, calls: int, priced: int, estimated: int, cost: int, *sum
     replies, *prompts = sums[len(COUNTS) :]
     usage = Usage(calls, estimated, calls - priced, cost * NANO, **counts)
     return Spending(key, usage, *(round((prompt + replies) * 1_000) * NANO for prompt in prompts))
+
+
+def _adding(labels: tuple[str, ...]) -> str:
+    return f"""
+        INSERT INTO ledger_totals (user_id, seconds, at, {", ".join((*labels, *MEASURES))})
+        SELECT user_id, $1, $2, {", ".join(f"coalesce({label}, '')" for label in labels)}, {_OF_A_CALL}
+        FROM ledger WHERE id = $3
+        ON CONFLICT (user_id, seconds, at, scope, model, script, session, task)
+        DO UPDATE SET {", ".join(f"{name} = ledger_totals.{name} + excluded.{name}" for name in MEASURES)}"""
+
+
+def _add_to_totals(db: Connection, call: int, at: float) -> None:
+    for seconds, labels in _SPANS.items():
+        db.execute(_adding(labels), (seconds, at // seconds * seconds, call))
+
+
+def _calls_query(user: int, selected: Selected, label: str | None) -> tuple[str, list[object]]:
+    """A query whose rows add up to the selected calls: totals for whole spans, and single calls at the two edges."""
+    since, until = _bounds(selected)
+    # No total keeps projects apart, so that report reads every call.
+    seconds = next((seconds for seconds, labels in _SPANS.items() if label in (None, *labels)), 0)
+    first, last = (math.ceil(since / seconds) * seconds, math.floor(until / seconds) * seconds) if seconds else (0, 0)
+    labelled = f"coalesce({label}, '') AS label, " if label else ""
+    single = f"SELECT {labelled}{_OF_A_CALL} FROM ledger WHERE "
+    whole = f"SELECT {labelled}{', '.join(MEASURES)} FROM ledger_totals WHERE seconds = {seconds} AND "
+    if first >= last or selected.session is not None:
+        ranges = [(single, since, until)]
+    else:
+        ranges = [(single, since, first), (whole, first, last), (single, last, until)]
+    values: list[object] = []
+    parts = [select + _where(user, selected, start, end, values) for select, start, end in ranges]
+    return " UNION ALL ".join(parts), values
+
+
+def _bounds(selected: Selected) -> tuple[float, float]:
+    since, until = selected.since, selected.until
+    return since.timestamp() if since else 0, until.timestamp() if until else _END_OF_TIME
+
+
+def _where(user: int, selected: Selected, since: float, until: float, values: list[object]) -> str:
+    """A condition, whose parameters it appends to the statement's `values`."""
+    filters = {"user_id =": user, "scope =": selected.scope, "session =": selected.session}
+    chosen = {test: value for test, value in filters.items() if value is not None}
+    chosen |= {"at >=": float(since), "at <": float(until)}
+    first = len(values) + 1
+    values += chosen.values()
+    return " AND ".join(f"{test} ${number}" for number, test in enumerate(chosen, first))

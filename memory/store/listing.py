@@ -7,9 +7,8 @@ from typing import Any, Literal
 
 from ..records import Record
 from ..understand.words import terms
-from .database import among
+from .database import Table, among
 from .memories import MemoryTable
-from .table import Table
 
 Place = tuple[str, int]
 """A memory's time as it is stored, and its id."""

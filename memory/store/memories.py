@@ -1,4 +1,4 @@
-"""Reading memories, and the changes that leave their text alone: weights, the clock and pins."""
+"""Reads memories, and changes all but their text: weights, the clock, pins, and what is archived or superseded."""
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
@@ -10,10 +10,9 @@ from ..base.errors import StoreError
 from ..method import Strengths
 from ..records import ASSISTANT, MACHINE_SPEAKERS, USER, Occasion, Record, Via
 from ..understand.rules import orders_in
-from .database import Caller, Connection, Database, Owner, among, marks
+from .database import Caller, Connection, Database, Owner, Table, among, marks
 from .rows import STRENGTH_COLUMNS, Row, Rows, record_columns, record_of, strengths_of
 from .standing import RULE_KIND, StandingTable
-from .table import Table
 
 # A memory that is often repeated has as many successors.
 _MOST_NEIGHBOURS = 400
@@ -219,3 +218,30 @@ def require_embedder(database: Database, name: str) -> None:
 def _embedding_model(db: Connection) -> str | None:
     row = db.execute("SELECT value FROM meta WHERE key = 'embedding_model'").fetchone()
     return row and row[0]
+
+
+class Revisions(Table):
+    def active(self) -> list[int]:
+        """In this very scope, oldest first."""
+        sql = "SELECT id FROM memories WHERE user_id = $1 AND scope = $2 AND archived = 0"
+        return sorted(self._column(sql, *self._owner.key))
+
+    def added_since(self, memory: int, limit: int) -> list[int]:
+        sql = "SELECT memory_id FROM vectors WHERE user_id = $1 AND scope = $2 AND memory_id > $3 ORDER BY 1 LIMIT $4"
+        return [each for (each,) in self._all(sql, *self._owner.key, memory, limit)]
+
+    def archive(self, ids: Iterable[int]) -> None:
+        self._change(f"UPDATE memories SET archived = 1 WHERE id IN ({among(ids)}) AND pinned = 0")
+
+    def update(self, memory: int, **columns: object) -> None:
+        self._update("memories", "id", memory, columns)
+
+    def set_strength(self, memory: int, **columns: object) -> None:
+        self._update("weights", "memory_id", memory, columns)
+
+    def set_clock(self, turn: int) -> None:
+        self._change("UPDATE users SET clock = $1 WHERE id = $2", turn, self._owner.user)
+
+    def _update(self, table: str, key: str, memory: int, columns: dict[str, object]) -> None:
+        assignments = ", ".join(f"{name} = ${number}" for number, name in enumerate(columns, 2))
+        self._change(f"UPDATE {table} SET {assignments} WHERE {key} = $1", memory, *columns.values())

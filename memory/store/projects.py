@@ -7,8 +7,7 @@ from pathlib import Path
 from ..base.errors import StoreError
 from ..base.git import Checkout, alias, checkout_of
 from ..records import USER
-from .database import Connection, marks
-from .table import Table
+from .database import Connection, Table, marks
 
 _NAMED_IN = (
     ("project_aliases", "project"),

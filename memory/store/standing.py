@@ -5,8 +5,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from ..records import USER
-from .database import among
-from .table import Table
+from .database import Table, among
 
 State = Literal["kept", "dropped", "unconfirmed"]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..base.secrets import mask_field
 from ..base.text import clean
-from .table import Table
+from .database import Table
 
 
 @dataclass(frozen=True)

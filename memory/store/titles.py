@@ -11,8 +11,7 @@ from ..base.text import clean, folded, shorten
 from ..records import ASSISTANT, BLANK, DOCUMENT, TOOL
 from ..understand.boilerplate import without_boilerplate
 from ..understand.speech import is_small_talk
-from .database import scan
-from .table import Table
+from .database import Table, scan
 from .transcript import TURNS, SessionSummary, TranscriptTable
 
 _LONGEST_TITLE, _SHORTEST_TITLE = 60, 20

@@ -1,16 +1,16 @@
-"""What was said, word for word: sessions of exchanges, each made of turns."""
+"""What was said, word for word: sessions, their exchanges and turns, attached media, and the chat's typed lines."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import groupby
 
 from ..base.git import name_from
+from ..base.media import Media
 from ..base.text import storable
 from ..records import Exchange, Status, Turn, Via
-from .database import Connection, among, marks
-from .table import Table
+from .database import Connection, Table, among, marks
 
 TURNS = "turns JOIN exchanges ON exchanges.id = exchange_id JOIN sessions ON sessions.id = session_id"
 
@@ -248,3 +248,30 @@ def _written(at: datetime) -> str:
 
 def _local(written: str) -> datetime:
     return datetime.fromisoformat(written).astimezone()
+
+
+class MediaTable(Table):
+    def add(self, turn: int, media: Iterable[Media]) -> None:
+        """A turn that was forgotten meanwhile gets none."""
+        sql = """INSERT INTO media (turn_id, mime_type, content, tokens, pages, has_text)
+                 SELECT id, $1, $2, $3, $4, $5 FROM turns WHERE id = $6"""
+        for each in media:
+            self._change(sql, each.mime_type, each.content, each.tokens, each.pages, int(each.has_text), turn)
+
+    def added_to(self, exchange: Exchange) -> Exchange:
+        """Read only on request, as they are large."""
+        sql = f"""SELECT turn_id, mime_type, content, tokens, pages, has_text FROM media
+                  WHERE turn_id IN ({among(turn.id for turn in exchange.turns)}) ORDER BY id"""
+        found: dict[int, tuple[Media, ...]] = {}
+        for turn, mime_type, content, tokens, pages, has_text in self._all(sql):
+            found[turn] = (*found.get(turn, ()), Media(mime_type, bytes(content), tokens, pages, bool(has_text)))
+        return replace(exchange, media=found)
+
+
+class Inputs(Table):
+    def append(self, text: str) -> None:
+        self._insert("inputs", user_id=self._owner.user, scope=self._owner.scope, text=storable(text))
+
+    def newest(self, limit: int) -> list[str]:
+        sql = f"SELECT text FROM inputs WHERE {self._owner.visible} ORDER BY id DESC LIMIT $3"
+        return [text for (text,) in self._all(sql, *self._owner.key, limit)]

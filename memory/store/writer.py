@@ -12,13 +12,11 @@ from ..method import Vectors
 from ..records import ASSISTANT, QUOTED_SPEAKERS, Occasion, Via
 from ..understand.dates import Period
 from ..understand.words import content_words, terms
-from .database import Connection, Database, Owner, VectorIndex, among
-from .dates import Dates
+from .database import Connection, Database, Owner, Table, VectorIndex, among
+from .indexes import Dates, Entry, Lexicon
 from .keywords import KeywordTable
-from .lexicon import Entry, Lexicon
 from .memories import MemoryTable, last_in_session, require_embedder
 from .standing import Mark, StandingTable
-from .table import Table
 
 _REMOVED_AT_ONCE = 2_000
 

@@ -8,8 +8,8 @@ from typing import Self, TypeVar
 from ..base.text import clean, storable
 from ..records import ASSISTANT, BLANK, Record, Turn
 from ..store import Store
-from ..store.forgotten import Said
-from ..store.in_view import Seen
+from ..store.erasure import Said
+from ..store.sent_to_clients import Seen
 from ..understand.speech import is_small_talk
 from ..understand.words import terms
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import timedelta
 
 from ..store import Store
-from ..store.agent_turns import StoredTurn
+from ..store.transfer import StoredTurn
 from ..understand.coding_agents import agent_session
 from .agent_logs import AgentLog, Said
 

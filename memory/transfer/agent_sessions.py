@@ -9,7 +9,7 @@ from ..base.secrets import mask, secrets_in, without_echoes
 from ..base.text import storable
 from ..core import Core
 from ..records import USER, Turn, Via
-from ..store.agent_turns import StoredTurn
+from ..store.transfer import StoredTurn
 from ..understand.coding_agents import agent_session
 from ..write.history import HistoryWriter
 from .agent_copies import stored_copies

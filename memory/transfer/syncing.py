@@ -11,7 +11,7 @@ from ..base.text import clean, passages, storable
 from ..forget.notes import ForgottenParts
 from ..records import DOCUMENT, Record, Turn
 from ..store import Store
-from ..store.notes import Passage
+from ..store.transfer import Passage
 from ..understand.words import terms
 from ..write.intake import fingerprint
 from .reading import Reading

@@ -19,7 +19,7 @@ QUESTION, ANSWER = "Where should I go in May?", "Go to Porto, where the jacarand
 def store(postgres, monkeypatch):
     monkeypatch.setenv("CAMER_STORE", url := postgres.new_database() + "?connect_timeout=2")
     monkeypatch.setattr("camer.memory.backlog._SECONDS_BETWEEN_TRIES", 0.05)
-    monkeypatch.setattr("camer.memory.store.postgres.connection._FIRST_CHECK_AFTER", 0.1)
+    monkeypatch.setattr("camer.memory.store.postgres.database._FIRST_CHECK_AFTER", 0.1)
     return url
 
 

@@ -13,12 +13,11 @@ from weakref import WeakValueDictionary
 from ...base.errors import CamerError, StoreError
 from ..database import OVERTAKEN, Connection, Cursor, Dialect, Owner, VectorIndex
 from ..migrations import MIGRATIONS
-from . import copying
+from . import backups
 from .backups import APPLICATION_ID, is_closed_store, why_not_replaceable, write_sealed
 from .files import appearing, beside, is_part_of, is_read_only, kept_copies
 from .owed_rewrite import OwedRewrite
-from .vector_blocks import code_older
-from .vectors import VectorCache, VisibleVectors
+from .vectors import VectorCache, VisibleVectors, code_older
 
 _BUSY_SECONDS = 30
 _CACHE_KIB = 16 << 10  # the default 2 MB is less than the pages of two searches
@@ -82,7 +81,7 @@ class SqliteDatabase:
             with self._explained():
                 if path and not self._file:
                     self._db.execute(f"PRAGMA cache_size = -{_DETACHED_CACHE_KIB}")
-                    copying.load(path, self._db)
+                    backups.load(path, self._db)
                 version = self._version()  # first, so that a file which is not ours is refused unchanged
                 self.was_blank = version == 0
                 self._set_up(version)
@@ -172,7 +171,7 @@ class SqliteDatabase:
 
     def dump(self, file: BinaryIO, near: Path) -> None:
         with self._lock:
-            copying.dump(self._db, file, near)
+            backups.dump(self._db, file, near)
 
     def kept_copies(self) -> list[Path]:
         return kept_copies(self._path) if self._path else []

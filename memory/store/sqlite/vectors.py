@@ -1,19 +1,46 @@
-"""Vector search for SQLite: the latest vectors in full, and of the older ones those whose codes promise most."""
+"""Vector search for SQLite: the latest vectors in full, and of the older ones those whose codes promise most.
+
+They are in the store and change with it, so they cannot go stale, and forgetting and backups reach them.
+
+A vector is taken to be its block's mean, plus its own scale times its signs, as in RaBitQ (Gao and Long, 2024).
+"""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...method import Ints, Vectors
 from ..database import Connection, Owner, among
-from .codes import Block, shortlist
-from .vector_blocks import Key, code_again, code_older, coded_through, matrix_of, read_blocks, read_vectors
 
 SHORTLIST = 1_600
 """This many more of the older vectors than were asked for are compared in full."""
 _MOST_FETCHED = 20_000
 
 Found = list[tuple[Ints, Vectors]]
+
+Key = tuple[int, str]
+"""A user and a scope."""
+
+BLOCK = 4_096
+UNCODED = 8_192
+"""At least this many of the latest vectors get no code, and are always compared in full."""
+
+_OWN = "user_id = $1 AND scope = $2"
+
+Bits = NDArray[np.uint64]
+
+_QUERY_BITS = 3
+
+
+class Block(NamedTuple):
+    ids: Ints
+    """In order."""
+    mean: Vectors
+    scales: Vectors
+    signs: Bits
+    """A row for each 64 dimensions, and a column for each vector."""
 
 
 class VectorCache:
@@ -131,3 +158,103 @@ class VisibleVectors:
         (removals,) = db.execute("SELECT removals FROM users WHERE id = $1", (self._owner.user,)).fetchone()
         for cache in self._caches:
             cache.catch_up(db, removals)
+
+
+def coded_through(db: Connection, key: Key) -> int:
+    return db.execute(f"SELECT coalesce(max(last_id), 0) FROM vector_blocks WHERE {_OWN}", key).fetchone()[0]
+
+
+def read_blocks(db: Connection, key: Key) -> list[Block]:
+    sql = f"SELECT ids, mean, scales, signs FROM vector_blocks WHERE {_OWN} ORDER BY last_id"
+    return [_block(*row) for row in db.execute(sql, key).fetchall()]
+
+
+def read_vectors(db: Connection, key: Key, after: int, through: int = 2**63 - 1) -> tuple[Ints, Vectors]:
+    sql = f"SELECT memory_id, vector FROM vectors WHERE {_OWN} AND memory_id > $3 AND memory_id <= $4 ORDER BY 1"
+    rows = db.execute(sql, (*key, after, through)).fetchall()
+    return np.array([memory for memory, _ in rows], dtype=np.int64), matrix_of([blob for _, blob in rows])
+
+
+def matrix_of(blobs: Sequence[bytes]) -> Vectors:
+    return np.frombuffer(b"".join(blobs), "<f4").reshape(len(blobs), -1 if blobs else 0)
+
+
+def code_older(db: Connection, key: Key) -> None:
+    nth = f"SELECT memory_id FROM vectors WHERE {_OWN} AND memory_id > $3 ORDER BY 1 LIMIT 1 OFFSET $4 - 1"
+    after = coded_through(db, key)
+    while db.execute(nth, (*key, after, BLOCK + UNCODED)).fetchone():
+        (through,) = db.execute(nth, (*key, after, BLOCK)).fetchone()
+        _code(db, key, after, through)
+        after = through
+
+
+def code_again(db: Connection, user: int, removed: Sequence[int]) -> None:
+    """The blocks that held these are made anew from what is left, so that not even their means keep a trace."""
+    gone = np.sort(removed)
+    sql = "SELECT scope, first_id, last_id FROM vector_blocks WHERE user_id = $1"
+    for scope, first, last in db.execute(sql, (user,)).fetchall():
+        if np.searchsorted(gone, first) < np.searchsorted(gone, last + 1):
+            db.execute(f"DELETE FROM vector_blocks WHERE {_OWN} AND last_id = $3", (user, scope, last))
+            _code(db, (user, scope), first - 1, last)
+
+
+def _code(db: Connection, key: Key, after: int, through: int) -> None:
+    ids, vectors = read_vectors(db, key, after, through)
+    if len(ids):
+        _, mean, scales, signs = encode(ids, vectors)
+        arrays = (ids.astype("<i8"), mean.astype("<f4"), scales.astype("<f4"), signs)
+        row = (*key, int(ids[0]), int(ids[-1]), *(each.tobytes() for each in arrays))
+        db.execute("INSERT INTO vector_blocks VALUES ($1, $2, $3, $4, $5, $6, $7, $8)", row)
+
+
+def _block(ids: bytes, mean: bytes, scales: bytes, signs: bytes) -> Block:
+    memories = np.frombuffer(ids, "<i8")
+    bits = np.frombuffer(signs, np.uint64).reshape(-1, len(memories))
+    return Block(memories, np.frombuffer(mean, "<f4"), np.frombuffer(scales, "<f4"), bits)
+
+
+def encode(ids: Ints, vectors: Vectors) -> Block:
+    mean = vectors.mean(axis=0)
+    rest = vectors - mean
+    # With this scale, the estimate for the vector itself is exact.
+    scales = np.vecdot(rest, rest) / np.maximum(np.abs(rest).sum(axis=1), 1e-12)
+    return Block(ids, mean, scales, np.ascontiguousarray(_packed(rest > 0).T))
+
+
+def shortlist(blocks: Sequence[Block], query: Vectors, count: int, within: Ints | None = None) -> Ints:
+    """The `count` ids whose estimates are largest, in no order. `within` is in order."""
+    estimator = _Estimator(query)
+    if within is not None:
+        blocks = [_only(block, within) for block in blocks]
+    ids = np.concatenate([block.ids for block in blocks])
+    if len(ids) <= count:
+        return ids
+    return ids[np.argpartition(np.concatenate([estimator.of(block) for block in blocks]), -count)[-count:]]
+
+
+class _Estimator:
+    """The query's numbers are rounded to a few bits, so that a product with signs is a count of bits."""
+
+    def __init__(self, query: Vectors) -> None:
+        self._query = query
+        self._step = np.abs(query).max() / np.float32(2**_QUERY_BITS - 1) or np.float32(1)
+        levels = np.rint(np.abs(query) / self._step).astype(np.int64)
+        self._total = np.float32(levels.sum())
+        self._signs = _packed(query[None] > 0).T
+        self._planes = _packed(np.array([levels >> bit & 1 for bit in range(_QUERY_BITS)]) > 0)[:, :, None]
+        self._worth = 2 ** np.arange(1, _QUERY_BITS + 1, dtype=np.float32)
+
+    def of(self, block: Block) -> Vectors:
+        differing = np.bitwise_count((block.signs ^ self._signs) & self._planes).sum(axis=1, dtype=np.uint16)
+        with_signs = self._total - np.einsum("p,pv->v", self._worth, differing)
+        return block.mean @ self._query + self._step * block.scales * with_signs
+
+
+def _only(block: Block, within: Ints) -> Block:
+    first, last = np.searchsorted(within, (block.ids[0], block.ids[-1] + 1))
+    places = np.flatnonzero(np.isin(block.ids, within[first:last]))
+    return Block(block.ids[places], block.mean, block.scales[places], block.signs[:, places])
+
+
+def _packed(flags: NDArray[np.bool_]) -> Bits:
+    return np.packbits(np.pad(flags, ((0, 0), (0, -flags.shape[1] % 64))), axis=1).view(np.uint64)

@@ -13,7 +13,7 @@ from camer.agent.bench.filler import filler
 from camer.memory import Memory, StoreError
 from camer.memory.base.errors import StoreUnavailable
 from camer.memory.store.migrations import MIGRATIONS
-from camer.memory.store.postgres import connection
+from camer.memory.store.postgres import database
 
 TEXT_SAMPLES = """SELECT tablename, pg_stats.attname FROM pg_stats
     JOIN pg_attribute ON attrelid = ('camer.' || tablename)::regclass AND pg_attribute.attname = pg_stats.attname
@@ -48,8 +48,8 @@ def released(postgres, role):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(connection, "_FIRST_CHECK_AFTER", 0.1)
-    monkeypatch.setattr(connection, "_SECONDS_TO_ANSWER", 1.0)
+    monkeypatch.setattr(database, "_FIRST_CHECK_AFTER", 0.1)
+    monkeypatch.setattr(database, "_SECONDS_TO_ANSWER", 1.0)
 
 
 def test_a_small_user_among_others_gets_what_sqlite_gives(postgres, memory):

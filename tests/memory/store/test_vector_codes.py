@@ -12,15 +12,15 @@ from hypothesis import given, strategies as st
 from camer.agent.bench.filler import filler
 from camer.memory import Memory
 from camer.memory.store import Store, indexes
-from camer.memory.store.sqlite import codes, vector_blocks, vectors
+from camer.memory.store.sqlite import vectors
 
 TUBA, BAND = "I play the tuba.", "The office brass band needs a trombone."
 
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(vector_blocks, "BLOCK", 32)
-    monkeypatch.setattr(vector_blocks, "UNCODED", 16)
+    monkeypatch.setattr(vectors, "BLOCK", 32)
+    monkeypatch.setattr(vectors, "UNCODED", 16)
     monkeypatch.setattr(vectors, "SHORTLIST", 20)
     monkeypatch.setattr(vectors, "_MOST_FETCHED", 50)
 
@@ -44,17 +44,17 @@ def embed(memory, text):
 def test_the_shortlist_has_a_vector_that_stands_out(seed, dimensions, shared):
     random = np.random.default_rng(seed)
     rows = (random.normal(size=(200, dimensions)) + shared * random.normal(size=dimensions)).astype(np.float32)
-    coded = [codes.encode(np.arange(first, first + 100), rows[first : first + 100]) for first in (0, 100)]
+    coded = [vectors.encode(np.arange(first, first + 100), rows[first : first + 100]) for first in (0, 100)]
     query, odd = rows[seed % 200] - rows.mean(axis=0), np.arange(1, 200, 2)
-    assert seed % 200 in codes.shortlist(coded, query, 3)
-    among_odd = codes.shortlist(coded, query, 3, odd)
+    assert seed % 200 in vectors.shortlist(coded, query, 3)
+    among_odd = vectors.shortlist(coded, query, 3, odd)
     assert len(among_odd) == 3 and set(among_odd) <= set(odd) and (seed % 200 in among_odd) == bool(seed % 2)
 
 
 def test_vectors_that_are_all_alike_and_a_blank_query_are_no_fault():
-    coded = [codes.encode(np.arange(5), np.ones((5, 8), dtype=np.float32))]
+    coded = [vectors.encode(np.arange(5), np.ones((5, 8), dtype=np.float32))]
     with np.errstate(all="raise"):
-        assert len(codes.shortlist(coded, np.zeros(8, dtype=np.float32), 2)) == 2
+        assert len(vectors.shortlist(coded, np.zeros(8, dtype=np.float32), 2)) == 2
 
 
 def test_the_nearest_are_those_of_a_full_scan(large, store):
@@ -116,8 +116,8 @@ def test_codes_cross_no_scope_or_user(large, store):
 
 
 def test_a_store_of_the_first_release_gets_its_codes(store, monkeypatch):
-    monkeypatch.setattr(vector_blocks, "BLOCK", 3)
-    monkeypatch.setattr(vector_blocks, "UNCODED", 1)
+    monkeypatch.setattr(vectors, "BLOCK", 3)
+    monkeypatch.setattr(vectors, "UNCODED", 1)
     store.parent.mkdir()
     shutil.copyfile(Path(__file__).parents[2] / "release/fixtures/memory.db", store)
     with Memory.open(store) as memory:

@@ -1,0 +1,202 @@
+"""Puts a backup in a store's place, and finds in it what the store has since forgotten."""
+
+import shutil
+import sqlite3
+import sys
+from collections.abc import Generator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import count, groupby
+from pathlib import Path
+from typing import Any
+
+from ...base.errors import StoreError
+from ...understand.speech import is_small_talk
+from ..database import Database, Owner
+from ..transcript import TURNS
+from .database import SqliteDatabase, primary_code
+from .files import appearing, beside, is_read_only, sync
+
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_LOGS = ("-wal", "-journal")
+_IN_USE_BYTE = 128  # of the -shm file, which every connection locks: https://sqlite.org/walformat.html
+
+
+class Vacated:
+    """A store that no one else has open. It may be damaged or missing."""
+
+    def __init__(self, path: Path, db: sqlite3.Connection | None, held: ExitStack) -> None:
+        self.db = db
+        """None if SQLite can make nothing of the file."""
+        self._path, self._held = path, held
+
+    def replace_with(self, database: SqliteDatabase) -> Path | None:
+        """Returns where the old store is kept, if there was one."""
+        with appearing(self._path) as file:
+            database.dump(file, self._path)
+            kept = self._keep()
+            _refuse_if_index_is_held(self._path)
+            # Left in place, the old store's log would be played into the new one.
+            for suffix in (*_LOGS, "-shm"):
+                beside(self._path, suffix).unlink(missing_ok=True)
+            sync(self._path.parent)
+        return kept
+
+    def _keep(self) -> Path | None:
+        """Byte for byte, since a damaged store cannot be copied in any other way."""
+        parts = [each for each in _LOGS if _size(beside(self._path, each))]
+        if not (parts or _size(self._path)):
+            return None
+        stamp = f".replaced-{datetime.now().astimezone():%Y%m%d-%H%M%S}"
+        names = (beside(self._path, stamp + (f"-{number}" if number > 1 else "")) for number in count(1))
+        kept = next(name for name in names if not name.exists())
+        for suffix in ("", *parts):
+            with appearing(beside(kept, suffix)) as file, suppress(FileNotFoundError):
+                # It stays open: closing any descriptor of a file drops all of this process's locks on it.
+                shutil.copyfileobj(self._held.enter_context(beside(self._path, suffix).open("rb")), file)
+        return kept
+
+
+@contextmanager
+def vacated(store: Path) -> Generator[Vacated]:
+    """Refuses a store that is in use, and keeps others out until the end."""
+    path = store.resolve()
+    if path.exists() and not path.is_file():
+        raise StoreError(f"{store} is not a file. Give --store a file's path, such as {store / 'memory.db'}.")
+    if is_read_only(path):
+        raise StoreError(f"{store} is read-only. Check the permissions of the file and its folder.")
+    try:
+        with ExitStack() as held:
+            # SQLite would delete the log of an empty file.
+            db = held.enter_context(closing(sqlite3.connect(path, 1, isolation_level=None))) if _size(path) else None
+            readable = db and _lock(db, store)
+            _refuse_if_index_is_held(path)
+            yield Vacated(path, db if readable else None, held)
+    except (sqlite3.Error, OSError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise StoreError(f"Cannot replace {store}: {reason}. It holds what it held before.") from error
+
+
+def _lock(db: sqlite3.Connection, store: Path) -> bool:
+    """In WAL mode even an idle connection holds a shared lock, which this one conflicts with. False if damaged."""
+    try:
+        db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        db.execute("PRAGMA writable_schema = ON")  # reads what it can of a file that is cut short
+        db.execute("BEGIN EXCLUSIVE")
+        db.execute("COMMIT")
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # from here on, the file is whole without its log
+    except sqlite3.Error as error:
+        if primary_code(error) == sqlite3.SQLITE_BUSY:
+            raise _in_use(store) from error
+        if primary_code(error) not in _DAMAGE:
+            raise
+        return False
+    return True
+
+
+def _refuse_if_index_is_held(store: Path) -> None:
+    """Finds a process whose store was deleted or emptied under it."""
+    if sys.platform != "win32":
+        import fcntl
+
+        with suppress(FileNotFoundError), beside(store, "-shm").open("r+b") as index:
+            try:
+                fcntl.lockf(index, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, _IN_USE_BYTE)
+            except (BlockingIOError, PermissionError) as error:
+                raise _in_use(store) from error
+
+
+def _in_use(store: Path) -> StoreError:
+    return StoreError(f"{store} is in use. Close every chat, server and other program that has it open, and try again.")
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
+@dataclass(frozen=True)
+class Matches:
+    memories: set[int]
+    exchanges: set[int]
+    inputs: set[int]
+
+
+class Forgotten:
+    """A digest alone does not decide: the same words may stand in an exchange that was kept, or be said again."""
+
+    def __init__(self, old: sqlite3.Connection, digests: set[bytes], users: list[tuple[int, str, bytes]]) -> None:
+        self._old, self._digests = old, digests
+        self.users = {name: Owner(user, "", salt) for user, name, salt in users}
+
+    @classmethod
+    def read(cls, old: sqlite3.Connection) -> "Forgotten | None":
+        """None if the store is too damaged to tell."""
+        try:
+            digests = {digest for (digest,) in old.execute("SELECT digest FROM forgotten")}
+            return cls(old, digests, old.execute("SELECT id, name, salt FROM users").fetchall())
+        except sqlite3.Error:
+            return None
+
+    def carry_over(self, backup: Database) -> None:
+        """A user who is newer than the backup comes along, as their digests mean nothing without their salt."""
+        with backup.write(everyone=True) as db:
+            users = [(name, owner.salt) for name, owner in self.users.items()]
+            db.executemany("INSERT INTO users (name, salt) VALUES ($1, $2) ON CONFLICT DO NOTHING", users)
+            sql = "INSERT INTO forgotten VALUES ($1) ON CONFLICT DO NOTHING"
+            db.executemany(sql, [(digest,) for digest in self._digests])
+            sql = """INSERT INTO former_salts (user_id, salt) SELECT id, $2 FROM users WHERE name = $1 AND salt != $2
+                     ON CONFLICT DO NOTHING"""
+            db.executemany(sql, users + self._former_salts())
+
+    def matches(self, backup: Database, name: str, user: int) -> Matches:
+        """`user` is the id that this name has in the backup."""
+        found, owner = Matches(set(), set(), set()), self.users[name]
+        if not self._digests:
+            return found
+        with backup.read() as db:
+            sql = "SELECT id, speaker, text, scope, fingerprint FROM memories WHERE user_id = $1"
+            held = "SELECT 1 FROM memories WHERE user_id = ? AND scope = ? AND fingerprint = ?"
+            for memory, speaker, text, *key in db.execute(sql, (user,)).fetchall():
+                if owner.digest(speaker, text) in self._digests and not self._holds(held, owner.user, *key):
+                    found.memories.add(memory)
+            sql = f"""SELECT exchange_id, name, role, text, at FROM {TURNS}
+                      WHERE user_id = $1 AND role != 'tool' ORDER BY exchange_id"""
+            for (exchange, session), turns in groupby(db.execute(sql, (user,)).fetchall(), lambda row: row[:2]):
+                if self._was_erased(owner, session, [row[2:] for row in turns]):
+                    found.exchanges.add(exchange)
+            if not (found.memories or found.exchanges):
+                return found
+            # Typed lines leave no digest, so only their absence tells.
+            typed = self._typed(owner)
+            lines = db.execute("SELECT id, text FROM inputs WHERE user_id = $1", (user,)).fetchall()
+            return replace(found, inputs={line for line, text in lines if text not in typed})
+
+    def _was_erased(self, owner: Owner, session: str, turns: list[Any]) -> bool:
+        # Small talk leaves no digest, but its session does.
+        telling = [(role, text) for role, text, _ in turns if not is_small_talk(text)]
+        if not all(owner.digest(*each) in self._digests for each in telling or [("session", session)]):
+            return False
+        sql = "SELECT 1 FROM turns WHERE digest = ? AND at = ?"
+        held = [self._holds(sql, owner.digest(role, text), at) for role, text, at in turns]
+        return not all(held) if telling else all(each is False for each in held)
+
+    def _holds(self, sql: str, *parameters: object) -> bool | None:
+        """None where the old store is damaged."""
+        try:
+            return bool(self._old.execute(sql, parameters).fetchall())
+        except sqlite3.Error:
+            return None
+
+    def _former_salts(self) -> list[tuple[str, bytes]]:
+        try:
+            sql = "SELECT name, former_salts.salt FROM former_salts JOIN users ON id = user_id"
+            return self._old.execute(sql).fetchall()
+        except sqlite3.Error:
+            return []
+
+    def _typed(self, owner: Owner) -> set[str]:
+        try:
+            return {text for (text,) in self._old.execute("SELECT text FROM inputs WHERE user_id = ?", (owner.user,))}
+        except sqlite3.Error:
+            return set()

@@ -1,0 +1,136 @@
+"""The queries of export and import: whole exchanges, imported notes, and coding agents' stored turns."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from ..records import DOCUMENT
+from .database import Table, among, marks, scan
+from .transcript import TURNS
+
+_SESSIONS = "exchanges JOIN sessions ON sessions.id = session_id"
+_EXCHANGE = ("exchange", "scope", "session", "kind", "rules_in", "project", "status", "tokens", "to_remember")
+_VIA = ("door", "client", "reach")
+_TURN = ("id", "role", "text", "source", "at")
+
+# A file that was attached to a message is a record of that moment, and no note.
+_IMPORTED = """speaker = 'document' AND EXISTS (
+    SELECT 1 FROM mentions LEFT JOIN turns ON turns.id = turn_id LEFT JOIN exchanges ON exchanges.id = exchange_id
+    WHERE memory_id = memories.id AND coalesce(status, 'imported') = 'imported')"""
+
+_AT_ONCE = 2_000
+
+
+class Moving(Table):
+    def count_exchanges(self, scopes: Sequence[str] | None) -> int:
+        within, key = self._within(scopes)
+        return self._one(f"SELECT count(*) FROM {_SESSIONS} WHERE {within}", *key)[0]
+
+    def exchanges(self, scopes: Sequence[str] | None) -> Iterator[dict[str, Any]]:
+        within, key = self._within(scopes)
+        select = f"""SELECT exchanges.id, scope, name, kind, rules_in, project, status, tokens, to_remember,
+                            {", ".join(_VIA)}
+                     FROM {_SESSIONS} WHERE {self._unindexed}{within}"""
+        for page in scan(self._database, select, "exchanges.id", key):
+            for row in page:
+                turns = self._all(f"SELECT {', '.join(_TURN)} FROM turns WHERE exchange_id = $1 ORDER BY id", row[0])
+                listed = [dict(zip(_TURN, turn, strict=True)) for turn in turns]
+                yield dict(zip((*_EXCHANGE, *_VIA), row, strict=True), turns=listed)
+
+    def counts(self) -> dict[str, int]:
+        """Return how many memories the user has in each scope that has any."""
+        sql = "SELECT scope, sum(memories) FROM tallies WHERE user_id = $1 GROUP BY scope"
+        return {scope: count for scope, count in sorted(self._all(sql, self._owner.user)) if count}
+
+    def texts(self, ids: Iterable[int]) -> dict[int, str]:
+        """Return the texts of these memories, from all of the user's scopes."""
+        sql = f"SELECT id, text FROM memories WHERE id IN ({among(ids)}) AND {self._unindexed}user_id = $1"
+        return dict(self._all(sql, self._owner.user))
+
+    def latest_memory(self) -> int:
+        return self._one("SELECT coalesce(max(id), 0) FROM memories WHERE user_id = $1", self._owner.user)[0]
+
+    def copies(self, session: str, role: str, text: str, at: datetime) -> list[tuple[int, int]]:
+        """The turn and exchange of each time that this very turn is stored."""
+        sql = f"""SELECT turns.id, exchange_id FROM {TURNS} WHERE {self._unindexed}user_id = $1 AND scope = $2
+                  AND name = $3 AND digest = $4 AND at = $5 ORDER BY turns.id"""
+        return self._all(sql, *self._owner.key, session, self._owner.digest(role, text), at.astimezone(UTC).isoformat())
+
+    def _within(self, scopes: Sequence[str] | None) -> tuple[str, tuple[object, ...]]:
+        """Return the condition for these scopes of the user's, or with None for all, and its parameters."""
+        narrowed = f" AND scope IN ({marks(scopes, 1)})" if scopes else ""
+        return f"user_id = $1{narrowed}", (self._owner.user, *(scopes or ()))
+
+
+class Passage(NamedTuple):
+    id: int
+    scope: str
+    fingerprint: bytes
+    text: str
+    superseded_by: int | None
+
+
+class Notes(Table):
+    def passages(self, source: str) -> list[Passage]:
+        sql = f"""SELECT {", ".join(Passage._fields)} FROM memories
+                  WHERE {self._owner.visible} AND source = $3 AND {_IMPORTED}"""
+        return sorted(map(Passage._make, self._all(sql, *self._owner.key, source)))
+
+    def texts(self, memories: Iterable[int]) -> list[tuple[str, str | None]]:
+        """The text and source of those that are passages of a document, whatever their scope."""
+        return self._all(
+            f"SELECT text, source FROM memories WHERE id IN ({among(memories)}) AND speaker = $1", DOCUMENT
+        )
+
+    def has(self, fingerprint: bytes) -> bool:
+        sql = f"SELECT 1 FROM memories WHERE {self._owner.visible} AND fingerprint = $3 AND {_IMPORTED}"
+        return self._one(sql, *self._owner.key, fingerprint) is not None
+
+    def under(self, prefix: str) -> list[str]:
+        """This very scope's sources that start so, and still have a current passage."""
+        sql = f"""SELECT DISTINCT source FROM memories WHERE user_id = $1 AND scope = $2
+                  AND substr(source, 1, {len(prefix)}) = $3 AND superseded_by IS NULL AND {_IMPORTED}"""
+        return sorted(self._column(sql, *self._owner.key, prefix))
+
+    def holding(self, text: str) -> set[str]:
+        """The sources that a passage was imported from."""
+        sql = "SELECT source FROM turns WHERE digest = $1 AND source IS NOT NULL"
+        return self._column(sql, self._owner.digest(DOCUMENT, text))
+
+    def move(self, fingerprints: Mapping[int, bytes], source: str) -> None:
+        """Give these memories another source, and the fingerprints that go with it."""
+        with self._database.write() as db:
+            for memory, fingerprint in fingerprints.items():
+                sql = """UPDATE memories SET source = $3, fingerprint = $4 WHERE id = $5 AND NOT EXISTS
+                         (SELECT 1 FROM memories WHERE user_id = $1 AND scope = $2 AND fingerprint = $4)"""
+                db.execute(sql, (*self._owner.key, source, fingerprint, memory))
+            turns = f"SELECT turn_id FROM mentions WHERE memory_id IN ({among(fingerprints)})"
+            db.execute(f"UPDATE turns SET source = $1 WHERE id IN ({turns})", (source,))
+
+
+class StoredTurn(NamedTuple):
+    id: int
+    digest: bytes
+    session: str
+    project: str | None
+    at: datetime
+    is_imported: bool
+    is_answered: bool
+
+
+class AgentTurns(Table):
+    def with_digests(self, digests: Collection[bytes], prefix: str) -> list[StoredTurn]:
+        """Those in sessions whose name starts with `prefix`."""
+        found: list[StoredTurn] = []
+        wanted = list(digests)
+        for start in range(0, len(wanted), _AT_ONCE):
+            some = wanted[start : start + _AT_ONCE]
+            sql = f"""SELECT turns.id, digest, name, project, at, status FROM {TURNS}
+                      WHERE {self._unindexed}user_id = $1 AND substr(name, 1, {len(prefix)}) = $2
+                      AND digest IN ({marks(some, after=2)})"""
+            for turn, digest, name, project, at, status in self._all(sql, self._owner.user, prefix, *some):
+                moment = datetime.fromisoformat(at)
+                found.append(
+                    StoredTurn(turn, digest, name, project, moment, status == "imported", status == "answered")
+                )
+        return found
