@@ -38,8 +38,7 @@ from .store.tasks import SavedTask as SavedTask
 from .store.titles import TitledSession as TitledSession
 from .transcript.resent import EXCHANGES_LOOKED_AT as EXCHANGES_LOOKED_AT
 from .transfer.export import Export as Export
-from .transfer.folder_settings import FolderSettings as FolderSettings
-from .transfer.report import Report as Report
+from .transfer.reading import FolderSettings as FolderSettings
 from .transfer.sources import sources as sources
 from .understand.boilerplate import without_boilerplate as without_boilerplate
 from .understand.coding_agents import (
@@ -59,3 +58,4 @@ from .usage import (
     Spending as Spending,
     Usage as Usage,
 )
+from .write.history import Report as Report

@@ -14,9 +14,8 @@ from ..base.tokens import exchange_tokens
 from ..core import Core
 from ..records import ASSISTANT, BLANK, USER, Exchange, Hit, Lane, Record, Status, Turn
 from ..store import Store
-from ..transfer.report import Report
 from ..understand.boilerplate import without_boilerplate
-from ..write.history import HistoryWriter
+from ..write.history import HistoryWriter, Report
 
 EXCHANGES_LOOKED_AT = 8
 

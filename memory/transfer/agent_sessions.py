@@ -1,21 +1,79 @@
 """Stores a coding agent's session in its project and scope, less what a hook or an import has stored."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from pathlib import Path
+from typing import cast
 
 from ..base.git import checkout_of
 from ..base.secrets import mask, secrets_in, without_echoes
 from ..base.text import storable
 from ..core import Core
 from ..records import USER, Turn, Via
+from ..store import Store
 from ..store.transfer import StoredTurn
-from ..understand.coding_agents import agent_session
-from ..write.history import HistoryWriter
-from .agent_copies import stored_copies
-from .agent_logs import AgentLog, Said
+from ..understand.coding_agents import agent_session, replied_words, typed_words
+from ..write.history import ALREADY_THERE, FORGOTTEN, HistoryWriter
+from .chats import Fields
 from .reading import Reading
-from .report import ALREADY_THERE, FORGOTTEN
+
+_LATEST_HOOK = timedelta(minutes=15)
+_TELLING_WORDS = 4
+
+
+@dataclass(frozen=True)
+class Said:
+    speaker: str
+    text: str
+    """A user's is empty for a command or a notice, which still starts an exchange."""
+    at: datetime | None
+
+
+@dataclass
+class AgentLog:
+    client: str
+    session: str = ""
+    folders: list[str] = field(default_factory=list[str])
+    """Where the agent worked. The first is the session's own."""
+    said: list[Said] = field(default_factory=list[Said])
+    forked_from: str = ""
+    started: datetime | None = None
+
+
+def said_in(content: object, speaker: str, at: datetime | None) -> Said | None:
+    """The words as a hook would have stored them. None if there is no text, as in a tool's call or result."""
+    blocks = cast(list[object], content) if isinstance(content, list) else [content]
+    if not (texts := [text for block in blocks if (text := _text_of(block)).strip()]):
+        return None
+    if speaker == USER:
+        return Said(USER, typed_words("\n".join(text for text in texts if typed_words(text))), at)
+    return Said(speaker, words, at) if (words := replied_words("\n".join(texts))) else None
+
+
+def _text_of(block: object) -> str:
+    if isinstance(block, str):
+        return block
+    part = Fields.if_any(block)
+    is_text = part.label("type").lower() in ("", "text") and not part.get("thought")
+    return text if is_text and isinstance(text := part.get("text"), str) else ""
+
+
+def lines_of(reading: Reading) -> Iterator[tuple[str, Fields]]:
+    """Each sound line, with its place. A broken last one is no fault: the agent may still be writing it."""
+    broken: tuple[str, str] | None = None
+    for item in reading.items():
+        if broken:
+            reading.report.fault(*broken)
+        place, value = f"{reading.source.name}, line {item.line}", cast(object, item.value)
+        if item.fault or not isinstance(item.value, dict):
+            broken = place, item.fault or "the record should be an object"
+        else:
+            broken = None
+            yield place, Fields(value)
+    if broken:
+        reading.report.skipped["half-written last line"] += 1
 
 
 def store_session(reading: Reading, log: AgentLog) -> None:
@@ -83,3 +141,44 @@ def _forgotten(core: Core, said: Sequence[Said], exchange: range) -> list[int]:
     ends = [(said[index].speaker, said[index].text) for index in (exchange[0], exchange[-1])]
     whole = (said[replies[0]].speaker, "\n".join(said[index].text for index in replies))
     return replies if core.store.forgotten.among([*ends, whole]) else []
+
+
+def stored_copies(store: Store, log: AgentLog, session: str, project: str | None) -> dict[int, StoredTurn]:
+    """By place in the log. A copy stands for one turn, the nearest in time: people do say "continue" twice."""
+    places: defaultdict[bytes, list[int]] = defaultdict(list)
+    for index, said in enumerate(log.said):
+        places[store.owner.digest(said.speaker, said.text)].append(index)
+    stored = store.agent_turns.with_digests(places, agent_session(log.client, ""))
+    pairs = [(index, log.said[index], copy) for copy in stored for index in places[copy.digest]]
+    # A resumed session may have had another id. A "yes" in common does not show that.
+    aliases = {
+        copy.session
+        for _, said, copy in pairs
+        if copy.project == project and _gap(said, copy) <= _LATEST_HOOK and len(said.text.split()) >= _TELLING_WORDS
+    }
+    parent = agent_session(log.client, log.forked_from)
+
+    def could_be(said: Said, copy: StoredTurn) -> bool:
+        if copy.session == parent and log.started and copy.at <= log.started:
+            return True  # a fork dates what it copies anew
+        if copy.is_imported:
+            return copy.at == said.at if said.at else copy.session == session
+        return copy.session == session or (copy.session in aliases and _gap(said, copy) <= _LATEST_HOOK)
+
+    def doubt(pair: tuple[int, Said, StoredTurn]) -> tuple[bool, timedelta, int]:
+        index, said, copy = pair
+        if copy.session == parent:
+            return True, timedelta(0), index  # what was copied comes first
+        return copy.session != session, _gap(said, copy), index
+
+    copies: dict[int, StoredTurn] = {}
+    taken: set[int] = set()
+    for index, _, copy in sorted((pair for pair in pairs if could_be(*pair[1:])), key=doubt):
+        if index not in copies and copy.id not in taken:
+            copies[index] = copy
+            taken.add(copy.id)
+    return copies
+
+
+def _gap(said: Said, copy: StoredTurn) -> timedelta:
+    return abs(said.at - copy.at) if said.at else timedelta.max

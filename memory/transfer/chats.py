@@ -189,3 +189,7 @@ def _parts(content: object, depth: int = 0) -> Iterator[str | Skipped]:
         )
     elif content is not None:
         yield str(content)
+
+
+def plain_messages(conversation: Fields) -> list[Any] | None:
+    return conversation.listed("messages") if conversation.has("messages") else None

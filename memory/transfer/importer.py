@@ -8,15 +8,11 @@ from ..base.errors import StoreError
 from ..core import Core
 from ..profile.noticing import catch_up
 from ..recall import rules
-from ..write.history import HistoryWriter
+from ..write.history import HistoryWriter, Report
 from . import chats, formats
-from .archives import UNREADABLE_ZIP
 from .chats import Broken
-from .compression import DAMAGED_ZSTD
-from .folder_settings import FolderSettings
-from .reading import Reading
-from .report import Report
-from .source import Source
+from .reading import FolderSettings, Reading
+from .source import DAMAGED_ZSTD, UNREADABLE_ZIP, Source
 
 
 def import_source(
@@ -61,7 +57,7 @@ def _read(
     try:
         with source.text(advance) as file:
             reading = Reading(core, source, file, writer, report, even_forgotten, folders)
-            read = next((each.read for each in formats.FILES if each.recognises(reading)), _chats)
+            read = next((read for recognises, read in formats.FILES if recognises(reading)), _chats)
             read(reading)
     except UNREADABLE_ZIP as error:
         report.fault(source.name, f"the zip is damaged ({error})")
@@ -76,9 +72,12 @@ def _read(
 
 def _chats(reading: Reading) -> None:
     name, report = reading.source.name, reading.report
-    known = [each.messages for each in formats.CONVERSATIONS]
     if reading.first is None:
         report.skipped["empty file"] += 1
     for number, item in enumerate(reading.items(), 1):
-        found = [Broken(item.fault)] if item.fault else chats.entries(item.value, known, Path(name).name, number)
+        found = (
+            [Broken(item.fault)]
+            if item.fault
+            else chats.entries(item.value, formats.CONVERSATIONS, Path(name).name, number)
+        )
         reading.take(reading.place(item, number), found)

@@ -1,23 +1,31 @@
 """One open source, and where what is read from it goes."""
 
 import io
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
+from pathlib import Path
 
 from ..base.errors import CamerError
 from ..base.text import MAX_CHARACTERS
 from ..core import Core
-from ..write.history import HistoryWriter
+from ..write.history import HistoryWriter, Report
 from .chats import Broken, Entry, Fields, Once, Skipped
-from .folder_settings import FolderSettings
 from .json_stream import Item, json_items
-from .report import Report
 from .source import Source
 
 _MOST_BROKEN_AT_START = 20
+
+
+@dataclass(frozen=True)
+class FolderSettings:
+    scope_of: Callable[[Path], str | None]
+    is_paused: Callable[[Path], bool]
+    has_pauses: bool
+    named: Sequence[Path]
+    """Those that have a setting, to tell one by its hash."""
 
 
 @dataclass

@@ -1,23 +1,43 @@
-"""Finds out what a path holds."""
+"""Finds what there is to import at a path: in a file, a folder of notes, or a coding agent's folder."""
 
 import io
 import os
 import sys
 from collections import Counter
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..base.errors import InputError
 from ..base.media import is_pdf
+from ..base.text import decoded
 from ..store.sqlite import llm_logs
-from . import archives
-from .agent_folders import is_agents_folder, is_transcript, transcripts_in
-from .compression import is_compressed, opened
-from .folders import files_in
-from .json_stream import text_of
-from .source import LARGEST_FILE, LARGEST_NOTE, Kind, Source
+from .chats import Fields
+from .formats import AGENTS
+from .json_stream import json_items, text_of
+from .source import (
+    COMPANIONS,
+    CONVERSATIONS,
+    DAMAGED_ZSTD,
+    GEMINI,
+    GEMINI_AS_HTML,
+    LARGEST_FILE,
+    LARGEST_NOTE,
+    PARTS,
+    Kind,
+    Source,
+    in_zip,
+    is_compressed,
+    is_exported,
+    opened,
+)
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 _NOTES = (".md", ".markdown", ".txt", ".text")
 _KINDS = (
@@ -31,6 +51,21 @@ _SIGNATURES = {
     b"\x89PNG": "an image",
     b"\xff\xd8": "an image",
 }
+
+_HOMES = {".claude", ".codex", ".gemini"}
+_NAMES = ("*.jsonl", "*.jsonl.zst", "session-*.json")
+# A home can be moved or copied under any name.
+_LAYOUTS = (
+    "projects/-*/*.jsonl",
+    "projects/?--*/*.jsonl",
+    "sessions/*/*/*/rollout-*",
+    "archived_sessions/rollout-*",
+    "tmp/*/chats/session-*",
+)
+_MOST_BROKEN_AT_START = 20
+
+_Rules = list[tuple[Path, "GitIgnoreSpec"]]
+"""Each .gitignore with its folder, the nearest first."""
 
 
 def sources(path: Path, stack: ExitStack, skipped: Counter[str]) -> list[Source]:
@@ -52,9 +87,9 @@ def _in_folder(folder: Path, stack: ExitStack, skipped: Counter[str]) -> list[So
         transcripts = transcripts_in(folder)
         skipped.update(["coding agent's folder with no transcripts"] * (not transcripts))
         return [_file(each, "json") for each in transcripts]
-    if chats := sorted(each for each in folder.iterdir() if archives.CONVERSATIONS.search(each.name)):
+    if chats := sorted(each for each in folder.iterdir() if CONVERSATIONS.search(each.name)):
         near = sorted((*folder.glob("*.json"), *folder.glob("*/*.json")))
-        others = [each for each in near if archives.COMPANIONS.search(each.relative_to(folder).as_posix())]
+        others = [each for each in near if COMPANIONS.search(each.relative_to(folder).as_posix())]
         return [_file(each, "json") for each in (*chats, *others)]
     files = files_in(folder, skipped)
     transcripts = sorted(filter(is_transcript, files), key=lambda each: each.name)
@@ -78,8 +113,8 @@ def _in_folder(folder: Path, stack: ExitStack, skipped: Counter[str]) -> list[So
 def _is_exported(file: Path, folder: Path, *, strictly: bool) -> bool:
     name = file.relative_to(folder.parent).as_posix()
     if strictly:
-        return bool(archives.GEMINI.search(name)) and (file.name == "MyActivity.json" or "Takeout" in file.parts)
-    return archives.is_exported(name) or bool(archives.PARTS.search(name))
+        return bool(GEMINI.search(name)) and (file.name == "MyActivity.json" or "Takeout" in file.parts)
+    return is_exported(name) or bool(PARTS.search(name))
 
 
 def _in_file(path: Path, stack: ExitStack) -> list[Source]:
@@ -90,7 +125,7 @@ def _in_file(path: Path, stack: ExitStack) -> list[Source]:
     with path.open("rb") as file:
         start = file.read(4_096)
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")) or path.suffix.lower() == ".zip":
-        return archives.in_zip(path, stack)
+        return in_zip(path, stack)
     if is_pdf(start) or path.suffix.lower() == ".pdf":
         return [_file(path, "note")]
     if start.startswith(_SQLITE) and _is_llm_log(path):
@@ -100,7 +135,7 @@ def _in_file(path: Path, stack: ExitStack) -> list[Source]:
     if kind or "\0" in text:
         raise InputError(f"{path} is {kind or 'a binary file'}. Import takes {_KINDS}.")
     if path.name.lower().replace(" ", "") == "myactivity.html":
-        raise InputError(f"{path} is {archives.GEMINI_AS_HTML}")
+        raise InputError(f"{path} is {GEMINI_AS_HTML}")
     is_note, is_json = path.suffix.lower() in _NOTES, text.lstrip().startswith(("{", "["))
     if not (is_note or is_json or path.suffix.lower() in (".json", ".jsonl", ".ndjson")):
         raise InputError(f"{path} is a file of another kind. Import takes {_KINDS} (.md, .txt or .pdf for notes).")
@@ -123,3 +158,72 @@ def _file(path: Path, kind: Kind) -> Source:
 def _whole(path: Path) -> Path:
     """A note is known by its path, so that must not depend on where the command is run."""
     return path.resolve() if os.pardir in path.parts else path.absolute()
+
+
+def is_agents_folder(folder: Path) -> bool:
+    if folder.name in _HOMES or any(is_transcript(file) for layout in _LAYOUTS for file in folder.glob(layout)):
+        return True
+    is_inside = any(each.name in _HOMES for each in folder.parents)
+    return is_inside and any(map(is_transcript, folder.rglob("*.json*")))
+
+
+def transcripts_in(folder: Path) -> list[Path]:
+    """By name, which for Codex puts a session before its forks."""
+    return sorted(filter(is_transcript, folder.rglob("*.json*")), key=lambda each: (each.name, each))
+
+
+def is_transcript(file: Path) -> bool:
+    if not (any(map(file.match, _NAMES)) and file.is_file()):
+        return False
+    try:
+        with text_of(opened(file)) as text:
+            sound = (item.value for item in islice(json_items(text), _MOST_BROKEN_AT_START) if not item.fault)
+            head = Fields.if_any(next(sound, None))
+    except (OSError, UnicodeError, DAMAGED_ZSTD):
+        return file.match("rollout-*") or file.match("chats/session-*") or file.match("projects/*/*")  # to be reported
+    return any(each.opens_with(head) for each in AGENTS)
+
+
+def files_in(folder: Path, skipped: Counter[str]) -> list[Path]:
+    root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+    above = [rule for each in folder.parents if each.is_relative_to(root) for rule in _rules_of(each)]
+    # A folder that the user names is wanted, even if its repository ignores it.
+    return sorted(_walk(folder, [] if _is_ignored(folder, above) else above, skipped))
+
+
+def _walk(folder: Path, above: _Rules, skipped: Counter[str]) -> Iterator[Path]:
+    rules = _rules_of(folder) + above
+    for each in folder.iterdir():
+        if each.name.startswith("."):
+            continue
+        if _is_ignored(each, rules):
+            skipped["named in a .gitignore"] += 1
+        elif each.is_file():
+            yield each
+        elif each.is_dir() and not each.is_symlink():
+            try:
+                yield from _walk(each, rules, skipped)
+            except PermissionError:
+                skipped["folder that you may not read"] += 1
+
+
+def _is_ignored(path: Path, rules: _Rules) -> bool:
+    ending = "/" * path.is_dir()
+    verdicts = (spec.check_file(path.relative_to(base).as_posix() + ending).include for base, spec in rules)
+    return next((each for each in verdicts if each is not None), False)
+
+
+def _rules_of(folder: Path) -> _Rules:
+    file = folder / ".gitignore"
+    if not (file.is_file() and (content := file.read_bytes())):
+        return []
+    if (text := decoded(content)) is None:
+        raise InputError(f"{file} is not text, so there is no telling what to leave out. Repair or remove it.")
+    from pathspec import GitIgnoreSpec
+
+    valid: list[str] = []
+    for line in text.splitlines():
+        with suppress(ValueError):  # as in git, a malformed pattern matches nothing
+            GitIgnoreSpec.from_lines([line])
+            valid.append(line)
+    return [(folder, GitIgnoreSpec.from_lines(valid))]

@@ -8,7 +8,8 @@ from typing import Any
 from ..base.errors import StoreError
 from ..core import Core
 from ..store import indexes
-from ..transfer import earlier_exports, export, importer, syncing
+from ..transfer import export, importer
+from ..transfer.formats import notes
 from ..understand.embedder import Embedder, OnnxMiniLM
 from . import review, tidying
 
@@ -19,10 +20,10 @@ class Maintenance:
         self.uses_transformers = bool(core.settings.reranker) or not isinstance(core.embedder, OnnxMiniLM)
         self.tidy, self.tidy_if_due = partial(tidying.tidy, core), partial(tidying.tidy_if_due, core)
         self.next_review, self.import_source = partial(review.next_review, core), partial(importer.import_source, core)
-        self.records_of_notes = partial(syncing.records_of, core.store)
+        self.records_of_notes = partial(notes.records_of, core.store)
         self.back_up, self.scrub = self._database.back_up, self._database.scrub
         self.mark, self.counts_by_scope = core.store.mark, core.store.moving.counts
-        self.is_earlier_export = partial(earlier_exports.is_earlier_export, core.store)
+        self.is_earlier_export = partial(export.is_earlier_export, core.store)
         self.kept_copies = self._database.kept_copies
 
     def export(self, asked: export.Export) -> Generator[str]:

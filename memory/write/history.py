@@ -2,19 +2,44 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from ..base.secrets import mask, secrets_in, without_echoes
 from ..base.text import clean, passages, storable
 from ..core import Core
 from ..records import ASSISTANT, DOCUMENT, Turn
-from ..transfer.report import ALREADY_THERE, FORGOTTEN, Report
 from ..understand.speech import could_be_an_answer, is_small_talk
 from ..upkeep.tidying import tidy_if_due
 from . import intake
 
+ALREADY_THERE = "already imported"
+FORGOTTEN = "forgotten earlier"
+
+_BROKEN_NAMED = 20
+
 _BATCH_MESSAGES, _BATCH_CHARACTERS = 256, 400_000
+
+
+@dataclass
+class Report:
+    messages: int = 0
+    memories: int = 0
+    masked: int = 0
+    skipped: Counter[str] = field(default_factory=Counter[str])
+    broken: int = 0
+    faults: list[str] = field(default_factory=list[str])
+    rules: list[str] = field(default_factory=list[str])
+    """The standing rules that it brought."""
+    superseded: int = 0
+    """Passages that their documents no longer have."""
+    deleted: list[str] = field(default_factory=list[str])
+    """Notes that were imported earlier, and are now gone or empty."""
+
+    def fault(self, place: str, reason: str) -> None:
+        self.broken += 1
+        if len(self.faults) < _BROKEN_NAMED:
+            self.faults.append(f"{place}: {reason.rstrip('.')}.")
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from ....memory import Memory
 from ....memory.core import Core
 from ....memory.settings import MemorySettings
 from ....memory.transfer.importer import import_source
-from ....memory.transfer.report import Report
 from ....memory.transfer.sources import sources
+from ....memory.write.history import Report
 from ..baselines.mem0 import Mem0
 from ..chatter import Chatter
 from ..scratch import scratch_folder

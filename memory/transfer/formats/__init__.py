@@ -1,27 +1,22 @@
-"""What an import can read. A new format is a file here and a name in one of these lists. The first to fit is used."""
+"""The formats that an import can read. A new one is a file here and an entry in a list. The first to fit is used."""
 
-from . import (
-    chatgpt,
-    claude,
-    claude_code,
-    claude_manifest,
-    claude_memories,
-    claude_projects,
-    codex,
-    gemini,
-    gemini_cli,
-    llm,
-    messages,
-    notes,
-    open_webui,
-    own_export,
-)
+from ..chats import plain_messages
+from . import chatgpt, claude, claude_code, codex, gemini, gemini_cli, llm, notes, open_webui, own_export
 
 AGENTS = (claude_code, codex, gemini_cli)
 """Each also has `opens_with(record)`, by which a folder's transcripts are found."""
 
-FILES = (notes, llm, own_export, *AGENTS, claude_manifest, claude_memories, claude_projects, gemini)
-"""Each has `recognises(reading)` and `read(reading)`. Any other file is taken for JSON records of chats."""
+FILES = (
+    (notes.recognises, notes.read),
+    (llm.recognises, llm.read),
+    (own_export.recognises, own_export.read),
+    *((each.recognises, each.read) for each in AGENTS),
+    (claude.is_manifest, claude.read_manifest),
+    (claude.is_memories, claude.read_memories),
+    (claude.is_projects, claude.read_projects),
+    (gemini.recognises, gemini.read),
+)
+"""How to recognise a file, and how to read it. Any other file is taken for JSON records of chats."""
 
-CONVERSATIONS = (chatgpt, claude, open_webui, messages)
-"""Each has `messages(record)`, which is None for a record of another format. Any other record is one message."""
+CONVERSATIONS = (chatgpt.messages, claude.messages, open_webui.messages, plain_messages)
+"""Each returns a record's messages, or None if it is of another format. Any other record is one message."""

@@ -1,8 +1,7 @@
 """Codex's rollouts. Only their events are read: the other lines repeat the words among what Codex adds."""
 
 from ...records import ASSISTANT, USER
-from ..agent_logs import AgentLog, Said, lines_of, said_in
-from ..agent_sessions import store_session
+from ..agent_sessions import AgentLog, Said, lines_of, said_in, store_session
 from ..chats import Fields
 from ..reading import Reading
 

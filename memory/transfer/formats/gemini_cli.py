@@ -9,8 +9,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from ...records import ASSISTANT, USER
-from ..agent_logs import AgentLog, Said, lines_of, said_in
-from ..agent_sessions import store_session
+from ..agent_sessions import AgentLog, Said, lines_of, said_in, store_session
 from ..chats import Fields
 from ..reading import Reading
 

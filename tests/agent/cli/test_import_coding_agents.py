@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from camer.memory.transfer.agent_logs import Said
+from camer.memory.transfer.agent_sessions import Said
 from camer.memory.transfer.formats.claude_code import _current_branch, _Node
 
 ASKED, ASIDE, ANSWERED = (
