@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 # Compiling every installed file takes minutes, and few are ever imported. So only those that start-up needs are.
 unexport PYTHONDONTWRITEBYTECODE
-WARM := $(BIN)/python -c 'import camer.memory.base.offline as o; o.keep_offline(); import camer.agent.cli.chat, litellm'
+WARM := $(BIN)/python -c 'import camer.memory.base.offline as o; o.keep_offline(); import camer.agent.cli.chat.state, litellm'
 
 .PHONY: chat test lint format
 

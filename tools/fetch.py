@@ -6,9 +6,9 @@ import re
 from html.parser import HTMLParser
 from typing import TYPE_CHECKING
 
+from . import ToolError
 from .approval import Approvals, Proposal
-from .errors import ToolError
-from .reading import is_binary
+from .files import is_binary
 from .tool import Tool, tool
 
 if TYPE_CHECKING:

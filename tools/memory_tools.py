@@ -6,8 +6,8 @@ from typing import Protocol
 
 from ..memory import Exchange, Hits, InputError, Plan, Turn
 from ..memory.base.text import clean, folded
+from . import ToolError
 from .approval import Approvals, Proposal
-from .errors import ToolError
 from .forget_preview import preview
 from .threads import off_loop
 from .tool import Tool, tool

@@ -13,9 +13,8 @@ from os.path import lexists, normpath
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from .command_patterns import not_allowed
+from .command_patterns import Command, Word, not_allowed, simple_commands
 from .folder import Folder, walk
-from .shell_syntax import Command, Word, simple_commands
 
 _HAVE_NO_SUBCOMMANDS = re.compile(
     "ls|cat|head|tail|wc|grep|echo|pwd|cd|which|file|stat|du|df|diff|cut|tr|nl|jq|sleep|touch|mkdir|true"

@@ -3,23 +3,32 @@
 import asyncio
 import os
 import re
+import secrets
 import shutil
+import signal
 import sys
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from . import ToolError
 from .approval import SHELL, Approvals, Proposal
-from .errors import ToolError
+from .files import is_binary
 from .folder import Folder
 from .live_output import CommandExited, LiveOutput, Watcher
-from .process_tree import ProcessTree
-from .reading import is_binary
 from .tool import Tool, tool
+
+if TYPE_CHECKING:
+    from psutil import Process
 
 _KEPT_BYTES = 50_000
 _SECRET_NAME = re.compile(
     r"API_?KEY|SECRET|PASSWORD|CREDENTIALS|ACCESS_KEY|(?:^|_)(?:KEY|TOKEN|PAT|JWT)$|^CAMER_(?!HOME)"
 )
+
+# A process that cannot be stopped, as under sudo, could go on starting others for ever.
+_MOST_SWEEPS = 20
 
 
 def shell_tool(
@@ -103,3 +112,47 @@ async def _run(command: str, folder: Path, environment: dict[str, str], timeout:
         live.close()
     watcher(CommandExited(code))
     return f"{output}\n[exit code {code}]".lstrip() if code else str(output)
+
+
+class ProcessTree:
+    """`timeout` leaves the process group, `setsid` the session, and a daemon its parent. Each keeps its environment."""
+
+    def __init__(self) -> None:
+        self.marker = f"_CAMER_COMMAND_{secrets.token_hex(8)}"
+        """A variable to set for the command."""
+        self.leader: int | None = None
+        """The shell, once it runs. It must lead a session of its own."""
+
+    def kill(self) -> None:
+        import psutil
+
+        # All are stopped first, so that none starts another, or loses its parent, while the rest are looked for.
+        stopped: set[Process] = set()
+        try:
+            for _ in range(_MOST_SWEEPS):
+                if not (found := self._members() - stopped):
+                    break
+                stopped |= found
+                for process in found:
+                    with suppress(psutil.Error):
+                        process.suspend()
+        finally:
+            for process in stopped:
+                with suppress(psutil.Error):
+                    process.kill()
+            if self.leader:
+                with suppress(OSError):
+                    os.killpg(self.leader, signal.SIGKILL)
+
+    def _members(self) -> set["Process"]:
+        import psutil
+
+        members: set[Process] = set()
+        our_start = psutil.Process().create_time()
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                if process in members or process.create_time() < our_start:
+                    continue
+                if os.getsid(process.pid) == self.leader or self.marker in process.environ():
+                    members.update((process, *process.children(recursive=True)))
+        return members

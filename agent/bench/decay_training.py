@@ -7,8 +7,7 @@ import numpy as np
 from ...memory import Embedder, learned_decay
 from ...memory.method import Floats
 from ...memory.settings import from_preset
-from .simulation import Simulation, likeness
-from .topics import load_topics
+from .simulation import Simulation, likeness, load_topics
 
 _RUNS, _TURNS, _SOON = 40, 400, 25
 _TURNS_OF_ONE_INTEREST = 100

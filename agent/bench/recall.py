@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +21,7 @@ from ..settings.yaml_file import read_yaml
 from .answerer import Answerer
 from .baselines.search import KINDS, PlainSearch
 from .datasets import History, Question, read_histories
-from .filler import DATA
-from .hiding import hidden_among
+from .filler import DATA, Chatter
 from .scratch import scratch_memory
 
 _K = 10
@@ -214,3 +213,13 @@ def confidence_interval(values: Iterable[float]) -> list[float]:
     levels, counts = np.unique(list(values), return_counts=True)
     resampled = np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), _RESAMPLES)
     return np.percentile(resampled @ levels / counts.sum(), [2.5, 97.5]).tolist()
+
+
+def hidden_among(history: History, others: int) -> History:
+    """Each of its sessions is followed by an equal share of generated turns, which have that session's date."""
+    sessions = [list(turns) for _, turns in groupby(history.turns, key=lambda turn: turn["session"])]
+    chatter, turns = Chatter(), list[dict[str, Any]]()
+    for index, session in enumerate(sessions):
+        share = others * (index + 1) // len(sessions) - others * index // len(sessions)
+        turns += [*session, *(session[-1] | each | {"ref": None} for each in chatter.turns(share))]
+    return replace(history, turns=turns, is_one_chat=False)

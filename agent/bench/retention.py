@@ -16,14 +16,12 @@ from ...memory.method import Floats
 from ...memory.settings import from_preset
 from ..plots import Panel
 from .answerer import Answerer
-from .baselines import TOP_K, Baseline, expire_span, memory_r1
+from .baselines import TOP_K, Baseline, Preset, memory_r1
 from .baselines.history import WINDOW, RollingSummary, Window
 from .baselines.mem0 import Mem0
-from .baselines.presets import Preset
-from .baselines.vectors import Oblivion, SuperLocalMemory, VectorSearch
+from .baselines.vectors import ExpireSpan, Oblivion, SuperLocalMemory, VectorSearch, train_spans
 from .scratch import scratch_folder, scratch_memory
-from .simulation import Simulation, likeness
-from .topics import Topics, load_topics
+from .simulation import Simulation, Topics, likeness, load_topics
 
 PUBLISHED = {"gap": 0.039, "gap_cosine_only": 0.024, "tokens": 39_000, "full_tokens": 231_000, "saving": 0.832}
 SLOW = ("mem0", "rolling summary")
@@ -89,7 +87,7 @@ def methods(embedder: Embedder, answerer: Answerer | None, *, with_mem0: bool) -
         "vector search": lambda _: VectorSearch(embedder),
         "oblivion": lambda _: Oblivion(embedder),
         "superlocalmemory": lambda _: SuperLocalMemory(embedder),
-        "expire-span": lambda _: expire_span.ExpireSpan(embedder, spans),
+        "expire-span": lambda _: ExpireSpan(embedder, spans),
         "memory-r1": lambda _: memory_r1.MemoryR1(embedder, policies),
     }
     if with_mem0:
@@ -168,7 +166,7 @@ def _trained_on_other_topics(embedder: Embedder) -> tuple[Callable[[str], Floats
             for seed in range(1_000, 1_020)
         ]
         queries = embedder.embed([topics.queries[query] for query in asked])
-        return expire_span.train(memories, runs), memory_r1.train(memories, queries, list(asked.values()))
+        return train_spans(memories, runs), memory_r1.train(memories, queries, list(asked.values()))
 
     def for_text(text: str) -> tuple[Floats, Floats]:
         return trained(1 - int(topics.topic_of[topics.memories.index(text)]) % 2)

@@ -12,9 +12,8 @@ from ...memory import Embedder
 from ...memory.base.tokens import count_tokens
 from ..settings.yaml_file import read_yaml
 from .answerer import Answerer
-from .baselines import Baseline
+from .baselines import Baseline, Preset
 from .baselines.history import WINDOW, Window
-from .baselines.presets import Preset
 from .baselines.vectors import VectorSearch
 from .filler import DATA, filler
 from .scratch import scratch_memory

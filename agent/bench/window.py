@@ -1,22 +1,33 @@
-"""How much of the conversation in hand reaches the model, and what that costs with a provider's cache."""
+"""Measures the prompts that real cycles build as a conversation grows. Replies are made up: no model is called."""
 
 import json
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
 from ...memory.base.tokens import count_tokens
-from ..clients.conversation import ExternalConversations
+from ...memory.usage import Usage
+from ..clients.conversation import ExternalConversations, commit_reply
+from ..cycle.acting import Actor
+from ..cycle.chat import Request
+from ..events import ToolReturned
 from ..models.messages import Message, Prompt, ToolCall
-from .chatter import Chatter
-from .rehearsal import in_chat, scratch_session, through_proxy
+from ..prompt.fitting import fitted
+from ..session import Session
+from ..settings.fields import Settings
+from .filler import Chatter
+from .scratch import scratch_folder
 
 _IN_HAND = 8_000
 _REPLY_TOKENS = 400
 _CACHED_PRICE = 0.1
 
 Exchange = list[Message]
+
+_TURNS_OF_A_SESSION = 20
+_LAST_TURNS = 10
 
 
 def score(turns: int, long_turns: int, advance: Callable[[int], None]) -> dict[str, dict[str, float]]:
@@ -26,6 +37,20 @@ def score(turns: int, long_turns: int, advance: Callable[[int], None]) -> dict[s
         f"proxy, {turns} turns with code and tools": _session(work, advance, proxied=True),
         f"chat, {long_turns} turns": _session(talk, advance, proxied=False),
     }
+
+
+def chat_savings(marks: Sequence[int], advance: Callable[[int], None]) -> list[dict[str, float]]:
+    """At each mark: the mean prompt of the last few turns, and the sum of all."""
+    chatter = Chatter()
+    counts: list[Usage] = []
+    with scratch_session() as session:
+        for turn in range(max(marks)):
+            if turn % _TURNS_OF_A_SESSION == 0:
+                session.start_anew()
+            [prompt] = in_chat(session, [Message("user", chatter.message()), Message("assistant", chatter.reply())])
+            counts.append(prompt.counts)
+            advance(1)
+    return [_figures(counts[:mark]) for mark in marks]
 
 
 def _session(exchanges: Sequence[Exchange], advance: Callable[[int], None], *, proxied: bool) -> dict[str, float]:
@@ -97,3 +122,49 @@ def _exchanges(count: int, *, with_work: bool) -> Iterator[Exchange]:
             f"{prose(40)}\n\n```python\n{program(choose.randint(5, 25))}\n```" if kind == "c" else prose(_REPLY_TOKENS)
         )
         yield [*exchange, Message("assistant", reply)]
+
+
+def _figures(counts: Sequence[Usage]) -> dict[str, float]:
+    latest = counts[-max(1, min(_LAST_TURNS, len(counts) // 10)) :]
+    now, total = sum(latest, Usage()), sum(counts, Usage())
+    return {
+        "turns": len(counts),
+        "sent": now.sent_tokens / len(latest),
+        "full": now.full_context_tokens / len(latest),
+        "saving": 1 - now.sent_tokens / now.full_context_tokens,
+        "cumulative_saving": 1 - total.sent_tokens / total.full_context_tokens,
+        "against_the_session": 1 - total.sent_tokens / total.session_context_tokens,
+    }
+
+
+@contextmanager
+def scratch_session() -> Generator[Session]:
+    with scratch_folder() as folder, Session(Settings(model="openai/any", store=str(folder / "memory.db"))) as session:
+        yield session
+
+
+def in_chat(session: Session, exchange: Sequence[Message]) -> list[Prompt]:
+    """The prompt for each of the assistant's messages."""
+    cycle = session.begin(Request(exchange[0].content))
+    session.run(Actor(session.tools, session.approvals, 0).get_ready(cycle))
+    cycle.prepare()
+    prompts: list[Prompt] = []
+    for reply, results in zip(exchange[1::2], [*exchange[2::2], None], strict=True):
+        prompts.append(fitted(cycle.parts))
+        cycle.begin_step(reply)
+        if results:
+            [call] = reply.tool_calls
+            cycle.observe(cycle.begin_call(call), ToolReturned(call, results.content, failed=False))
+        cycle.review()
+    cycle.commit("answered", cycle.answer or "")
+    return prompts
+
+
+def through_proxy(
+    proxy: ExternalConversations, history: Sequence[Message], exchange: Sequence[Message]
+) -> list[Prompt]:
+    prompts: list[Prompt] = []
+    for index in range(1, len(exchange), 2):
+        prompts.append(fitted((cycle := proxy.prepare([*history, *exchange[:index]], None)).parts))
+        commit_reply(cycle, exchange[index])
+    return prompts

@@ -1,29 +1,47 @@
-"""The table of commands."""
+"""The table of commands, and what `camer` does when none is named."""
 
-from typing import Annotated
+from difflib import get_close_matches
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from . import (
-    ask,
-    backup_commands,
-    bench_commands,
-    chat_command,
-    config_commands,
-    connect_command,
-    cost,
-    doctor,
-    hook_command,
-    memory_commands,
-    models_command,
-    profile_command,
-    run,
-    serve_commands,
-    session_commands,
-    task,
-    ui_command,
-)
-from .routing import Commands
+from . import chat
+from .commands import ask, bench, config, connect, cost, doctor, hook, maintenance, memory, run, serve, sessions
+from .commands.ask import BARE
+
+_OWN_FLAGS = ("-h", "--help", "--version", "--install-completion", "--show-completion")
+
+
+class Commands(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, args if ctx.resilient_parsing else _with_command(self, ctx, args))
+
+
+def _with_command(group: Any, context: Any, arguments: list[str]) -> list[str]:
+    """What looks like a mistyped command is left for the group to refuse."""
+    if arguments and (arguments[0] in group.commands or arguments[0] in _OWN_FLAGS):
+        return arguments
+    ask = group.commands["ask"]
+    given = ask.make_context("ask", list(arguments), resilient_parsing=True, ignore_unknown_options=True)
+    words: list[str] = [word for word in given.params.get("prompt") or () if " " in word or not word.startswith("-")]
+    if not words or words[0] in group.commands:
+        return ["chat", *arguments]
+    if words == ["help"]:
+        return ["--help"]
+    if len(words) <= 2 and words[0] in group.commands["memory"].commands:
+        context.fail(f"No such command '{words[0]}'. Did you mean 'memory {words[0]}'? Put a question in quotes.")
+    return words if _is_mistyped(group, words) else ["ask", BARE, *arguments]
+
+
+def _is_mistyped(group: Any, words: list[str]) -> bool:
+    """With more words, "what" is no slip for "chat", but "memroy list" is one."""
+    if len(words[0].split()) != 1:
+        return False
+    commands: dict[str, Any] = group.commands
+    near = get_close_matches(words[0].lower(), commands, cutoff=0.65)
+    return any(len(words) == 1 or words[1] in getattr(commands[name], "commands", ()) for name in near)
+
 
 app = typer.Typer(
     cls=Commands,
@@ -51,23 +69,22 @@ def root(
     pass
 
 
-app.command()(chat_command.chat)
+app.command()(chat.chat)
 app.command()(ask.ask)
-app.command()(task.task)
+app.command()(ask.task)
 app.command()(run.run)
 app.command()(cost.cost)
-app.command()(ui_command.ui)
-app.command()(models_command.models)
+app.command()(serve.ui)
+app.command()(config.models)
 app.command()(doctor.doctor)
-app.command()(backup_commands.backup)
-app.command()(backup_commands.restore)
-app.command()(serve_commands.serve)
-app.command()(serve_commands.mcp)
-app.command()(connect_command.connect)
-app.command(cls=hook_command.NeverFails)(hook_command.hook)
-app.command()(hook_command.pause)
-memory_commands.app.command()(profile_command.profile)
-app.add_typer(memory_commands.app, name="memory")
-app.add_typer(session_commands.app, name="sessions")
-app.add_typer(config_commands.app, name="config")
-app.add_typer(bench_commands.app, name="bench")
+app.command()(maintenance.backup)
+app.command()(maintenance.restore)
+app.command()(serve.serve)
+app.command()(serve.mcp)
+app.command()(connect.connect)
+app.command(cls=hook.NeverFails)(hook.hook)
+app.command()(hook.pause)
+app.add_typer(memory.app, name="memory")
+app.add_typer(sessions.app, name="sessions")
+app.add_typer(config.app, name="config")
+app.add_typer(bench.app, name="bench")

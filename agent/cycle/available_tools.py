@@ -11,14 +11,12 @@ from ...tools import memory_tools
 from ...tools.approval import Approvals, command_pattern
 from ...tools.command_patterns import parse_pattern
 from ...tools.fetch import fetch_tool
+from ...tools.files import reading_tools, writing_tools
 from ...tools.folder import Folder
 from ...tools.live_output import Watcher
 from ...tools.mcp_servers import McpConnection, served_tools
-from ...tools.modules import module_tools
-from ...tools.reading import reading_tools
 from ...tools.shell import shell_tool
-from ...tools.tool import Tool
-from ...tools.writing import writing_tools
+from ...tools.tool import Tool, module_tools
 from ..settings.fields import ToolSettings
 
 # Each schema costs the embedded model seconds, and it chooses well only among a few.

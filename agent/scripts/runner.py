@@ -1,20 +1,23 @@
-"""Runs a checked script's steps, one session after another."""
+"""Runs a checked script's steps, and compares each outcome with what the script expects."""
 
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from ...memory import CamerError
+from ...memory.base.text import decoded, shorten
 from ..cycle.chat import Request
 from ..errors import GaveUp
 from ..events import Event, Result
 from ..session import Session, new_session_name
 from ..tasks.deadline import Deadline
-from .expectations import unmet
-from .script import PlacedStep, Script, fill
+from .script import Expectations, PlacedStep, Script, fill
 
 Follow = Callable[[AsyncGenerator[Event]], Awaitable[None]]
+
+_SHOWN = 300
 
 
 @dataclass
@@ -68,3 +71,34 @@ class ScriptRun:
             outcome.status = "failed" if isinstance(error, GaveUp) else "error"
             outcome.problems, self.stopped_by = [str(error) or "Interrupted."], error
         outcome.result, outcome.seconds = session.result, time.monotonic() - start
+
+
+def unmet(expect: Expectations, result: Result, variables: Mapping[str, str]) -> Iterator[str]:
+    recalled = [hit.record.text for hit in result.memories]
+    for wanted in (fill(text, variables) for text in expect.recalled):
+        if not any(_mentions(text, wanted) for text in recalled):
+            found = "; ".join(repr(shorten(text, 80)) for text in recalled) or "nothing"
+            yield f"Expected {wanted!r} to be recalled. Recalled instead: {found}"
+    for unwanted in (fill(text, variables) for text in expect.not_recalled):
+        if found := next((text for text in recalled if _mentions(text, unwanted)), None):
+            yield f"Expected {unwanted!r} not to be recalled, but this was: {shorten(found, _SHOWN)!r}"
+    for wanted in (fill(text, variables) for text in expect.answer_contains):
+        if not _mentions(result.answer or "", wanted):
+            yield f"Expected {wanted!r} in the answer. It was: {shorten(result.answer or '', _SHOWN)!r}"
+    for name, texts in expect.file_contains.items():
+        yield from _unmet_in_file(Path(fill(name, variables)), [fill(text, variables) for text in texts])
+
+
+def _mentions(text: str, part: str) -> bool:
+    """Models vary in letter case and line breaks."""
+    return " ".join(part.casefold().split()) in " ".join(text.casefold().split())
+
+
+def _unmet_in_file(path: Path, texts: list[str]) -> list[str]:
+    try:
+        content = (decoded(path.expanduser().read_bytes()) or "").replace("\r\n", "\n")
+    except OSError as error:
+        return [f"Expected {texts[0]!r} in {path}, which cannot be read: {error.strerror}" for _ in texts[:1]]
+    return [
+        f"Expected {text!r} in {path}. It has: {shorten(content, _SHOWN)!r}" for text in texts if text not in content
+    ]

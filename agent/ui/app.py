@@ -1,6 +1,10 @@
-"""The application, and its socket."""
+"""The application, its socket, and the opening of the browser."""
 
+import html
 import socket
+import tempfile
+import threading
+import webbrowser
 from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +18,7 @@ from starlette.staticfiles import StaticFiles
 from ...memory import CamerError, Memory, StoreError
 from ..settings.fields import Settings
 from .gate import HOST, Gate, new_root
-from .screens import cost, memories, one_memory, profile, question, sessions
+from .screens import cost, memories, profile, question, sessions
 from .visit import Site, Visit
 
 _SECONDS_TO_FINISH = 5
@@ -35,7 +39,7 @@ def listening(settings: Settings, port: int) -> Generator[tuple[uvicorn.Server, 
 def _application(settings: Settings, memory: Memory, root: str) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.site = Site(settings, memory, root)
-    for screen in (memories, one_memory, profile, question, sessions, cost):
+    for screen in (memories, profile, question, sessions, cost):
         app.include_router(screen.router, prefix=root)
     app.mount(f"{root}/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (CamerError, HTTPException, RequestValidationError):
@@ -59,3 +63,13 @@ def _listen(port: int) -> socket.socket:
         return socket.create_server((HOST, port))
     except OSError as error:
         raise CamerError(f"Cannot listen on {HOST}:{port}: {error.strerror}. Choose another --port.") from error
+
+
+@contextmanager
+def browser_at(address: str) -> Generator[None]:
+    with tempfile.TemporaryDirectory(prefix="camer-ui-") as private:
+        page = Path(private, "open.html")
+        page.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={html.escape(address)}">')
+        # Some browsers return only when they are closed.
+        threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()
+        yield

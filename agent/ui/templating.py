@@ -1,14 +1,21 @@
-"""The templates, and the words that they put values in."""
+"""The templates, and what fills them: filters, Markdown as safe HTML, and charts."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import cast
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+from pygments import highlight  # pyright: ignore[reportUnknownVariableType]
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import get_lexer_by_name  # pyright: ignore[reportUnknownVariableType]
+from pygments.util import ClassNotFound
 
 from ...memory import QUOTED_SPEAKERS
 from ...memory.base.text import shorten
 from ..amounts import dollars, saving, spent
-from .markdown import as_html
 
 templates = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
@@ -17,6 +24,9 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+
+# Some lexers take very long over a large text.
+_LONGEST_HIGHLIGHTED = 20_000
 
 
 def _counted(number: int, one: str, many: str = "") -> str:
@@ -29,6 +39,50 @@ def _folder(path: str) -> str:
 
 def _is_quoted(speaker: str) -> bool:
     return speaker in QUOTED_SPEAKERS
+
+
+class _Inert(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return url.lower().startswith(("https://", "http://", "mailto:"))
+
+
+def _highlighted(code: str, language: str, _attributes: str) -> str:
+    """Given nothing, the parser escapes the code itself."""
+    if len(code) > _LONGEST_HIGHLIGHTED:
+        return ""
+    try:
+        return highlight(code, get_lexer_by_name(language), HtmlFormatter(nowrap=True))
+    except ClassNotFound:
+        return ""
+
+
+_parser = _Inert("js-default", {"html": False, "breaks": True, "highlight": _highlighted}).disable("image")
+
+
+def as_html(text: str) -> Markup:
+    tokens = _parser.parse(text)
+    for token in tokens:
+        if alignment := token.attrs.pop("style", None):  # of a table's cell; the content policy allows no inline style
+            token.attrs["class"] = str(alignment).removeprefix("text-align:")
+    return Markup(_parser.renderer.render(tokens, _parser.options, {}))
+
+
+@dataclass(frozen=True)
+class Chart:
+    lines: dict[str, str]
+    """By name, as SVG's `points`."""
+    top: float
+
+
+def chart(across: Sequence[float], series: Mapping[str, Sequence[float]], top: float = 0) -> Chart:
+    top = top or max(value for values in series.values() for value in values) or 1
+    width = (across[-1] - across[0]) or 1
+
+    def points(values: Sequence[float]) -> str:
+        pairs = zip(across, values, strict=False)
+        return " ".join(f"{100 * (x - across[0]) / width:.2f},{100 - 100 * y / top:.2f}" for x, y in pairs)
+
+    return Chart({name: points(values) for name, values in series.items()}, top)
 
 
 cast(dict[str, object], templates.filters).update(

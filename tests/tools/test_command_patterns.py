@@ -8,7 +8,7 @@ import pytest
 from hypothesis import example, given, settings, strategies as st
 
 from camer.tools.approval import Approvals, Proposal, split_grants
-from camer.tools.shell_syntax import Word, simple_commands
+from camer.tools.command_patterns import Word, simple_commands
 
 PATTERNS = ("git status *", "head *", "printf *", "cat docs/*.md", "wc *.txt", "pwd", "grep '*' a", "ls ~/notes/*.md")
 

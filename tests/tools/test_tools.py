@@ -13,7 +13,7 @@ from processes import ROOT, Terminal, finish, free_port, is_running, spawn, wait
 from provider import Say, call
 
 from camer.agent import Agent
-from camer.tools.writing import replace_once
+from camer.tools.files import replace_once
 
 MCP_SERVER = str(ROOT / "tests/support/mcp_server.py")
 

@@ -12,16 +12,19 @@ from statistics import median
 from ....memory import CamerError
 from ....memory.base import offline
 from ...models.helper.door import await_helper, stop_helper
-from ..chatter import Chatter
+from ..filler import Chatter
 from ..scratch import scratch_folder
 from . import Figure, in_turn
-from .instant_model import CAMER, instant_model
-from .stores import store_of
+from .processes import CAMER, instant_model
+from .stores import ledger_of, store_of
 
 # A child's peak counts its parent's size at the fork, so a small process stands between.
 PEAK_OF = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, capture_output=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))"""
+
+_SEARCHES = 11
+_GROUPINGS = ("day", "model", "session")
 
 
 def cold_starts(folder: Path, small: int, large: int) -> Iterator[Figure]:
@@ -83,6 +86,32 @@ def cold_starts(folder: Path, small: int, large: int) -> Iterator[Figure]:
         store = shutil.copy(store_of(folder, large), home / "large.db")
         peak = run(sys.executable, "-c", PEAK_OF, *CAMER, "ask", chatter.message(), "--store", str(store))
         yield Figure(f"peak memory of ask, {large:,}", int(peak) / 10**6, "MB", target=1_000)
+
+
+def cold_search(folder: Path, small: int, large: int) -> Iterator[Figure]:
+    with scratch_folder() as home, instant_model(home) as environment:
+
+        def search(size: int) -> Callable[[int], object]:
+            command, chatter = [*CAMER, "memory", "search", "--store", str(store_of(folder, size))], Chatter(1)
+            return lambda _: subprocess.run(
+                [*command, chatter.message()], env=environment, check=True, capture_output=True
+            )
+
+        in_large, in_small = map(median, in_turn([search(large), search(small)], _SEARCHES))
+        yield Figure(f"cold memory search, {large:,}", in_large, "ms", f"at {small:,}", in_small, 1.5)
+
+
+def reports(folder: Path, calls: int) -> Iterator[Figure]:
+    def report(store: Path, by: str) -> None:
+        command = [*CAMER, "cost", "--by", by, "--store", str(store)]
+        subprocess.run(command, check=True, capture_output=True)
+
+    long = ledger_of(folder, calls)
+    with scratch_folder() as work:
+        short = ledger_of(work, 10)
+        for by in _GROUPINGS:
+            ours, least = in_turn([lambda _, store=store, by=by: report(store, by) for store in (long, short)], 3)
+            yield Figure(f"cost --by {by}, {calls:,} calls", median(ours), "ms", "10 calls", median(least))
 
 
 def _reach_the_prompt(environment: dict[str, str]) -> None:

@@ -12,11 +12,11 @@ from ....prompts import render
 from ...models.embedded.completion import encode
 from ...models.embedded.local import LocalModel
 from ...models.embedded.model import DEFAULT_REPOSITORY
-from ..chatter import Chatter
+from ..filler import Chatter
 from ..scratch import scratch_folder
 from . import Figure
 from .cold import PEAK_OF
-from .instant_model import CAMER
+from .processes import CAMER
 
 _ROUNDS, _EXCHANGES, _MEMORIES, _REPLY_TOKENS = 3, 4, 5, 16
 _STORED = 200

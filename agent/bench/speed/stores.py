@@ -1,5 +1,7 @@
 """Stores of any size, made from seeded chatter. No two memories have the same text."""
 
+import random
+import time
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -11,12 +13,17 @@ from ....memory.core import Core
 from ....memory.method import Vectors
 from ....memory.records import Turn
 from ....memory.settings import MemorySettings
+from ....memory.store import Store
 from ....memory.understand.embedder import embedder_for
 from ....memory.understand.keywords import WordVectors, candidates
 from ....memory.understand.words import content_words
+from ....memory.usage import Account, Rates, Usage
 from ....memory.write import intake
-from ..chatter import Chatter
+from ..filler import Chatter
 
+_YEAR = 365 * 86_400
+_CALLS_OF_A_SESSION = 20
+_MODELS = {"small": Rates(0.15, 0.075, 0.6), "large": Rates(2.5, 1.25, 10), "local": None}
 _REAL_VECTORS_UP_TO = 10_000
 _ADDED_AS_USUAL, _BULK = 10_000, 20_000
 
@@ -69,3 +76,36 @@ def _add_in_bulk(core: Core, turns: Iterable[dict[str, str]]) -> None:
         core.store.revisions.archive(
             intake.store(core, intake.Batch(drafts, list(core.embedder.embed(texts)), keywords))
         )
+
+
+def ledger_of(folder: Path, calls: int) -> Path:
+    """A year of calls, in three scopes and to three models. One that an earlier run left is used again."""
+    path, draft = folder / f"ledger-{calls}.db", folder / ".camer-bench-draft.db"
+    if path.exists():
+        return path
+    draft.unlink(missing_ok=True)
+    chance, now = random.Random(0), time.time()
+    with Store.open(draft) as store, store.database.write():
+        ledgers = [store.view(scope).ledger for scope in (None, "work", "home")]
+        for first in range(0, calls, _CALLS_OF_A_SESSION):
+            ledger, (model, rates) = chance.choice(ledgers), chance.choice(list(_MODELS.items()))
+            for call in range(first, min(first + _CALLS_OF_A_SESSION, calls)):
+                usage = _usage(chance, rates, history=140 * (call - first))
+                at = now - _YEAR * (1 - call / calls)
+                ledger.record(Account(f"chat-{first}"), model, "complete", usage, rates, at)
+    return draft.rename(path)
+
+
+def _usage(chance: random.Random, rates: Rates | None, history: int) -> Usage:
+    fixed, recalled, reply = 1_000, chance.randrange(1_500), chance.randrange(400)
+    return Usage(
+        unpriced_calls=int(rates is None),
+        priced_usd=rates.cost(fixed + recalled, 0, reply) if rates else Usage().priced_usd,
+        prompt_tokens=fixed + recalled,
+        completion_tokens=reply,
+        instruction_tokens=fixed,
+        memory_tokens=recalled,
+        full_context_tokens=50_000 + history,
+        windowed_context_tokens=32_000,
+        session_context_tokens=fixed + history,
+    )

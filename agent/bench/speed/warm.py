@@ -18,7 +18,7 @@ from ....memory.transfer.importer import import_source
 from ....memory.transfer.sources import sources
 from ....memory.write.history import Report
 from ..baselines.mem0 import Mem0
-from ..chatter import Chatter
+from ..filler import Chatter
 from ..scratch import scratch_folder
 from . import Figure, in_turn
 from .stores import minilm, store_of

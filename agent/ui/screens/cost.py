@@ -9,7 +9,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from ....memory import Selected, Spending
-from ..chart import Chart, chart
+from ..templating import Chart, chart
 from ..visit import Visiting
 
 router = APIRouter()

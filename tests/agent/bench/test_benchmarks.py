@@ -5,15 +5,14 @@ import numpy as np
 import pytest
 
 from camer.agent.bench import retention, tasks
-from camer.agent.bench.baselines import expire_span, memory_r1
-from camer.agent.bench.baselines.presets import Preset
+from camer.agent.bench.baselines import Preset, memory_r1
+from camer.agent.bench.baselines.vectors import span, train_spans
 from camer.agent.bench.embedding_cache import CachedEmbedder
 from camer.agent.bench.filler import filler
 from camer.agent.bench.recall import token_f1
-from camer.agent.bench.savings import chat_savings
 from camer.agent.bench.scratch import scratch_memory
-from camer.agent.bench.simulation import Simulation, likeness
-from camer.agent.bench.topics import load_topics
+from camer.agent.bench.simulation import Simulation, likeness, load_topics
+from camer.agent.bench.window import chat_savings
 from camer.memory import Memory, learned_decay
 from camer.memory.settings import MemorySettings, from_preset
 from camer.memory.understand.embedder import embedder_for
@@ -57,7 +56,7 @@ def test_learned_decay_has_81_weights_and_gives_each_memory_its_own_rate(store):
 
 def test_expire_span_learns_to_keep_what_is_needed_late():
     vectors = np.eye(2, dtype=np.float32)
-    needed, unneeded = expire_span.span(expire_span.train(vectors, [[(90, 0)]]), vectors)
+    needed, unneeded = span(train_spans(vectors, [[(90, 0)]]), vectors)
     assert needed > 90 > unneeded
 
 

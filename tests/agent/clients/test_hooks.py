@@ -169,7 +169,9 @@ def test_a_locked_store_is_given_up_on(camer, store, home):
     camer("memory", "add", "I keep bees.")
     locker = sqlite3.connect(store, isolation_level=None)
     locker.execute("BEGIN IMMEDIATE")
-    script = "from camer.agent.cli import main, hook_command; hook_command.MOST_SECONDS = 2; main()"
+    script = (
+        "from camer.agent.cli import main; from camer.agent.cli.commands import hook; hook.MOST_SECONDS = 2; main()"
+    )
     done = subprocess.run([sys.executable, "-c", script, "hook", "codex"], input=GOOD, capture_output=True, text=True)
     locker.close()
     assert (done.returncode, done.stdout, done.stderr) == (0, "{}\n", "")
@@ -178,7 +180,9 @@ def test_a_locked_store_is_given_up_on(camer, store, home):
 
 def test_a_hook_loads_neither_litellm_nor_torch(camer):
     CodingAgent(camer, session="earlier").turn("I keep quokkas and bees.")
-    script = "from camer.agent.cli import main, hook_command; hook_command.MOST_SECONDS = 120; main()"
+    script = (
+        "from camer.agent.cli import main; from camer.agent.cli.commands import hook; hook.MOST_SECONDS = 120; main()"
+    )
     command = [sys.executable, "-X", "importtime", "-c", script, "hook", "codex"]
     done = subprocess.run(command, input=GOOD, capture_output=True, text=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}

@@ -12,7 +12,7 @@ import pytest
 from processes import finish, spawn
 from serving import served
 
-from camer.agent.cli.first_run import HOSTED
+from camer.agent.cli.chat.first_run import HOSTED
 from camer.agent.models.embedded import converter, loading
 from camer.agent.models.embedded.checkpoint import folder_on_disk, llama_shape
 from camer.agent.models.embedded.completion import encode, tool_calls

@@ -10,7 +10,7 @@ import pytest
 from browsing import converse, ui_address
 from playwright.sync_api import expect, sync_playwright
 
-from camer.agent.ui.launcher import browser_at
+from camer.agent.ui.app import browser_at
 from camer.memory import Account, Usage
 
 PATIENCE_MS = 60_000

@@ -1,0 +1,87 @@
+"""Runs camer in other processes, against a model on loopback that answers at once."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import threading
+from collections.abc import Generator, Mapping
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import NamedTuple
+
+from ....memory import CamerError
+from ...models.helper.door import stop_helper
+
+MODEL = "openai/instant"
+CAMER = [sys.executable, "-c", "from camer.agent.cli import main; main()"]
+
+_OF_THE_USERS_SETUP = re.compile(r"^CAMER_|_(API_KEY|API_BASE|BASE_URL)$")
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers["Content-Length"]))
+        choices: tuple[dict[str, object], ...] = (
+            {"delta": {"role": "assistant", "content": "Noted."}},
+            {"delta": {}, "finish_reason": "stop"},
+        )
+        chunks = (
+            json.dumps({"id": "1", "object": "chat.completion.chunk", "choices": [{"index": 0} | each]})
+            for each in choices
+        )
+        body = "".join(f"data: {chunk}\n\n" for chunk in (*chunks, "[DONE]")).encode()
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
+@contextmanager
+def instant_model(home: Path) -> Generator[dict[str, str]]:
+    """Yields the environment for a camer that talks to it, and knows nothing of the user's own setup."""
+    with _Server(("127.0.0.1", 0), _Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        own = {
+            "CAMER_HOME": str(home),
+            "CAMER_MODEL": MODEL,
+            "XDG_RUNTIME_DIR": str(home),  # so that the user's own helper is neither used nor stopped
+            "CAMER_API_BASE": f"http://127.0.0.1:{server.server_port}/v1",
+        }
+        try:
+            yield {name: value for name, value in os.environ.items() if not _OF_THE_USERS_SETUP.search(name)} | own
+        finally:
+            stop_helper(home)
+            server.shutdown()
+
+
+class Server(NamedTuple):
+    url: str
+    pid: int
+
+
+@contextmanager
+def server(environment: Mapping[str, str]) -> Generator[Server]:
+    with subprocess.Popen(
+        [*CAMER, "serve", "--port", "0"], env=environment, stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            assert process.stderr
+            if not (url := re.search(r"http://\S+/v1", said := process.stderr.readline())):
+                raise CamerError(f"The server did not start: {said}")
+            yield Server(url[0], process.pid)
+        finally:
+            process.terminate()

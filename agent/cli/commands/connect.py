@@ -1,0 +1,90 @@
+"""camer connect"""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from ....memory import CamerError, InputError
+from .. import output
+from ..keyboard import confirm, has_terminal
+from ..options import Options, command
+
+if TYPE_CHECKING:
+    from ...clients.connect.changes import Change
+    from ...clients.connect.clients import Client
+
+
+@command("yes", "user", "store", "config")
+def connect(
+    options: Options,
+    client: Annotated[str, Argument(help="claude-code, codex, gemini, claude-desktop, cursor or vscode.")],
+    remove: Annotated[bool, Option("--remove", help="Take camer out of its settings again.")] = False,
+) -> None:
+    """Give a coding agent or an editor this memory."""
+    from ...clients.connect.clients import client_named
+
+    (_disconnect if remove else _connect)(options, client_named(client))
+
+
+def _connect(options: Options, client: "Client") -> None:
+    from ...clients.connect.changes import connecting
+    from ...clients.connect.launch import launch_for
+
+    if client.hooks and os.name != "posix":
+        output.note("camer's hooks need a POSIX shell, as in WSL. Here only its MCP server is set up.")
+        client = replace(client, hooks=None)
+    launch = launch_for(options.loaded, names_config=options.config is not None)
+    if _carry_out(options, lambda: connecting(client, launch), _what_it_means(options, client)):
+        output.say(f"Connected. {client.next_step}")
+    else:
+        output.say(f"{client.title} is already connected. Nothing was changed.")
+
+
+def _disconnect(options: Options, client: "Client") -> None:
+    from ...clients.connect.changes import disconnecting
+
+    if _carry_out(options, lambda: disconnecting(client), f"{client.title} will no longer recall or store anything."):
+        output.say(f"Disconnected. Restart {client.title}. What was stored stays, until you use camer memory forget.")
+    else:
+        output.say(f"{client.title} is not connected. Nothing was changed.")
+
+
+def _what_it_means(options: Options, client: "Client") -> str:
+    place = f"{options.settings.store_name}, for the user '{options.settings.user}'"
+    sent_to = f"{client.provider}, or whichever provider {client.title} is set to use"
+    if client.is_chat or options.settings.agents_see == "all":
+        gets = f"{client.title} gets memories from all your chats and agents."
+    else:
+        gets = (
+            f"{client.title} gets what coding agents stored, what you told camer in the same repository, and your "
+            "rules, but nothing else from your chats (agents_see: code)."
+        )
+    if not client.hooks:
+        stored = f"Stored: what {client.title}'s model chooses to remember, in {place}."
+        return f"{gets}\n{stored}\nSent: the memories that it looks up, to {sent_to}."
+    pause = f"camer pause --config {options.config}" if options.config else "camer pause"
+    return (
+        f"{gets}\nStored: your prompts and {client.title}'s final replies, with secrets masked, in {place}.\n"
+        f"Sent: your rules and recalled memories, to {sent_to}.\n"
+        f"To stop both in a folder, run there: {pause}"
+    )
+
+
+def _carry_out(options: Options, plan: Callable[[], list["Change"]], meaning: str) -> bool:
+    """Whether there was anything to change."""
+    from ...clients.connect.changes import write
+
+    if not (changes := plan()):
+        return False
+    output.say("\n\n".join([*(change.diff() for change in changes), meaning]))
+    if not options.yes:
+        if not has_terminal():
+            raise InputError("Nothing was changed: there is no terminal to ask on. Give --yes to agree.")
+        if not confirm("Go on?"):
+            raise CamerError("Nothing was changed.")
+        changes = plan()  # a running client may have saved its settings while we waited
+    write(changes)
+    return True

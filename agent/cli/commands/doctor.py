@@ -1,0 +1,125 @@
+"""camer doctor"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated
+
+from typer import Option
+
+from ....memory import CamerError
+from ....memory.base.locations import is_url
+from .. import output
+from ..options import STORE_FLAGS, Failed, Options, command
+
+
+@command("model", *STORE_FLAGS)
+def doctor(
+    options: Options,
+    call: Annotated[bool, Option("--call", help="Also send the model one short message.")] = False,
+) -> None:
+    """Check the settings, the store and the models."""
+    checks: dict[str, Callable[[Options], str]] = {
+        "settings": _settings,
+        "store": _store,
+        "set aside": _set_aside,
+        "backlog": _backlog,
+        "kept copies": _copies,
+        "last hook fault": _hook_fault,
+        "embedding model": _embedder,
+        "chat model": _answer if call else _model,
+        "helper": _helper,
+    }
+    results: list[dict[str, object]] = []
+    for name, check in checks.items():
+        try:
+            if detail := check(options):
+                results.append({"name": name, "ok": True, "detail": detail})
+        except CamerError as error:
+            results.append({"name": name, "ok": False, "detail": str(error)})
+            if check is _settings:
+                break  # the rest depend on them
+    healthy = all(result["ok"] for result in results)
+    rows = [("ok" if result["ok"] else "FAILED", result["name"], result["detail"]) for result in results]
+    options.emit({"ok": healthy, "checks": results}, lambda: output.table(("", "check", "detail"), rows))
+    if not healthy:
+        raise Failed
+
+
+def _settings(options: Options) -> str:
+    path = options.loaded.path
+    if options.loaded.exposes_a_secret():
+        return f"{path}\nIt holds a password or a token, and every user can read it. Run: chmod 600 {path}"
+    return f"{path}" if path.exists() else f"defaults, as there is no {path}"
+
+
+def _store(options: Options) -> str:
+    name = options.settings.store_name
+    with options.open_store() as memory:
+        memory.maintenance.check(name)
+        return f"{name}, {output.count(len(memory), 'memory', 'memories')}"
+
+
+def _set_aside(options: Options) -> str:
+    with suppress(CamerError), options.open_store() as memory:  # the check of the store reports its faults
+        return "\n".join(
+            f"session {session}, turn {turn} is in the transcript but no memory: {fault}"
+            for session, turn, fault in memory.transcript.set_aside()
+        )
+    return ""
+
+
+def _backlog(options: Options) -> str:
+    with suppress(CamerError), options.open_store() as memory:  # opening writes all that can be written
+        if files := memory.backlog.files():
+            return "\n".join(
+                [*map(str, files), "These are left from an outage, and could not be stored. Delete them to give up."]
+            )
+    return ""
+
+
+def _copies(options: Options) -> str:
+    """Without opening the store, since a failed upgrade is one way to get a copy."""
+    from ....memory import kept_copies
+
+    copies = [] if is_url(options.settings.location) else kept_copies(options.settings.store_path)
+    advice = "Forgetting does not reach these. Delete them when you no longer need them."
+    return "\n".join([*map(str, copies), advice]) if copies else ""
+
+
+def _hook_fault(_: Options) -> str:
+    from ...settings.fields import hook_fault_path
+
+    return path.read_text("utf-8", "replace") if (path := hook_fault_path()).exists() else ""
+
+
+def _embedder(options: Options) -> str:
+    from ....memory import embedder_for
+
+    embedder = embedder_for(options.settings.memory)
+    dimensions = embedder.embed(["ready"]).shape[1]
+    options.settings.open_memory().close()
+    return f"{embedder.name}, {dimensions} dimensions"
+
+
+def _model(options: Options) -> str:
+    from ...models.embedded.model import model_for
+
+    (model := model_for(options.settings)).load()
+    return f"{model.describe()}; not called (use --call)"
+
+
+def _helper(options: Options) -> str:
+    from ...models.helper.door import helper_status
+
+    return helper_status(options.settings)
+
+
+def _answer(options: Options) -> str:
+    from ....prompts import phrase
+    from ...cycle.chat import Request
+    from ...session import Session
+    from ..printers import PlainPrinter
+
+    with Session(options.settings.model_copy(update={"tools": ()}), mode="no-memory") as session:
+        session.run(PlainPrinter(show_text=False).follow(session.stream(Request(phrase("ping")))))
+        return f"{session.model.name} answered"

@@ -1,0 +1,115 @@
+"""camer hook, and camer pause"""
+
+import json
+import sys
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+from typer.core import TyperCommand
+
+from ....memory import CamerError, InputError
+from .. import output
+from ..options import Options, command
+
+if TYPE_CHECKING:
+    from ...clients.hook_events import HookEvent
+
+MOST_SECONDS = 8
+
+
+class NeverFails(TyperCommand):
+    """To these clients, the exit code of a usage error means "reject the user's prompt"."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except typer.Exit:
+            raise
+        except Exception as error:
+            _give_up("camer hook", InputError(str(error)))
+            raise typer.Exit from None
+
+
+@command("user", "scope", "store", "config")
+def hook(options: Options, client: Annotated[str, Argument(help="claude-code, codex or gemini.")]) -> None:
+    """Answer a coding agent's event on stdin. camer connect sets this up."""
+    from ....tools.threads import start
+
+    try:
+        print(json.dumps(start(lambda: _answer(options, client)).result(MOST_SECONDS)))
+    except BaseException as error:
+        _give_up(f"camer hook {client}", error)
+
+
+def _answer(options: Options, client: str) -> dict[str, Any]:
+    from ...clients.hook_events import LARGEST_EVENT, read_event
+
+    event = read_event(client, sys.stdin.buffer.read(LARGEST_EVENT + 1))
+    return event.answer(_context(options, event)) if event else {}
+
+
+def _context(options: Options, event: "HookEvent") -> str:
+    from ....memory import Via
+    from ....memory.base.git import checkout_of
+    from ....memory.base.tokens import estimating_tokens
+    from ...clients.hooks import Hook
+    from ...settings.folders import folders_of_session, note_session
+    from ...settings.loading import load_config
+
+    # An agent that has left a paused or scoped folder still has that folder's matters before it.
+    config = load_config(options.config, options.flags, event.folder)
+    folders = dict.fromkeys((event.folder, event.first_folder, *folders_of_session(event.session)))
+    paused, scoped = list(filter(config.paused_by, folders)), list(filter(config.scoped_by, folders))
+    note_session(event.session, [each.resolve() for each in (*paused[:1], *scoped[:1])])
+    if paused:
+        return ""
+    settings = load_config(options.config, options.flags, scoped[0]).settings if scoped else config.settings
+    checkout = here if (here := checkout_of(event.folder)).is_repository else checkout_of(event.first_folder)
+    with estimating_tokens(), settings.open_memory() as memory:
+        return Hook(settings.for_client(memory, Via("hook", event.client, "agents"), checkout), event).run()
+
+
+def _give_up(where: str, error: BaseException) -> None:
+    from ...settings.fields import hook_fault_path
+
+    print("{}")
+    if isinstance(error, TimeoutError):
+        fault = f"It gave up after {MOST_SECONDS} s. The store may be locked, or the machine busy."
+    else:  # another error's message might quote what was said, and forgetting does not reach this file
+        fault = str(error) if isinstance(error, CamerError | OSError) else type(error).__name__
+    with suppress(OSError):
+        (path := hook_fault_path()).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.write_text(f"{datetime.now().astimezone():%Y-%m-%d %H:%M}, {where}: {fault}", "utf-8", "replace")
+
+
+@command("config", "json")
+def pause(
+    options: Options,
+    folder: Annotated[Path | None, Argument(help="The project that you are in, if none is named.")] = None,
+    undo: Annotated[bool, Option("--undo", help="Recall and store there again.")] = False,
+) -> None:
+    """Keep coding agents from recalling or storing anything in a folder."""
+    from ....memory.base.git import checkout_of
+    from ...settings.folders import drop_former_places, resolved, same_places
+    from ...settings.loading import save_settings
+
+    config, place = options.loaded, folder.expanduser().resolve() if folder else Path(checkout_of(Path()).project)
+    paused, entry = list(config.settings.paused), config.paused_by(place)
+    if undo and entry:
+        entries, places = resolved(paused, config.path.parent), same_places(place)
+        if above := [each for path, each in entries.items() if path not in places and path in place.parents]:
+            raise InputError(f"{place} is paused as a part of {above[0]}. Name that folder to undo it.")
+        save_settings(config.path, {"paused": [each for path, each in entries.items() if path not in places] or None})
+        if options.load().paused_by(place):  # it has been moved out of a folder that stays paused
+            drop_former_places(place)
+    elif not (undo or entry):
+        if not place.is_dir():
+            raise InputError(f"There is no folder {place}.")
+        save_settings(config.path, {"paused": [*paused, str(place)]})
+    is_paused = bool(options.load().paused_by(place))
+    said = f"Coding agents recall and store {'nothing' if is_paused else 'as usual'} in {place}."
+    options.emit({"folder": place, "paused": is_paused}, lambda: output.say(said))

@@ -1,0 +1,172 @@
+"""camer memory import and camer memory export"""
+
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from enum import StrEnum
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from ....memory import InputError
+from .. import output
+from ..options import STORE_FLAGS, Failed, Options, command
+from . import forget
+
+if TYPE_CHECKING:
+    from ....memory import FolderSettings, Report
+    from ...settings.loading import Config
+
+
+class Format(StrEnum):
+    jsonl = "jsonl"
+    md = "md"
+
+
+@command(*STORE_FLAGS)
+def import_files(
+    options: Options,
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files, folders of notes, or - for JSON on stdin.")],
+    forgotten: Annotated[bool, Option("--include-forgotten", help="Also bring back what you had forgotten.")] = False,
+    forget_deleted: Annotated[
+        bool, Option("--forget-deleted", help="Forget the notes that are gone from these folders.")
+    ] = False,
+    agreed: Annotated[bool, Option("--yes", "-y", help="With --forget-deleted: do not ask first.")] = False,
+) -> None:
+    """Bring in chats from ChatGPT, Claude, Gemini, Open WebUI, llm or coding agents, JSON, notes, or camer's export."""
+    from ....memory import Report, Via, sources
+
+    report = Report()
+    options.on_failure = lambda: _as_json(report)
+    with ExitStack() as stack:
+        found = [source for path in paths for source in sources(path, stack, report.skipped)]
+        folders = _folder_settings(options.loaded)
+        memory = stack.enter_context(options.settings.open_memory()).through(Via("import"))
+        try:
+            with output.progress("Importing", sum(source.size for source in found) or None) as advance:
+                # Folders come last: a note that moved from one to another is not deleted.
+                for source in sorted(found, key=lambda each: each.is_folder):
+                    memory.maintenance.import_source(source, report, advance, even_forgotten=forgotten, folders=folders)
+        except BaseException:
+            output.note(f"Stopped early. {_stored(report)} Run it again to go on.")
+            _list_rules(report, output.note)
+            raise
+        for fault in report.faults:
+            output.error(fault)
+        if forget_deleted and (records := memory.maintenance.records_of_notes(report.deleted)):
+            plan = memory.forgetting.of_deleted_notes(records)
+            if not agreed:
+                output.note(f"{_stored(report)} Gone or empty: {output.count(len(report.deleted), 'note')}.")
+            forget.require_consent(plan, agreed=agreed)
+            forget.carry_out(memory, plan)
+    options.emit(_as_json(report), lambda: _show(report, forget_deleted))
+    if report.broken:
+        raise Failed
+
+
+def _folder_settings(config: "Config") -> "FolderSettings":
+    from ....memory import FolderSettings
+    from ...settings.folders import resolved
+    from ...settings.loading import load_config
+
+    settings, file = config.settings, config.path if config.path.exists() else None
+
+    @cache
+    def scope_of(folder: Path) -> str | None:
+        is_given = config.sources.get("scope") == "--scope"
+        return settings.scope if is_given else load_config(file, folder=folder).settings.scope
+
+    named = list(resolved((*settings.paused, *settings.scopes), config.path.parent))
+    return FolderSettings(scope_of, lambda folder: bool(config.paused_by(folder)), bool(settings.paused), named)
+
+
+def _stored(report: "Report") -> str:
+    source = f" from {output.count(report.messages, 'message')}" if report.messages else ""
+    return f"Stored {output.count(report.memories, 'memory', 'memories')}{source}."
+
+
+def _show(report: "Report", forgot_deleted: bool) -> None:
+    output.say(_stored(report))
+    for reason, count in report.skipped.most_common():
+        output.say(f"Skipped {count:,}: {reason}")
+    if report.superseded:
+        output.say(f"Superseded {output.count(report.superseded, 'passage')} of edited documents.")
+    if report.deleted:
+        notes = output.count(len(report.deleted), "deleted note")
+        output.say(
+            f"Forgot {notes}:" if forgot_deleted else f"Still remembered, until you add --forget-deleted: {notes}"
+        )
+        for each in report.deleted:
+            output.say(f"  {each}")
+    if report.masked:
+        output.say(f"Masked secrets in {output.count(report.masked, 'text')}.")
+    if report.broken:
+        output.say(f"Left out {output.count(report.broken, 'broken record')}.")
+    _list_rules(report, output.say)
+
+
+def _list_rules(report: "Report", write: Callable[[str], None]) -> None:
+    if report.rules:
+        write(f"It brought {output.count(len(report.rules), 'standing rule')}. To drop one, see: camer memory profile")
+    for rule in report.rules:
+        write(f"  {rule}")
+
+
+def _as_json(report: "Report") -> dict[str, Any]:
+    return vars(report) | {"error": next(iter(report.faults), None)}
+
+
+@command(*STORE_FLAGS)
+def export(
+    options: Options,
+    file: Annotated[Path | None, Argument(help="Stdout, if left out.")] = None,
+    form: Annotated[Format, Option("--format", help="jsonl can be imported. md is for reading.")] = Format.jsonl,
+    full: Annotated[bool, Option("--full", help="With transcripts and forgotten hashes, to move a user.")] = False,
+) -> None:
+    """Write out this user's memories. With --scope, only that scope's own."""
+    from ....memory import Export, is_part_of
+    from ....tools.atomic import replacing, require_replaceable
+
+    if (markdown := form is Format.md) and full:
+        raise InputError("--full is for importing, and --format md for reading. Leave one of them out.")
+    file = None if str(file) == "-" else file
+    if file and is_part_of(options.settings.store_path, file):
+        raise InputError(f"{file} is the store itself. Name another file.")
+    asked = Export(markdown, full, _scopes_to_export(options.loaded, full), marked=bool(file))
+    with options.open_store() as memory, closing(memory.maintenance.export(asked)) as written:
+        lines, counts = map(output.inert, written), memory.maintenance.counts_by_scope()
+        if file:
+            require_replaceable(file, memory.maintenance.is_earlier_export, "export of this store and user")
+            with replacing(file, 0o600, keep_mode=False) as target:
+                target.writelines(f"{line}\n".encode() for line in lines)
+        else:
+            sys.stdout.writelines(f"{line}\n" for line in lines)
+    left_out = {scope: count for scope, count in counts.items() if not asked.holds(scope)}
+    if file:
+        summary = {"memories": sum(counts.values()) - sum(left_out.values()), "left_out": sum(left_out.values())}
+        options.emit({"file": file, **summary}, lambda: output.note(f"Wrote {file}."))
+    if asked.scopes:
+        output.note(f"It holds {_by_scope({scope: counts.get(scope, 0) for scope in asked.scopes})}.")
+        if left_out:
+            output.note(f"Left out {_by_scope(left_out)}.")
+        if full and not asked.holds(""):
+            output.note("Left out the hashes of what was forgotten, and what searches of the memory returned.")
+
+
+def _scopes_to_export(config: "Config", full: bool) -> tuple[str, ...] | None:
+    """Return the scopes that were asked for, or None for all. A full export is the same in every folder."""
+    from ....memory.base.text import clean
+
+    scope, source = clean(config.settings.scope or ""), config.sources.get("scope", "")
+    if not scope or (full and source.startswith("scopes: ")):
+        return None
+    return (scope,) if source == "--scope" else (scope, "")
+
+
+def _by_scope(counts: dict[str, int]) -> str:
+    return ", ".join(
+        f"{output.count(count, 'memory', 'memories')} {f'of the scope {scope}' if scope else 'with no scope'}"
+        for scope, count in counts.items()
+    )
