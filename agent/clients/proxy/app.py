@@ -1,19 +1,22 @@
 """The HTTP application, and running it."""
 
 import socket
-from collections.abc import Generator
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator, Generator
+from contextlib import asynccontextmanager, contextmanager
 from importlib.metadata import version
+from typing import Any
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
+from mcp.server.mcpserver import Context
+from mcp.server.transport_security import TransportSecuritySettings
 from starlette.middleware.cors import CORSMiddleware
 
-from ....memory import CamerError
+from ....memory import CamerError, Memory, Via
 from ...settings.fields import Settings
-from . import embeddings, errors, memory_routes, proxy
-from .access import Access, users_by_token
-from .mcp_route import serving_mcp
+from ..mcp import memory_server
+from . import chat_completions, embeddings, errors, memory_routes, messages, responses
+from .access import LARGEST_BODY, Access, users_by_token
 from .service import Service, Shared
 
 _SECONDS_TO_FINISH = 10
@@ -25,6 +28,13 @@ def health(service: Shared) -> dict[str, str]:
     return {"status": "ok"}
 
 
+async def list_models(service: Shared) -> dict[str, Any]:
+    return {
+        "object": "list",
+        "data": [{"id": name, "object": "model", "created": 0, "owned_by": "camer"} for name in service.models],
+    }
+
+
 @contextmanager
 def listening(settings: Settings, host: str, port: int) -> Generator[tuple[uvicorn.Server, socket.socket, str]]:
     """A server that is ready to run, its socket, and its base URL."""
@@ -33,9 +43,9 @@ def listening(settings: Settings, host: str, port: int) -> Generator[tuple[uvico
         app = FastAPI(title="camer", version=version("camer"), redoc_url=None, lifespan=serving_mcp)
         app.state.service = Service(settings, memory)
         app.get("/health")(health)
-        app.include_router(proxy.router)
-        app.include_router(embeddings.router)
-        app.include_router(memory_routes.router)
+        app.get("/v1/models")(list_models)
+        for routes in (chat_completions, responses, messages, embeddings, memory_routes):
+            app.include_router(routes.router)
         for kind in errors.HANDLED:
             app.add_exception_handler(kind, errors.respond)
         access = CORSMiddleware(  # outermost, since a browser's preflight has no token
@@ -60,3 +70,24 @@ def _listen(host: str, port: int) -> socket.socket:
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each first chunk waits 40 ms for an ACK
     return listener
+
+
+@asynccontextmanager
+async def serving_mcp(app: FastAPI) -> AsyncGenerator[None]:
+    """The application's lifespan. MCP keeps no session here, so none can pass from one user to another."""
+    service: Service = app.state.service
+
+    def memory_of(context: Context, via: Via) -> Memory:
+        request = context.request_context.request
+        assert isinstance(request, Request)
+        scope = request.headers.get("x-camer-scope", "")[:200] or service.settings.scope
+        return service.conversations(request.scope["user"], scope, via).memory
+
+    server = memory_server(memory_of)
+    unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)  # `Access` has checked by then
+    inner = server.streamable_http_app(
+        json_response=True, stateless_http=True, max_request_body_size=LARGEST_BODY, transport_security=unchecked
+    )
+    app.router.routes += inner.routes
+    async with server.session_manager.run():
+        yield

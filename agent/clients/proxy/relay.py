@@ -19,12 +19,8 @@ from ...models.metering import MeteredModel
 from ...models.profile import Profile
 from ...models.reply import Reply
 from ..conversation import ExternalConversations, commit_reply
-from .chat_request import ChatRequest
-from .client_headers import ClientHeaders
-from .messages_request import MessagesRequest
-from .request_body import Body
-from .responses_request import ResponsesRequest
-from .service import CallerOf, Service
+from .request_body import Body, ConversationRequest
+from .service import CallerOf, ClientHeaders, Service
 
 SECONDS_BETWEEN_PINGS = 15.0
 
@@ -43,7 +39,7 @@ class Call(Protocol):
     """What differs between the APIs. `prepare` and `conclude` run off the event loop."""
 
     @property
-    def request(self) -> ChatRequest | MessagesRequest | ResponsesRequest: ...
+    def request(self) -> ConversationRequest: ...
     @property
     def reply(self) -> Reply: ...
     def prepare(self, caller: ExternalConversations, client: ClientHeaders, profile: Profile) -> Prepared: ...

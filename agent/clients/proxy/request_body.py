@@ -1,6 +1,7 @@
 """What the requests of all three APIs share."""
 
 import json
+from abc import abstractmethod
 from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -8,7 +9,7 @@ from pydantic_core import to_json
 
 from ....memory import InputError
 from ....memory.base.text import clean
-from ...models.messages import ExtraFields, Wire
+from ...models.messages import ExtraFields, Message, Wire
 from .errors import Refusal
 
 _SET_THE_UPSTREAM = (
@@ -65,6 +66,14 @@ class Body(Open):
             raise InputError("This server does not take 'mcp_servers'. Only the client's own tools pass.")
         known = {name: fields.pop(name) for name in self.of_its_api if name in fields}
         return ExtraFields(fields, known)
+
+
+class ConversationRequest(Body):
+    @abstractmethod
+    def conversation(self) -> list[Message]: ...
+
+    def wire_tools(self) -> list[Wire]:
+        return self.model_dump(include={"tools"}, exclude_unset=True).get("tools") or []
 
 
 def stored_state_refusal(name: str) -> Refusal:

@@ -11,7 +11,7 @@ from hypothesis import given, strategies as st
 from processes import CAMER, PATIENCE, Terminal
 
 from camer.agent.clients.connect.clients import client_named
-from camer.agent.clients.connect.json_document import JsonDocument
+from camer.agent.clients.connect.documents import JsonDocument
 
 CLIENTS = ["claude-code", "codex", "gemini", "claude-desktop", "cursor", "vscode"]
 URL = "postgresql://ana:tulip99@127.0.0.1:1/memory"

@@ -1,16 +1,30 @@
-"""A request in the form of Anthropic's Messages API."""
+"""/v1/messages: Anthropic's Messages API."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
+from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
 from ...models.messages import Message, Wire, parts_of, words_of
-from ...models.native_replies import THINKING_BLOCKS, call_of, thought_of
-from ..self_managed import THOUGHTS
-from .request_body import Body, Open
-from .user_content import blocks_by_original, user_messages, with_block
+from ...models.native_replies import THINKING_BLOCKS, MessagesReply, call_of, thought_of
+from .errors import describe_as_anthropic
+from .relay import Relay
+from .request_body import Open
+from .self_managed import (
+    THOUGHTS,
+    NativeCall,
+    NativeRequest,
+    SelfManaged,
+    blocks_by_original,
+    named_event,
+    user_messages,
+    with_block,
+)
+from .service import Callers, Headers, Shared
+
+router = APIRouter(prefix="/v1")
 
 _PASSED_ON = (
     *("system", "max_tokens", "temperature", "top_p", "top_k", "stop_sequences", "tools", "tool_choice", "thinking"),
@@ -36,7 +50,7 @@ class _Tool(Open):
     server_url: None = None
 
 
-class TokenCountRequest(Body):
+class TokenCountRequest(NativeRequest):
     messages: list[_Message] = Field(min_length=1, max_length=50_000)
     system: str | list[_Block] | None = None
     tools: list[_Tool] | None = None
@@ -82,6 +96,35 @@ class MessagesRequest(TokenCountRequest):
     thinking: dict[str, Any] | None = None
     metadata: dict[str, str | None] | None = None
     output_config: dict[str, Any] | None = None
+
+
+class MessagesCall(NativeCall):
+    def __init__(self, request: MessagesRequest, headers: Mapping[str, str]) -> None:
+        super().__init__(request, "anthropic_messages", MessagesReply())
+        self._body["extra_headers"] = {name: value for name, value in headers.items() if name.startswith("anthropic-")}
+
+    def error_event(self, error: Exception) -> bytes:
+        return named_event(describe_as_anthropic(error)[1])
+
+    def ping(self) -> bytes:
+        return named_event({"type": "ping"})
+
+
+@router.post("/messages")
+async def create_message(
+    request: MessagesRequest, http: Request, service: Shared, callers: Callers, headers: Headers
+) -> Response:
+    return Relay(MessagesCall(request, http.headers), service, callers, headers)
+
+
+@router.post("/messages/count_tokens")
+def count_tokens(request: TokenCountRequest, service: Shared, callers: Callers, headers: Headers) -> dict[str, int]:
+    """An estimate, with the memories that its messages have had. It recalls nothing, and calls no provider."""
+    tools, profile = request.wire_tools(), service.model_called(request.model).profile
+    conversation = SelfManaged(callers(messages := request.conversation()), messages, tools, profile)
+    if headers.saves:
+        conversation.restore(headers.session)
+    return {"input_tokens": conversation.counts().sent_tokens}
 
 
 def _read(original: Wire) -> Iterator[Message]:

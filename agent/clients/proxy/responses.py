@@ -1,17 +1,30 @@
-"""A request in the form of OpenAI's Responses API."""
+"""/v1/responses: OpenAI's Responses API."""
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import Annotated, Any, Literal
 
+from fastapi import APIRouter, Response
 from pydantic import Field
 
 from ...models.messages import Message, Wire, parts_of, words_of
-from ...models.native_replies import call_of, is_clients_call, thought_of
-from ..self_managed import THOUGHTS
-from .request_body import Body, Open, stored_state_refusal
-from .user_content import blocks_by_original, user_messages, with_block
+from ...models.native_replies import ResponsesReply, call_of, is_clients_call, thought_of
+from .errors import describe
+from .relay import Relay
+from .request_body import Open, stored_state_refusal
+from .self_managed import (
+    THOUGHTS,
+    NativeCall,
+    NativeRequest,
+    blocks_by_original,
+    named_event,
+    user_messages,
+    with_block,
+)
+from .service import Callers, Headers, Shared
+
+router = APIRouter(prefix="/v1")
 
 _PASSED_ON = (
     *("instructions", "max_output_tokens", "temperature", "top_p", "top_logprobs", "text", "reasoning", "include"),
@@ -36,7 +49,7 @@ class _Tool(Open):
     server_url: None = None
 
 
-class ResponsesRequest(Body):
+class ResponsesRequest(NativeRequest):
     """As in OpenAI's API, with the whole conversation in `input`."""
 
     for_litellm = _PASSED_ON
@@ -85,6 +98,28 @@ class ResponsesRequest(Body):
             else:
                 sent.append(with_block(item, block, "input_text") if (block := blocks.get(id(item))) else item)
         return {"input": sent}
+
+
+class ResponsesCall(NativeCall):
+    def __init__(self, request: ResponsesRequest) -> None:
+        super().__init__(request, "aresponses", ResponsesReply())
+
+    def error_event(self, error: Exception) -> bytes:
+        """Codex reads the response's error, and OpenAI's libraries raise on the event's."""
+        said = describe(error)[1]["error"]
+        begun: Wire = (self._first or {}).get("response") or {"object": "response", "output": []}
+        failure = {"code": said["code"] or said["type"], "message": said["message"]}
+        response = begun | {"status": "failed", "error": failure}
+        return named_event({"type": "response.failed", "response": response, "error": said})
+
+    def ping(self) -> bytes:
+        """Codex counts only events as signs of life, and OpenAI's libraries take none before `response.created`."""
+        return named_event({"type": "keepalive"}) if self._first else b": waiting\n\n"
+
+
+@router.post("/responses")
+async def respond(request: ResponsesRequest, service: Shared, callers: Callers, headers: Headers) -> Response:
+    return Relay(ResponsesCall(request), service, callers, headers)
 
 
 def _is_reference(item: Wire) -> bool:
