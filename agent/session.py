@@ -17,8 +17,7 @@ from ..memory.base.text import admit, clean, storable
 from ..memory.base.tokens import count_tokens
 from ..tools.approval import Approvals, Approver
 from ..tools.threads import off_loop, start
-from .cycle.acting import Actor
-from .cycle.available_tools import AvailableTools
+from .cycle.acting import Actor, AvailableTools
 from .cycle.chat import ChatCycle, Request
 from .cycle.review import review_batch
 from .cycle.run import run_cycle
@@ -29,7 +28,7 @@ from .models.budget import Budget
 from .models.embedded.model import model_for
 from .models.metering import MeteredModel
 from .models.model import Model
-from .prompt.past import user_text
+from .prompt.history import user_text
 from .settings.fields import Settings, default_config_path
 from .tasks.goals import Goal
 from .tasks.task_cycle import TaskCycle

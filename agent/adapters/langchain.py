@@ -10,10 +10,9 @@ from ...memory.base.errors import require
 from ..clients.conversation import commit_reply
 from ..cycle.cycle import Cycle
 from ..models.bound_thinking import Bindings, Review, without_thinking
-from ..models.families import binds_thinking
 from ..models.messages import Message, ToolCall, Wire
-from ..models.profile import Profile
-from ..prompt.fitting import fitted
+from ..models.profile import Profile, binds_thinking
+from ..prompt.builder import fitted
 from . import open_conversations
 
 require("langchain", "langchain")

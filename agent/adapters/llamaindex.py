@@ -8,7 +8,7 @@ from ...memory.base.errors import require
 from ..clients.conversation import ExternalConversations
 from ..models.messages import Message, ToolCall
 from ..prompt.builder import preamble
-from ..prompt.window import LARGEST_WINDOW
+from ..prompt.history import LARGEST_WINDOW
 from . import open_conversations
 
 require("llamaindex", "llama_index")

@@ -14,7 +14,7 @@ from ..cycle.acting import Actor
 from ..cycle.chat import Request
 from ..events import ToolReturned
 from ..models.messages import Message, Prompt, ToolCall
-from ..prompt.fitting import fitted
+from ..prompt.builder import fitted
 from ..session import Session
 from ..settings.fields import Settings
 from .filler import Chatter

@@ -10,7 +10,7 @@ from ...memory.base.media import LARGEST_MEDIA_FILE, is_media, read_media
 from ...memory.base.text import ENCODINGS, MAX_CHARACTERS, admit, clean, decoded
 
 if TYPE_CHECKING:
-    from ..prompt.past import Document
+    from ..prompt.history import Document
 
 STDIN = "-"
 
@@ -39,7 +39,7 @@ def is_input_waiting() -> bool:
 
 
 def _attachment(name: str) -> "Document":
-    from ..prompt.past import Document
+    from ..prompt.history import Document
 
     try:
         if name == STDIN:

@@ -14,7 +14,7 @@ from ..cycle.cycle import Cycle
 from ..models.messages import Message
 from ..models.profile import Profile
 from ..prompt.builder import Parts
-from ..prompt.past import Past
+from ..prompt.history import Past
 from ..settings.fields import PromptSettings
 from .side_requests import JUST_NOW, could_be_side_request, is_side_request
 

@@ -9,7 +9,7 @@ from ...memory.base.text import storable
 from ..cycle.cycle import Cycle
 from ..models.messages import Message
 from ..prompt.builder import Parts, preamble
-from ..prompt.past import past_of
+from ..prompt.history import past_of
 from ..settings.fields import PromptSettings
 from .hook_events import CLIENTS, HookEvent
 

@@ -17,11 +17,10 @@ from ...tools.tool import Tool
 from ..events import Event, ToolReturned
 from ..models.messages import Message, ToolCall
 from ..prompt.builder import Parts
+from ..prompt.history import OUTLINED, Document, past_of, user_message
 from ..prompt.media import Showing
 from ..prompt.memories import ToolWording
-from ..prompt.past import Document, past_of, user_message
 from ..prompt.steps import Observation, Step
-from ..prompt.window import OUTLINED
 from ..settings.fields import PromptSettings
 from ..workplace import Workplace
 from .cycle import Cycle

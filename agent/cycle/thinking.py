@@ -14,8 +14,7 @@ from ..models.faults import MediaRejected, ToolsRejected, Transient
 from ..models.messages import Message
 from ..models.metering import MeteredModel
 from ..models.reply import Reply
-from ..prompt.builder import Parts
-from ..prompt.fitting import fitted, shrink
+from ..prompt.builder import Parts, fitted, shrink
 from ..prompt.media import require_shown
 
 _LONGEST_WAIT = 120

@@ -1,14 +1,15 @@
-"""Holds the work to its cost limits, also while several calls are under way."""
+"""Holds the work to its limits of cost and time, also while several calls are under way."""
 
 import asyncio
 import secrets
 import threading
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from datetime import datetime
 from decimal import Decimal
+from typing import TypeVar
 
 from ...memory import Ledger, Usage
 from ...tools.threads import off_loop, start
@@ -22,6 +23,8 @@ _MOST_CHOICES = 128
 _LONGEST_WAIT = 120
 _SECONDS_BETWEEN_TRIES = 0.2
 _SECONDS_TO_SETTLE = 60
+
+T = TypeVar("T")
 
 
 class Budget:
@@ -121,6 +124,23 @@ class Budget:
                 "call would pass it.\nRaise --max-cost to go on."
             )
         return self._limit - spent
+
+
+class Deadline:
+    def __init__(self, seconds: float | None) -> None:
+        self._seconds = seconds
+        self._start = time.monotonic()
+
+    async def keep(self, work: Awaitable[T]) -> T:
+        if self._seconds is None:
+            return await work
+        try:
+            async with asyncio.timeout(self._start + self._seconds - time.monotonic()):
+                return await work
+        except TimeoutError:
+            raise LimitReached(
+                f"Stopped at the time limit of {self._seconds:g} s.\nRaise --timeout to allow more."
+            ) from None
 
 
 def start_of_month() -> datetime:

@@ -20,14 +20,12 @@ from ..errors import ModelError, TooLong
 from ..settings.fields import EMBEDDED, ModelSettings
 from . import ollama
 from .bound_thinking import Bindings
-from .families import family_facts
 from .faults import explain, is_stale_thinking, stalled
-from .listening import Listener
 from .messages import Prompt, Wire
 from .outgoing import Outgoing, outgoing
 from .prices import catalogue_rates, own_rates
-from .profile import Profile
-from .reply import Reply, ReportedCounts, counts_of_iterations
+from .profile import Profile, family_facts
+from .reply import Listener, Reply, ReportedCounts, counts_of_iterations
 from .upstream_body import Entry, amended
 
 FREE = Rates(0, 0, 0)

@@ -1,4 +1,4 @@
-"""Builds each prompt of a cycle from its parts, and counts it against the baselines."""
+"""Builds each prompt of a cycle from its parts, fits it to the model's window, and counts it against the baselines."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,13 +12,11 @@ from ..models.messages import Message, Prompt
 from ..models.profile import Profile
 from ..settings.fields import PromptSettings
 from ..workplace import Workplace
-from .code import recalled_code
+from .history import LARGEST_WINDOW, Past, Window, folding, sliding, within
 from .media import Showing
-from .memories import render_hits
-from .past import Past
+from .memories import recalled_code, render_hits
 from .schemas import schema_tokens
 from .steps import Steps
-from .window import LARGEST_WINDOW, Window, folding, sliding, within
 
 # What is left of the last exchange, memories and tool results after each overflow.
 SHARES = (1, 1 / 2, 1 / 8, 0)
@@ -129,6 +127,29 @@ def build(parts: Parts) -> Prompt:
     return Prompt(
         [*system, *conversation, *steps], tools, counts, request=len(system) + len(history), session=parts.session
     )
+
+
+def fitted(parts: Parts) -> Prompt:
+    """The fullest prompt that leaves room for a reply, where the model's window is known."""
+    prompt, window = build(parts), parts.profile.window
+    while window and prompt.counts.sent_tokens > 0.9 * window and shrink(parts):
+        prompt = build(parts)
+    return prompt
+
+
+def shrink(parts: Parts) -> bool:
+    """Make the next prompt smaller. False if nothing is left to take out."""
+    before, window = build(parts).counts.sent_tokens, parts.window()
+    parts.room = window.tokens // 2
+    while len(parts.window().kept) > 1 and build(parts).counts.sent_tokens >= before:  # its outline can be as long
+        parts.room //= 2
+    if build(parts).counts.sent_tokens < before or parts.steps.retire(0):
+        return True
+    while parts.overflows + 1 < len(SHARES):
+        parts.overflows += 1
+        if build(parts).counts.sent_tokens < before:
+            return True
+    return False
 
 
 def untouched(messages: list[Message], tools: list[dict[str, Any]]) -> Prompt:

@@ -11,8 +11,8 @@ from ...memory.base.text import decoded, shorten
 from ..cycle.chat import Request
 from ..errors import GaveUp
 from ..events import Event, Result
+from ..models.budget import Deadline
 from ..session import Session, new_session_name
-from ..tasks.deadline import Deadline
 from .script import Expectations, PlacedStep, Script, fill
 
 Follow = Callable[[AsyncGenerator[Event]], Awaitable[None]]

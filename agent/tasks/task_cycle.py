@@ -5,19 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from ...memory import MIDDLE, CamerError, Memory, Recall, SavedTask, TaskDone, Turn
+from ...memory import MIDDLE, CamerError, Memory, Recall, SavedTask, TaskDone, Turn, terms
 from ...memory.base.secrets import mask
-from ...memory.base.text import shorten
+from ...memory.base.text import passages, shorten
 from ...prompts import phrase, render
 from ...tools.tool import Tool, tool
 from ..cycle.chat import ChatCycle, Request
 from ..errors import GaveUp
 from ..events import Event, Notice, Progress, Recalled, Text, ToolReturned
 from ..models.messages import Message, ToolCall
-from ..prompt.past import documents_of
+from ..prompt.history import documents_of
 from ..prompt.steps import Observation, Step
 from ..settings.fields import Settings
-from .findings import findings
 from .goals import Goal
 from .locks import Lock
 
@@ -26,6 +25,10 @@ _WARN_AFTER, _GIVE_UP_AFTER = 2, 6
 _OWN_TOOLS = ("split_task", "mark_done", "mark_failed")
 _OUTCOME_CHARACTERS = 1_400
 _REMARK_CHARACTERS = 400
+
+_PASSAGE_BYTES = 520
+_ACTION_CHARACTERS = 160
+_RELEVANT_PASSAGES = 2
 
 
 class TaskCycle(ChatCycle):
@@ -189,3 +192,14 @@ def _canonical(call: ToolCall) -> str:
 
 def _alike(first: ToolCall, second: ToolCall) -> bool:
     return mask(_canonical(first)) == mask(_canonical(second))
+
+
+def findings(seen: Observation, goals: str) -> list[str]:
+    """The result's start and end, and the passages between that share most words with the goals."""
+    parts = passages(mask(seen.text), _PASSAGE_BYTES) or [""]
+    wanted = set(terms(goals))
+    shared = {index: len(wanted.intersection(terms(parts[index]))) for index in range(1, len(parts) - 1)}
+    relevant = sorted((index for index in shared if shared[index]), key=lambda index: -shared[index])
+    kept = sorted({0, *relevant[:_RELEVANT_PASSAGES], len(parts) - 1})
+    action = shorten(mask(str(seen.call)), _ACTION_CHARACTERS)
+    return [f"{action} → {parts[index]}" for index in kept]

@@ -11,7 +11,7 @@ from statistics import median
 
 from ....memory import CamerError
 from ....memory.base import offline
-from ...models.helper.door import await_helper, stop_helper
+from ...models.helper import await_helper, stop_helper
 from ..filler import Chatter
 from ..scratch import scratch_folder
 from . import Figure, in_turn

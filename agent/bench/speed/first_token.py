@@ -10,7 +10,7 @@ from statistics import median
 from ....memory import CamerError, Memory
 from ....prompts import render
 from ...models.embedded.completion import encode
-from ...models.embedded.local import LocalModel
+from ...models.embedded.engine import LocalModel
 from ...models.embedded.model import DEFAULT_REPOSITORY
 from ..filler import Chatter
 from ..scratch import scratch_folder

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ....memory import CamerError
-from ...models.helper.door import stop_helper
+from ...models.helper import stop_helper
 
 MODEL = "openai/instant"
 CAMER = [sys.executable, "-c", "from camer.agent.cli import main; main()"]

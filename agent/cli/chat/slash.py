@@ -15,7 +15,7 @@ from ....tools.forget_preview import amount
 from ...cycle.chat import Request
 from ...events import Result
 from ...models.catalog import doubt_about
-from ...prompt.past import documents_of
+from ...prompt.history import documents_of
 from ...session import Session
 from .. import output, views
 from ..commands import cost, forget, memory

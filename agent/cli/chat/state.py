@@ -17,7 +17,7 @@ from ....tools.threads import start
 from ...cycle.chat import Request
 from ...events import Event, Result
 from ...models.catalog import offered
-from ...prompt.past import Document
+from ...prompt.history import Document
 from ...session import Session
 from .. import output, views
 from ..commands.ask import continue_last, open_session, printer

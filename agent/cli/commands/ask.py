@@ -97,7 +97,7 @@ def _told_of_waiting_input() -> bool:
 def show_cycle(
     options: Options, session: "Session", events: AsyncGenerator["Event"], timeout: float | None = None
 ) -> None:
-    from ...tasks.deadline import Deadline
+    from ...models.budget import Deadline
 
     options.on_failure = lambda: views.result_json(session.result) | {"session": session.name}
     try:
@@ -112,7 +112,7 @@ def show_cycle(
 
 def open_session(options: Options, kind: str) -> "Session":
     from ....tools.approval import split_grants
-    from ...models.helper.door import model_for_command
+    from ...models.helper import model_for_command
     from ...session import Session
     from ..keyboard import ask_in_terminal, has_terminal
 

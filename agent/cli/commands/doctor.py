@@ -109,7 +109,7 @@ def _model(options: Options) -> str:
 
 
 def _helper(options: Options) -> str:
-    from ...models.helper.door import helper_status
+    from ...models.helper import helper_status
 
     return helper_status(options.settings)
 

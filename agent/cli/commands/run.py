@@ -33,10 +33,10 @@ def run(
     timeout: Timeout = None,
 ) -> None:
     """Run a scripted job of several sessions."""
+    from ...models.budget import Deadline
     from ...scripts.junit import JunitReport
     from ...scripts.runner import ScriptRun
     from ...scripts.script import read_script
-    from ...tasks.deadline import Deadline
     from ...tasks.locks import Lock
     from ..printers import PlainPrinter
 

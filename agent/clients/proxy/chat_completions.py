@@ -13,8 +13,7 @@ from ...models.messages import Message, Prompt, ToolCall, words_of
 from ...models.metering import MeteredModel
 from ...models.profile import Profile
 from ...models.reply import Reply
-from ...prompt.builder import untouched
-from ...prompt.fitting import fitted
+from ...prompt.builder import fitted, untouched
 from ..conversation import ExternalConversations
 from .errors import describe
 from .relay import Prepared, Relay

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
 from ...models.messages import Message, Wire, parts_of, words_of
-from ...models.native_replies import THINKING_BLOCKS, MessagesReply, call_of, thought_of
+from ...models.native import THINKING_BLOCKS, MessagesReply, call_of, thought_of
 from .errors import describe_as_anthropic
 from .relay import Relay
 from .request_body import Open

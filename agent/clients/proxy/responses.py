@@ -9,7 +9,7 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from ...models.messages import Message, Wire, parts_of, words_of
-from ...models.native_replies import ResponsesReply, call_of, is_clients_call, thought_of
+from ...models.native import ResponsesReply, call_of, is_clients_call, thought_of
 from .errors import describe
 from .relay import Relay
 from .request_body import Open, stored_state_refusal

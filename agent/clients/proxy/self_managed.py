@@ -21,7 +21,7 @@ from ...cycle.cycle import Cycle
 from ...models import native
 from ...models.messages import Message, Prompt, Wire, parts_of
 from ...models.metering import MeteredModel
-from ...models.native_replies import NativeReply
+from ...models.native import NativeReply
 from ...models.profile import Profile
 from ...models.upstream_body import Entry
 from ...prompt.builder import Parts, preamble, untouched

@@ -1,16 +1,26 @@
-"""A model's files as their publisher wrote them, and whether they are of the one kind that camer converts."""
+"""A model's files on disk: those that its publisher wrote, and camer's 4-bit copy of them."""
 
+import hashlib
 import json
+import os
+import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from ....memory.base.offline import keep_offline
+from ...errors import ModelError
 
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
 # Any other value of these asks for arithmetic that llama_graph.py does not write.
 _PLAIN = {"hidden_act": "silu", "attention_bias": False, "mlp_bias": False, "quantization_config": None}
 _ROTARY_STEP = 16  # onnxruntime rotates only heads whose size is a multiple
+
+GRAPH, WEIGHTS, TOKENIZER = "model.onnx", "model.onnx.data", "chat.json"
+LAYER_DONE = "layer done"
+
+_RECIPE = 1  # a new number has every copy made again
 
 
 @dataclass(frozen=True)
@@ -22,6 +32,53 @@ class LlamaShape:
     epsilon: float
     rope_theta: float
     is_tied: bool
+
+
+@dataclass(frozen=True)
+class Conversion:
+    source: Path
+    folder: Path
+    """Its parent holds only this model's copies."""
+
+    @classmethod
+    def of(cls, repository: str, source: Path) -> Self:
+        """A change to any of the model's files calls for another copy."""
+        model = str(source.resolve()) if Path(repository).is_dir() else repository
+        files = [path for path in sorted(source.iterdir()) if path.suffix in (".safetensors", ".json", ".jinja")]
+        state = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+        return cls(source, cache_folder() / f"{Path(model).name}-{_digest(model)}" / _digest((_RECIPE, state)))
+
+    @property
+    def is_done(self) -> bool:
+        return all((self.folder / name).is_file() for name in (GRAPH, WEIGHTS, TOKENIZER))
+
+    @property
+    def can_be_kept(self) -> bool:
+        """Not in a read-only cache, as a container may have."""
+        return os.access(next(path for path in self.folder.parents if os.path.lexists(path)), os.W_OK)
+
+    def run(self) -> None:
+        """In a child process, which gives its memory back."""
+        from huggingface_hub import utils
+
+        progress: Any = utils
+        command = [sys.executable, "-P", "-m", f"{__package__}.converter", self.source, self.folder]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONIOENCODING": "utf-8"}
+        streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        layers, said = (shape := llama_shape(self.source)) and shape.layers, ""
+        with (
+            progress.tqdm(desc="Converting to 4-bit weights", total=layers, unit="layer", leave=False) as bar,
+            subprocess.Popen(command, env=environment, encoding="utf-8", errors="replace", **streams) as child,
+        ):
+            for line in map(str.strip, child.stdout or ()):
+                if line == LAYER_DONE:
+                    bar.update()
+                    said = ""
+                else:
+                    said = line or said
+        if child.returncode:
+            reason = said if child.returncode == 1 else f"its process was ended ({child.returncode}). Try again."
+            raise ModelError(f"Cannot convert the embedded model: {reason}\nOr choose another model with -m.")
 
 
 def folder_on_disk(repository: str) -> Path | None:
@@ -87,3 +144,15 @@ def _hub() -> Any:
     import huggingface_hub
 
     return huggingface_hub
+
+
+def cache_folder() -> Path:
+    """Beside the downloads, wherever the user has put those."""
+    keep_offline()
+    from huggingface_hub import constants
+
+    return Path(constants.HF_ASSETS_CACHE) / "camer"
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:12]

@@ -13,8 +13,7 @@ from ....prompts import phrase, render
 from ....tools.threads import off_loop, start
 from ..messages import words_of
 from ..reply import ReportedCounts
-from .engine import ChatTokenizer
-from .local import LocalModel, local_model
+from .engine import ChatTokenizer, LocalModel, local_model
 
 _REPLY_TOKENS = 1_024
 _CALL_OPEN = "<tool_call>"

@@ -1,20 +1,35 @@
-"""The process that makes a model's 4-bit copy. The copy appears whole or not at all."""
+"""The process that makes a Llama's 4-bit copy, a graph for onnxruntime. The copy appears whole or not at all.
+
+It reads one matrix at a time. onnxruntime-genai's builder makes much the same graph, but holds the whole model in
+float32, twice.
+"""
 
 import errno
 import os
 import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+import onnx_ir as ir
+import safetensors
 from filelock import FileLock
+from numpy.typing import NDArray
+from onnxruntime.quantization import matmul_nbits_quantizer
 
 from ....memory.base.errors import first_line
-from .checkpoint import llama_shape
-from .conversion import GRAPH, LAYER_DONE, TOKENIZER, Conversion
-from .llama_graph import write_graph
-from .saved_tokenizer import save_tokenizer
+from .checkpoint import GRAPH, LAYER_DONE, TOKENIZER, Conversion, LlamaShape, llama_shape, weight_files
+from .onnx_engine import save_tokenizer
 
 _NEXT_TO_NOTHING = 2**24  # bytes
+
+_BLOCK = 64  # weights that share a scale and a zero. With 32, loading takes twice as long
+_BITS, _OUTPUT_BITS = 4, 8  # an error in the last product goes straight into the choice of a token
+_INT8_PRODUCTS = 4  # activations get a scale for each block too, so an outlier coarsens only its own
+_CONTRIB = "com.microsoft"
+_EMBEDDING = "model.embed_tokens"
 
 
 def convert(conversion: Conversion) -> None:
@@ -52,6 +67,109 @@ def _write(source: Path, folder: Path) -> None:
     for path in folder.iterdir():  # or a power cut could leave the right names on empty files
         with path.open("r+b") as file:
             os.fsync(file.fileno())
+
+
+def write_graph(source: Path, shape: LlamaShape, target: Path, on_layer: Callable[[], object]) -> None:
+    """The graph takes `tokens`, the `length` with them, and each layer's keys and values so far.
+
+    It gives the last token's `logits`, then those keys and values with the new ones added.
+    """
+    graph = _Llama(source, shape).graph(on_layer)
+    model = ir.Model(graph, ir_version=10)
+    ir.save(model, target, external_data=f"{target.name}.data")  # pyright: ignore[reportUnknownMemberType]
+
+
+class _Llama:
+    def __init__(self, source: Path, shape: LlamaShape) -> None:
+        self._shape = shape
+        self._files = {name: path for path in weight_files(source) for name in _opened(path).offset_keys()}
+        self._graph = ir.Graph([], [], nodes=[], opset_imports={"": 21, _CONTRIB: 1}, name="llama")
+        self._tape = ir.tape.Tape(self._graph)
+
+    def graph(self, on_layer: Callable[[], object]) -> ir.Graph:
+        op, shape = self._tape.op, self._shape
+        tokens = self._input("tokens", ir.DataType.INT64, [1, "new"])
+        positions = self._positions(self._input("length", ir.DataType.INT32, []))
+        # Left as it is, since only the rows that are looked up get read from the disk.
+        rows = op("Gather", [self._constant(self._weight(_EMBEDDING)), tokens])
+        hidden = op("Cast", [rows], {"to": ir.DataType.FLOAT})
+        for index in range(shape.layers):
+            hidden = op("Add", [hidden, self._attention(f"model.layers.{index}", hidden, positions)])
+            hidden = op("Add", [hidden, self._feed_forward(f"model.layers.{index}", hidden)])
+            on_layer()
+        last = op("Gather", [hidden, self._constant(np.array([-1]))], {"axis": 1})
+        output = _EMBEDDING if shape.is_tied else "lm_head"
+        logits = self._product(self._norm("model.norm", last), output, _OUTPUT_BITS)
+        logits.name, logits.dtype = "logits", ir.DataType.FLOAT
+        self._graph.outputs.insert(0, logits)
+        return self._graph
+
+    def _positions(self, length: ir.Value) -> list[ir.Value]:
+        """As GroupQueryAttention takes them: the last place, the length, and each place's cosines and sines."""
+        op, size = self._tape.op, self._shape.head_size
+        zero, one = (self._constant(np.array(each, np.int32)) for each in (0, 1))
+        places = op("Cast", [op("Range", [zero, length, one])], {"to": ir.DataType.FLOAT})
+        frequencies = (self._shape.rope_theta ** -(np.arange(0, size, 2) / size)).astype(np.float32)
+        angles = op("Mul", [op("Unsqueeze", [places, self._constant(np.array([1]))]), self._constant(frequencies)])
+        last = op("Sub", [length, self._constant(np.array([1], np.int32))])
+        return [last, length, op("Cos", [angles]), op("Sin", [angles])]
+
+    def _attention(self, layer: str, hidden: ir.Value, positions: list[ir.Value]) -> ir.Value:
+        shape, normed = self._shape, self._norm(f"{layer}.input_layernorm", hidden)
+        projected = [self._product(normed, f"{layer}.self_attn.{each}_proj") for each in "qkv"]
+        dimensions = [1, shape.key_heads, "room", shape.head_size]
+        past = [self._input(f"{layer}.{each}", ir.DataType.FLOAT, dimensions) for each in ("keys", "values")]
+        attended, *present = self._tape.op_multi_out(
+            "GroupQueryAttention",
+            [*projected, *past, *positions],
+            {"num_heads": shape.heads, "kv_num_heads": shape.key_heads, "do_rotary": 1},
+            num_outputs=3,
+            domain=_CONTRIB,
+        )
+        for before, after in zip(past, present, strict=True):
+            after.name, after.dtype = f"{before.name}.after", ir.DataType.FLOAT
+            self._graph.outputs.append(after)
+        return self._product(attended, f"{layer}.self_attn.o_proj")
+
+    def _feed_forward(self, layer: str, hidden: ir.Value) -> ir.Value:
+        op, normed = self._tape.op, self._norm(f"{layer}.post_attention_layernorm", hidden)
+        gate, up = (self._product(normed, f"{layer}.mlp.{each}_proj") for each in ("gate", "up"))
+        silu = op("Mul", [gate, op("Sigmoid", [gate])])
+        return self._product(op("Mul", [silu, up]), f"{layer}.mlp.down_proj")
+
+    def _norm(self, name: str, hidden: ir.Value) -> ir.Value:
+        scale = self._constant(self._weight(name).astype(np.float32))
+        attributes = {"epsilon": float(self._shape.epsilon), "axis": -1}
+        return self._tape.op("SimplifiedLayerNormalization", [hidden, scale], attributes)
+
+    def _product(self, hidden: ir.Value, name: str, bits: int = _BITS) -> ir.Value:
+        weights = self._weight(name)
+        library: Any = matmul_nbits_quantizer
+        config = library.DefaultWeightOnlyQuantConfig(block_size=_BLOCK, is_symmetric=False, bits=bits)
+        columns = weights.T.astype(np.float32, order="C")
+        steps_scales_zeros = library.DefaultWeightOnlyQuantizer(config).qbits_block_quant(columns)
+        sizes = {"N": weights.shape[0], "K": weights.shape[1], "bits": bits, "block_size": _BLOCK}
+        return self._tape.op(
+            "MatMulNBits",
+            [hidden, *map(self._constant, steps_scales_zeros)],
+            sizes | {"accuracy_level": _INT8_PRODUCTS},
+            domain=_CONTRIB,
+        )
+
+    def _weight(self, name: str) -> NDArray[Any]:
+        """The file is opened anew, or every page that was ever read would stay in this process."""
+        return _opened(self._files[f"{name}.weight"]).get_tensor(f"{name}.weight")
+
+    def _constant(self, array: NDArray[Any]) -> ir.Value:
+        return self._tape.initializer(ir.tensor(array), f"constant.{len(self._graph.initializers)}")
+
+    def _input(self, name: str, dtype: ir.DataType, dimensions: list[Any]) -> ir.Value:
+        self._graph.inputs.append(value := ir.Value(name=name, type=ir.TensorType(dtype), shape=ir.Shape(dimensions)))
+        return value
+
+
+def _opened(path: Path) -> Any:
+    return safetensors.safe_open(path, framework="numpy")  # onnx_ir has taught numpy bfloat16
 
 
 if __name__ == "__main__":

@@ -6,15 +6,12 @@ from types import SimpleNamespace
 from typing import Any
 
 from ...settings.fields import EMBEDDED, SMALL_WINDOW, ModelSettings
-from ..listening import Listener
 from ..messages import Prompt
 from ..model import FREE, Model, load_litellm
 from ..outgoing import outgoing
-from ..reply import Reply
+from ..reply import Listener, Reply, ReportedCounts
 from .completion import Piece, complete
-from .loading import pending_setup
-from .local import local_model
-from .provider import register
+from .engine import local_model, pending_setup
 
 DEFAULT_REPOSITORY = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _WINDOW = 8_192
@@ -76,3 +73,49 @@ def _as_choice(piece: Piece) -> SimpleNamespace:
     ]
     delta = SimpleNamespace(content=piece.text, tool_calls=calls)
     return SimpleNamespace(delta=delta, finish_reason=piece.finish_reason)
+
+
+def register(litellm: Any) -> None:
+    if not any(entry["provider"] == EMBEDDED for entry in litellm.custom_provider_map):
+        # litellm wants its own base class, and importing that with this module would take seconds.
+        handler = type("EmbeddedProvider", (_Provider, litellm.CustomLLM), {})()
+        litellm.custom_provider_map.append({"provider": EMBEDDED, "custom_handler": handler})
+
+
+class _Provider:
+    """The asynchronous methods of litellm's CustomLLM."""
+
+    async def acompletion(
+        self, model: str, messages: list[dict[str, Any]], optional_params: dict[str, Any], **_: Any
+    ) -> Any:
+        pieces = [piece async for piece in complete(model, messages, optional_params)]
+        last = pieces[-1]
+        message = {"content": "".join(piece.text for piece in pieces), "tool_calls": _calls(last) or None}
+        choice = {"message": message, "finish_reason": last.finish_reason}
+        return load_litellm().ModelResponse(model=model, choices=[choice], usage=_usage(last.counts))
+
+    async def astreaming(
+        self, model: str, messages: list[dict[str, Any]], optional_params: dict[str, Any], **_: Any
+    ) -> AsyncGenerator[dict[str, Any]]:
+        async with aclosing(complete(model, messages, optional_params)) as pieces:
+            async for piece in pieces:
+                for index, call in enumerate(_calls(piece)):
+                    yield _chunk(Piece(""), tool_use=call | {"index": index})
+                yield _chunk(piece)
+
+
+def _calls(piece: Piece) -> list[dict[str, Any]]:
+    functions = ({"name": name, "arguments": arguments} for name, arguments in piece.calls)
+    return [{"id": None, "type": "function", "function": each} for each in functions]
+
+
+def _usage(counts: ReportedCounts | None) -> dict[str, int] | None:
+    if counts is None:
+        return None
+    total = counts.prompt + counts.completion
+    return {"prompt_tokens": counts.prompt, "completion_tokens": counts.completion, "total_tokens": total}
+
+
+def _chunk(piece: Piece, **more: Any) -> dict[str, Any]:
+    ending = {"is_finished": bool(piece.finish_reason), "finish_reason": piece.finish_reason or ""}
+    return {"text": piece.text, "usage": _usage(piece.counts), **ending, **more}

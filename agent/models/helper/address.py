@@ -1,15 +1,28 @@
-"""The helper's socket, in a folder that only the user can enter."""
+"""The helper's socket, and who may share it: one user's processes, with the same code and the same sandbox."""
 
 import fcntl
+import hashlib
 import os
 import socket
+import struct
+import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
-from .identity import installation
+from .... import memory, tools
 
 _LONGEST_START = 15
+
+_AGENT = Path(__file__).parents[2]
+
+CREDENTIALS = struct.Struct("iII")
+"""A process, its user and its group, as the kernel reports the other end of a socket."""
+
+_RIGHTS = ("Uid:", "Gid:", "Groups:", "CapEff:", "CapBnd:", "NoNewPrivs:", "Seccomp")
 
 
 class Address:
@@ -74,3 +87,68 @@ class Address:
         with socket.socket(socket.AF_UNIX) as probe:
             probe.setblocking(False)
             return probe.connect_ex(str(self.path)) == 0
+
+
+def installation() -> str:
+    """Commands that agree in this share one helper, or replace each other's."""
+    # A helper inherits these, and a background job's must not slow the user's own commands.
+    pace = [os.nice(0), sorted(os.sched_getaffinity(0))]
+    return _digest([sys.prefix, str(_AGENT.resolve()), *confinement(), str(pace)])[:16]
+
+
+@cache
+def code_version() -> str:
+    litellm = find_spec("litellm")
+    entry = Path(litellm.origin if litellm and litellm.origin else sys.executable)
+    packages = (_AGENT, Path(memory.__file__).parent, Path(tools.__file__).parent)
+    # Installing or removing any package changes the folder that holds litellm.
+    files = [sys.executable, entry, entry.parents[1], *(file for each in packages for file in _sources(each))]
+    stamps = sorted(f"{each.st_ino} {each.st_size} {each.st_mtime_ns}" for each in map(os.stat, files))
+    return _digest([sys.version, import_path(), *stamps])
+
+
+def import_path() -> str:
+    """PYTHONPATH as it reads from any folder."""
+    written = os.environ.get("PYTHONPATH")
+    return os.pathsep.join(map(os.path.abspath, written.split(os.pathsep))) if written else ""
+
+
+def _sources(package: Path) -> Iterator[Path]:
+    for folder, inner, names in os.walk(package):
+        inner[:] = [name for name in inner if name != "__pycache__"]
+        yield from (Path(folder, name) for name in names if name.endswith(".py"))
+
+
+def _digest(parts: list[str]) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def confinement(pid: int | str = "self") -> list[str]:
+    """Raises OSError for a process that is gone, or that this one may not look at."""
+    process = Path("/proc", str(pid))
+    root = (process / "root").stat()
+    namespaces = sorted(str(each.readlink()) for each in (process / "ns").iterdir() if "_for_" not in each.name)
+    status = (process / "status").read_text(errors="replace").splitlines()
+    rights = [line for line in status if line.startswith(_RIGHTS)]
+    labels = [_if_present(process / name) for name in ("cgroup", "attr/current")]
+    return [f"{root.st_dev}:{root.st_ino}", *namespaces, *rights, *labels]
+
+
+def is_sandboxed() -> bool:
+    """Landlock and a process's own seccomp filter both need this flag, and /proc does not show their rules."""
+    return "NoNewPrivs:\t1" in confinement()
+
+
+def is_our_equal(credentials: bytes) -> bool:
+    pid, user, _ = CREDENTIALS.unpack(credentials)
+    try:
+        return user == os.geteuid() and confinement(pid) == confinement()
+    except OSError:
+        return False
+
+
+def _if_present(path: Path) -> str:
+    try:
+        return path.read_text(errors="replace")
+    except OSError:  # a kernel with no security module has no label to read
+        return ""

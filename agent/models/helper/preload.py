@@ -1,11 +1,29 @@
-"""The work that each call would otherwise repeat. It contacts nothing and starts no thread, so a fork is safe."""
+"""Loads litellm ahead of any call, and notes which environment variables were read as it loaded."""
 
 import importlib
+import os
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
 
 from pydantic import BaseModel
+
+# By the interpreter, the linker, libc and OpenSSL, where Python cannot watch.
+_READ_NATIVELY = (
+    *("PYTHONHOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE", "PYTHONUTF8", "LD_LIBRARY_PATH"),
+    *("LANG", "LC_ALL", "LC_CTYPE", "TZ", "SSL_CERT_FILE", "SSL_CERT_DIR", "OPENSSL_CONF", "OPENSSL_MODULES"),
+)
+_REDIRECT_CONNECTIONS = ("LD_PRELOAD", "RES_OPTIONS", "LOCALDOMAIN", "HOSTALIASES")
+
+INHERITED = (
+    *_READ_NATIVELY,
+    *("HOME", "PATH", "TMPDIR", "TEMP", "TMP", "NO_COLOR", "PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX"),
+    *("TIKTOKEN_CACHE_DIR", "REQUESTS_CA_BUNDLE", "OPENAI_API_TYPE", "OPENAI_API_VERSION", "AZURE_OPENAI_ENDPOINT"),
+)
+"""All that the helper gets from the command that starts it. None is a secret."""
+
+Values = dict[str, str | None]
 
 
 def loaded_here() -> dict[str, list[str]]:
@@ -33,3 +51,30 @@ def _models(base: type[BaseModel] = BaseModel) -> Iterator[type[BaseModel]]:
 
 def _name(model: type[BaseModel]) -> str:
     return f"{model.__module__}.{model.__qualname__}"
+
+
+def inherited() -> dict[str, str]:
+    return {name: os.environ[name] for name in INHERITED if name in os.environ}
+
+
+def differing(fixed: Mapping[str, str | None]) -> list[str]:
+    return sorted(name for name, value in fixed.items() if os.environ.get(name) != value)
+
+
+@contextmanager
+def watching_reads() -> Generator[Values]:
+    """Collects each variable that is looked up, with its value at the start. litellm reads some 400 as it loads."""
+    start = dict(os.environ)
+    read: Values = {name: start.get(name) for name in (*_READ_NATIVELY, *_REDIRECT_CONNECTIONS)}
+    kind: Any = type(os.environ)
+    look_up = kind.__getitem__
+
+    def watched(environment: object, name: str | bytes) -> object:
+        read[os.fsdecode(name)] = start.get(os.fsdecode(name))
+        return look_up(environment, name)
+
+    kind.__getitem__ = watched
+    try:
+        yield read
+    finally:
+        kind.__getitem__ = look_up

@@ -14,7 +14,7 @@ from ...settings.fields import ModelSettings
 from ..messages import Prompt
 from ..model import Knowledge
 from ..reply import Reply
-from .variables import Values
+from .preload import Values
 
 STANDARD_STREAMS = (0, 1, 2)
 HEARTBEAT_SECONDS = 1

@@ -15,9 +15,9 @@ from provider import Fail, Say, call
 from serving import served
 
 from camer.agent.adapters.langchain import CamerMiddleware
-from camer.agent.models.families import binds_thinking
 from camer.agent.models.messages import Message, Prompt, ToolCall
 from camer.agent.models.model import Model
+from camer.agent.models.profile import binds_thinking
 from camer.agent.models.reply import Reply
 from camer.agent.settings.fields import ModelSettings
 from camer.memory import Memory, Usage

@@ -13,13 +13,11 @@ from processes import finish, spawn
 from serving import served
 
 from camer.agent.cli.chat.first_run import HOSTED
-from camer.agent.models.embedded import converter, loading
-from camer.agent.models.embedded.checkpoint import folder_on_disk, llama_shape
+from camer.agent.models.embedded import converter, engine
+from camer.agent.models.embedded.checkpoint import TOKENIZER, WEIGHTS, Conversion, folder_on_disk, llama_shape
 from camer.agent.models.embedded.completion import encode, tool_calls
-from camer.agent.models.embedded.conversion import TOKENIZER, WEIGHTS, Conversion
-from camer.agent.models.embedded.local import LocalModel, local_model
-from camer.agent.models.embedded.onnx_engine import OnnxEngine
-from camer.agent.models.embedded.saved_tokenizer import SavedTokenizer, save_tokenizer
+from camer.agent.models.embedded.engine import LocalModel, local_model
+from camer.agent.models.embedded.onnx_engine import OnnxEngine, SavedTokenizer, save_tokenizer
 from camer.agent.models.embedded.transformers_engine import TransformersEngine, TransformersTokenizer
 from camer.agent.models.model import Model
 from camer.agent.settings.fields import Settings
@@ -30,7 +28,7 @@ QUESTION = [{"role": "user", "content": "What is the capital of France?"}]
 
 @pytest.fixture(autouse=True)
 def on_the_processor(monkeypatch):
-    monkeypatch.setattr(loading, "has_graphics_card", lambda: False)
+    monkeypatch.setattr(engine, "has_graphics_card", lambda: False)
 
 
 @pytest.fixture
@@ -139,9 +137,9 @@ def test_an_embedded_model_that_cannot_load_is_named(camer, tmp_path, config):
     assert "Cannot load the embedded model" in camer("ask", "Hello.", "-m", f"embedded/{tmp_path}", code=1).err
 
 
-@pytest.mark.parametrize("load", [loading.load_engine, TransformersEngine])
+@pytest.mark.parametrize("load", [engine.load_engine, TransformersEngine])
 def test_only_the_changed_end_of_a_prompt_is_read_and_the_answer_is_the_same(load, monkeypatch):
-    monkeypatch.setattr("camer.agent.models.embedded.local.load_engine", load)
+    monkeypatch.setattr("camer.agent.models.embedded.engine.load_engine", load)
     engine, read = (model := LocalModel(TINY)).load(), []
     next_token = engine.next_token
     monkeypatch.setattr(engine, "next_token", lambda kept, tokens: read.append(kept) or next_token(kept, tokens))
@@ -172,12 +170,12 @@ def test_the_graph_computes_what_transformers_does_while_its_cache_grows_and_rew
 def test_a_conversion_is_announced_and_made_again_only_if_the_model_or_the_copy_changed(camer, llama, monkeypatch):
     monkeypatch.setenv("CAMER_MAX_REPLY_TOKENS", "2")
     assert "4-bit weights. This happens once" in camer("ask", "Hi.", "-m", f"embedded/{llama.source}", code=3).err
-    assert loading.pending_setup(str(llama.source)) is None
+    assert engine.pending_setup(str(llama.source)) is None
     (llama.folder / WEIGHTS).unlink()
-    assert loading.pending_setup(str(llama.source))
+    assert engine.pending_setup(str(llama.source))
     converter.convert(llama)
     os.utime(llama.source / "config.json", (0, 0))
-    assert loading.pending_setup(str(llama.source))
+    assert engine.pending_setup(str(llama.source))
     converter.convert(newer := Conversion.of(str(llama.source), llama.source))
     assert [path for path in llama.folder.parent.iterdir() if path.is_dir()] == [newer.folder]
 
@@ -230,12 +228,12 @@ def test_another_family_runs_on_transformers(tmp_path, own_cache):
 
 @pytest.mark.parametrize(
     ("name", "stand_in"),
-    [("camer.agent.models.embedded.loading.has_graphics_card", lambda: True), ("os.access", lambda *_: False)],
+    [("camer.agent.models.embedded.engine.has_graphics_card", lambda: True), ("os.access", lambda *_: False)],
 )
 def test_with_a_graphics_card_or_a_read_only_cache_nothing_is_converted(llama, monkeypatch, name, stand_in):
     monkeypatch.setattr(name, stand_in)
-    assert loading.pending_setup(str(llama.source)) is None
-    assert isinstance(loading.load_engine(str(llama.source)), TransformersEngine)
+    assert engine.pending_setup(str(llama.source)) is None
+    assert isinstance(engine.load_engine(str(llama.source)), TransformersEngine)
 
 
 @pytest.mark.parametrize(

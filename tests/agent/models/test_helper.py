@@ -16,7 +16,7 @@ from claude import Claude
 from processes import ROOT, finish, is_running, spawn, wait_until
 from provider import Fail, Provider, Say, call
 
-from camer.agent.models.helper.door import IS_SUPPORTED, await_helper, helper_status, stop_helper
+from camer.agent.models.helper import IS_SUPPORTED, await_helper, helper_status, stop_helper
 from camer.agent.settings.fields import ModelSettings
 
 pytestmark = pytest.mark.skipif(not IS_SUPPORTED, reason="the helper needs Linux")
@@ -69,7 +69,7 @@ def ask(*arguments, code=0, **variables):
 
 def status_in_a_new_process(before="", **variables):
     program = f"""{before}
-from camer.agent.models.helper.door import ModelSettings, helper_status
+from camer.agent.models.helper import ModelSettings, helper_status
 print(helper_status(ModelSettings(model="openai/gpt-4o-mini")))"""
     return subprocess.check_output([sys.executable, "-c", program], env=os.environ | variables, text=True)
 
@@ -186,7 +186,7 @@ def test_it_is_not_used_by_other_code(helper, tmp_path):
 def test_editing_a_file_makes_another_version(tmp_path):
     for package in ("agent", "memory", "tools"):
         shutil.copytree(ROOT / package, tmp_path / "camer" / package)
-    command = [sys.executable, "-c", "from camer.agent.models.helper.identity import *; print(code_version())"]
+    command = [sys.executable, "-c", "from camer.agent.models.helper.address import *; print(code_version())"]
     versions = []
     for addition in ("", "", "# edited\n"):
         with (tmp_path / "camer/agent/models/model.py").open("a") as source:

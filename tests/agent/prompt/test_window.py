@@ -6,8 +6,7 @@ from provider import Fail, call
 
 from camer.agent import Agent, ModelError
 from camer.agent.bench.filler import filler
-from camer.agent.prompt.past import Past
-from camer.agent.prompt.window import folding
+from camer.agent.prompt.history import Past, folding
 from camer.memory import Memory
 from camer.memory.base.secrets import MASK
 

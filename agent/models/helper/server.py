@@ -1,29 +1,46 @@
-"""The process that waits. It reads nothing that a caller sends, so it never holds a key or a prompt."""
+"""The helper's process. It waits for callers, and forks a child for each call."""
 
+import asyncio
 import gc
 import json
 import os
+import select
 import signal
 import socket
 import sys
 import threading
 import time
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from typing import NoReturn
+from types import SimpleNamespace
+from typing import Any, NoReturn, cast
 
+from pydantic import BaseModel
+
+from ....memory import CamerError
 from ....memory.base.offline import keep_offline
-from ..model import load_litellm
-from . import child
-from .address import Address
-from .confinement import CREDENTIALS, is_our_equal
-from .identity import code_version
-from .preload import preload
-from .protocol import Greeting, send_frame
-from .variables import watching_reads
+from ..messages import Prompt
+from ..model import Model, load_litellm
+from ..reply import Reply
+from .address import CREDENTIALS, Address, code_version, is_our_equal
+from .preload import preload, watching_reads
+from .protocol import (
+    HEARTBEAT_SECONDS,
+    STANDARD_STREAMS,
+    Chunk,
+    Ending,
+    Greeting,
+    Heartbeat,
+    Request,
+    receive,
+    send,
+    send_frame,
+)
 
 _SECONDS_BETWEEN_CHECKS = 1
+
+Tell = Callable[[Heartbeat | Chunk | Ending], None]
 
 
 def main(address: Address, listener: socket.socket, inode: int, idle_seconds: float) -> NoReturn:
@@ -85,9 +102,58 @@ def _become_child(listener: socket.socket, connection: socket.socket, set_by_lit
         listener.close()
         for number in (signal.SIGTERM, signal.SIGCHLD):
             signal.signal(number, signal.SIG_DFL)
-        child.serve(connection, set_by_litellm)
+        serve(connection, set_by_litellm)
     finally:
         os._exit(0)
+
+
+def serve(connection: socket.socket, set_by_litellm: Mapping[str, str]) -> None:
+    _, streams, _, _ = socket.recv_fds(connection, 1, len(STANDARD_STREAMS))
+    request: Request = receive(connection)
+    for theirs, ours in zip(streams, STANDARD_STREAMS, strict=True):
+        os.dup2(theirs, ours)
+        os.close(theirs)
+    os.environ.clear()
+    os.environ.update(request.environment | dict(set_by_litellm))
+    os.chdir(request.folder)
+    sending = threading.Lock()
+
+    def tell(message: Heartbeat | Chunk | Ending) -> None:
+        with sending:
+            send(connection, message)
+
+    threading.Thread(target=_live_with_the_caller, args=(connection, tell), daemon=True).start()
+    model, reply, error = Model(request.settings), Reply(), None
+    model.adopt(request.knowledge)
+    try:
+        model.load()
+        if request.prompt:
+            # Not asyncio.run, which would wait for litellm's logging before the caller hears the end.
+            asyncio.new_event_loop().run_until_complete(_stream(model, request.prompt, reply, tell))
+    except CamerError as raised:
+        error = raised
+    sys.stdout.flush()
+    tell(Ending(model.knowledge(), reply, error))
+
+
+async def _stream(model: Model, prompt: Prompt, reply: Reply, tell: Tell) -> None:
+    async for chunk, _ in model.stream(prompt, reply):
+        tell(Chunk(SimpleNamespace(choices=_plain(chunk.choices))))
+
+
+def _live_with_the_caller(connection: socket.socket, tell: Tell) -> NoReturn:
+    """On a thread, so that a hang-up ends the call even while litellm blocks."""
+    try:
+        while not select.select([connection], [], [], HEARTBEAT_SECONDS)[0]:
+            tell(Heartbeat())
+    finally:
+        os._exit(0)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, BaseModel):
+        return SimpleNamespace(**{name: _plain(each) for name, each in BaseModel.__iter__(value)})
+    return list(map(_plain, cast(list[Any], value))) if isinstance(value, list) else value
 
 
 if __name__ == "__main__":

@@ -1,14 +1,16 @@
-"""Which of a session's exchanges are sent word for word, and the outline that stands for the rest."""
+"""A session's exchanges as messages: which are sent word for word, and the outline that stands for the rest."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ...memory import Exchange, Turn
+from ...memory.base.media import Media
 from ...memory.base.text import shorten
 from ...prompts import phrase, render
-from ..models.messages import Message
-from .past import Past
-from .steps import clip
+from ..models.messages import Message, ToolCall
+from .steps import RESULT_CHARACTERS, clip
 
 LARGEST_WINDOW = 16_000
 OUTLINED = 24
@@ -19,6 +21,82 @@ _LONGEST_GIST = 100
 # A follow-up such as "now fix it" needs the last exchange whole, so that one may take this many set windows.
 _LAST_EXCHANGE_ALLOWANCE = 4
 _CHARACTERS_PER_TOKEN = 3
+
+
+@dataclass(frozen=True)
+class Document:
+    """An attached file."""
+
+    source: str
+    text: str
+    """Its words, or for a picture a line that stands for it."""
+    media: tuple[Media, ...] = ()
+
+
+@dataclass(frozen=True)
+class Past:
+    """One exchange. If it is too old to be shown in any form, it may have only its size."""
+
+    tokens: int
+    messages: Sequence[Message] = ()
+    asked: str = ""
+    answered: str = ""
+    turns: Collection[int] = ()
+    """Those of the transcript that the messages hold whole."""
+    has_outside_text: bool = False
+
+
+def documents_of(exchange: Exchange) -> list[Document]:
+    return [
+        Document(turn.source or "", turn.text, exchange.media.get(turn.id, ()))
+        for turn in exchange.turns
+        if turn.speaker == "document"
+    ]
+
+
+def user_text(text: str, documents: Sequence[Document]) -> str:
+    return render("message", text=text, documents=documents) if documents else text
+
+
+def user_message(text: str, documents: Sequence[Document], turn: int | None = None) -> Message:
+    attached = tuple(each for document in documents for each in document.media)
+    named = [
+        replace(each, text=phrase("sent_whole")) if any(m.has_text for m in each.media) else each for each in documents
+    ]
+    beside_pdfs = user_text(text, named) if attached else ""
+    return Message("user", user_text(text, documents), turn=turn, attached=attached, beside_pdfs=beside_pdfs)
+
+
+def past_of(exchange: Exchange) -> Past:
+    if not (turns := exchange.turns):
+        return Past(exchange.tokens)
+    asked = exchange.text_of("user")
+    messages, said = [user_message(asked, documents_of(exchange), turns[0].id)], ""
+    for turn in turns:
+        if turn.speaker == "assistant":
+            said = f"{said}\n\n{turn.text}" if said else turn.text
+        elif turn.speaker == "tool":
+            messages += _step(said, turn, exchange.media.get(turn.id, ()))
+            said = ""
+    ending = "" if exchange.status == "answered" and said else phrase("cut_off")
+    messages.append(Message("assistant", f"{said}\n{ending}".strip("\n"), turn=turns[-1].id))
+    whole = {turn.id for turn in turns if turn.speaker != "tool" or len(turn.text) <= RESULT_CHARACTERS}
+    return Past(exchange.tokens, messages, asked, said, whole, any(map(_is_outside_text, turns)))
+
+
+def _step(said: str, turn: Turn, media: tuple[Media, ...]) -> list[Message]:
+    written = ToolCall.from_text(turn.source or "")
+    # Every provider takes an id of nine digits. Some refuse a history with a name that they would not offer.
+    call = ToolCall(f"{turn.id % 10**9:09d}", re.sub(r"[^A-Za-z0-9_-]", "_", written.name)[:64], written.arguments)
+    result = clip(turn.text, RESULT_CHARACTERS, turn.id)
+    return [
+        Message("assistant", said, (call,)),
+        Message("tool", result, tool_call_id=call.id, turn=turn.id, attached=media),
+    ]
+
+
+def _is_outside_text(turn: Turn) -> bool:
+    return turn.speaker == "document" or (turn.speaker == "tool" and not (turn.source or "").startswith("remember "))
 
 
 @dataclass(frozen=True)
