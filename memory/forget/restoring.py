@@ -62,6 +62,8 @@ def _forget_again(database: SqliteDatabase, forgotten: Forgotten) -> int:
         selection = store.copies.of_memories(found.memories)
         selection.exchanges |= found.exchanges
         selection.inputs |= found.inputs
+        selection.variables |= found.variables
+        selection.labels |= found.labels
         if selection:
             erase(store, selection)
             erased += len(selection.memories)

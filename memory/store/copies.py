@@ -9,8 +9,9 @@ from typing import Any
 from ..base.text import folded
 from ..records import BLANK, DOCUMENT, MACHINE_SPEAKERS, TOOL, USER
 from ..understand.needle import Needle
+from .columns import LABELS, SESSION_NAMES, label_queries
 from .database import Table, among, scan
-from .erasure import LABELS, Selection
+from .erasure import Selection
 from .transcript import TURNS
 
 _JSON_STRING = re.compile(r'("path":\s*)?"((?:[^"\\]|\\.)*)"(:?)')
@@ -23,7 +24,7 @@ class Copies(Table):
 
     def scopes_of_session(self, session: str) -> set[str]:
         """Where the name is in use, of the scopes that may be forgotten from here."""
-        return {scope for scope, name in self._labels(*self._reach(), columns=("name", "session")) if name == session}
+        return {scope for scope, name in self._labels(*self._reach(), SESSION_NAMES) if name == session}
 
     def of_session(self, session: str, scope: str) -> Selection:
         key, own = (self._owner.user, scope, session), "user_id = $1 AND scope = $2"
@@ -38,7 +39,7 @@ class Copies(Table):
             exchanges=self._column(f"SELECT exchange_id FROM {TURNS} WHERE {within}", *key),
             inputs=self._column(f"SELECT id FROM inputs WHERE {within}", *key),
             variables=set(self._all(f"SELECT scope, script, name FROM variables WHERE {within}", *key)),
-            labels={label for label in self._labels(within, key) if not label[1].startswith("renamed-")},
+            labels={label for label in self._labels(within, key, *LABELS) if not label[1].startswith("renamed-")},
         )
 
     def containing(self, needle: Needle, *, paths: bool) -> tuple[Selection, int]:
@@ -69,7 +70,7 @@ class Copies(Table):
         files = {PurePath(source).name for source in by_path.values()}
         found.labels = {
             (scope, label)
-            for scope, label in self._labels("user_id = $1", (user,))
+            for scope, label in self._labels("user_id = $1", (user,), *LABELS)
             if label not in files and needle.is_in(label) and (paths or not PurePath(label).is_absolute())
         }
         return self._completed(found, needle), len(by_path.keys() - found.memories)
@@ -141,19 +142,8 @@ class Copies(Table):
                 left[turn] = text, f"remember {json.dumps({'text': BLANK})}"
         return left
 
-    def _labels(
-        self, within: str, key: tuple[object, ...], columns: Collection[str] | None = None
-    ) -> set[tuple[str, str]]:
-        chosen = ((table, column) for table, column in LABELS if columns is None or column in columns)
-        queries = [
-            f"SELECT DISTINCT scope, {column} FROM {table} WHERE {within} AND {column} != ''"
-            for table, column in chosen
-        ]
-        if columns is None:
-            queries.append(f"SELECT DISTINCT scope, project FROM {TURNS} WHERE {within} AND project != ''")
-            if len(key) == 1:  # aliases are the user's, and no scope's
-                queries.append(f"SELECT DISTINCT '', project FROM project_aliases WHERE {within}")
-        return {(scope, label) for sql in queries for scope, label in self._all(sql, *key)}
+    def _labels(self, within: str, key: tuple[object, ...], *lists: dict[str, tuple[str, ...]]) -> set[tuple[str, str]]:
+        return {(scope, label) for sql in label_queries(within, *lists) for scope, label in self._all(sql, *key)}
 
     def _reach(self) -> tuple[str, tuple[object, ...]]:
         """A scope forgets only what is its own. With none, it is all of the user's."""

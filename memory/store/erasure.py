@@ -6,27 +6,12 @@ from dataclasses import dataclass, field, replace
 
 from ..base.text import clean, storable
 from ..understand.speech import is_small_talk
+from .columns import LABELS, columns_of, owned
 from .database import Connection, Database, Owner, Table, among, marks
 from .keywords import KeywordTable
 from .standing import REVOCATION, RULE_KIND
 from .transcript import TURNS, TranscriptTable
 from .writer import Writer
-
-# Names that outlive a conversation. One that is forgotten is replaced.
-LABELS = (
-    ("sessions", "name"),
-    ("sessions", "rules_in"),
-    ("memories", "project"),
-    ("mentions", "project"),
-    ("standing", "project"),
-    ("memories", "session"),
-    ("mentions", "session"),
-    ("ledger", "session"),
-    ("ledger", "script"),
-    ("ledger", "project"),
-    ("ledger_totals", "session"),
-    ("ledger_totals", "script"),
-)
 
 _AT_ONCE = 2_000
 
@@ -62,7 +47,7 @@ class Erasure(Table):
         user, exchanges = self._owner.user, among(selection.exchanges)
         with self._database.write() as db:
             turns = self._column(f"SELECT id FROM turns WHERE exchange_id IN ({exchanges})")
-            self._note_digests(db, selection)
+            Forgotten(self._database, self._owner).add(self._to_hash(selection))
             db.execute(f"DELETE FROM mentions WHERE id IN ({among(selection.mentions)}) AND turn_id IS NULL")
             self._writer.remove(selection.memories, keep_superseded=True)
             self._writer.take_back(turns, keep_superseded=True)
@@ -75,18 +60,8 @@ class Erasure(Table):
             blanks = [(*left, turn) for turn, left in selection.blanked.items()]
             db.executemany("UPDATE turns SET text = $1, source = $2 WHERE id = $3", blanks)
             db.execute(f"DELETE FROM media WHERE turn_id IN ({among(selection.blanked)})")
-            db.execute(
-                f"DELETE FROM tasks WHERE turn_id IN ({among(selection.blanked)})"
-            )  # its goal is that turn's text
-            renamed = [(f"renamed-{secrets.token_hex(4)}", user, *label) for label in selection.labels]
-            for table, column in LABELS:
-                sql = f"UPDATE {table} SET {column} = $1 WHERE user_id = $2 AND scope = $3 AND {column} = $4"
-                db.executemany(sql, renamed)
-            sql = """UPDATE exchanges SET project = $1
-                     WHERE project = $4 AND session_id IN (SELECT id FROM sessions WHERE user_id = $2 AND scope = $3)"""
-            db.executemany(sql, renamed)
-            sql = "DELETE FROM project_aliases WHERE user_id = $1 AND project = $2"
-            db.executemany(sql, [(user, label) for scope, label in selection.labels if not scope])
+            db.execute(f"DELETE FROM tasks WHERE turn_id IN ({among(selection.blanked)})")  # that text is its goal
+            self._replace_labels(db, selection.labels)
 
     def texts(self, selection: Selection, limit: int) -> list[tuple[int, str]]:
         """The first of its memories, whatever their scope."""
@@ -119,15 +94,37 @@ class Erasure(Table):
                       UNION ALL SELECT id FROM mentions WHERE turn_id IN ({turns})) LIMIT 1"""
         return self._one(sql, RULE_KIND, REVOCATION) is not None
 
-    def _note_digests(self, db: Connection, selection: Selection) -> None:
+    def _replace_labels(self, db: Connection, labels: set[tuple[str, str]]) -> None:
+        """Give each label a random name. A forgotten project loses its aliases, which would lead to the old one."""
+        user = self._owner.user
+        renamed = [(f"renamed-{secrets.token_hex(4)}", user, *label) for label in labels]
+        for table, column in columns_of(*LABELS):
+            if table == "project_aliases":
+                sql = "DELETE FROM project_aliases WHERE user_id = $1 AND project = $2"
+                db.executemany(sql, [(user, label) for scope, label in labels if not scope])
+            else:
+                own = owned(table, "user_id = $2 AND scope = $3")
+                db.executemany(f"UPDATE {table} SET {column} = $1 WHERE {column} = $4 AND {own}", renamed)
+
+    def _to_hash(self, selection: Selection) -> list[Said]:
+        """Return all that an import or a restore must recognise as forgotten."""
+        said: list[Said] = []
         for sql in (
             f"SELECT role, text FROM turns WHERE exchange_id IN ({among(selection.exchanges)}) AND role != 'tool'",
             f"SELECT speaker, text FROM memories WHERE id IN ({among(selection.memories)})",
             f"SELECT DISTINCT 'session', name FROM {TURNS} WHERE exchange_id IN ({among(selection.exchanges)})",
         ):
-            # One forgotten "thanks" must not stand for all others.
-            digests = [(self._owner.digest(*row),) for row in db.execute(sql).fetchall() if not is_small_talk(row[1])]
-            db.executemany("INSERT INTO forgotten VALUES ($1) ON CONFLICT DO NOTHING", digests)
+            said += (row for row in self._all(sql) if not is_small_talk(row[1]))  # one "thanks" must not stand for all
+        typed = self._all(f"SELECT text FROM inputs WHERE id IN ({among(selection.inputs)})")
+        saved = self._all("SELECT scope, script, name, value FROM variables WHERE user_id = $1", self._owner.user)
+        said += (as_said("input", row) for row in typed)
+        said += (as_said("variable", row) for row in saved if row[:3] in selection.variables)
+        return said + [as_said("label", each) for each in selection.labels]
+
+
+def as_said(kind: str, fields: Iterable[str]) -> Said:
+    """Return what is hashed for a row that is no turn. No speaker has its role, as a name never holds a NUL."""
+    return f"\0{kind}", "\0".join(fields)
 
 
 class Forgotten(Table):

@@ -7,16 +7,8 @@ from pathlib import Path
 from ..base.errors import StoreError
 from ..base.git import Checkout, alias, checkout_of
 from ..records import USER
+from .columns import PROJECT_NAMES, columns_of, owned
 from .database import Connection, Table, marks
-
-_NAMED_IN = (
-    ("project_aliases", "project"),
-    ("memories", "project"),
-    ("mentions", "project"),
-    ("standing", "project"),
-    ("sessions", "rules_in"),
-    ("ledger", "project"),
-)
 
 
 class Projects(Table):
@@ -101,11 +93,9 @@ class Projects(Table):
     def _rename(self, db: Connection, old: str, new: str) -> None:
         if old == new:
             return
-        values = self._owner.user, old, new
-        for table, column in _NAMED_IN:
-            db.execute(f"UPDATE {table} SET {column} = $3 WHERE user_id = $1 AND {column} = $2", values)
-        own = "session_id IN (SELECT id FROM sessions WHERE user_id = $1)"
-        db.execute(f"UPDATE exchanges SET project = $3 WHERE project = $2 AND {own}", values)
+        for table, column in columns_of(PROJECT_NAMES):
+            sql = f"UPDATE {table} SET {column} = $3 WHERE {column} = $2 AND {owned(table, 'user_id = $1')}"
+            db.execute(sql, (self._owner.user, old, new))
 
 
 def _paths(checkout: Checkout) -> list[str]:

@@ -5,7 +5,6 @@ import sqlite3
 import sys
 from collections.abc import Generator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import count, groupby
 from pathlib import Path
@@ -13,7 +12,9 @@ from typing import Any
 
 from ...base.errors import StoreError
 from ...understand.speech import is_small_talk
+from ..columns import LABELS, label_queries
 from ..database import Database, Owner
+from ..erasure import Selection, as_said
 from ..transcript import TURNS
 from .database import SqliteDatabase, primary_code
 from .files import appearing, beside, is_read_only, sync
@@ -115,13 +116,6 @@ def _size(path: Path) -> int:
     return path.stat().st_size if path.exists() else 0
 
 
-@dataclass(frozen=True)
-class Matches:
-    memories: set[int]
-    exchanges: set[int]
-    inputs: set[int]
-
-
 class Forgotten:
     """A digest alone does not decide: the same words may stand in an exchange that was kept, or be said again."""
 
@@ -147,11 +141,12 @@ class Forgotten:
             db.executemany(sql, [(digest,) for digest in self._digests])
             sql = """INSERT INTO former_salts (user_id, salt) SELECT id, $2 FROM users WHERE name = $1 AND salt != $2
                      ON CONFLICT DO NOTHING"""
-            db.executemany(sql, users + self._former_salts())
+            former = self._readable("SELECT name, former_salts.salt FROM former_salts JOIN users ON id = user_id")
+            db.executemany(sql, users + former)
 
-    def matches(self, backup: Database, name: str, user: int) -> Matches:
-        """`user` is the id that this name has in the backup."""
-        found, owner = Matches(set(), set(), set()), self.users[name]
+    def matches(self, backup: Database, name: str, user: int) -> Selection:
+        """Return what the backup holds of all that the user has forgotten. `user` is their id in the backup."""
+        found, owner = Selection(), self.users[name]
         if not self._digests:
             return found
         with backup.read() as db:
@@ -165,12 +160,25 @@ class Forgotten:
             for (exchange, session), turns in groupby(db.execute(sql, (user,)).fetchall(), lambda row: row[:2]):
                 if self._was_erased(owner, session, [row[2:] for row in turns]):
                     found.exchanges.add(exchange)
-            if not (found.memories or found.exchanges):
-                return found
-            # Typed lines leave no digest, so only their absence tells.
-            typed = self._typed(owner)
+
+            def missing(*queries: str) -> set[Any]:
+                """Return the user's rows that the backup has and the store has not. `{}` stands for the user's id."""
+                rows = {row for sql in queries for row in db.execute(sql.format(user)).fetchall()}
+                return rows.difference(*(self._readable(sql.format(owner.user)) for sql in queries))
+
+            def is_hashed(kind: str, row: tuple[str, ...]) -> bool:
+                return owner.digest(*as_said(kind, row)) in self._digests
+
+            labels = missing(*label_queries("user_id = {}", *LABELS))
+            found.labels = {each for each in labels if is_hashed("label", each)}
+            saved = missing("SELECT scope, script, name, value FROM variables WHERE user_id = {}")
+            found.variables = {each[:3] for each in saved if is_hashed("variable", each)}
+            # Earlier releases kept no hash of a typed line, so once anything was forgotten its absence must do.
+            typed = missing("SELECT text FROM inputs WHERE user_id = {}")
+            gone = {each[0] for each in typed if found.memories or found.exchanges or is_hashed("input", each)}
             lines = db.execute("SELECT id, text FROM inputs WHERE user_id = $1", (user,)).fetchall()
-            return replace(found, inputs={line for line, text in lines if text not in typed})
+            found.inputs = {line for line, text in lines if text in gone}
+        return found
 
     def _was_erased(self, owner: Owner, session: str, turns: list[Any]) -> bool:
         # Small talk leaves no digest, but its session does.
@@ -188,15 +196,9 @@ class Forgotten:
         except sqlite3.Error:
             return None
 
-    def _former_salts(self) -> list[tuple[str, bytes]]:
+    def _readable(self, sql: str) -> list[Any]:
+        """Return the old store's rows, or none where it is damaged or too old to have the table."""
         try:
-            sql = "SELECT name, former_salts.salt FROM former_salts JOIN users ON id = user_id"
             return self._old.execute(sql).fetchall()
         except sqlite3.Error:
             return []
-
-    def _typed(self, owner: Owner) -> set[str]:
-        try:
-            return {text for (text,) in self._old.execute("SELECT text FROM inputs WHERE user_id = ?", (owner.user,))}
-        except sqlite3.Error:
-            return set()
