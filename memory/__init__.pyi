@@ -38,14 +38,8 @@ from .store.tasks import SavedTask as SavedTask
 from .store.titles import TitledSession as TitledSession
 from .transcript.resent import EXCHANGES_LOOKED_AT as EXCHANGES_LOOKED_AT
 from .transfer.export import Export as Export
-from .transfer.reading import FolderSettings as FolderSettings
 from .transfer.sources import sources as sources
-from .understand.boilerplate import without_boilerplate as without_boilerplate
-from .understand.coding_agents import (
-    agent_session as agent_session,
-    replied_words as replied_words,
-    typed_words as typed_words,
-)
+from .understand.clients import client_text as client_text
 from .understand.dates import Span as Span
 from .understand.embedder import Embedder as Embedder, embedder_for as embedder_for
 from .understand.words import terms as terms

@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
-from ...memory import EXCHANGES_LOOKED_AT, Exchange, Memory, Status, Turn, without_boilerplate
+from ...memory import EXCHANGES_LOOKED_AT, Exchange, Memory, Status, Turn, client_text
 from ...memory.base.secrets import secrets_in, without_echoes
 from ...memory.base.text import admit, storable
 from ..cycle.cycle import Cycle
@@ -16,13 +16,11 @@ from ..models.profile import Profile
 from ..prompt.builder import Parts
 from ..prompt.history import Past
 from ..settings.fields import PromptSettings
+from .known import SIGNS
 from .side_requests import JUST_NOW, could_be_side_request, is_side_request
 
-# As aider words them.
-_END_OF_EXAMPLES = "I switched to a new code base"
-_FILES = ("Here are some READ ONLY files", "Here are summaries of some files", "I have *added these files to the chat*")
-_NO_FILES = ("I am not sharing any files", "Don't try and edit any existing code")
-
+_END_OF_EXAMPLES = tuple(start for each in SIGNS for start in each.end_of_examples)
+_SHARED_FILES = tuple(start for each in SIGNS for start in each.shared_files)
 _ACKNOWLEDGES = re.compile(r"(ok|okay|understood|got it|acknowledged)\b[^?\n]{0,200}", re.I)
 _SHORTEST_REMINDER = 80
 
@@ -151,7 +149,7 @@ def with_preamble_marked(messages: Sequence[Message], was_said: Callable[[str], 
         text = message.content.lstrip()
         if text.startswith(_END_OF_EXAMPLES) and not examples_end and not was_said(message.spoken):
             examples_end = index + 2
-        elif text.startswith((*_FILES, *_NO_FILES)) or ("\n```" in text and not was_said(message.spoken)):
+        elif text.startswith(_SHARED_FILES) or ("\n```" in text and not was_said(message.spoken)):
             marked[index : index + 2] = _marked([message, reply])
     return [*_marked(marked[:examples_end]), *marked[examples_end:]]
 
@@ -166,7 +164,7 @@ def without_reminder(message: str, earlier: Sequence[Message]) -> str:
     while (start := message.rfind("\n\n", 0, end)) > 0 and message[start:].strip() in instructions:
         end = start
     message = message[:end].rstrip() if len(message) - end >= _SHORTEST_REMINDER else message
-    return without_boilerplate(message) or message
+    return client_text.without_boilerplate(message) or message
 
 
 def _marked(messages: Sequence[Message]) -> list[Message]:

@@ -11,7 +11,8 @@ from ..models.messages import Message
 from ..prompt.builder import Parts, preamble
 from ..prompt.history import past_of
 from ..settings.fields import PromptSettings
-from .hook_events import CLIENTS, HookEvent
+from .hook_events import HookEvent
+from .known import HOOKS
 
 _LEFT_OFF = 6
 _KEEPS_ITS_CONTEXT = ("resume", "fork")
@@ -34,7 +35,7 @@ class Hook:
         return {"start": self._start, "prompt": self._prompt, "reply": self._reply}[self._event.moment]()
 
     def _start(self) -> str:
-        if self._event.source == "resume" and not CLIENTS[self._event.client].resumes_whole:
+        if self._event.source == "resume" and not HOOKS[self._event.client].resumes_whole:
             self._in_view.clear(self._event.context)
             return ""  # the next prompt brings the pins and rules, in a place where they last
         if self._event.source not in _KEEPS_ITS_CONTEXT:
@@ -101,7 +102,7 @@ class Hook:
         context = ""
         while hits and not context:
             cycle.use(hits)
-            if not CLIENTS[self._event.client].takes(context := preamble(cycle.parts)):
+            if not HOOKS[self._event.client].takes(context := preamble(cycle.parts)):
                 hits, context = hits[:-1], ""
         self._note_seen(hits, self._current() if self._event.moment == "prompt" else None)
         return context

@@ -14,7 +14,7 @@ from ...memory import CamerError, Memory, Via
 from ...memory.base.secrets import MASKED, has_secret
 from ...prompts import phrase, render
 from ..prompt.memories import ToolWording, render_hits
-from .coding_clients import via_mcp
+from .known import via_mcp
 
 
 def memory_server(memory_for: Callable[[Context, Via], Memory]) -> MCPServer:

@@ -7,31 +7,14 @@ from datetime import timedelta
 from ...memory import Exchange
 from ...memory.base.secrets import mask
 from ..models.messages import Message
+from .known import SIGNS, any_of
 
 JUST_NOW = timedelta(minutes=5)
 
-# Open WebUI asks for search queries before there is an exchange to quote. Its prompt for a real question only
-# starts the same way.
-_WHOLE_FRAME = re.compile(r"\s*### Task:.*<chat_history>\s*(?:USER|ASSISTANT|SYSTEM):.*</chat_history>\s*", re.S)
-# LibreChat and Continue can quote just one side.
-_ASKS_FOR_A_TITLE = re.compile(
-    r"\s*(Provide a concise, 5-word|Analyze this conversation and provide|Given the following\W+ please reply with)"
-)
-# How the instructions for Claude Code's titles, checks and subagents begin.
-_INSTRUCTS_A_CHORE = re.compile(
-    r"^(Analyze if this message indicates a new conversation topic|Generate a (concise|short)\b.{0,40}\btitle"
-    r"|Summarize this coding conversation|You are a helpful AI assistant tasked with summarizing conversations"
-    r"|Your task is to process Bash commands|Extract any file paths that this command"
-    r"|You are an assistant for performing a web search|You are an agent for Claude Code"
-    r"|You are a (file search specialist|software architect and planning specialist) for Claude Code)",
-    re.M,
-)
+_ASKS_FOR_A_TITLE = re.compile(r"\s*" + any_of(each.title_request for each in SIGNS))
+_ASKS_FOR_A_CHORE = re.compile(r"\s*" + any_of(each.chore_request for each in SIGNS))
+_INSTRUCTS_A_CHORE = re.compile("^" + any_of(each.chore_instructions for each in SIGNS), re.M)
 _OPENING = 500
-# Claude Code and Codex ask for these in the user's role.
-_ASKS_FOR_A_CHORE = re.compile(
-    r"\s*(Your task is to create a detailed summary of|CRITICAL: Respond with TEXT ONLY|\[SUGGESTION MODE"
-    r"|Please write a 5-10 word title|Web page content:\s+---|You are performing a CONTEXT CHECKPOINT COMPACTION)"
-)
 _LABELS_OF_A_REPLY = ("assistant", "ai", "bot", "model", "response", "answer", "content")
 _TELLING_WORDS, _COMPARED_WORDS = 5, 12
 _LONGEST = 400_000
@@ -44,7 +27,7 @@ def could_be_side_request(messages: Sequence[Message]) -> bool:
 
 def is_side_request(text: str, relayed: Sequence[Exchange], chat: str | None) -> bool:
     """It quotes both sides of an exchange that was just relayed. Someone may paste a reply alone into a new chat."""
-    if text.rstrip().endswith("</chat_history>") and _WHOLE_FRAME.fullmatch(text):
+    if any(each.is_side_request(text) for each in SIGNS if each.is_side_request):
         return True
     quoting, asks_for_a_title = _spaced(_words(mask(text))) if relayed else "", _ASKS_FOR_A_TITLE.match(text)
     for exchange in relayed:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import cast
@@ -14,42 +14,56 @@ from ..core import Core
 from ..records import USER, Turn, Via
 from ..store import Store
 from ..store.transfer import StoredTurn
-from ..understand.coding_agents import agent_session, replied_words, typed_words
+from ..understand.clients import client_text
+from ..understand.clients.transcript import AgentLog, CodingAgent, Fields, Said
 from ..write.history import ALREADY_THERE, FORGOTTEN, HistoryWriter
-from .chats import Fields
 from .reading import Reading
 
 _LATEST_HOOK = timedelta(minutes=15)
 _TELLING_WORDS = 4
 
 
-@dataclass(frozen=True)
-class Said:
-    speaker: str
-    text: str
-    """A user's is empty for a command or a notice, which still starts an exchange."""
-    at: datetime | None
+def is_session(agent: CodingAgent, reading: Reading) -> bool:
+    return agent.opens_with(reading.head)
 
 
-@dataclass
-class AgentLog:
-    client: str
-    session: str = ""
-    folders: list[str] = field(default_factory=list[str])
-    """Where the agent worked. The first is the session's own."""
-    said: list[Said] = field(default_factory=list[Said])
-    forked_from: str = ""
-    started: datetime | None = None
+def read_session(agent: CodingAgent, reading: Reading) -> None:
+    if log := agent.read(_Transcript(reading)):
+        _store(reading, agent.name, log)
+    else:
+        reading.report.skipped["subagent's or empty session"] += 1
 
 
-def said_in(content: object, speaker: str, at: datetime | None) -> Said | None:
-    """The words as a hook would have stored them. None if there is no text, as in a tool's call or result."""
-    blocks = cast(list[object], content) if isinstance(content, list) else [content]
-    if not (texts := [text for block in blocks if (text := _text_of(block)).strip()]):
-        return None
-    if speaker == USER:
-        return Said(USER, typed_words("\n".join(text for text in texts if typed_words(text))), at)
-    return Said(speaker, words, at) if (words := replied_words("\n".join(texts))) else None
+class _Transcript:
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self.file, self.head, self.faults_at = Path(reading.source.name).absolute(), reading.head, reading.faults_at
+        self.known_folders: Sequence[Path] = reading.folders.named if reading.folders else ()
+
+    def lines(self) -> Iterator[tuple[str, Fields]]:
+        """Yield each sound line with its place. A broken last one is no fault: the agent may still be writing it."""
+        reading = self._reading
+        broken: tuple[str, str] | None = None
+        for item in reading.items():
+            if broken:
+                reading.report.fault(*broken)
+            place = f"{reading.source.name}, line {item.line}"
+            if fault := item.fault_as_record:
+                broken = place, fault
+            else:
+                broken = None
+                yield place, Fields(item.value)
+        if broken:
+            reading.report.skipped["half-written last line"] += 1
+
+    def said(self, content: object, speaker: str, at: datetime | None) -> Said | None:
+        """Return the words as a hook would have stored them, or None for no text, as in a tool's call or result."""
+        blocks = cast(list[object], content) if isinstance(content, list) else [content]
+        if not (texts := [text for block in blocks if (text := _text_of(block)).strip()]):
+            return None
+        if speaker == USER:
+            return Said(USER, client_text.typed_words("\n".join(filter(client_text.typed_words, texts))), at)
+        return Said(speaker, words, at) if (words := client_text.replied_words("\n".join(texts))) else None
 
 
 def _text_of(block: object) -> str:
@@ -60,23 +74,7 @@ def _text_of(block: object) -> str:
     return text if is_text and isinstance(text := part.get("text"), str) else ""
 
 
-def lines_of(reading: Reading) -> Iterator[tuple[str, Fields]]:
-    """Each sound line, with its place. A broken last one is no fault: the agent may still be writing it."""
-    broken: tuple[str, str] | None = None
-    for item in reading.items():
-        if broken:
-            reading.report.fault(*broken)
-        place, value = f"{reading.source.name}, line {item.line}", cast(object, item.value)
-        if item.fault or not isinstance(item.value, dict):
-            broken = place, item.fault or "the record should be an object"
-        else:
-            broken = None
-            yield place, Fields(value)
-    if broken:
-        reading.report.skipped["half-written last line"] += 1
-
-
-def store_session(reading: Reading, log: AgentLog) -> None:
+def _store(reading: Reading, client: str, log: AgentLog) -> None:
     core, settings = reading.core, reading.folders
     # A path from another kind of system must not be taken for one below the working folder.
     folders = [Path(each) for each in map(storable, log.folders) if Path(each).is_absolute()]
@@ -91,11 +89,11 @@ def store_session(reading: Reading, log: AgentLog) -> None:
     project = (
         core.store.projects.name_of(checkout_of(folders[0])) if folders else next(map(storable, log.folders), None)
     )
-    session = agent_session(log.client, storable(log.session or Path(reading.source.name).stem))
+    session = client_text.session_name(client, storable(log.session or Path(reading.source.name).stem))
 
     writer = HistoryWriter(core, reading.report, undated=reading.source.modified, even_forgotten=reading.even_forgotten)
     as_stored = [each for exchange in _exchanges(log.said) for each in _masked([log.said[at] for at in exchange])]
-    copies = stored_copies(core.store, replace(log, said=as_stored), session, project)
+    copies = _stored_copies(core.store, client, replace(log, said=as_stored), session, project)
     for exchange in _exchanges(log.said):
         forms = () if reading.even_forgotten else (log.said, as_stored)
         left_out = {index: FORGOTTEN for form in forms for index in _forgotten(core, form, exchange)}
@@ -108,7 +106,7 @@ def store_session(reading: Reading, log: AgentLog) -> None:
                 reading.report.skipped[left_out[index]] += 1
             else:
                 turn = Turn(said.text, said.speaker, said.at, session, project=project, rules_in=project or session)
-                writer.add(replace(turn, via=Via("import", log.client, "agents")))
+                writer.add(replace(turn, via=Via("import", client, "agents")))
     writer.flush()
     core.store.standing.limit_rules(session, project or session)
 
@@ -143,12 +141,14 @@ def _forgotten(core: Core, said: Sequence[Said], exchange: range) -> list[int]:
     return replies if core.store.forgotten.among([*ends, whole]) else []
 
 
-def stored_copies(store: Store, log: AgentLog, session: str, project: str | None) -> dict[int, StoredTurn]:
+def _stored_copies(
+    store: Store, client: str, log: AgentLog, session: str, project: str | None
+) -> dict[int, StoredTurn]:
     """By place in the log. A copy stands for one turn, the nearest in time: people do say "continue" twice."""
     places: defaultdict[bytes, list[int]] = defaultdict(list)
     for index, said in enumerate(log.said):
         places[store.owner.digest(said.speaker, said.text)].append(index)
-    stored = store.agent_turns.with_digests(places, agent_session(log.client, ""))
+    stored = store.agent_turns.with_digests(places, client_text.session_name(client, ""))
     pairs = [(index, log.said[index], copy) for copy in stored for index in places[copy.digest]]
     # A resumed session may have had another id. A "yes" in common does not show that.
     aliases = {
@@ -156,7 +156,7 @@ def stored_copies(store: Store, log: AgentLog, session: str, project: str | None
         for _, said, copy in pairs
         if copy.project == project and _gap(said, copy) <= _LATEST_HOOK and len(said.text.split()) >= _TELLING_WORDS
     }
-    parent = agent_session(log.client, log.forked_from)
+    parent = client_text.session_name(client, log.forked_from)
 
     def could_be(said: Said, copy: StoredTurn) -> bool:
         if copy.session == parent and log.started and copy.at <= log.started:

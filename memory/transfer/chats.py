@@ -3,18 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, Self, cast
+from typing import Any, cast
 
 from ..base.text import folded, shorten
-from ..base.timestamps import parse_timestamp
 from ..records import Turn
+from ..understand.clients.transcript import Fields
 
 _ROLES: dict[str, str] = {
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "ai", "model", "bot", "gpt"), "assistant"),
 }
 _ROLE_KEYS = ("role", "sender", "speaker")
-_DATE_KEYS = ("at", "timestamp", "createdat", "createtime", "created", "datetime", "date", "time")
 _SESSION_KEYS = ("session", "sessionid", "conversation", "conversationid", "chatid", "threadid")
 _TEXT_KINDS = ("text", "multimodal_text", "audio_transcription", "input_text", "output_text")
 
@@ -45,47 +44,6 @@ class Reworded:
 
 
 Entry = Turn | Once | Skipped | Broken
-
-
-class Fields:
-    """An object's values, whatever the letter case and the separators in its keys. Faults are ValueErrors."""
-
-    def __init__(self, value: object, what: str = "the record") -> None:
-        if not isinstance(value, dict):
-            raise ValueError(f"{what} should be an object")
-        pairs = cast(dict[str, Any], value).items()
-        self._values = {self.key(key): each for key, each in pairs}
-
-    @classmethod
-    def if_any(cls, value: object) -> Self:
-        """With no values, if it is not an object."""
-        return cls(cast(object, value) if isinstance(value, dict) else {})
-
-    @staticmethod
-    def key(written: str) -> str:
-        return "".join(filter(str.isalnum, written.lower()))
-
-    def has(self, *keys: str) -> bool:
-        return any(key in self._values for key in keys)
-
-    def get(self, *keys: str) -> Any:
-        return next((self._values[key] for key in keys if self._values.get(key) not in (None, "")), None)
-
-    def label(self, *keys: str) -> str:
-        return shorten(str(self.get(*keys) or ""), 80)
-
-    def text(self, key: str) -> str:
-        if isinstance(value := self.get(key) or "", list | dict):
-            raise ValueError(f"'{key}' should be text")
-        return str(value).strip()
-
-    def moment(self) -> datetime | None:
-        return parse_timestamp(value).astimezone() if (value := self.get(*_DATE_KEYS)) else None
-
-    def listed(self, key: str) -> list[Any]:
-        if not isinstance(value := self.get(key) or [], list):
-            raise ValueError(f"'{key}' should be a list")
-        return cast(list[Any], value)
 
 
 Messages = Callable[[Fields], list[Any] | None]

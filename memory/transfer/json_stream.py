@@ -28,6 +28,11 @@ class Item:
     value: Any = None
     fault: str | None = None
 
+    @property
+    def fault_as_record(self) -> str | None:
+        """Why it cannot be read as a record, if it cannot."""
+        return self.fault or (None if isinstance(self.value, dict) else "the record should be an object")
+
 
 def text_of(file: IO[bytes]) -> io.TextIOWrapper:
     """UTF-8, or the UTF-16 that Windows writes. A byte that is neither becomes a surrogate, to be reported."""

@@ -1,31 +1,36 @@
 """One open source, and where what is read from it goes."""
 
 import io
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
+from typing import Protocol
 
 from ..base.errors import CamerError
 from ..base.text import MAX_CHARACTERS
 from ..core import Core
+from ..understand.clients.transcript import Fields
 from ..write.history import HistoryWriter, Report
-from .chats import Broken, Entry, Fields, Once, Skipped
+from .chats import Broken, Entry, Once, Skipped
 from .json_stream import Item, json_items
 from .source import Source
 
 _MOST_BROKEN_AT_START = 20
 
 
-@dataclass(frozen=True)
-class FolderSettings:
-    scope_of: Callable[[Path], str | None]
-    is_paused: Callable[[Path], bool]
+class FolderSettings(Protocol):
+    """What the user's settings say about the folders in which coding agents worked."""
+
     has_pauses: bool
-    named: Sequence[Path]
-    """Those that have a setting, to tell one by its hash."""
+    named: list[Path]
+    """The folders that have a setting."""
+
+    @property
+    def scope_of(self) -> Callable[[Path], str | None]: ...
+    def is_paused(self, folder: Path) -> bool: ...
 
 
 @dataclass
@@ -69,11 +74,10 @@ class Reading:
     def records(self) -> Iterator[tuple[str, Fields]]:
         """Each sound one, with its place."""
         for number, item in enumerate(self.items(), 1):
-            value: object = item.value
-            if item.fault or not isinstance(item.value, dict):
-                self.report.fault(self.place(item, number), item.fault or "the record should be an object")
+            if fault := item.fault_as_record:
+                self.report.fault(self.place(item, number), fault)
             else:
-                yield self.place(item, number), Fields(value)
+                yield self.place(item, number), Fields(item.value)
 
     @contextmanager
     def faults_at(self, place: str) -> Generator[None]:

@@ -16,8 +16,8 @@ from ..base.errors import InputError
 from ..base.media import is_pdf
 from ..base.text import decoded
 from ..store.sqlite import llm_logs
-from .chats import Fields
-from .formats import AGENTS
+from ..understand.clients import CODING_AGENTS
+from ..understand.clients.transcript import Fields
 from .json_stream import json_items, text_of
 from .source import (
     COMPANIONS,
@@ -52,16 +52,9 @@ _SIGNATURES = {
     b"\xff\xd8": "an image",
 }
 
-_HOMES = {".claude", ".codex", ".gemini"}
-_NAMES = ("*.jsonl", "*.jsonl.zst", "session-*.json")
-# A home can be moved or copied under any name.
-_LAYOUTS = (
-    "projects/-*/*.jsonl",
-    "projects/?--*/*.jsonl",
-    "sessions/*/*/*/rollout-*",
-    "archived_sessions/rollout-*",
-    "tmp/*/chats/session-*",
-)
+_HOMES = {each.home for each in CODING_AGENTS}
+_NAMES = {name for each in CODING_AGENTS for name in each.file_names}
+_LAYOUTS = [layout for each in CODING_AGENTS for layout in each.layouts]
 _MOST_BROKEN_AT_START = 20
 
 _Rules = list[tuple[Path, "GitIgnoreSpec"]]
@@ -180,8 +173,8 @@ def is_transcript(file: Path) -> bool:
             sound = (item.value for item in islice(json_items(text), _MOST_BROKEN_AT_START) if not item.fault)
             head = Fields.if_any(next(sound, None))
     except (OSError, UnicodeError, DAMAGED_ZSTD):
-        return file.match("rollout-*") or file.match("chats/session-*") or file.match("projects/*/*")  # to be reported
-    return any(each.opens_with(head) for each in AGENTS)
+        return any(file.match(each.usual_path) for each in CODING_AGENTS)  # to be reported
+    return any(each.opens_with(head) for each in CODING_AGENTS)
 
 
 def files_in(folder: Path, skipped: Counter[str]) -> list[Path]:

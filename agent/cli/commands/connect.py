@@ -14,7 +14,7 @@ from ..options import Options, command
 
 if TYPE_CHECKING:
     from ...clients.connect.changes import Change
-    from ...clients.connect.clients import Client
+    from ...clients.known.client import Connection
 
 
 @command("yes", "user", "store", "config")
@@ -24,12 +24,12 @@ def connect(
     remove: Annotated[bool, Option("--remove", help="Take camer out of its settings again.")] = False,
 ) -> None:
     """Give a coding agent or an editor this memory."""
-    from ...clients.connect.clients import client_named
+    from ...clients.known import client_named
 
     (_disconnect if remove else _connect)(options, client_named(client))
 
 
-def _connect(options: Options, client: "Client") -> None:
+def _connect(options: Options, client: "Connection") -> None:
     from ...clients.connect.changes import connecting
     from ...clients.connect.launch import launch_for
 
@@ -43,7 +43,7 @@ def _connect(options: Options, client: "Client") -> None:
         output.say(f"{client.title} is already connected. Nothing was changed.")
 
 
-def _disconnect(options: Options, client: "Client") -> None:
+def _disconnect(options: Options, client: "Connection") -> None:
     from ...clients.connect.changes import disconnecting
 
     if _carry_out(options, lambda: disconnecting(client), f"{client.title} will no longer recall or store anything."):
@@ -52,7 +52,7 @@ def _disconnect(options: Options, client: "Client") -> None:
         output.say(f"{client.title} is not connected. Nothing was changed.")
 
 
-def _what_it_means(options: Options, client: "Client") -> str:
+def _what_it_means(options: Options, client: "Connection") -> str:
     place = f"{options.settings.store_name}, for the user '{options.settings.user}'"
     sent_to = f"{client.provider}, or whichever provider {client.title} is set to use"
     if client.is_chat or options.settings.agents_see == "all":

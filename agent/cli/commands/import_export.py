@@ -16,7 +16,7 @@ from ..options import STORE_FLAGS, Failed, Options, command
 from . import forget
 
 if TYPE_CHECKING:
-    from ....memory import FolderSettings, Report
+    from ....memory import Report
     from ...settings.loading import Config
 
 
@@ -42,7 +42,7 @@ def import_files(
     options.on_failure = lambda: _as_json(report)
     with ExitStack() as stack:
         found = [source for path in paths for source in sources(path, stack, report.skipped)]
-        folders = _folder_settings(options.loaded)
+        folders = _FolderSettings(options.loaded)
         memory = stack.enter_context(options.settings.open_memory()).through(Via("import"))
         try:
             with output.progress("Importing", sum(source.size for source in found) or None) as advance:
@@ -66,20 +66,27 @@ def import_files(
         raise Failed
 
 
-def _folder_settings(config: "Config") -> "FolderSettings":
-    from ....memory import FolderSettings
-    from ...settings.folders import resolved
-    from ...settings.loading import load_config
+class _FolderSettings:
+    """What the config says about the folders in which coding agents worked."""
 
-    settings, file = config.settings, config.path if config.path.exists() else None
+    def __init__(self, config: "Config") -> None:
+        from ...settings.folders import resolved
 
-    @cache
-    def scope_of(folder: Path) -> str | None:
-        is_given = config.sources.get("scope") == "--scope"
-        return settings.scope if is_given else load_config(file, folder=folder).settings.scope
+        self._config, settings = config, config.settings
+        self.has_pauses = bool(settings.paused)
+        self.named = list(resolved((*settings.paused, *settings.scopes), config.path.parent))
+        self.scope_of = cache(self._scope_of)
 
-    named = list(resolved((*settings.paused, *settings.scopes), config.path.parent))
-    return FolderSettings(scope_of, lambda folder: bool(config.paused_by(folder)), bool(settings.paused), named)
+    def is_paused(self, folder: Path) -> bool:
+        return bool(self._config.paused_by(folder))
+
+    def _scope_of(self, folder: Path) -> str | None:
+        from ...settings.loading import load_config
+
+        config = self._config
+        if config.sources.get("scope") == "--scope":
+            return config.settings.scope
+        return load_config(config.path if config.path.exists() else None, folder=folder).settings.scope
 
 
 def _stored(report: "Report") -> str:

@@ -12,7 +12,7 @@ from typing import Any, cast
 from ....memory import CamerError
 from ....memory.base.secrets import mask
 from ....tools.atomic import replacing
-from .clients import Client, Hooks
+from ..known.client import Connection, Hooks
 from .documents import Document, JsonDocument, Keys, TomlDocument
 from .launch import FOLDER_VARIABLES, Launch, is_hook_line
 
@@ -37,17 +37,17 @@ class Change:
         return "\n".join(mask(_PASSWORD.sub(r"\1\2***", line)) for line in lines)
 
 
-def connecting(client: Client, launch: Launch) -> list[Change]:
-    edits: list[Edit] = [(client.mcp_file, lambda document: add_server(document, client, launch))]
+def connecting(client: Connection, launch: Launch) -> list[Change]:
+    edits: list[Edit] = [(client.mcp_file(), lambda document: add_server(document, client, launch))]
     if hooks := client.hooks:
-        edits.append((hooks.file, lambda document: add_hooks(document, hooks, launch.hook_line(client.name))))
+        edits.append((hooks.file(), lambda document: add_hooks(document, hooks, launch.hook_line(client.name))))
     return _changes(edits)
 
 
-def disconnecting(client: Client) -> list[Change]:
-    edits: list[Edit] = [(client.mcp_file, lambda document: remove_server(document, client))]
+def disconnecting(client: Connection) -> list[Change]:
+    edits: list[Edit] = [(client.mcp_file(), lambda document: remove_server(document, client))]
     if hooks := client.hooks:
-        edits.append((hooks.file, lambda document: remove_hooks(document, hooks)))
+        edits.append((hooks.file(), lambda document: remove_hooks(document, hooks)))
     return _changes(edits)
 
 
@@ -113,7 +113,7 @@ def remove_hooks(document: Document, hooks: Hooks) -> None:
             _remove_hook(document, keys)
 
 
-def add_server(document: Document, client: Client, launch: Launch) -> None:
+def add_server(document: Document, client: Connection, launch: Launch) -> None:
     keys = (client.servers_key, _SERVER)
     wanted: dict[str, Any] = {"type": "stdio"} if client.names_transport else {}
     wanted |= {"command": launch.program, "args": ["mcp", *launch.flags]}
@@ -129,7 +129,7 @@ def add_server(document: Document, client: Client, launch: Launch) -> None:
                 _remove(document, (*keys, "env", name))
 
 
-def remove_server(document: Document, client: Client) -> None:
+def remove_server(document: Document, client: Connection) -> None:
     if "command" in _read(document, keys := (client.servers_key, _SERVER), dict):
         _remove(document, keys)
 

@@ -14,7 +14,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from ....memory import Hit, Usage, typed_words
+from ....memory import Hit, Usage, client_text
 from ....memory.base.tokens import count_tokens
 from ....prompts import phrase
 from ...cycle.cycle import Cycle
@@ -26,6 +26,7 @@ from ...models.profile import Profile
 from ...models.upstream_body import Entry
 from ...prompt.builder import Parts, preamble, untouched
 from ..conversation import ExternalConversations
+from ..known import SIGNS, any_of
 from ..side_requests import asks_for_a_chore, is_agents_own
 from .relay import Prepared
 from .request_body import ConversationRequest
@@ -36,15 +37,7 @@ _MOST_IDS_LISTED = 500  # clients refuse a very long header
 THOUGHTS = "thoughts"
 """Among a reply's extras: a key for each of its thinking blocks."""
 
-# Claude Code and Codex send these to a model, but never to a hook.
-_WHOLE_PART = re.compile(
-    r"<(local-command-caveat|bash-stderr|teammate-message|user_instructions|user_shell_command"
-    r"|subagent_notification|skill|/?image)[ >]"
-    r"|# AGENTS\.md instructions|Caveat: The messages below were generated"
-    r"|This session is being continued from a previous conversation|Another language model started to solve"
-    r"|Base directory for this skill:|Stop hook feedback:|Tool loaded\.$"
-)
-_COMMAND = ("<command-name>", "<command-message>")
+_INJECTED = re.compile(any_of(each.injected for each in SIGNS))
 
 
 class NativeRequest(ConversationRequest):
@@ -227,9 +220,9 @@ def own_words(parts: Sequence[str]) -> list[str]:
     """What the user wrote of each part of a message."""
     own, is_expansion = list[str](), False
     for part in map(str.strip, parts):
-        words = typed_words(part)
-        is_injected = is_expansion or _WHOLE_PART.match(part) or _WHOLE_PART.match(words) or asks_for_a_chore(words)
+        words = client_text.typed_words(part)
+        is_injected = is_expansion or _INJECTED.match(part) or _INJECTED.match(words) or asks_for_a_chore(words)
         own.append("" if is_injected else words)
         # A slash command is followed by its output, or by the prompt that it stands for.
-        is_expansion = part.startswith(_COMMAND) and "<local-command-" not in part
+        is_expansion = any(each.is_expanded(part) for each in SIGNS if each.is_expanded)
     return own

@@ -14,8 +14,8 @@ from ...models.messages import Message
 from ...models.model import Model
 from ...settings.fields import EMBEDDED, Settings
 from ...settings.loading import is_other_provider
-from ..coding_clients import via_http
 from ..conversation import ExternalConversations
+from ..known import SIGNS, via_http
 from .errors import Refusal
 
 # Each holds a user's registry and, with SQLite, their vectors.
@@ -24,16 +24,11 @@ _USERS_KEPT_WARM = 256
 Label = Annotated[str | None, Header(max_length=200)]
 
 _CHAT_IDS = (
-    "x-openwebui-chat-id",
-    "x-claude-code-session-id",
-    "x-chat-id",
-    "x-conversation-id",
-    "x-session-id",
-    "session_id",
-    "session-id",
+    *(each.session_header for each in SIGNS if each.session_header),
+    *("x-chat-id", "x-conversation-id", "x-session-id", "session_id", "session-id"),
 )
 # The message of a subagent is another model's.
-_SUBAGENT_IDS = ("x-claude-code-agent-id", "x-openai-subagent")
+_SUBAGENT_IDS = [each.subagent_header for each in SIGNS if each.subagent_header]
 # What clients send for a chat that has no id yet, or never gets one.
 _NO_ID = ("", "new", "null", "none", "undefined", "local")
 _SWITCH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
@@ -80,9 +75,13 @@ async def _caller_of(request: Request, x_camer_scope: Label = None) -> CallerOf:
     """The user comes from the token alone."""
     service: Service = request.app.state.service
     user, scope = request.scope["user"], x_camer_scope or service.settings.scope
-    return lambda messages: service.conversations(
-        user, scope, via_http("proxy" if messages else "http", request.headers, messages)
-    )
+
+    def caller_of(messages: Sequence[Message]) -> ExternalConversations:
+        instructions = "\n".join(each.content for each in messages if each.instructs)  # the user's words are no sign
+        via = via_http("proxy" if messages else "http", request.headers, instructions)
+        return service.conversations(user, scope, via)
+
+    return caller_of
 
 
 Callers = Annotated[CallerOf, Depends(_caller_of)]

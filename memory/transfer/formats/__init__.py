@@ -1,16 +1,17 @@
 """The formats that an import can read. A new one is a file here and an entry in a list. The first to fit is used."""
 
-from ..chats import plain_messages
-from . import chatgpt, claude, claude_code, codex, gemini, gemini_cli, llm, notes, open_webui, own_export
+from functools import partial
 
-AGENTS = (claude_code, codex, gemini_cli)
-"""Each also has `opens_with(record)`, by which a folder's transcripts are found."""
+from ...understand.clients import CODING_AGENTS
+from ..agent_sessions import is_session, read_session
+from ..chats import plain_messages
+from . import chatgpt, claude, gemini, llm, notes, open_webui, own_export
 
 FILES = (
     (notes.recognises, notes.read),
     (llm.recognises, llm.read),
     (own_export.recognises, own_export.read),
-    *((each.recognises, each.read) for each in AGENTS),
+    *((partial(is_session, each), partial(read_session, each)) for each in CODING_AGENTS),
     (claude.is_manifest, claude.read_manifest),
     (claude.is_memories, claude.read_memories),
     (claude.is_projects, claude.read_projects),

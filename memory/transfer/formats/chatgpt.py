@@ -7,7 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from ...records import DOCUMENT, USER, Turn
-from ..chats import Fields, Once, Reworded, branch
+from ...understand.clients.transcript import Fields
+from ..chats import Once, Reworded, branch
 
 # A kind, and arguments that each follow U+E202. Older replies cite in wide brackets.
 _MARKER = re.compile("\ue200([^\ue200\ue201]*)\ue201|【[\\d:]+†[^【】]*】")
@@ -27,7 +28,7 @@ def messages(conversation: Fields) -> list[Any] | None:
 
 def _read(message: Any) -> Iterator[Any]:
     fields = Fields.if_any(message)
-    content = Fields.if_any(fields.get("content"))
+    content = fields.child("content")
     if content.get("contenttype") == "user_editable_context":
         for text in filter(None, map(content.text, ("userprofile", "userinstructions"))):
             wrapped = _PREAMBLE.fullmatch(text)  # ChatGPT's words around the user's

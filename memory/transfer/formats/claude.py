@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...records import DOCUMENT, USER, Turn
-from ..chats import Fields, Once, Skipped, session_name
+from ...understand.clients.transcript import Fields
+from ..chats import Once, Skipped, session_name
 from ..reading import Reading
 from .notes import sync
 
@@ -39,7 +40,7 @@ def _current_branch(every: list[Any], conversation: Fields) -> list[Any]:
 
 def _attachments(message: Any) -> Iterator[Turn | Skipped]:
     fields = Fields.if_any(message)
-    for each in map(Fields.if_any, fields.listed("attachments")):
+    for each in fields.children("attachments"):
         if text := each.text("extractedcontent"):
             yield Turn(text, DOCUMENT, fields.moment(), source=each.label("filename") or "pasted text")
         else:
@@ -62,7 +63,7 @@ def read_memories(reading: Reading) -> None:
             by_project = Fields(projects, "'project_memories'")
             texts = {session: record.text("conversationsmemory")}
             texts |= {f"{session}, project {key[:36]}": by_project.text(Fields.key(key)) for key in projects}
-            for number, file in enumerate(map(Fields.if_any, record.listed("memoryfiles")), 1):
+            for number, file in enumerate(record.children("memoryfiles"), 1):
                 texts[f"{session}, {file.label('path') or number}"] = file.text("content")
             for source, text in texts.items():
                 sync(reading, text, source, session)
@@ -89,7 +90,7 @@ def _read_project(reading: Reading, project: Fields, place: str) -> None:
         reading.take(place, [Once(Turn(instructions, USER, project.moment(), session, project=name, rules_in=name))])
     sync(reading, project.text("description"), session, session)
     names = Counter[str]()
-    for document in map(Fields.if_any, project.listed("docs")):
+    for document in project.children("docs"):
         names[file := document.label("filename") or "untitled"] += 1
         sync(reading, document.text("content"), f"{session}, {file}" + f" ({names[file]})" * (names[file] > 1), session)
 
@@ -100,7 +101,7 @@ def is_manifest(reading: Reading) -> bool:
 
 def read_manifest(reading: Reading) -> None:
     for _, manifest in reading.records():
-        names = [Fields.if_any(each).label("filename") for each in manifest.listed("datafiles")]
+        names = [each.label("filename") for each in manifest.children("datafiles")]
         wanted = [name for name in names if name.lower().startswith(("conversations", "memories", "projects"))]
         reading.report.fault(
             reading.source.name,

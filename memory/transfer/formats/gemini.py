@@ -7,7 +7,6 @@ from os.path import commonprefix
 from typing import NamedTuple
 
 from ...records import ASSISTANT, USER, Turn
-from ..chats import Fields
 from ..reading import Reading
 
 _PAUSE = timedelta(minutes=30)
@@ -35,7 +34,7 @@ def read(reading: Reading) -> None:
                 continue
             if (at := record.moment()) is None:
                 raise ValueError("it has no 'time'")
-            html = "\n".join(Fields.if_any(each).text("html") for each in record.listed("safehtmlitem"))
+            html = "\n".join(each.text("html") for each in record.children("safehtmlitem"))
             title = re.sub(r"^(\S+)\xa0", r"\1 ", record.text("title"))
             found.append(_Activity(at, title, html, place))
     found.reverse()  # for those with the same time

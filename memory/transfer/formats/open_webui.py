@@ -3,13 +3,14 @@
 import re
 from typing import Any
 
-from ..chats import Fields, Reworded, branch
+from ...understand.clients.transcript import Fields
+from ..chats import Reworded, branch
 
 _WORKINGS = re.compile(r'<details\s+type="(?:reasoning|tool_calls|code_interpreter)".*?(?:</details>|\Z)', re.S)
 
 
 def messages(conversation: Fields) -> list[Any] | None:
-    history = Fields.if_any(conversation.get("history"))
+    history = conversation.child("history")
     if not history.has("messages"):
         return None
     Fields(nodes := history.get("messages") or {}, "the history's 'messages'")
@@ -24,6 +25,6 @@ def _read(message: dict[str, Any]) -> Any:
     if fields.label("role") != "assistant":
         return message
     if not fields.get("content"):
-        output = map(Fields.if_any, fields.listed("output"))
+        output = fields.children("output")
         message = message | {"content": [each.get("content") for each in output if each.get("type") == "message"]}
     return Reworded(message, lambda text: _WORKINGS.sub("", text))

@@ -16,7 +16,7 @@ from ...records import TOOL, USER, Turn, Via
 from ...store.keywords import Dynamic
 from ...store.standing import Mark
 from ...store.writer import Draft, new_uid
-from ...understand.coding_agents import HOOKED_CLIENTS, agent_session
+from ...understand.clients import CODING_AGENTS, client_text
 from ...understand.dates import Period
 from ...understand.speech import is_small_talk
 from ...write import intake, pins
@@ -83,10 +83,11 @@ def read(reading: Reading) -> None:
 def _lines(reading: Reading, items: Iterable[Item]) -> Iterator[Any]:
     for item in items:
         try:
-            if item.fault or not isinstance(values := lowered(item.value), dict):
-                raise InputError(item.fault or "the record should be an object")
+            if fault := item.fault_as_record:
+                raise InputError(fault)
+            values = lowered(item.value)
             model = next((model for key, model in _MODELS.items() if key in values), MemoryLine)
-            yield validate(model, lowered(item.value), noun="field")
+            yield validate(model, values, noun="field")
         except InputError as error:
             reading.report.fault(f"{reading.source.name}, line {item.line}", str(error))
 
@@ -306,7 +307,8 @@ class ExchangeLoader:
 
 def _via(line: ExchangeLine) -> Via:
     """In an export of an earlier release, a coding agent's exchange is known as in the store's upgrade."""
-    client = next((each for each in HOOKED_CLIENTS if line.session.startswith(agent_session(each, ""))), None)
+    names = (each.name for each in CODING_AGENTS)
+    client = next((name for name in names if line.session.startswith(client_text.session_name(name, ""))), None)
     if line.door or not client or line.kind not in (client, "import") or not line.rules_in or line.tokens:
         return line.via
     return Via("import" if line.status == "imported" else "hook", client, "agents")

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, strategies as st
 from processes import CAMER, PATIENCE, Terminal
 
-from camer.agent.clients.connect.clients import client_named
 from camer.agent.clients.connect.documents import JsonDocument
+from camer.agent.clients.known import client_named
 
 CLIENTS = ["claude-code", "codex", "gemini", "claude-desktop", "cursor", "vscode"]
 URL = "postgresql://ana:tulip99@127.0.0.1:1/memory"
@@ -72,9 +72,9 @@ def install_at(folder, monkeypatch):
 def test_connecting_twice_changes_nothing_and_removing_leaves_nothing(camer, user, home, name):
     said = camer("connect", name, "--yes", "--user", "ana").out
     client, connected = client_named(name), files(user)
-    server = read(client.mcp_file)[client.servers_key]["camer"]
+    server = read(client.mcp_file())[client.servers_key]["camer"]
     assert [server["command"], *server["args"]] == [CAMER, "mcp", "--store", str(home / "memory.db"), "--user", "ana"]
-    assert all(words in said for words in ("Stored:", client.provider, client.next_step, f"+++ {client.mcp_file}"))
+    assert all(words in said for words in ("Stored:", client.provider, client.next_step, f"+++ {client.mcp_file()}"))
     assert all(stat.S_IMODE(path.stat().st_mode) == 0o600 for path in connected)
     assert "already connected" in camer("connect", name, "--user", "ana").out
     assert files(user) == connected
@@ -171,7 +171,7 @@ def test_after_a_move_the_entries_are_updated_in_place_with_the_users_changes(ca
 )
 def test_the_rest_of_a_file_is_kept_and_removing_restores_it(camer, name, saved):
     client = client_named(name)
-    path = save(client.mcp_file, saved)
+    path = save(client.mcp_file(), saved)
     camer("connect", name, "--yes")
     assert read(path)[client.servers_key]["camer"]["command"] == CAMER
     remaining = iter(path.read_bytes())

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from camer.memory.transfer.agent_sessions import Said
-from camer.memory.transfer.formats.claude_code import _current_branch, _Node
+from camer.memory.understand.clients.claude_code import _current_branch, _Node
+from camer.memory.understand.clients.transcript import Said
 
 ASKED, ASIDE, ANSWERED = (
     "Our staging database is heron.",

@@ -8,7 +8,7 @@ from coding import CodingAgent
 
 from camer.agent.bench.filler import filler
 from camer.memory import Memory
-from camer.memory.understand.coding_agents import LONGEST_TEXT, typed_words
+from camer.memory.understand.clients import LONGEST_TEXT, client_text
 
 
 @pytest.fixture
@@ -90,11 +90,11 @@ def test_only_what_the_user_typed_is_stored(agent, camer):
     "text", ["/etc/hosts is wrong", "Why is <system-reminder> in my log?", "Explain <command-name>."]
 )
 def test_a_prompt_that_only_mentions_such_things_is_the_users(text):
-    assert typed_words(text) == text
+    assert client_text.typed_words(text) == text
 
 
 def test_a_very_long_prompt_keeps_its_two_ends():
-    kept = typed_words("First. " + "log line " * LONGEST_TEXT + "Last.")
+    kept = client_text.typed_words("First. " + "log line " * LONGEST_TEXT + "Last.")
     assert (kept[:6], kept[-5:], len(kept) < LONGEST_TEXT + 50) == ("First.", "Last.", True)
 
 

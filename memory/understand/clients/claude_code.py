@@ -1,12 +1,10 @@
-"""Claude Code's transcripts: a tree of lines, which forks where the user rewound."""
+"""Claude Code: what it adds to prompts, and its transcripts, which are trees that fork where the user rewound."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...records import ASSISTANT, USER
-from ..agent_sessions import AgentLog, Said, lines_of, said_in, store_session
-from ..chats import Fields
-from ..reading import Reading
+from .transcript import AgentLog, CodingAgent, Fields, Said, Transcript
 
 _NOT_CONVERSATION = ("ismeta", "iscompactsummary", "isapierrormessage")
 
@@ -21,24 +19,20 @@ class _Node:
     said: Said | None
 
 
-def opens_with(head: Fields) -> bool:
+def _opens_with(head: Fields) -> bool:
     if head.has("role", "messages", "sender", "speaker", "author") or not head.has("type"):
         return False
     return head.has("parentuuid", "leafuuid", "snapshot", "sessionid") and not isinstance(head.get("message"), str)
 
 
-def recognises(reading: Reading) -> bool:
-    return opens_with(reading.head)
-
-
-def read(reading: Reading) -> None:
-    log, nodes, leaf, before = AgentLog("claude-code"), dict[str, _Node](), "", ""
-    for place, line in lines_of(reading):
+def _read(transcript: Transcript) -> AgentLog | None:
+    log, nodes, leaf, before = AgentLog(), dict[str, _Node](), "", ""
+    for place, line in transcript.lines():
         if not (key := line.label("uuid")) or key in nodes or line.get("issidechain") or line.get("teamname"):
             continue
-        message, said = Fields.if_any(line.get("message")), None
-        with reading.faults_at(place):
-            said = _said(line, message)
+        message, said = line.child("message"), None
+        with transcript.faults_at(place):
+            said = _said(transcript, line, message)
             if (folder := line.text("cwd")) and folder not in log.folders:
                 log.folders.append(folder)
         nodes[key] = _Node(line.label("parentuuid", "logicalparentuuid"), before, message.label("id"), said)
@@ -46,20 +40,19 @@ def read(reading: Reading) -> None:
         if said or (line.get("type") in (USER, ASSISTANT) and not line.get("ismeta")):
             leaf = key
     if not nodes:
-        reading.report.skipped["subagent's or empty session"] += 1
-        return
+        return None
     log.said = _current_branch(nodes, leaf)
-    store_session(reading, log)
+    return log
 
 
-def _said(line: Fields, message: Fields) -> Said | None:
+def _said(transcript: Transcript, line: Fields, message: Fields) -> Said | None:
     if any(map(line.get, _NOT_CONVERSATION)) or message.get("model") == "<synthetic>":
         return None
     if (kind := line.label("type")) in (USER, ASSISTANT):
-        return said_in(message.get("content"), kind, line.moment())
-    attachment = Fields.if_any(line.get("attachment"))
+        return transcript.said(message.get("content"), kind, line.moment())
+    attachment = line.child("attachment")
     if attachment.get("type") == "queued_command" and not attachment.get("ismeta"):
-        return said_in(attachment.get("prompt"), USER, line.moment())
+        return transcript.said(attachment.get("prompt"), USER, line.moment())
     return None
 
 
@@ -72,3 +65,18 @@ def _current_branch(nodes: Mapping[str, _Node], key: str) -> list[Said]:
     # Parallel tool calls fork the tree in the middle of a reply.
     replies = {nodes[each].reply for each in path} - {""}
     return [node.said for each, node in nodes.items() if node.said and (each in path or node.reply in replies)]
+
+
+AGENT = CodingAgent(
+    "claude-code",
+    _opens_with,
+    _read,
+    home=".claude",
+    layouts=("projects/-*/*.jsonl", "projects/?--*/*.jsonl"),
+    usual_path="projects/*/*",
+    added_tags=("system-reminder", "ide_opened_file", "ide_selection"),
+    notices=(
+        *("<command-name>", "<command-message>", "<local-command-stdout>", "<local-command-stderr>"),
+        *("<bash-input>", "<bash-stdout>", "<task-notification>", "[Request interrupted by user"),
+    ),
+)
