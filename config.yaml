@@ -108,8 +108,6 @@ memory:
   alpha: 0.6
   # Raise it so that a turn activates fewer memories.
   tau: 0.25
-  # Raise it so that generic memories are activated less. The gate must also pass this once centred.
-  tau_centred: 0.12
   # Raise it so that one activation revives a faded memory further.
   reinforcement: 0.2
   # Lower it to make short-term memories fade faster. It applies to a memory from its next activation.
@@ -120,15 +118,9 @@ memory:
   decay: fixed
   # Raise it so that fewer than 50 activations make a memory long-term.
   migration_step: 0.02
-  # Raise it to let one turn reinforce more memories. 0 is no limit.
-  max_activations: 20
-  # Lower it to take out less of what all your memories have in common, before comparing them. 0 is plain cosine.
-  centring: 1
 
   # Raise it to send more memories by weight times cosine.
   top_k: 5
-  # Set it to keep weight from lifting weak evidence: the weighted lane picks from this many of the best. 0 is all.
-  weighted_among: 0
   # Lower it to send fewer memories than max_tokens has room for. 0 turns the deep lane off.
   max_memories: 60
   # Lower it to spend fewer tokens on all lanes together. 0 is no limit.
@@ -144,14 +136,8 @@ memory:
 
   # Choose weight to rank by weight times cosine alone, as the paper does, or retention for the retention score.
   ranking: evidence
-  # Raise it to score more memories for each query, at some cost in time. 0 scores all.
-  candidates: 60
-  # Lower it to trust the embedding model less.
-  meaning_weight: 1
   # Raise it if you mostly search for exact names and identifiers.
   lexical_weight: 0.5
-  # Raise it to hold a memory's length against its shared words (BM25's b).
-  length_discount: 0.3
   # Lower it if turns that follow each other have little to do with each other.
   neighbour_weight: 0.5
   # Lower it to care less who said it.
@@ -162,8 +148,6 @@ memory:
   time_weight: 0.4
   # Lower it to favour statements about oneself less over questions.
   statement_weight: 0.1
-  # Raise it to recall more for a task's whole goal, and less for its current subtask.
-  goal_weight: 0.5
   # Raise it to favour standing rules, often used memories and registry keywords more.
   importance_weight: 0.1
   # Name a cross-encoder, such as cross-encoder/ms-marco-MiniLM-L6-v2, to trade time for better recall.
@@ -179,7 +163,3 @@ memory:
   upkeep_every: 20
   # Raise it to keep more memories of each scope out of the archive. 0 never archives.
   active_limit: 2000
-  # Raise it to archive more at once, and so less often.
-  archive_share: 0.2
-  # Lower it to let the gate restore archived memories more easily. It is added to tau for them.
-  archive_margin: 0.1

@@ -18,7 +18,7 @@ from .forget.forgetting import Forgetting
 from .recall.query import Situation
 from .recall.retrieval import Retriever
 from .records import USER, Hits, Mode, Recall, Record, Turn, Via
-from .settings import MemorySettings, from_preset
+from .settings import MemorySettings, from_program
 from .store.database import Caller
 from .transcript.transcript import Transcript
 from .understand.boilerplate import without_boilerplate
@@ -72,11 +72,11 @@ class Memory:
         scope: str | None = None,
         preset: str = "adaptive",
         *,
-        settings: Mapping[str, Any] | None = None,
+        settings: Mapping[str, Any] | MemorySettings | None = None,
         embedder: Embedder | None = None,
     ) -> Self:
         """Open the store at `location`, or create it. `settings` overrides single values of the preset."""
-        return cls(Core.open(location, user, scope, from_preset(preset, settings), embedder))
+        return cls(Core.open(location, user, scope, from_program(preset, settings), embedder))
 
     def add(
         self,

@@ -1,7 +1,8 @@
-"""Every number of the method. A preset is a set of values, not a second implementation."""
+"""The memory's settings, and its presets. A preset is a set of values, not a second implementation."""
 
+import warnings
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
@@ -17,6 +18,12 @@ Extractor = Literal["keybert", "yake", "tfidf"]
 class MemorySettings(Strict):
     """The defaults are the `adaptive` preset. The root config.yaml says what each one is for."""
 
+    RETIRED: ClassVar[tuple[str, ...]] = (
+        *("archive_margin", "archive_share", "candidates", "centring", "goal_weight", "length_discount"),
+        *("max_activations", "meaning_weight", "tau_centred", "weighted_among"),
+    )
+    """Names that were settings in an earlier release. A user's value for one is ignored, with a notice."""
+
     embedding_model: str = MINILM
     engine: Literal["tuned", "reference"] = "tuned"
     keyword_chain: Annotated[tuple[Extractor, ...], CommaSeparated] = ("keybert",)
@@ -24,17 +31,13 @@ class MemorySettings(Strict):
 
     alpha: Share = 0.6
     tau: Share = 0.25
-    tau_centred: Share = 0.12
     reinforcement: Share = 0.2
     gamma: Share = 0.99
     gamma_long: Share = 0.995
     decay: Literal["fixed", "learned"] = "fixed"
     migration_step: Share = 0.02
-    max_activations: NonNegativeInt = 20
-    centring: Share = 1
 
     top_k: NonNegativeInt = 5
-    weighted_among: NonNegativeInt = 0
     max_memories: NonNegativeInt = 60
     max_tokens: NonNegativeInt = 1_500
     pinned_tokens: NonNegativeInt = 300
@@ -43,16 +46,12 @@ class MemorySettings(Strict):
     passage_bytes: NonNegativeInt = 700
 
     ranking: Literal["evidence", "weight", "retention"] = "evidence"
-    candidates: NonNegativeInt = 60
-    meaning_weight: NonNegativeFloat = 1
     lexical_weight: NonNegativeFloat = 0.5
-    length_discount: Share = 0.3
     neighbour_weight: NonNegativeFloat = 0.5
     speaker_weight: NonNegativeFloat = 0.4
     session_weight: NonNegativeFloat = 0.4
     time_weight: NonNegativeFloat = 0.4
     statement_weight: NonNegativeFloat = 0.1
-    goal_weight: NonNegativeFloat = 0.5
     importance_weight: NonNegativeFloat = 0.1
     reranker: str | None = None
 
@@ -61,8 +60,18 @@ class MemorySettings(Strict):
     core_keywords: Annotated[tuple[str, ...], CommaSeparated] = ()
     upkeep_every: NonNegativeInt = 20
     active_limit: NonNegativeInt = 2_000
-    archive_share: Share = 0.2
-    archive_margin: Share = 0.1
+
+    # These are no settings. Only the presets and the benchmarks' ablations vary them.
+    max_activations: NonNegativeInt = Field(default=20, exclude=True)
+    """The most memories that one turn reinforces. 0 is no limit."""
+    centring: Share = Field(default=1, exclude=True)
+    """How much of what all memories have in common is taken out before they are compared. 0 is plain cosine."""
+    weighted_among: NonNegativeInt = Field(default=0, exclude=True)
+    """The weighted lane picks from this many of the best by evidence. 0 is all."""
+    candidates: NonNegativeInt = Field(default=60, exclude=True)
+    """How many of the nearest memories are scored for a query. 0 is all."""
+    meaning_weight: NonNegativeFloat = Field(default=1, exclude=True)
+    """The unit that the other weights are measured in."""
 
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -84,3 +93,13 @@ def from_preset(preset: str, overrides: Mapping[str, Any] | None = None) -> Memo
     if preset not in PRESETS:
         raise SettingsError(f"Unknown preset '{preset}'.{suggest(preset, PRESETS)}")
     return validate(MemorySettings, {**PRESETS[preset], **(overrides or {})})
+
+
+def from_program(preset: str, given: Mapping[str, Any] | MemorySettings | None) -> MemorySettings:
+    """Return the preset with a program's own values, but for retired ones. Whole settings are taken as they are."""
+    if isinstance(given, MemorySettings):
+        return given
+    if retired := [name for name in given or () if name in MemorySettings.RETIRED]:
+        notice = f"Retired settings are ignored: {', '.join(retired)}. Remove them from `settings`."
+        warnings.warn(notice, FutureWarning, stacklevel=3)
+    return from_preset(preset, {name: value for name, value in (given or {}).items() if name not in retired})

@@ -34,6 +34,6 @@ def scratch_memory(
         return
     with (
         scratch_folder() as folder,
-        Memory.open(folder / "memory.db", preset=preset, settings=settings, embedder=embedder) as memory,
+        Memory.open(folder / "memory.db", settings=from_preset(preset, settings), embedder=embedder) as memory,
     ):
         yield memory

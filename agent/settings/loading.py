@@ -3,6 +3,7 @@
 import io
 import os
 import stat
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +15,7 @@ from ...memory import PRESETS, MemorySettings, SettingsError
 from ...memory.base.locations import is_url, url_fault, without_password
 from ...memory.base.secrets import has_secret
 from ...memory.base.text import decoded
-from ...memory.base.validation import Location, suggest, validate
+from ...memory.base.validation import Location, offered_names, suggest, validate
 from ...tools.atomic import replacing
 from .fields import SMALL_WINDOW, Settings, default_config_path
 from .folders import covering, resolved
@@ -22,9 +23,12 @@ from .yaml_file import read_yaml
 
 NAMES = [
     *(name for name in Settings.model_fields if name != "memory"),
-    *(f"memory.{name}" for name in MemorySettings.model_fields),
+    *(f"memory.{name}" for name in offered_names(MemorySettings)),
 ]
-_VARIABLES = {f"CAMER_{name.upper().replace('.', '_')}": name for name in NAMES}
+RETIRED = [f"memory.{name}" for name in MemorySettings.RETIRED]
+
+_VARIABLES = {f"CAMER_{name.upper().replace('.', '_')}": name for name in (*NAMES, *RETIRED)}
+_RETIREMENT = "Retired settings are ignored: "
 
 
 @dataclass(frozen=True)
@@ -63,21 +67,28 @@ class Config:
 
 
 def load_config(path: Path | None = None, flags: Mapping[str, Any] | None = None, folder: Path | None = None) -> Config:
-    """A missing default file is fine, and a missing `path` is an error. The current folder is never searched."""
+    """Read the settings. A missing default file is fine, and a missing `path` is an error.
+
+    The current folder is never searched for a config file.
+    """
     found = path or default_config_path()
     file = read_yaml(found) if path or found.exists() else None
     in_file = _flat(file.data) if file else {}
     values = dict(in_file)
     sources = {name: file.place(tuple(name.split("."))) for name in in_file} if file else {}
 
-    warnings: list[str] = []
+    notices: list[str] = []
     for variable, value in os.environ.items():
         if (name := _VARIABLES.get(variable)) and value:
             values[name], sources[name] = value, variable
         elif variable.startswith("CAMER_") and not name and variable != "CAMER_HOME":
-            warnings.append(f"{variable} is not a setting.{suggest(variable, [*_VARIABLES, 'CAMER_HOME'])}")
+            known = (each for each in _VARIABLES if _VARIABLES[each] in NAMES)
+            notices.append(f"{variable} is not a setting.{suggest(variable, [*known, 'CAMER_HOME'])}")
     for name, value in _flat(flags or {}).items():
         values[name], sources[name] = value, f"--{name.replace('_', '-')}"
+    if retired := [name for name in RETIRED if name in values]:
+        notices.append(_retirement_notice({name: sources.pop(name) for name in retired}, in_file, found))
+        values = {name: value for name, value in values.items() if name not in retired}
 
     models = (str(each.get("model", "")) for each in (in_file, values))
     if "api_base" in in_file and values["api_base"] is in_file["api_base"] and is_other_provider(*models):
@@ -100,7 +111,7 @@ def load_config(path: Path | None = None, flags: Mapping[str, Any] | None = None
             for each in settings.tool_modules
         )
         settings = settings.model_copy(update={"tool_modules": tuple(modules)})
-    config = Config(settings, found, sources, tuple(warnings))
+    config = Config(settings, found, sources, tuple(notices))
     if values.get("scope") is in_file.get("scope") and (listed := config.scoped_by(folder or Path())):
         sources["scope"] = f"scopes: {listed}"
         return replace(config, settings=settings.model_copy(update={"scope": settings.scopes[listed]}))
@@ -108,15 +119,21 @@ def load_config(path: Path | None = None, flags: Mapping[str, Any] | None = None
 
 
 def settings_from(config: str | os.PathLike[str] | None = None, **given: Any) -> Settings:
-    """For a program's keyword arguments, which rank as flags do."""
+    """Return the settings for a program. Its keyword arguments rank as flags do."""
     if given.get("store"):
         given["store"] = os.fspath(given["store"])
-    return load_config(Path(config) if config else None, given).settings
+    loaded = load_config(Path(config) if config else None, given)
+    for notice in loaded.warnings:
+        if notice.startswith(_RETIREMENT):
+            warnings.warn(notice, FutureWarning, stacklevel=3)
+    return loaded.settings
 
 
 def save_settings(path: Path, values: Mapping[str, str | list[str] | None]) -> None:
     """Set values in the file, or remove those that are None. Its comments and other values stay."""
     given = {name: value for name, value in values.items() if value is not None}
+    if retired := next((name for name in given if name in RETIRED), None):
+        raise SettingsError(f"The setting '{retired}' is retired: camer now chooses its value. See: camer config")
     checked = _flat(validate(Settings, _nested(given)).model_dump(mode="json"))
     if is_url(store := checked.get("store", "")) and (fault := url_fault(store)):
         raise SettingsError(fault)
@@ -131,12 +148,12 @@ def save_settings(path: Path, values: Mapping[str, str | list[str] | None]) -> N
             comments = "".join(f"{line}\n" for line in saved.splitlines() if line[:1] == "#")
     for name in values:
         section, key = document, name
-        if name.startswith("memory."):
+        if name.startswith("memory.") and name not in document:
             document["memory"] = document.get("memory") or {}
             section, key = document["memory"], name.removeprefix("memory.")
         if name in given:
             section[key] = checked.get(name)
-        elif section.pop(key, None) is None and name not in NAMES:
+        elif section.pop(key, None) is None and name not in (*NAMES, *RETIRED):
             raise SettingsError(f"Unknown setting '{without_password(name)}'.{suggest(name, NAMES)}")
     text = io.StringIO(comments)
     text.seek(0, io.SEEK_END)
@@ -147,6 +164,20 @@ def save_settings(path: Path, values: Mapping[str, str | list[str] | None]) -> N
             file.write(text.getvalue().encode())
     except OSError as error:
         raise SettingsError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _retirement_notice(sources: Mapping[str, str], in_file: Mapping[str, Any], path: Path) -> str:
+    """Name the retired settings that were given, and say how to remove each. `sources` has where they came from."""
+    steps: list[str] = []
+    if saved := [name for name in sources if name in in_file]:
+        option = "" if path == default_config_path() else f" --config {path}"
+        command = f"camer config unset {saved[0] if len(saved) == 1 else 'NAME'}{option}"
+        steps.append(f"Delete them from {path}, or run `{command}`.")
+    if variables := [source for source in sources.values() if source in _VARIABLES]:
+        steps.append(f"Unset {', '.join(variables)}.")
+    if any(source.startswith("--") for source in sources.values()):
+        steps.append("Remove them from the program's arguments.")
+    return f"{_RETIREMENT}{', '.join(sources)}.\n{' '.join(steps)}"
 
 
 def _holds_a_secret(values: Mapping[str, Any]) -> bool:

@@ -63,6 +63,11 @@ def suggest(word: str, valid: Iterable[str]) -> str:
     return f" Did you mean '{by_leaf[nearest[0]]}'?" if nearest else ""
 
 
+def offered_names(model: type[BaseModel]) -> list[str]:
+    """Return the fields that a user may set. An excluded one is for the code's own use."""
+    return [name for name, field in model.model_fields.items() if not field.exclude]
+
+
 def _leaf(name: str) -> str:
     return name.rpartition(".")[2].lower().replace("-", "_")
 
@@ -72,10 +77,10 @@ def _names(model: type[BaseModel], location: Location) -> list[str]:
     for part in location[:-1]:
         if part in model.model_fields:
             model = _model_in(model.model_fields[str(part)].annotation) or model
-    names = list(model.model_fields)
+    names = offered_names(model)
     for name, field in model.model_fields.items():
         if section := _model_in(field.annotation):
-            names += [f"{name}.{inner}" for inner in section.model_fields]
+            names += [f"{name}.{inner}" for inner in offered_names(section)]
     return names
 
 

@@ -12,7 +12,7 @@ from ..store.indexes import Totals
 from ..store.rows import Rows
 from ..understand.intent import Intent
 from .noise import notice_pattern
-from .query import Query
+from .query import GOAL_WEIGHT, Query
 
 # The mean of a few memories is not what is generic, so it counts as if this many blank ones were among them.
 _BLANK_MEMORIES = 30
@@ -48,7 +48,7 @@ def gather(core: Core, query: Query, totals: Totals, least: int = 0, within: Col
     limit = max(settings.candidates, least) if settings.candidates else None
     direction = query.vector - mean
     if query.goal is not None:
-        direction += np.float32(settings.goal_weight) * (query.goal - mean)
+        direction += np.float32(GOAL_WEIGHT) * (query.goal - mean)
 
     circle = store.nearest(direction, limit and max(limit, _WIDER_CIRCLE), within)
     ids = set(store.nearest(direction, limit, circle))

@@ -14,9 +14,10 @@ from ..store.rows import Row, Words
 from ..understand.words import terms
 from ..upkeep.retention import closeness, importance
 from .candidates import Pool
-from .query import Query
+from .query import GOAL_WEIGHT, Query
 
 _BM25_SATURATION = 1.2
+_LENGTH_DISCOUNT = 0.3  # BM25's b: how much a memory's length counts against its shared words
 # How much of a neighbour's relevance carries over, before `neighbour_weight`.
 _FROM_QUESTION, _FROM_PREVIOUS, _FROM_NEXT, _FROM_TWO_AWAY = 1.0, 1 / 3, 1 / 2, 1 / 6
 # Only what a neighbour has beyond this share of a memory's own relevance counts, or long runs on one topic win.
@@ -47,7 +48,7 @@ class Evidence:
 def weigh(pool: Pool, query: Query, settings: MemorySettings) -> Evidence:
     rows = pool.found.rows
     closeness_of_meaning = centred_cosine(pool.vectors, query.vector, pool.mean)
-    lexical, shared, coverage = bm25(pool, settings.length_discount)
+    lexical, shared, coverage = bm25(pool)
     meaning, words = settings.meaning_weight * closeness_of_meaning, settings.lexical_weight * lexical
     relevance = meaning + words
     signals: dict[str, Any] = {
@@ -61,9 +62,9 @@ def weigh(pool: Pool, query: Query, settings: MemorySettings) -> Evidence:
         "importance": settings.importance_weight * importance(pool.found, pool.registry),
     }
     if query.goal is not None:
-        signals["goal"] = settings.goal_weight * centred_cosine(pool.vectors, query.goal, pool.mean)
+        signals["goal"] = GOAL_WEIGHT * centred_cosine(pool.vectors, query.goal, pool.mean)
     if query.place:
-        signals["task"] = settings.goal_weight * _FROM_THE_TASK * closeness(rows, query.place)
+        signals["task"] = GOAL_WEIGHT * _FROM_THE_TASK * closeness(rows, query.place)
     if query.project and settings.filters:
         signals["project"] = -_OF_ANOTHER_PROJECT * from_elsewhere(rows, query)
     if pool.latest:
@@ -85,14 +86,14 @@ def centred_cosine(vectors: Vectors, query: Vectors, mean: Vectors) -> Floats:
     return (vectors @ query / np.maximum(lengths, 1e-9)).astype(np.float64)
 
 
-def bm25(pool: Pool, length_discount: float) -> tuple[Floats, Floats, Floats]:
+def bm25(pool: Pool) -> tuple[Floats, Floats, Floats]:
     """The score, how many terms are shared, and their IDF.
 
     The first and last are shares of the query's total IDF, so that one stray word of a long query counts for little.
     """
     terms = Words.of([row.terms for row in pool.found.rows])
     counts, idf = terms.counts(list(pool.idf)), np.array(list(pool.idf.values()))
-    damping = _BM25_SATURATION * (1 - length_discount + length_discount * terms.lengths / pool.average_terms)
+    damping = _BM25_SATURATION * (1 - _LENGTH_DISCOUNT + _LENGTH_DISCOUNT * terms.lengths / pool.average_terms)
     scores = (idf * counts * (_BM25_SATURATION + 1) / (counts + damping[:, None])).sum(axis=1)
     has, total = np.sign(counts), idf.sum() or 1
     return scores / total, has.sum(axis=1), (has * idf).sum(axis=1) / total

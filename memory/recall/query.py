@@ -21,6 +21,7 @@ _MOST_TERMS = 200
 _MOST_PERIODS = 40
 # How much the exchange before a follow-up counts, beside the follow-up itself.
 _CONTEXT_SHARE = 0.6
+GOAL_WEIGHT = 0.5  # in a task, the whole goal counts half as much as the subtask in hand
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def read_query(core: Core, text: str, speakers: Collection[str], situation: Situ
         each for each in about if each.last < today.toordinal() or speech.looks_back(text) or intent >= Intent.OWN_FACT
     ]
     aim = None
-    if goal and goal.strip() and settings.goal_weight:
+    if goal and goal.strip():
         aim = _unit(core.embedder.embed(_ends(goal.strip(), settings.passage_bytes)).sum(axis=0))
     wanted = frozenset(named or _implied(text, speakers, in_task=bool(goal)))
     least = Intent.PAST if named or said_in else Intent.PERSONAL if before or goal else Intent.IMPERSONAL

@@ -23,6 +23,8 @@ _SPARES = 3
 _MOST_IN_VIEW = 60
 # Weight decides between memories that fit about as well. It does not lift one whose evidence is further behind.
 _BEHIND_FOR_WEIGHT = 0.6
+_TAU_CENTRED = 0.12  # the gate's threshold once what is generic is taken out, which lowers every cosine
+_ARCHIVE_MARGIN = 0.1  # added to tau for an archived memory, so that only a clear match restores it
 _FOR_LENGTH, _FOR_ANOTHER_PASSAGE = 0.1, 0.3
 
 
@@ -75,8 +77,8 @@ def _gate(found: Scored, keywords: set[str]) -> tuple[Floats, Flags]:
     overlap = method.jaccard((row.keywords.split() for row in pool.found.rows), keywords)
     gate = method.hybrid_gate((pool.vectors @ query.own_vector).astype(np.float64), overlap, settings.alpha)
     specific = method.hybrid_gate(centred_cosine(pool.vectors, query.own_vector, pool.mean), overlap, settings.alpha)
-    tau = settings.tau + settings.archive_margin * np.array([row.archived for row in pool.found.rows])
-    activated = (gate > tau) & (specific > min(settings.tau, settings.tau_centred))
+    tau = settings.tau + _ARCHIVE_MARGIN * np.array([row.archived for row in pool.found.rows])
+    activated = (gate > tau) & (specific > min(settings.tau, _TAU_CENTRED))
     if settings.filters and speech.is_small_talk(query.text):
         activated[:] = False
     return gate, method.strongest(activated, specific, settings.max_activations)

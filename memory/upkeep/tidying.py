@@ -13,6 +13,7 @@ from .summaries import LONG_FROM, summarise
 
 _LAST_MEMORIES = 10
 _ALL = 2**62
+_ARCHIVE_SHARE = 0.2  # archived at once, so that the ranking is not done again for each new memory
 
 
 @dataclass
@@ -84,5 +85,5 @@ def _lowest(core: Core, weights: dict[str, float]) -> list[int]:
         np.argsort(retention.retention(cosine, retention.importance(found, weights), relevance), kind="stable")
     ]
     # After a large import, one share would not bring it under the limit.
-    staying = int(min(len(ranked), settings.active_limit) * (1 - settings.archive_share))
+    staying = int(min(len(ranked), settings.active_limit) * (1 - _ARCHIVE_SHARE))
     return ranked[~np.isin(ranked, pins)][: len(ranked) - staying].tolist()

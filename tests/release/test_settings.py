@@ -1,4 +1,4 @@
-"""Every setting of every release is still read, from a config file and from its CAMER_* variable."""
+"""Every release's config opens, and each setting that is not retired is read, from the file and from its variable."""
 
 from pathlib import Path
 
@@ -6,6 +6,14 @@ import pytest
 from ruamel.yaml import YAML
 
 FIXTURES = Path(__file__).with_name("fixtures")
+# Written out, so that no setting can be retired unnoticed. CHANGELOG.md has the step for each.
+RETIRED = [
+    f"memory.{name}"
+    for name in (
+        *("archive_margin", "archive_share", "candidates", "centring", "goal_weight", "length_discount"),
+        *("max_activations", "meaning_weight", "tau_centred", "weighted_among"),
+    )
+]
 
 
 @pytest.fixture(params=[".", "05ea271"], ids=["c57eaa1", "05ea271"])
@@ -16,10 +24,11 @@ def config(request, monkeypatch):
 
 @pytest.fixture
 def written(config):
-    """By dotted name."""
+    """The values in the file by dotted name, but for those of retired settings."""
     values = YAML(typ="safe").load(config)
     memory = values.pop("memory")
-    return values | {f"memory.{name}": value for name, value in memory.items()}
+    values |= {f"memory.{name}": value for name, value in memory.items()}
+    return {name: value for name, value in values.items() if name not in RETIRED}
 
 
 def as_far_as(shown, written):
@@ -35,6 +44,19 @@ def test_a_config_file_that_sets_every_key_is_read(camer, config, written):
     assert list(values["serve_tokens"].values()) == list(written.pop("serve_tokens").values())  # tokens are hidden
     assert as_far_as(values, written) == written
     assert [name for name in written if config.name not in shown[name]["source"]] == []
+
+
+def test_retired_settings_get_one_notice_until_they_are_unset(camer, home, config):
+    home.mkdir()
+    (home / "config.yaml").write_bytes(config.read_bytes())
+    opened = camer("config", "--json")
+    assert opened.err.count("Retired") == 1
+    assert f"Retired settings are ignored: {', '.join(RETIRED)}." in " ".join(opened.err.split())
+    for name in RETIRED:
+        camer("config", "unset", name)
+    mended = camer("config", "--json")
+    assert "Retired" not in mended.err
+    assert [each["value"] for each in mended.json.values()] == [each["value"] for each in opened.json.values()]
 
 
 def test_every_setting_but_the_mappings_has_its_variable(camer, written, monkeypatch):

@@ -139,5 +139,5 @@ def test_a_llamaindex_agent_with_tools_writes_each_exchange_once(provider, camer
 
 
 def test_a_missing_extra_names_the_install_command():
-    with pytest.raises(ImportError, match=r"pip install 'camer\[serve\]'"):
-        require("serve", "no_such_package")
+    with pytest.raises(ImportError, match=r"pip install 'camer\[plot\]'"):
+        require("plot", "no_such_package")

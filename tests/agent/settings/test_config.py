@@ -4,8 +4,10 @@ from pathlib import Path
 import pytest
 from processes import ROOT
 
+from camer.agent import Agent
 from camer.agent.settings.fields import Settings
 from camer.agent.settings.loading import NAMES, load_config
+from camer.memory import Memory
 
 
 def test_the_root_config_lists_every_setting_with_its_default_and_a_reason(monkeypatch):
@@ -72,6 +74,38 @@ def test_a_missing_named_file_is_an_error(camer):
 def test_a_misspelt_variable_is_named(camer, monkeypatch):
     monkeypatch.setenv("CAMER_MODLE", "x")
     assert "Did you mean 'CAMER_MODEL'?" in camer("cost").err
+
+
+def test_a_retired_setting_is_ignored_and_one_notice_says_how_to_remove_it(camer, monkeypatch):
+    Path("mine.yaml").write_text("preset: paper\nmemory:\n  centring: 0.5\n  top_k: 3\n")
+    monkeypatch.setenv("CAMER_MEMORY_GOAL_WEIGHT", "nonsense")
+    config = load_config(Path("mine.yaml"))
+    assert (config.settings.memory.centring, config.set_in("memory")) == (0, ["top_k"])  # the preset's value holds
+    assert config.warnings == (
+        "Retired settings are ignored: memory.centring, memory.goal_weight.\nDelete them from mine.yaml, or run "
+        "`camer config unset memory.centring --config mine.yaml`. Unset CAMER_MEMORY_GOAL_WEIGHT.",
+    )
+    camer("config", "unset", "memory.centring", "--config", "mine.yaml")
+    assert Path("mine.yaml").read_text() == "preset: paper\nmemory:\n  top_k: 3\n"
+
+
+def test_a_retired_setting_can_be_neither_set_nor_suggested(camer):
+    assert "is retired" in camer("config", "set", "memory.centring", "0", code=2).err
+    assert "'centring'" not in camer("config", "set", "memory.centrin", "0", code=2).err
+
+
+def test_a_program_that_passes_a_retired_setting_is_warned_and_goes_on(provider):
+    provider.script("Biscuit.")
+    with pytest.warns(FutureWarning, match="ignored: meaning_weight") as warned:
+        memory = Memory.open("memory.db", settings={"meaning_weight": 0, "top_k": 1})
+    with memory:
+        memory.add_many({"text": text} for text in ("My dog is called Biscuit.", "I take the bus to work."))
+        assert "dog" in memory.search("puppy", k=1)[0].record.text
+    with pytest.warns(FutureWarning, match="ignored: memory.archive_share") as warned_again:
+        agent = Agent(store="memory.db", memory={"archive_share": 0.5})
+    with agent:
+        assert agent.ask("What is my dog called?").answer == "Biscuit."
+    assert {each.filename for each in (*warned, *warned_again) if each.category is FutureWarning} == {__file__}
 
 
 @pytest.mark.parametrize("before", ["# mine\n", "# mine\nuser: ana\n"])

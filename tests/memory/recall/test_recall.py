@@ -6,6 +6,7 @@ from camer.agent.bench.embedding_cache import CachedEmbedder
 from camer.agent.bench.filler import filler
 from camer.memory import CamerError, InputError, Memory
 from camer.memory.base.tokens import count_tokens
+from camer.memory.settings import MemorySettings
 from camer.memory.understand.embedder import OnnxMiniLM
 
 START = datetime(2025, 1, 6, 9, tzinfo=UTC)
@@ -125,7 +126,7 @@ def test_a_turn_activates_only_the_best_twenty(memory):
 def test_a_memory_is_not_reinforced_for_being_generic(store, centring, reinforced):
     generic = "I have a question about my school homework."
     lines = [f"{generic} {line}" for line in filler(330)]
-    with Memory.open(store, settings={"centring": centring, "candidates": 0}, embedder=EMBEDDER) as memory:
+    with Memory.open(store, settings=MemorySettings(centring=centring, candidates=0), embedder=EMBEDDER) as memory:
         (watched,) = memory.add(generic)
         memory.add_many({"text": line} for line in lines[30:])
         chat(memory, lines[:30])

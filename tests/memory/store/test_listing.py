@@ -5,6 +5,7 @@ import pytest
 
 from camer.memory import Filters, Memory, Via
 from camer.memory.base.git import checkout_of
+from camer.memory.settings import MemorySettings
 
 
 def said(memory, day, speaker="user", text=None):
@@ -37,7 +38,7 @@ def test_pages_hold_each_visible_memory_once_the_latest_said_first(memory):
 
 @pytest.mark.contract
 def test_each_filter_narrows_a_page_and_a_list_of_ids_alike(store):
-    with Memory.open(store, settings={"migration_step": 1, "max_activations": 1}) as memory:
+    with Memory.open(store, settings=MemorySettings(migration_step=1, max_activations=1)) as memory:
         first, second = said(memory, 1, text="The boiler needs a new valve."), said(memory, 2, "assistant")
         third = said(memory.through(Via(), checkout_of(Path("/src/shop"))), 3)
         assert memory.recall("Does the boiler need a new valve?").activated == [first]

@@ -118,8 +118,9 @@ def test_upkeep_runs_by_itself_in_batches(opened):
 
 
 @pytest.mark.contract
-def test_an_archived_memory_is_found_needs_a_higher_gate_and_is_restored_by_it(opened):
-    core, memory = opened(archive_margin=0.3)
+def test_an_archived_memory_is_found_needs_a_higher_gate_and_is_restored_by_it(opened, monkeypatch):
+    monkeypatch.setattr("camer.memory.recall.selection._ARCHIVE_MARGIN", 0.3)
+    core, memory = opened()
     [fact] = memory.add("My locker at the pool has the code 4417.")
     assert memory.recall("Which locker is mine?", learn=False).activated == [fact]
     core.store.revisions.archive([fact])
@@ -135,7 +136,7 @@ def test_a_summary_stands_in_only_when_the_budget_is_short(opened):
         + "The boiler in the basement leaks at the pressure valve. "
         + "So it goes on. " * 12
     )
-    core, memory = opened(active_limit=1, archive_share=1)
+    core, memory = opened(active_limit=1)
     [boiler] = memory.add(text)
     memory.add("Something else entirely.")
     assert tidying.tidy(core).summarised == 1
