@@ -123,7 +123,7 @@ def _profile(model: Any) -> Profile:
 
 
 def _wire(message: Any) -> Wire:
-    """Enough of it to tell whether it has changed, and what thinking it holds."""
+    """Return enough of a message to tell whether it has changed, and what thinking it holds."""
     calls = getattr(message, "tool_calls", None)
     return message.additional_kwargs | {"role": message.type, "content": message.content, "tool_calls": calls}
 

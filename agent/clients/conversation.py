@@ -33,11 +33,11 @@ class ExternalConversations:
         self._resent = memory.transcript.resent
 
     def unfolded(self) -> "ExternalConversations":
-        """For a program that manages its own context, so that all of its history is in view."""
+        """Return a copy that never folds, for a program that manages its own context."""
         return ExternalConversations(self.memory, self.settings.model_copy(update={"recent_tokens": 2**40}), self._kind)
 
     def is_side_request(self, messages: Sequence[Message], chat: str | None) -> bool:
-        """`chat` is the client's own id for the conversation."""
+        """Whether the client made this request for itself. `chat` is its own id for the conversation."""
         if not could_be_side_request(messages):
             return False
         return is_side_request(messages[-1].content, self._resent.just_relayed(self._kind, JUST_NOW), chat)
@@ -51,12 +51,12 @@ class ExternalConversations:
         *,
         has_tools: bool = False,
     ) -> Cycle:
-        """`has_tools` is for a program that has some, and does not hand over their schemas."""
+        """Store what is new and recall for the latest message. `has_tools` is for a program that hides its tools."""
         self.memory.backlog.catch_up()
         current = max((index for index, message in enumerate(messages) if message.role == "user"), default=0)
         message, following = messages[current], messages[current + 1 :]
-        earlier = with_preamble_marked(messages[:current], self._resent.was_said)
-        text = admit(without_reminder(message.spoken, earlier)) if message.role == "user" else ""
+        earlier = _with_preamble_marked(messages[:current], self._resent.was_said)
+        text = admit(_without_reminder(message.spoken, earlier)) if message.role == "user" else ""
         history, went_on = _exchanges(earlier), any(not each.instructs for each in following)
         is_agent = has_tools or bool(tools) or _is_from_an_agent([*earlier, *following])
         session = self._store_unseen(history, session, text, went_on=went_on, is_agent=is_agent)
@@ -93,7 +93,7 @@ class ExternalConversations:
     def _store_unseen(
         self, history: Sequence[Past], given: str | None, message: str, *, went_on: bool, is_agent: bool
     ) -> str:
-        """Returns the session. What comes before the latest exchange that it has is not looked at again."""
+        """Store the exchanges after the latest one that the session already has, and return the session."""
         said = [past for past in history if past.tokens]
         latest = [(past.asked, past.answered) for past in said[-EXCHANGES_LOOKED_AT:]]
         opening = next((past.asked for past in said if past.asked), message)
@@ -108,7 +108,7 @@ class ExternalConversations:
         return session
 
     def _unlist_forgotten(self, parts: Parts) -> None:
-        """The program still has what the user had camer forget, but the outline is camer's own."""
+        """Leave forgotten exchanges out of camer's outline, though the program still resends them."""
         if listed := parts.window().listed:
             turns = {id(past): {Turn(past.asked), Turn(past.answered, "assistant")} for past in listed}
             if gone := self._resent.forgotten(turn for pair in turns.values() for turn in pair):
@@ -118,13 +118,13 @@ class ExternalConversations:
 
 
 def commit_reply(cycle: Cycle, reply: Message, *, is_whole: bool = True) -> None:
-    """After a reply that calls tools, the program will be back with their results."""
+    """Store a reply. After one that calls tools the exchange waits, since the program will bring their results."""
     status: Status = "waiting" if reply.tool_calls else "answered" if is_whole else "interrupted"
     cycle.commit(status, reply.spoken)
 
 
 def _is_from_an_agent(messages: Sequence[Message]) -> bool:
-    """What it is told is about one project, and with no folder to go by, the session stands for that."""
+    """Whether the messages are an agent's, whose rules then hold only in its project or session."""
     return any(each.is_preamble or each.tool_calls for each in messages)
 
 
@@ -140,8 +140,11 @@ def _exchange(messages: Sequence[Message]) -> Past:
     return Past(sum(each.tokens for each in said), messages, asked, without_echoes(answered, secrets_in(asked)))
 
 
-def with_preamble_marked(messages: Sequence[Message], was_said: Callable[[str], bool]) -> list[Message]:
-    """A client gives each such message a canned reply, so any file that is answered so, but never by us, counts."""
+def _with_preamble_marked(messages: Sequence[Message], was_said: Callable[[str], bool]) -> list[Message]:
+    """Mark the made-up exchanges in which a client sends examples or files with every request.
+
+    A client gives each a canned reply, so any file that is answered that way, and never was by camer, counts.
+    """
     marked, examples_end = list(messages), 0
     for index, (message, reply) in enumerate(pairwise(messages)):
         if (message.role, reply.role) != ("user", "assistant") or not _ACKNOWLEDGES.fullmatch(reply.content.strip()):
@@ -154,8 +157,8 @@ def with_preamble_marked(messages: Sequence[Message], was_said: Callable[[str], 
     return [*_marked(marked[:examples_end]), *marked[examples_end:]]
 
 
-def without_reminder(message: str, earlier: Sequence[Message]) -> str:
-    """Some clients end the user's message with a part of their instructions, and some wrap it in boilerplate.
+def _without_reminder(message: str, earlier: Sequence[Message]) -> str:
+    """Return the user's message without the instructions or boilerplate that a client added to it.
 
     One that is all boilerplate stays whole, to hold its exchange's place in the transcript. It gives no memory.
     """

@@ -63,7 +63,7 @@ class HookEvent:
 
 
 def read_event(client: str, content: bytes) -> HookEvent | None:
-    """None for an event that camer has no use for. An error never quotes what was said."""
+    """Parse an event, or return None for one that camer has no use for. An error never quotes what was said."""
     if client not in HOOKS:
         raise InputError(f"There is no client '{client}'. The clients are: {', '.join(HOOKS)}.")
     if len(content) > LARGEST_EVENT:

@@ -31,7 +31,7 @@ class Hook:
         self._last = self._current()
 
     def run(self) -> str:
-        """The context to add, if any."""
+        """Handle the event, and return the context to add, if any."""
         return {"start": self._start, "prompt": self._prompt, "reply": self._reply}[self._event.moment]()
 
     def _start(self) -> str:
@@ -78,12 +78,12 @@ class Hook:
         return ""
 
     def _current(self) -> Exchange | None:
-        """The latest, unless a prompt that was sent again has reopened an earlier one."""
+        """Return the latest exchange, or an earlier one that a resent prompt has reopened."""
         latest = self._memory.transcript.last(self._event.session, EXCHANGES_LOOKED_AT)
         return max(latest, key=lambda each: (each.status == "open", each.id), default=None)
 
     def _begin(self, *, went_on: bool) -> tuple[int, bool]:
-        """The exchange, and whether it is new."""
+        """Open the prompt's exchange, and return its id and whether it is new."""
         event = self._event
         begun = self._resent.begin(event.session, event.client, event.prompt, None, went_on=went_on)
         self._memory.editor.standing.limit_rules(event.session, self._memory.project or event.session)
@@ -96,7 +96,7 @@ class Hook:
         return cycle
 
     def _context(self, cycle: Cycle, hits: Sequence[Hit]) -> str:
-        """The hits that are news to the session, less the last ones if the client would not take them all."""
+        """Word the hits that the session has not seen, without the last ones if the client would not take them all."""
         memories, turns = cycle.seen
         hits = [hit for hit in hits if hit.record.id not in memories and hit.record.turn not in turns]
         context = ""

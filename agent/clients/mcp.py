@@ -18,7 +18,7 @@ from .known import via_mcp
 
 
 def memory_server(memory_for: Callable[[Context, Via], Memory]) -> MCPServer:
-    """Over HTTP, each call has its own user and scope."""
+    """Build the MCP server. It asks `memory_for` on each call, since over HTTP each has its own user and scope."""
 
     def memory_of(context: Context) -> Memory:
         hello = context.session.client_params
@@ -75,7 +75,7 @@ def memory_server(memory_for: Callable[[Context, Via], Memory]) -> MCPServer:
 
 
 def paused_server() -> MCPServer:
-    """It has no tools. A server that refused to start would be reported as broken in every session."""
+    """Build a server with no tools. One that refused to start would be reported as broken in every session."""
     return MCPServer("camer", log_level="WARNING")
 
 

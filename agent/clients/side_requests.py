@@ -1,4 +1,4 @@
-"""Requests that a client makes for itself, such as for a chat's title. When in doubt, a message is the user's."""
+"""Recognises requests that a client makes for itself, such as for a title. In doubt, a message is the user's."""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ def could_be_side_request(messages: Sequence[Message]) -> bool:
 
 
 def is_side_request(text: str, relayed: Sequence[Exchange], chat: str | None) -> bool:
-    """It quotes both sides of an exchange that was just relayed. Someone may paste a reply alone into a new chat."""
+    """Whether the text quotes both sides of an exchange just relayed. A reply alone may be pasted by the user."""
     if any(each.is_side_request(text) for each in SIGNS if each.is_side_request):
         return True
     quoting, asks_for_a_title = _spaced(_words(mask(text))) if relayed else "", _ASKS_FOR_A_TITLE.match(text)
@@ -49,8 +49,8 @@ def asks_for_a_chore(text: str) -> bool:
     return _ASKS_FOR_A_CHORE.match(text) is not None
 
 
-def is_agents_own(messages: Sequence[Message]) -> bool:
-    """A coding agent's chore or subagent, or work that it took up by itself once the user had their answer."""
+def is_agents_own_work(messages: Sequence[Message]) -> bool:
+    """Whether this is a coding agent's chore or subagent, or work that it took up after answering the user."""
     if (latest := max((at for at, each in enumerate(messages) if each.role == "user"), default=None)) is None:
         return True
     following = messages[latest + 1 :]
@@ -62,7 +62,7 @@ def is_agents_own(messages: Sequence[Message]) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    """Whatever markup or JSON escapes the client put around them."""
+    """Return the text's words, without the markup or JSON escapes that a client put around them."""
     return re.findall(r"[^\W_]+", re.sub(r"\\[nrt]", " ", text).casefold())
 
 

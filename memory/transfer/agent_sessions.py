@@ -1,4 +1,4 @@
-"""Stores a coding agent's session in its project and scope, less what a hook or an import has stored."""
+"""Stores a coding agent's session in its project and scope, without the turns that a hook or import has stored."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -125,14 +125,14 @@ def _masked(exchange: Sequence[Said]) -> list[Said]:
 
 
 def _stored(said: Sequence[Said], exchange: range, copies: dict[int, StoredTurn]) -> list[int]:
-    """A hook keeps one reply to a prompt. That stands for all that the agent said on the way to it."""
+    """Return the exchange's turns that are stored. A hook's one reply stands for all that the agent said before it."""
     hooked = [index for index in exchange if index in copies and not copies[index].is_imported]
     is_answered = any(copies[index].is_answered for index in hooked)
     return [index for index in exchange if index in copies or (is_answered and said[index].speaker != USER)]
 
 
 def _forgotten(core: Core, said: Sequence[Said], exchange: range) -> list[int]:
-    """What a hook never stored left no hash, and would bring a forgotten exchange back in other words."""
+    """Return the replies of a forgotten exchange. Those that a hook never stored left no hash of their own."""
     replies = [index for index in exchange if said[index].speaker != USER]
     if len(replies) < 2:
         return []
@@ -144,7 +144,7 @@ def _forgotten(core: Core, said: Sequence[Said], exchange: range) -> list[int]:
 def _stored_copies(
     store: Store, client: str, log: AgentLog, session: str, project: str | None
 ) -> dict[int, StoredTurn]:
-    """By place in the log. A copy stands for one turn, the nearest in time: people do say "continue" twice."""
+    """Map places in the log to their stored turns. Each stands for one, the nearest in time: "continue" recurs."""
     places: defaultdict[bytes, list[int]] = defaultdict(list)
     for index, said in enumerate(log.said):
         places[store.owner.digest(said.speaker, said.text)].append(index)
@@ -165,7 +165,7 @@ def _stored_copies(
             return copy.at == said.at if said.at else copy.session == session
         return copy.session == session or (copy.session in aliases and _gap(said, copy) <= _LATEST_HOOK)
 
-    def doubt(pair: tuple[int, Said, StoredTurn]) -> tuple[bool, timedelta, int]:
+    def best_first(pair: tuple[int, Said, StoredTurn]) -> tuple[bool, timedelta, int]:
         index, said, copy = pair
         if copy.session == parent:
             return True, timedelta(0), index  # what was copied comes first
@@ -173,7 +173,7 @@ def _stored_copies(
 
     copies: dict[int, StoredTurn] = {}
     taken: set[int] = set()
-    for index, _, copy in sorted((pair for pair in pairs if could_be(*pair[1:])), key=doubt):
+    for index, _, copy in sorted((pair for pair in pairs if could_be(*pair[1:])), key=best_first):
         if index not in copies and copy.id not in taken:
             copies[index] = copy
             taken.add(copy.id)

@@ -1,4 +1,4 @@
-"""One record of a chat export as turns. The formats differ in where the messages are, and share how one is read."""
+"""Turns one record of a chat export into turns. Formats differ in where the messages are, not in how one is read."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -51,12 +51,12 @@ Messages = Callable[[Fields], list[Any] | None]
 
 
 def session_name(title: str, key: str) -> str:
-    """Titles repeat, so a part of the id goes with each."""
+    """Name a session by its title and a part of its id, since titles repeat."""
     return f"{title} ({key[:8]})" if title and key else title or key
 
 
 def branch(nodes: Mapping[str, Any], last: object, parent: str, title: str) -> list[Any]:
-    """The nodes of a tree from its root to `last`."""
+    """Return the nodes of a tree from its root to `last`."""
     path: dict[str, Any] = {}
     while last is not None:
         if not isinstance(last, str) or last not in nodes or last in path:
@@ -67,7 +67,7 @@ def branch(nodes: Mapping[str, Any], last: object, parent: str, title: str) -> l
 
 
 def entries(record: object, formats: Iterable[Messages], file: str, number: int) -> Iterator[Entry]:
-    """`file` and the record's `number` name the session where nothing else does."""
+    """Yield a record's turns and faults. `file` and its `number` name the session where nothing else does."""
     try:
         fields = Fields(record)
         if Fields.if_any(wrapped := fields.get("chat")).has("history", "messages"):

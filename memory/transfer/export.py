@@ -46,7 +46,7 @@ class Export:
 
 
 def json_lines(store: Store, asked: Export) -> Iterator[str]:
-    """Call it inside one read of the store."""
+    """Yield the lines of an export. Call it inside one read of the store."""
     views, clock, full = _views(store, asked), store.memories.clock(), asked.full
     header = Header(
         clock=clock, memories=sum(len(ids) for _, ids in views), store=store.mark() if asked.marked else None
@@ -192,5 +192,5 @@ def _markdown_memories(lines: Iterable[str]) -> Iterator[_Exported]:
 
 
 def _letters(text: str) -> str:
-    """Markdown keeps neither a text's spacing nor its control characters."""
+    """Return only a text's letters and digits, since Markdown keeps neither spacing nor control characters."""
     return re.sub(r"\W", "", text)

@@ -8,11 +8,13 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import IO, Any
 
 LARGEST_RECORD = 256_000_000
 
 _DEEPEST = 1_000
+_MOST_BROKEN_AT_START = 20
 _CHUNK = 1 << 18
 _BLANK = re.compile(r"[\s\ufeff]*")
 # The next line that is not the inside, or the end, of a record that spans lines.
@@ -35,13 +37,13 @@ class Item:
 
 
 def text_of(file: IO[bytes]) -> io.TextIOWrapper:
-    """UTF-8, or the UTF-16 that Windows writes. A byte that is neither becomes a surrogate, to be reported."""
+    """Open as UTF-8, or as the UTF-16 of Windows. A byte that is neither becomes a surrogate, to be reported."""
     buffered: Any = io.BufferedReader(file)  # pyright: ignore[reportArgumentType]
     return io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)[:4]), errors="surrogateescape")
 
 
 def json_items(file: IO[str]) -> Iterator[Item]:
-    """Each top-level value, or each element if it is a list. It goes on after a broken one."""
+    """Yield each top-level value, or each element if it is a list, and go on after a broken one."""
     reader = _Reader(file)
     while first := reader.peek():
         if first != "[":
@@ -68,6 +70,16 @@ def json_items(file: IO[str]) -> Iterator[Item]:
         reader.take()
 
 
+def opening_of(items: Iterator[Item]) -> list[Item]:
+    """Take the items up to the first sound one, so that a broken record at the start does not hide the format."""
+    found: list[Item] = []
+    for item in islice(items, _MOST_BROKEN_AT_START):
+        found.append(item)
+        if not item.fault:
+            break
+    return found
+
+
 class _Reader:
     def __init__(self, file: IO[str]) -> None:
         self.line = 1
@@ -76,7 +88,7 @@ class _Reader:
         self._at = 0
 
     def peek(self) -> str:
-        """The next character that is not blank, or nothing at the end."""
+        """Return the next character that is not blank, or nothing at the end."""
         while True:
             blank = _BLANK.match(self._text, self._at)
             self._move_to(blank.end() if blank else self._at)
@@ -87,7 +99,7 @@ class _Reader:
         self._at += 1
 
     def value(self) -> tuple[Item, bool]:
-        """The next value, and whether the reader got past it."""
+        """Return the next value, and whether the reader got past it."""
         while True:
             try:
                 value, end = _DECODER.raw_decode(self._text, self._at)
@@ -109,7 +121,7 @@ class _Reader:
                     return item, True
 
     def skip_element(self) -> bool:
-        """To the end of a broken element of a list, by its quotes and brackets alone."""
+        """Skip to the end of a list's broken element, by its quotes and brackets alone. Return whether it has one."""
         while len(self._text) - self._at <= LARGEST_RECORD:
             depth = 0
             for token in _STRUCTURE.finditer(self._text, self._at):
@@ -142,7 +154,7 @@ class _Reader:
         self._at = position
 
     def _read_more(self) -> bool:
-        """It doubles what is held, so that a long record is parsed only a few times."""
+        """Read as much again as is held, so that a long record is parsed only a few times."""
         if more := self._file.read(max(_CHUNK, len(self._text) - self._at)):
             self._text, self._at = self._text[self._at :] + more, 0
         return bool(more)

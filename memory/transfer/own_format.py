@@ -114,7 +114,7 @@ class TurnLine(_Line):
 
 
 class ExchangeLine(_Arrival):
-    """These come before the memories, which name their turns."""
+    """An exchange of the transcript. These lines come before the memories, which name their turns."""
 
     exchange: int
     scope: str | None = None
@@ -137,7 +137,7 @@ class Alias(_Line):
 
 
 class ForgottenLine(_Line):
-    """The last line, so that it does not keep out what the user said again after forgetting it."""
+    """The hashes of what was forgotten. It comes last, so as not to keep out what the user said again afterwards."""
 
     forgotten: tuple[Hex, ...]
     salts: tuple[Hex, ...]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Protocol
 
@@ -15,10 +15,8 @@ from ..core import Core
 from ..understand.clients.transcript import Fields
 from ..write.history import HistoryWriter, Report
 from .chats import Broken, Entry, Once, Skipped
-from .json_stream import Item, json_items
+from .json_stream import Item, json_items, opening_of
 from .source import Source
-
-_MOST_BROKEN_AT_START = 20
 
 
 class FolderSettings(Protocol):
@@ -48,13 +46,8 @@ class Reading:
 
     @cached_property
     def _opening(self) -> list[Item]:
-        """Asking for it starts to read the file as JSON. A broken record at the start must not hide the format."""
-        found: list[Item] = []
-        for item in islice(self._rest, _MOST_BROKEN_AT_START):
-            found.append(item)
-            if not item.fault:
-                break
-        return found
+        """The first use of this starts to read the file as JSON."""
+        return opening_of(self._rest)
 
     @property
     def first(self) -> Item | None:
@@ -72,7 +65,7 @@ class Reading:
         return f"{self.source.name}, line {item.line}" + (f", record {number}" if number > item.line else "")
 
     def records(self) -> Iterator[tuple[str, Fields]]:
-        """Each sound one, with its place."""
+        """Yield each sound record with its place, and report the broken ones."""
         for number, item in enumerate(self.items(), 1):
             if fault := item.fault_as_record:
                 self.report.fault(self.place(item, number), fault)

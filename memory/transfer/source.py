@@ -96,7 +96,7 @@ def is_exported(name: str) -> bool:
 
 
 def in_zip(path: Path, stack: ExitStack) -> list[Source]:
-    """A zip inside it is read in place, so no copy of a history is left on the disk."""
+    """Return the export's files in a zip. An inner zip is read in place, so no copy of a history is left on disk."""
     archive = _opened(path, str(path), stack)
     found = list(_members(archive, str(path)))
     inner = [each for each in archive.infolist() if (PARTS if found else _ANY_ZIP).search(each.filename)]

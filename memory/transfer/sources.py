@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import datetime
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +17,7 @@ from ..base.text import decoded
 from ..store.sqlite import llm_logs
 from ..understand.clients import CODING_AGENTS
 from ..understand.clients.transcript import Fields
-from .json_stream import json_items, text_of
+from .json_stream import json_items, opening_of, text_of
 from .source import (
     COMPANIONS,
     CONVERSATIONS,
@@ -55,18 +54,17 @@ _SIGNATURES = {
 _HOMES = {each.home for each in CODING_AGENTS}
 _NAMES = {name for each in CODING_AGENTS for name in each.file_names}
 _LAYOUTS = [layout for each in CODING_AGENTS for layout in each.layouts]
-_MOST_BROKEN_AT_START = 20
 
 _Rules = list[tuple[Path, "GitIgnoreSpec"]]
 """Each .gitignore with its folder, the nearest first."""
 
 
 def sources(path: Path, stack: ExitStack, skipped: Counter[str]) -> list[Source]:
-    """Refuses at once what is of another kind, or too large."""
+    """Return what there is to import at a path. Refuse at once what is of another kind, or too large."""
     if str(path) == "-":
         return [Source("stdin", 0, lambda: sys.stdin.buffer)]
     try:
-        found = _in_folder(_whole(path), stack, skipped) if path.is_dir() else _in_file(path, stack)
+        found = _in_folder(_absolute(path), stack, skipped) if path.is_dir() else _in_file(path, stack)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror}. Check the path.") from error
     for each in found:
@@ -76,18 +74,18 @@ def sources(path: Path, stack: ExitStack, skipped: Counter[str]) -> list[Source]
 
 
 def _in_folder(folder: Path, stack: ExitStack, skipped: Counter[str]) -> list[Source]:
-    if is_agents_folder(folder):
-        transcripts = transcripts_in(folder)
+    if _is_agents_folder(folder):
+        transcripts = _transcripts_in(folder)
         skipped.update(["coding agent's folder with no transcripts"] * (not transcripts))
         return [_file(each, "json") for each in transcripts]
     if chats := sorted(each for each in folder.iterdir() if CONVERSATIONS.search(each.name)):
         near = sorted((*folder.glob("*.json"), *folder.glob("*/*.json")))
         others = [each for each in near if COMPANIONS.search(each.relative_to(folder).as_posix())]
         return [_file(each, "json") for each in (*chats, *others)]
-    files = files_in(folder, skipped)
-    transcripts = sorted(filter(is_transcript, files), key=lambda each: each.name)
+    files = _files_in(folder, skipped)
+    transcripts = sorted(filter(_is_transcript, files), key=lambda each: each.name)
     above = {parent for each in transcripts for parent in each.parents if folder in parent.parents}
-    theirs = {*transcripts, *filter(is_agents_folder, above)}
+    theirs = {*transcripts, *filter(_is_agents_folder, above)}
     files = [each for each in files if theirs.isdisjoint((each, *each.parents))]
     notes = [each for each in files if each.suffix.lower() in _NOTES]
     pdfs = [each for each in files if each.suffix.lower() == ".pdf" and each.stat().st_size <= LARGEST_NOTE]
@@ -145,39 +143,43 @@ def _is_llm_log(path: Path) -> bool:
 def _file(path: Path, kind: Kind) -> Source:
     status = path.stat()
     modified = datetime.fromtimestamp(status.st_mtime).astimezone()
-    return Source(str(_whole(path) if kind == "note" else path), status.st_size, lambda: opened(path), kind, modified)
+    return Source(
+        str(_absolute(path) if kind == "note" else path), status.st_size, lambda: opened(path), kind, modified
+    )
 
 
-def _whole(path: Path) -> Path:
-    """A note is known by its path, so that must not depend on where the command is run."""
+def _absolute(path: Path) -> Path:
+    """Return an absolute path. A note is known by its path, which must not depend on where the command is run."""
     return path.resolve() if os.pardir in path.parts else path.absolute()
 
 
-def is_agents_folder(folder: Path) -> bool:
-    if folder.name in _HOMES or any(is_transcript(file) for layout in _LAYOUTS for file in folder.glob(layout)):
+def _is_agents_folder(folder: Path) -> bool:
+    """Whether it is a coding agent's own folder, whose other files are not notes."""
+    if folder.name in _HOMES or any(_is_transcript(file) for layout in _LAYOUTS for file in folder.glob(layout)):
         return True
     is_inside = any(each.name in _HOMES for each in folder.parents)
-    return is_inside and any(map(is_transcript, folder.rglob("*.json*")))
+    return is_inside and any(map(_is_transcript, folder.rglob("*.json*")))
 
 
-def transcripts_in(folder: Path) -> list[Path]:
-    """By name, which for Codex puts a session before its forks."""
-    return sorted(filter(is_transcript, folder.rglob("*.json*")), key=lambda each: (each.name, each))
+def _transcripts_in(folder: Path) -> list[Path]:
+    """Return the transcripts by name, which puts a session before its forks where names start with the time."""
+    return sorted(filter(_is_transcript, folder.rglob("*.json*")), key=lambda each: (each.name, each))
 
 
-def is_transcript(file: Path) -> bool:
+def _is_transcript(file: Path) -> bool:
     if not (any(map(file.match, _NAMES)) and file.is_file()):
         return False
     try:
         with text_of(opened(file)) as text:
-            sound = (item.value for item in islice(json_items(text), _MOST_BROKEN_AT_START) if not item.fault)
-            head = Fields.if_any(next(sound, None))
+            opening = opening_of(json_items(text))
     except (OSError, UnicodeError, DAMAGED_ZSTD):
         return any(file.match(each.usual_path) for each in CODING_AGENTS)  # to be reported
+    head = Fields.if_any(opening and opening[-1].value)
     return any(each.opens_with(head) for each in CODING_AGENTS)
 
 
-def files_in(folder: Path, skipped: Counter[str]) -> list[Path]:
+def _files_in(folder: Path, skipped: Counter[str]) -> list[Path]:
+    """Return the files that are neither hidden nor named by a .gitignore."""
     root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
     above = [rule for each in folder.parents if each.is_relative_to(root) for rule in _rules_of(each)]
     # A folder that the user names is wanted, even if its repository ignores it.

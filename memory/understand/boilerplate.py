@@ -1,4 +1,7 @@
-"""A user's own words, out of what their client wrapped around them. When in doubt, the text is the user's."""
+"""Finds the user's own words in what any client wrapped around them, by the shape of its tags.
+
+In doubt, the text is the user's. The exact wrappers of the coding agents are in `clients/`.
+"""
 
 import re
 from collections.abc import Iterator
@@ -44,7 +47,7 @@ class _Block(NamedTuple):
 
 
 def without_boilerplate(text: str) -> str:
-    """The text itself if it has no boilerplate, and nothing if it has only that."""
+    """Return the user's words: the whole text if it has no boilerplate, and nothing if it has only that."""
     blocks = list(_blocks(text)) if "</" in text else []
     speech = [block for block in blocks if block.is_speech]
     if result := _TOOL_RESULT.match(text):
@@ -56,7 +59,7 @@ def without_boilerplate(text: str) -> str:
         return text
     if _HEADED_FRAME.match(text, 0, blocks[-1].start) and any(_MACHINERY.intersection(each.parts) for each in blocks):
         return _joined(speech) or text[blocks[-1].end :].strip()
-    clients = [block for block in blocks if _is_a_clients(block, text)]
+    clients = [block for block in blocks if _is_added_by_client(block, text)]
     rest = _without(text, clients)
     if clients and _NOTICE.match(text) and (speech or "environment" in clients[-1].parts):
         return _joined(speech)
@@ -67,7 +70,7 @@ def without_boilerplate(text: str) -> str:
 
 
 def _blocks(text: str) -> Iterator[_Block]:
-    """The outermost elements that have their lines to themselves."""
+    """Yield the outermost elements that have their lines to themselves."""
     position, unclosed = 0, set[str]()
     while found := _FENCE_OR_TAG.search(text, position):
         position, closer = found.end(), found["fence"] or f"</{found['tag']}>"
@@ -81,7 +84,7 @@ def _blocks(text: str) -> Iterator[_Block]:
             yield _Block(found["tag"], text[found.end() : close].strip(), found.start(), position)
 
 
-def _is_a_clients(block: _Block, text: str) -> bool:
+def _is_added_by_client(block: _Block, text: str) -> bool:
     parts = block.parts
     if block.is_speech or block.name[0].isupper():
         return False

@@ -1,4 +1,4 @@
-"""What connecting or disconnecting does to a client's files: worked out whole, shown, and then written."""
+"""Connects or disconnects a client: works out the changes to its settings, shows them, and writes them."""
 
 import difflib
 import os
@@ -31,28 +31,28 @@ class Change:
     after: str
 
     def diff(self) -> str:
-        """Fit to show: these files hold other servers' keys, and an entry made by hand may hold a password."""
+        """Return the change as a diff with secrets masked, since these files hold keys and passwords."""
         name = str(self.path)
         lines = difflib.unified_diff(self.before.splitlines(), self.after.splitlines(), name, name, n=2, lineterm="")
         return "\n".join(mask(_PASSWORD.sub(r"\1\2***", line)) for line in lines)
 
 
 def connecting(client: Connection, launch: Launch) -> list[Change]:
-    edits: list[Edit] = [(client.mcp_file(), lambda document: add_server(document, client, launch))]
+    edits: list[Edit] = [(client.mcp_file(), lambda document: _add_server(document, client, launch))]
     if hooks := client.hooks:
-        edits.append((hooks.file(), lambda document: add_hooks(document, hooks, launch.hook_line(client.name))))
+        edits.append((hooks.file(), lambda document: _add_hooks(document, hooks, launch.hook_line(client.name))))
     return _changes(edits)
 
 
 def disconnecting(client: Connection) -> list[Change]:
-    edits: list[Edit] = [(client.mcp_file(), lambda document: remove_server(document, client))]
+    edits: list[Edit] = [(client.mcp_file(), lambda document: _remove_server(document, client))]
     if hooks := client.hooks:
-        edits.append((hooks.file(), lambda document: remove_hooks(document, hooks)))
+        edits.append((hooks.file(), lambda document: _remove_hooks(document, hooks)))
     return _changes(edits)
 
 
 def write(changes: Sequence[Change]) -> None:
-    """No file is replaced until every draft is written."""
+    """Write the changes. No file is replaced until every draft is written."""
     for change in changes:
         if change.path.exists() and not os.access(change.path, os.W_OK):
             raise CamerError(f"Nothing was changed: {change.path} is read-only. Make the change above by hand.")
@@ -92,10 +92,10 @@ def _edited(path: Path, saved: str, edits: Sequence[Callable[[Document], None]])
     return (_BOM if saved.startswith(_BOM) else "") + document.text.replace("\n", newline)
 
 
-def add_hooks(document: Document, hooks: Hooks, line: str) -> None:
-    """An entry that is there keeps its place and the user's changes. Codex trusts a hook by its place."""
+def _add_hooks(document: Document, hooks: Hooks, line: str) -> None:
+    """Add camer's hooks. One that is there keeps its settings and its place, by which Codex trusts it."""
     for event in hooks.events:
-        if found := _hooks_of_ours(document, event):
+        if found := _camer_hooks(document, event):
             _set(document, (*found[0], "command"), line)
             for repeated in reversed(found[1:]):
                 _remove_hook(document, repeated)
@@ -107,13 +107,13 @@ def add_hooks(document: Document, hooks: Hooks, line: str) -> None:
             _set(document, ("hooks", event), [group])
 
 
-def remove_hooks(document: Document, hooks: Hooks) -> None:
+def _remove_hooks(document: Document, hooks: Hooks) -> None:
     for event in hooks.events:
-        for keys in reversed(_hooks_of_ours(document, event)):
+        for keys in reversed(_camer_hooks(document, event)):
             _remove_hook(document, keys)
 
 
-def add_server(document: Document, client: Connection, launch: Launch) -> None:
+def _add_server(document: Document, client: Connection, launch: Launch) -> None:
     keys = (client.servers_key, _SERVER)
     wanted: dict[str, Any] = {"type": "stdio"} if client.names_transport else {}
     wanted |= {"command": launch.program, "args": ["mcp", *launch.flags]}
@@ -129,12 +129,12 @@ def add_server(document: Document, client: Connection, launch: Launch) -> None:
                 _remove(document, (*keys, "env", name))
 
 
-def remove_server(document: Document, client: Connection) -> None:
+def _remove_server(document: Document, client: Connection) -> None:
     if "command" in _read(document, keys := (client.servers_key, _SERVER), dict):
         _remove(document, keys)
 
 
-def _hooks_of_ours(document: Document, event: str) -> list[Keys]:
+def _camer_hooks(document: Document, event: str) -> list[Keys]:
     groups = [("hooks", event, index, "hooks") for index in range(len(_read(document, ("hooks", event), list)))]
     handlers = [(*group, index) for group in groups for index in range(len(_read(document, group, list)))]
     return [keys for keys in handlers if is_hook_line(_read(document, keys, dict).get("command"))]
@@ -146,7 +146,7 @@ def _remove_hook(document: Document, keys: Keys) -> None:
 
 
 def _remove(document: Document, keys: Keys) -> None:
-    """With the sections that it leaves empty."""
+    """Remove an entry, and the sections that it leaves empty."""
     document.remove(keys)
     if (parent := keys[:-1]) and _find(document, parent) in ({}, []) and not document.has_comment(parent):
         _remove(document, parent)
@@ -160,7 +160,7 @@ def _set(document: Document, keys: Keys, value: Any) -> None:
 
 
 def _read(document: Document, keys: Keys, kind: type[Any]) -> Any:
-    """Empty, if it is missing."""
+    """Return the list or table at these keys, or an empty one if it is missing."""
     return _checked(_find(document, keys), keys, kind)
 
 

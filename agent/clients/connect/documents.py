@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from functools import reduce
 from itertools import pairwise
 from operator import getitem
-from typing import Any, Protocol, cast
+from typing import Any, cast
 
 import tomlkit
 import tree_sitter_json
@@ -21,27 +21,12 @@ Keys = tuple[str | int, ...]
 _JSON = Language(tree_sitter_json.language())
 
 
-class Document(Protocol):
-    """Making one from text that is not valid raises ValueError."""
-
-    @property
-    def text(self) -> str: ...
-
-    @property
-    def data(self) -> dict[str, Any]: ...
-
-    def put(self, keys: Keys, value: Any) -> None:
-        """Its parent must exist. The index after a list's last appends."""
-
-    def remove(self, keys: Keys) -> None: ...
-
-    def has_comment(self, keys: Keys) -> bool: ...
-
-
 class JsonDocument:
+    """JSON that may hold comments and trailing commas. An edit replaces only the bytes that it must."""
+
     def __init__(self, text: str) -> None:
         self._source = text.encode()
-        if not self._plain().strip():
+        if not self._standard_json().strip():
             self._source += b"{}\n" if text[-1:] in "\n" else b"\n{}\n"
         self._parse()
         indented = re.search(r'^([ \t]+)"', text, re.MULTILINE)
@@ -51,16 +36,13 @@ class JsonDocument:
     def text(self) -> str:
         return self._source.decode()
 
-    @property
-    def data(self) -> dict[str, Any]:
-        return self._data
-
     def put(self, keys: Keys, value: Any) -> None:
+        """Set a value, whose parent must exist. The index after a list's last appends."""
         parent, key = self._value(keys[:-1]), keys[-1]
         if member := _members(parent).get(key):
             old = _value_of(member)
             margin = self._margin(old) if _spans_lines(old) else None
-            self._splice((old.start_byte, old.end_byte, self._written(value, margin)))
+            self._splice((old.start_byte, old.end_byte, self._as_json(value, margin)))
         else:
             self._append(parent, f"{json.dumps(key)}: " if isinstance(key, str) else "", value)
 
@@ -87,13 +69,13 @@ class JsonDocument:
     def _append(self, parent: Node, label: str, value: Any) -> None:
         last = parent.named_children[-1] if parent.named_children else None
         if last and not _spans_lines(parent):
-            self._splice((last.end_byte, last.end_byte, f", {label}{self._written(value, None)}"))
+            self._splice((last.end_byte, last.end_byte, f", {label}{self._as_json(value, None)}"))
             return
         closing = parent.end_byte - 1
         end = len(self._source[:closing].rstrip())  # after any comment on the last member
         is_on_own_line = last and last.start_point.row > parent.start_point.row
         margin = self._margin(last) if last and is_on_own_line else self._margin(parent) + self._indent
-        text = f"\n{margin}{label}{self._written(value, margin)}"
+        text = f"\n{margin}{label}{self._as_json(value, margin)}"
         if not last:
             self._splice((end, closing, f"{text}\n{self._margin(parent)}"))
         elif self._comma_after(last) is None:
@@ -101,8 +83,8 @@ class JsonDocument:
         else:
             self._splice((end, end, f"{text},"))
 
-    def _written(self, value: Any, margin: str | None) -> str:
-        """On one line, if there is no margin."""
+    def _as_json(self, value: Any, margin: str | None) -> str:
+        """Return the value as JSON, indented from the margin, or on one line if there is none."""
         text = json.dumps(value, ensure_ascii=False, indent=None if margin is None else self._indent)
         return text.replace("\n", f"\n{margin}")
 
@@ -127,17 +109,17 @@ class JsonDocument:
         self._parse()
 
     def _parse(self) -> None:
-        data = json.loads((plain := self._plain()).decode())
+        data = json.loads((plain := self._standard_json()).decode())
         if not isinstance(data, dict):
             raise ValueError("it should hold a JSON object")
         # The grammar knows no "+" in an exponent. Only positions are read from this tree, and keys.
         tree = Parser(_JSON).parse(re.sub(rb"(?<=\d[eE])\+(?=\d)", b"-", plain)).root_node
         if tree.has_error:
             raise ValueError("it is not standard JSON")
-        self._data, self._root = cast(dict[str, Any], data), tree.named_children[0]
+        self.data, self._root = cast(dict[str, Any], data), tree.named_children[0]
 
-    def _plain(self) -> bytes:
-        """With spaces for comments and trailing commas, so that everything else stays where it is."""
+    def _standard_json(self) -> bytes:
+        """Return standard JSON, with spaces for comments and trailing commas so that all positions stay the same."""
         tokens = list(_tokens(self._source))
         code = [each for each in tokens if each.type != "comment"]
         trailing = [each for each, after in pairwise(code) if each.type == "," and after.type in ("}", "]")]
@@ -159,7 +141,7 @@ def _tokens(source: bytes) -> Iterator[Node]:
 
 
 def _members(parent: Node) -> dict[str | int, Node]:
-    """Of two members with one key the later counts, as it does for the clients."""
+    """Return a list's or an object's members. Of two with one key the later counts, as it does for the clients."""
     if parent.type == "array":
         return dict(enumerate(parent.named_children))
     return {json.loads(pair.children[0].text or b""): pair for pair in parent.named_children}
@@ -175,7 +157,7 @@ def _spans_lines(node: Node) -> bool:
 
 class TomlDocument:
     def __init__(self, text: str) -> None:
-        self._text, self._data = text, tomllib.loads(text)
+        self._text, self.data = text, tomllib.loads(text)
         self._ending = text[len(text.rstrip("\n")) :] if text else "\n"
 
     @property
@@ -183,31 +165,31 @@ class TomlDocument:
         """The file ends as it did, with no blank line left where a table was."""
         return self._text.rstrip("\n") + self._ending if self._text.strip() else ""
 
-    @property
-    def data(self) -> dict[str, Any]:
-        return self._data
-
     def put(self, keys: Keys, value: Any) -> None:
         if isinstance(value, dict):
             # tomlkit would put a new table between the next one and its comment, or among dotted keys.
             above = self._text.rstrip("\n") + "\n\n" if self._text else ""
             with suppress(tomllib.TOMLDecodeError):  # an inline table cannot be added to from outside
-                self._become(above + tomlkit.dumps(_nested(keys, value)))
+                self._set_text(above + tomlkit.dumps(_nested(keys, value)))
                 return
         root = tomlkit.parse(self._text)
         _parent(root, keys)[keys[-1]] = value
-        self._become(root.as_string())
+        self._set_text(root.as_string())
 
     def remove(self, keys: Keys) -> None:
         root = tomlkit.parse(self._text)
         del _parent(root, keys)[keys[-1]]
-        self._become(_with_comments_of(self._text, root.as_string()))
+        self._set_text(_with_comments_of(self._text, root.as_string()))
 
     def has_comment(self, keys: Keys) -> bool:
         return False  # a comment on a line of its own outlives its table
 
-    def _become(self, text: str) -> None:
-        self._data, self._text = tomllib.loads(text), text
+    def _set_text(self, text: str) -> None:
+        self.data, self._text = tomllib.loads(text), text
+
+
+Document = JsonDocument | TomlDocument
+"""Making one from text that is not valid raises ValueError."""
 
 
 def _nested(keys: Keys, value: Any) -> Any:
@@ -219,7 +201,7 @@ def _parent(root: Any, keys: Keys) -> Any:
 
 
 def _with_comments_of(before: str, after: str) -> str:
-    """tomlkit counts the comments above a table as the end of the one before, and removes them with that."""
+    """Put back the comments that tomlkit removed with a table, though they stand above the next one."""
     old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
     lines: list[str] = []
     for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():

@@ -25,13 +25,13 @@ class Launch:
     environment: Mapping[str, str]
 
     def hook_line(self, client: str) -> str:
-        """It succeeds even once camer is uninstalled: Gemini takes a shell's "not found" as an order to block."""
+        """Return the hook's shell command. It never fails, since Gemini takes "not found" as an order to block."""
         variables = (f"{name}={shlex.quote(value)}" for name, value in self.environment.items())
         return " ".join([*variables, shlex.join([self.program, "hook", client, *self.flags]), "|| echo '{}'"])
 
 
 def is_hook_line(line: object) -> bool:
-    """Wherever camer was installed when the line was written."""
+    """Whether a hook's command runs camer, wherever that was installed when it was written."""
     try:
         words = shlex.split(line) if isinstance(line, str) else []
     except ValueError:
@@ -64,7 +64,7 @@ def _store_flag(config: Config) -> list[str]:
 
 
 def _program() -> str:
-    """A link is not followed: an installer keeps its link in place across upgrades."""
+    """Return camer's path. A link is not followed, since an installer keeps its link in place across upgrades."""
     started_as = sys.argv[0] if Path(sys.argv[0]).stem == "camer" else ""
     found = shutil.which(started_as) or shutil.which("camer", path=sysconfig.get_path("scripts"))
     if not found:

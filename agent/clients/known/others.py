@@ -3,9 +3,14 @@
 import re
 from pathlib import Path
 
-from platformdirs import user_config_path
-
 from .client import Connection, Signs
+
+
+def _applications() -> Path:
+    from platformdirs import user_config_path  # a hook starts without it
+
+    return user_config_path(roaming=True)
+
 
 CONNECTIONS = (
     Connection(
@@ -13,7 +18,7 @@ CONNECTIONS = (
         "Claude Desktop",
         "Anthropic",
         "Quit Claude Desktop and start it again.",
-        lambda: user_config_path(roaming=True) / "Claude" / "claude_desktop_config.json",
+        lambda: _applications() / "Claude" / "claude_desktop_config.json",
         is_chat=True,
         mcp_name="claude-ai",
     ),
@@ -30,7 +35,7 @@ CONNECTIONS = (
         "VS Code",
         "GitHub Copilot and the model's provider",
         "In VS Code's default profile, run 'MCP: List Servers', then start and trust camer.",
-        lambda: user_config_path(roaming=True) / "Code" / "User" / "mcp.json",
+        lambda: _applications() / "Code" / "User" / "mcp.json",
         servers_key="servers",
         names_transport=True,
     ),

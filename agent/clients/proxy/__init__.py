@@ -1,1 +1,1 @@
-"""The memory for other programs: an OpenAI-compatible proxy, and an MCP server."""
+"""The HTTP server: a proxy for the OpenAI and Anthropic APIs, the memory's own routes, and MCP."""

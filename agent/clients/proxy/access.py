@@ -1,4 +1,4 @@
-"""Who may call, and with how much. It runs before any route sees the request."""
+"""Checks a request's token, origin and size, before any route sees it."""
 
 import hashlib
 import ipaddress
@@ -28,7 +28,7 @@ def is_loopback(host: str | None) -> bool:
 
 
 def users_by_token(settings: ServerSettings, host: str) -> dict[bytes, str]:
-    """By the token's hash, so that the time a look-up takes tells nothing about a token."""
+    """Map each token's hash to its user. With hashes, the time that a look-up takes tells nothing about a token."""
     users: dict[bytes, str] = {}
     for written, user in settings.serve_tokens.items():
         token = os.environ.get(written[1:].strip("{}"), "") if written.startswith("$") else written

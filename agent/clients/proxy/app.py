@@ -1,4 +1,4 @@
-"""The HTTP application, and running it."""
+"""Builds the HTTP application, with its MCP route, and opens its socket."""
 
 import socket
 from collections.abc import AsyncGenerator, Generator
@@ -37,7 +37,7 @@ async def list_models(service: Shared) -> dict[str, Any]:
 
 @contextmanager
 def listening(settings: Settings, host: str, port: int) -> Generator[tuple[uvicorn.Server, socket.socket, str]]:
-    """A server that is ready to run, its socket, and its base URL."""
+    """Yield a server that is ready to run, its socket, and its base URL."""
     users = users_by_token(settings, host)
     with _listen(host, port) as listener, settings.open_memory() as memory:
         app = FastAPI(title="camer", version=version("camer"), redoc_url=None, lifespan=serving_mcp)
@@ -74,7 +74,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 @asynccontextmanager
 async def serving_mcp(app: FastAPI) -> AsyncGenerator[None]:
-    """The application's lifespan. MCP keeps no session here, so none can pass from one user to another."""
+    """Serve MCP while the application runs. It keeps no session, so none can pass from one user to another."""
     service: Service = app.state.service
 
     def memory_of(context: Context, via: Via) -> Memory:

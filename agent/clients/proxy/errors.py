@@ -1,4 +1,4 @@
-"""Every fault as the API that was called would put it."""
+"""Turns any error into the status and body that the called API would give."""
 
 import logging
 from typing import Any
@@ -47,7 +47,7 @@ def describe(error: Exception) -> tuple[int, dict[str, Any]]:
 
 
 def describe_as_anthropic(error: Exception) -> tuple[int, dict[str, Any]]:
-    """Claude Code retries or compacts by an error's wording, so the upstream's own is kept."""
+    """Word an error as Anthropic does. The upstream's own words are kept: Claude Code retries or compacts by them."""
     status, message, _ = _classified(error)
     if isinstance(error, TooLong) and "prompt is too long" not in message:
         message = f"prompt is too long: {message}"

@@ -1,4 +1,4 @@
-"""/v1/memories"""
+"""/v1/memories: add, search, list and forget memories over HTTP."""
 
 from dataclasses import asdict
 from datetime import datetime
@@ -64,7 +64,7 @@ def list_memories(caller: Caller, after: int = 0, limit: Annotated[int, Query(ge
 @router.get("/{id}")
 def get(id: int, caller: Caller) -> Record:
     if (record := caller.memory.get(id)) is None:
-        raise _missing(id)
+        raise Refusal(404, f"There is no memory {id} for this user and scope.")
     return record
 
 
@@ -80,7 +80,3 @@ def forget(id: int, caller: Caller, echoes: bool = False) -> dict[str, Any]:
         "unpinned": plan.pins,
         "still_superseded": plan.history,
     }
-
-
-def _missing(memory: int) -> Refusal:
-    return Refusal(404, f"There is no memory {memory} for this user and scope.")

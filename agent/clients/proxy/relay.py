@@ -1,4 +1,4 @@
-"""One request of any of the three APIs: recall, forward, write. It runs no tool."""
+"""Relays one request of any of the three APIs: it recalls, forwards, and stores the reply. It runs no tool."""
 
 import asyncio
 import json
@@ -45,13 +45,13 @@ class Call(Protocol):
     def prepare(self, caller: ExternalConversations, client: ClientHeaders, profile: Profile) -> Prepared: ...
     async def whole(self, model: MeteredModel, prompt: Prompt) -> dict[str, Any]: ...
     def stream(self, model: MeteredModel, prompt: Prompt) -> AsyncGenerator[bytes]:
-        """All but the last event."""
+        """Yield every event but the last."""
         ...
 
     def last_event(self) -> bytes: ...
     def error_event(self, error: Exception) -> bytes: ...
     def ping(self) -> bytes:
-        """Empty if the API has none."""
+        """Return an event that keeps the stream alive, or nothing if the API has none."""
         ...
 
     def conclude(self) -> None: ...
@@ -65,16 +65,16 @@ class Relay(Response):
         self._model = service.model_called(call.request.model)
         self._caller_of = caller_of
         self._client = client
-        self._head: dict[str, str] = {}
+        self._headers: dict[str, str] = {}
         self._started = False
 
     @cached_property
     def _caller(self) -> ExternalConversations:
-        """It opens the user's memory, so it is first asked for off the event loop."""
+        """The caller's conversations. This opens their memory, so it is first read off the event loop."""
         return self._caller_of(self._call.request.conversation())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """Starlette notices a hang-up only when it next writes, and a stalled upstream gives it nothing to write."""
+        """Relay until done or until the client hangs up, which Starlette would notice only on its next write."""
         work, hang_up = asyncio.ensure_future(self._run(send)), asyncio.ensure_future(receive())
         try:
             await asyncio.wait((work, hang_up), return_when=asyncio.FIRST_COMPLETED)
@@ -89,7 +89,7 @@ class Relay(Response):
         preparing = start(lambda: call.prepare(self._caller, self._client, self._model.profile))
         try:
             prepared = await asyncio.wrap_future(preparing)
-            cycle, prompt, self._head = prepared.cycle, prepared.prompt, _head(prepared, call.request)
+            cycle, prompt, self._headers = prepared.cycle, prepared.prompt, _headers(prepared, call.request)
             account = Account(cycle.session if cycle else self._client.session or _SIDE_REQUESTS)
             model = MeteredModel(self._model, self._caller.memory.ledger, account, self._budget)
             await model.check(prompt)
@@ -129,20 +129,20 @@ class Relay(Response):
         return self._call.last_event()
 
     async def _keep_pinging(self, send: Send) -> None:
-        """Clients give up on a silent stream, and a model may think for minutes."""
+        """Ping while the model thinks, which can take minutes: clients give up on a silent stream."""
         while self._call.ping():
             await asyncio.sleep(SECONDS_BETWEEN_PINGS)
             await self._write(send, self._call.ping())
 
     async def _write(self, send: Send, body: bytes, *, is_last: bool = False) -> None:
-        """The response starts only now, so that the upstream's refusal can still be a status."""
+        """Send a part of the body. The headers wait for the first, so that the upstream's refusal can be a status."""
         if not self._started:
-            self._started, headers = True, [(name.encode(), value.encode()) for name, value in self._head.items()]
+            self._started, headers = True, [(name.encode(), value.encode()) for name, value in self._headers.items()]
             await send({"type": "http.response.start", "status": 200, "headers": headers})
         await send({"type": "http.response.body", "body": body, "more_body": not is_last})
 
 
-def _head(prepared: Prepared, request: Body) -> dict[str, str]:
+def _headers(prepared: Prepared, request: Body) -> dict[str, str]:
     return {
         "content-type": "text/event-stream" if request.stream else "application/json",
         "cache-control": "no-store",

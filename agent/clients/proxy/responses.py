@@ -82,7 +82,7 @@ class ResponsesRequest(NativeRequest):
 
     def conversation(self) -> list[Message]:
         messages = [Message("system", self.instructions)] if self.instructions else []
-        for is_reply, group in groupby(self._originals, _is_the_models):
+        for is_reply, group in groupby(self._originals, _is_from_the_model):
             items = list(group)
             messages += [_reply(items)] if is_reply else [each for item in items for each in _read(item)]
         return messages
@@ -90,7 +90,7 @@ class ResponsesRequest(NativeRequest):
     def with_memories(self, messages: Sequence[Message], stale: Collection[str]) -> Wire:
         blocks, sent, lost_reasoning = blocks_by_original(messages), list[Wire](), False
         for item in self._originals:
-            lost_reasoning = lost_reasoning and _is_the_models(item)
+            lost_reasoning = lost_reasoning and _is_from_the_model(item)
             if item.get("type") == "reasoning" and thought_of(item) in stale:
                 lost_reasoning = True
             elif lost_reasoning:  # OpenAI refuses an item whose id it knows, if that item's reasoning is missing
@@ -105,7 +105,7 @@ class ResponsesCall(NativeCall):
         super().__init__(request, "aresponses", ResponsesReply())
 
     def error_event(self, error: Exception) -> bytes:
-        """Codex reads the response's error, and OpenAI's libraries raise on the event's."""
+        """Return a failure with its error twice: Codex reads the response's, and OpenAI's libraries the event's."""
         said = describe(error)[1]["error"]
         begun: Wire = (self._first or {}).get("response") or {"object": "response", "output": []}
         failure = {"code": said["code"] or said["type"], "message": said["message"]}
@@ -113,7 +113,7 @@ class ResponsesCall(NativeCall):
         return named_event({"type": "response.failed", "response": response, "error": said})
 
     def ping(self) -> bytes:
-        """Codex counts only events as signs of life, and OpenAI's libraries take none before `response.created`."""
+        """Return an event, as Codex needs, but a comment before `response.created`, as OpenAI's libraries need."""
         return named_event({"type": "keepalive"}) if self._first else b": waiting\n\n"
 
 
@@ -126,7 +126,7 @@ def _is_reference(item: Wire) -> bool:
     return item.get("type") == "item_reference" or item.keys() == {"id"}
 
 
-def _is_the_models(item: Wire) -> bool:
+def _is_from_the_model(item: Wire) -> bool:
     kind: str = item.get("type", "")
     return item.get("role") == "assistant" or kind == "reasoning" or kind.endswith("_call")
 

@@ -1,7 +1,7 @@
 """What the Messages and Responses APIs share. The client manages its own context, so camer only adds memories.
 
-The program never resends them, so each message's block is written again on every call, to the byte. Otherwise the
-provider's cache would miss, and it would refuse the thinking that followed.
+They go in a block before the user's message. The client never resends a block, so each is written again on every call,
+to the byte. Otherwise the provider's cache would miss, and it would refuse the thinking that followed.
 """
 
 import hashlib
@@ -27,7 +27,7 @@ from ...models.upstream_body import Entry
 from ...prompt.builder import Parts, preamble, untouched
 from ..conversation import ExternalConversations
 from ..known import SIGNS, any_of
-from ..side_requests import asks_for_a_chore, is_agents_own
+from ..side_requests import asks_for_a_chore, is_agents_own_work
 from .relay import Prepared
 from .request_body import ConversationRequest
 from .service import ClientHeaders
@@ -94,7 +94,7 @@ def named_event(data: Wire) -> bytes:
 
 
 class SelfManaged:
-    """One request. Its messages get their blocks as their introductions."""
+    """The messages of one request. Each message's block of memories becomes its `introduction`."""
 
     def __init__(
         self, caller: ExternalConversations, messages: Sequence[Message], tools: list[dict[str, Any]], profile: Profile
@@ -109,13 +109,13 @@ class SelfManaged:
 
     def prepare(self, session: str | None, chat: str | None, *, is_probe: bool = False) -> Cycle | None:
         """A side request has no cycle. If it repeats the conversation it has the same blocks, to share the cache."""
-        if is_probe or is_agents_own(self.messages) or self._caller.is_side_request(self.messages, chat):
+        if is_probe or is_agents_own_work(self.messages) or self._caller.is_side_request(self.messages, chat):
             return self.restore(session)
         cycle = self._caller.unfolded().prepare(self.messages, session, self._tools, self._profile)
         if all(message.instructs for message in cycle.parts.following):
             *earlier, place = self._places.values()
-            had = {_gist(hit) for _, hits in self._additions.at(cycle.session, earlier).values() for hit in hits}
-            new = [hit for hit in cycle.parts.sent_hits() if _gist(hit) not in had]
+            had = {_identity(hit) for _, hits in self._additions.at(cycle.session, earlier).values() for hit in hits}
+            new = [hit for hit in cycle.parts.sent_hits() if _identity(hit) not in had]
             self._additions.note(cycle.session, place, cycle.parts.now, new)
         self._others_tokens = cycle.parts.history_tokens[0] - cycle.parts.history_tokens[1]
         self.restore(cycle.session)
@@ -132,7 +132,7 @@ class SelfManaged:
                 self.hits += hits
 
     def stale_thoughts(self) -> set[str]:
-        """Those that read other blocks than are sent now. They may repeat what was forgotten."""
+        """Return the thoughts that read other blocks than are sent now. They may repeat what was forgotten."""
         before, thoughts = "", list[tuple[str, str]]()
         for message in self.messages:
             before = _chained(before, message.introduction)
@@ -140,7 +140,7 @@ class SelfManaged:
         return self._additions.stale(thoughts)
 
     def note_thoughts(self, thoughts: Iterable[str]) -> None:
-        """Those of the reply."""
+        """Record which blocks the reply's thoughts have read."""
         read = ""
         for message in self.messages:
             read = _chained(read, message.introduction)
@@ -168,7 +168,7 @@ class SelfManaged:
 
 
 def _places(messages: Sequence[Message]) -> dict[int, str]:
-    """A user's message is known by their words up to it, since a program may clear or cut all else."""
+    """Key each user's message by a hash of their words up to it, since a program may clear or cut all else."""
     places, place = dict[int, str](), ""
     for index, message in enumerate(messages):
         if message.role == "user":
@@ -180,15 +180,15 @@ def _chained(digest: str, text: str) -> str:
     return hashlib.sha256(f"{digest}{text}".encode()).hexdigest() if text else digest
 
 
-def _gist(hit: Hit) -> tuple[int, str, bool, bool]:
-    """A memory is sent again only if it has been pinned or replaced since."""
+def _identity(hit: Hit) -> tuple[int, str, bool, bool]:
+    """Return what identifies a sent memory. It is sent again only if it has been pinned or replaced since."""
     return hit.record.id, hit.record.text, hit.lane == "pinned", bool(hit.record.superseded_by)
 
 
 def user_messages(original: Wire) -> list[Message]:
-    """What the client put in, as instructions, and then the user's own words, if there are any."""
+    """Split a message into what the client put in, as instructions, and the user's own words, if any."""
     texts = _texts(parts_of(original))
-    own = own_words(texts)
+    own = _own_words(texts)
     injected = [
         Message("developer", text.replace(words, "", 1) if words in text else text[len(words) :])
         for text, words in zip(texts, own, strict=True)
@@ -200,11 +200,11 @@ def user_messages(original: Wire) -> list[Message]:
 
 
 def with_block(original: Wire, block: str, kind: str) -> Wire:
-    """As a part of its own, just before the user's words, so that the client's parts and their marks stay."""
+    """Insert the block as a part of its own before the user's words, so that the client's parts stay as they are."""
     content = original["content"]
     parts = [{"type": kind, "text": content}] if isinstance(content, str) else parts_of(original)
     after_results = max((at + 1 for at, part in enumerate(parts) if part.get("type") == "tool_result"), default=0)
-    at = max(after_results, next(at for at, words in enumerate(own_words(_texts(parts))) if words))
+    at = max(after_results, next(at for at, words in enumerate(_own_words(_texts(parts))) if words))
     return original | {"content": [*parts[:at], {"type": kind, "text": block}, *parts[at:]]}
 
 
@@ -216,8 +216,8 @@ def _texts(parts: Sequence[Wire]) -> list[str]:
     return [text if isinstance(text := part.get("text"), str) else "" for part in parts]
 
 
-def own_words(parts: Sequence[str]) -> list[str]:
-    """What the user wrote of each part of a message."""
+def _own_words(parts: Sequence[str]) -> list[str]:
+    """Return what the user wrote of each part of a message."""
     own, is_expansion = list[str](), False
     for part in map(str.strip, parts):
         words = client_text.typed_words(part)

@@ -45,7 +45,7 @@ class Service:
         memory.maintenance.embedder.embed(["ready"])
 
     def model_called(self, name: str) -> Model:
-        """With or without its provider's prefix."""
+        """Return the offered model of this name, with or without its provider's prefix."""
         unprefixed = {full.partition("/")[2] or full: model for full, model in reversed(self.models.items())}
         if (model := (unprefixed | self.models).get(name)) is None:
             raise Refusal(404, f"This server offers only: {', '.join(self.models)}.", "model_not_found")
@@ -72,7 +72,7 @@ CallerOf = Callable[[Sequence[Message]], ExternalConversations]
 
 
 async def _caller_of(request: Request, x_camer_scope: Label = None) -> CallerOf:
-    """The user comes from the token alone."""
+    """Return the way to this request's caller. The user comes from the token alone."""
     service: Service = request.app.state.service
     user, scope = request.scope["user"], x_camer_scope or service.settings.scope
 

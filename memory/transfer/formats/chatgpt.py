@@ -17,7 +17,7 @@ _PREAMBLE = re.compile(r"The user provided [^`]*```(.*)```\s*", re.S)
 
 
 def messages(conversation: Fields) -> list[Any] | None:
-    """ChatGPT keeps edited and regenerated messages as branches, which were abandoned."""
+    """Return the current branch's messages. ChatGPT keeps edited and regenerated ones as other branches."""
     if not conversation.has("mapping"):
         return None
     Fields(nodes := conversation.get("mapping") or {}, "'mapping'")
@@ -46,7 +46,7 @@ def _without_markers(text: str) -> str:
 
 
 def _words_of(marker: re.Match[str]) -> str:
-    """Some markers stand for a word of the sentence."""
+    """Return the word of the sentence that a marker stands for, if it stands for one."""
     kind, *arguments = (marker[1] or "").split("\ue202")
     if kind.endswith("entity") and arguments:
         with suppress(ValueError, LookupError, TypeError, RecursionError):

@@ -23,7 +23,7 @@ def messages(conversation: Fields) -> list[Any] | None:
 
 
 def _current_branch(every: list[Any], conversation: Fields) -> list[Any]:
-    """An edit or a retry leaves the earlier messages in the list. One that names no parent follows the one before."""
+    """Leave out the messages that an edit or a retry replaced. One that names no parent follows the one before."""
     fields = list(map(Fields.if_any, every))
     places = {each.label("uuid"): index for index, each in enumerate(fields) if each.get("uuid")}
     if not any(each.get("parentmessageuuid") for each in fields):

@@ -53,7 +53,7 @@ def read(reading: Reading) -> None:
 
 
 def _prefix(found: Collection[_Activity]) -> str:
-    """The word before each prompt is translated, so it is what the answered ones share. In doubt, nothing is cut."""
+    """Find the translated word for "Prompted", which all answered prompts begin with. In doubt, return nothing."""
     if any(each.title.startswith(_ENGLISH) for each in found):
         return _ENGLISH
     titles = sorted({each.title for each in found if each.html})

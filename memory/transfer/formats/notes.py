@@ -61,7 +61,7 @@ def _read_pdf(reading: Reading, content: bytes) -> None:
 
 
 def sync(reading: Reading, text: str, source: str, session: str) -> None:
-    """Each passage is a turn of its own, so an edit adds only what changed, and supersedes what it replaced."""
+    """Store a document passage by passage, so that an edit adds only what changed, and supersedes what it replaced."""
     store, source = reading.core.store, storable(source)
     text = clean(text).replace("\r\n", "\n").replace("\r", "\n")
     size = reading.core.settings.passage_bytes or _PASSAGE_BYTES
@@ -110,7 +110,7 @@ def deleted_under(store: Store, folder: str) -> list[str]:
 
 
 def records_of(store: Store, sources: Sequence[str]) -> list[Record]:
-    """With their superseded texts, and in this very scope."""
+    """Return these notes' memories in this very scope, superseded ones included."""
     found = (each for source in sources for each in store.notes.passages(source))
     return store.memories.records([each.id for each in found if each.scope == store.owner.scope])
 
@@ -126,19 +126,19 @@ def _supersede(store: Store, source: str, wanted: Collection[bytes], known: set[
     stale = [each for each in stored.values() if each.fingerprint not in wanted and not each.superseded_by]
     if not (stale and current):
         return 0
-    heirs = [each for each in current if each.fingerprint not in known] + back or current
-    words = [set(terms(each.text)) for each in heirs]
+    successors = [each for each in current if each.fingerprint not in known] + back or current
+    words = [set(terms(each.text)) for each in successors]
     for number, each in enumerate(stale):
         # In a long document only the passages at about the same place are compared.
-        start = max(0, number * len(heirs) // len(stale) - _COMPARED // 2)
-        own, near = set(terms(each.text)), range(start, min(start + _COMPARED, len(heirs)))
+        start = max(0, number * len(successors) // len(stale) - _COMPARED // 2)
+        own, near = set(terms(each.text)), range(start, min(start + _COMPARED, len(successors)))
         _, closest = min((-len(own & words[index]), index) for index in near)
-        store.revisions.update(each.id, superseded_by=heirs[closest].id)
+        store.revisions.update(each.id, superseded_by=successors[closest].id)
     return len(stale)
 
 
 def _follow_move(store: Store, source: str, texts: Sequence[str]) -> None:
-    """A new note that has most of a vanished one's text is that note, so it keeps its weights and its history."""
+    """Give a new note the memories of a vanished one whose text it mostly has, with their weights and history."""
     for old in sorted({each for text in texts[:_COMPARED] for each in store.notes.holding(text)}):
         if not (_is_gone(old) or (Path(old).is_absolute() and os.path.realpath(old) == os.path.realpath(source))):
             continue
@@ -154,7 +154,7 @@ def _is_mostly_in(stored: Sequence[Passage], fingerprints: set[bytes]) -> bool:
 
 
 def _is_gone(source: str) -> bool:
-    """Only when it is certain. A path that was altered to be stored cannot be looked up."""
+    """Whether a note's file is certainly gone. A path that was altered to be stored cannot be looked up."""
     if not Path(source).is_absolute() or MASK in source or "\N{REPLACEMENT CHARACTER}" in source:
         return False
     try:

@@ -143,7 +143,7 @@ class _Loader:
         noticing.notice_imported(self._core.store, self._unread)
 
     def add_keywords(self, lines: Sequence[KeywordLine]) -> None:
-        """Only words that a memory still has, so that none which was forgotten comes back."""
+        """Restore the keywords' weights, only for words that a memory still has, so no forgotten one comes back."""
         for scope in {line.scope for line in lines}:
             store = self._view(scope).store
             with store.database.write():
@@ -306,7 +306,7 @@ class ExchangeLoader:
 
 
 def _via(line: ExchangeLine) -> Via:
-    """In an export of an earlier release, a coding agent's exchange is known as in the store's upgrade."""
+    """Return how an exchange came in. For an earlier release's export it is inferred, as in the store's upgrade."""
     names = (each.name for each in CODING_AGENTS)
     client = next((name for name in names if line.session.startswith(client_text.session_name(name, ""))), None)
     if line.door or not client or line.kind not in (client, "import") or not line.rules_in or line.tokens:

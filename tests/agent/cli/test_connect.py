@@ -11,7 +11,8 @@ from hypothesis import given, strategies as st
 from processes import CAMER, PATIENCE, Terminal
 
 from camer.agent.clients.connect.documents import JsonDocument
-from camer.agent.clients.known import client_named
+from camer.agent.clients.known import CONNECTIONS, HOOKS, client_named
+from camer.memory.understand.clients import CODING_AGENTS
 
 CLIENTS = ["claude-code", "codex", "gemini", "claude-desktop", "cursor", "vscode"]
 URL = "postgresql://ana:tulip99@127.0.0.1:1/memory"
@@ -286,3 +287,10 @@ def test_any_member_of_any_json_can_be_removed_and_put_back(settings, indent, es
     assert json.loads(document.text) == {name: value for name, value in settings.items() if name != key}
     document.put((key,), settings[key])
     assert json.loads(document.text) == settings
+
+
+def test_every_known_client_is_in_the_help_and_each_with_hooks_has_a_reader_of_the_same_name(camer):
+    assert list(HOOKS) == [each.name for each in CODING_AGENTS]
+    for command, names in (("connect", CONNECTIONS), ("hook", HOOKS)):
+        shown = camer(command, "--help").out
+        assert [name for name in names if name not in shown] == []
