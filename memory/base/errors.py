@@ -1,4 +1,4 @@
-"""TODO"""
+"""The errors that camer raises on purpose, and the check for an optional package."""
 
 from importlib.util import find_spec
 
@@ -28,7 +28,7 @@ class EmbeddingError(CamerError):
 
 
 def first_line(error: BaseException, limit: int = 300) -> str:
-    """The gist of another library's error, for quoting inside one of ours."""
+    """Return the first line of another library's error, for quoting inside one of ours."""
     lines = str(error).strip().splitlines()
     return lines[0][:limit].rstrip(". ") if lines else type(error).__name__
 

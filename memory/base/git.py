@@ -1,4 +1,4 @@
-"""Which project a folder is part of, and the aliases by which that project is known after a rename or in a new clone.
+"""Finds a folder's project, and the aliases by which it is known after a rename or in a new clone.
 
 A project is a git repository, which all its worktrees share, or else the folder itself.
 """
@@ -36,17 +36,17 @@ class Checkout:
 
     @property
     def is_repository(self) -> bool:
-        """A repository of dotfiles holds the whole home folder, and so counts as a plain folder."""
+        """Tell whether it is a git repository. One that holds the whole home folder counts as a plain folder."""
         return self.git is not None and not Path(os.path.expanduser("~")).resolve().is_relative_to(self.root)  # noqa: PTH111
 
     @property
     def aliases(self) -> list[str]:
-        """Hashes of all that tells this repository from others, the surest first. A plain folder has none."""
+        """Return hashes of all that tells this repository from others, the surest first. A plain folder has none."""
         return [*self.own_aliases, *([self._shared_alias] if self._shared_alias else [])]
 
     @cached_property
     def own_aliases(self) -> list[str]:
-        """The aliases that last through a rename or a move, and that no other clone has."""
+        """Return the aliases that last through a rename or a move, and that no other clone has."""
         with suppress(OSError):
             if self.git and self.is_repository:
                 made = (self.git / "description").stat()  # git writes this file once, with the repository
@@ -66,7 +66,7 @@ class Checkout:
 
 
 def checkout_of(folder: Path) -> Checkout:
-    """By git's own files (gitrepository-layout), so it works where git is missing or distrusts the owner."""
+    """Find a folder's checkout by reading git's files, which works where git is missing or distrusts the owner."""
     folder = folder.resolve()
     for root in (folder, *folder.parents):
         pointer = _line(root / ".git")
@@ -87,7 +87,7 @@ def alias(kind: str, value: str) -> str:
 
 
 def name_from(project: str | None, here: str | None) -> str | None:
-    """What to call a project in another one. None if there is no other to tell it from."""
+    """Return a project's short name as it is shown in the project `here`, or None if it is that one."""
     if not project or project == here:
         return None
     path = PurePath(project)
@@ -95,7 +95,7 @@ def name_from(project: str | None, here: str | None) -> str | None:
 
 
 def _origin_alias(url: str, project: Path) -> str:
-    """The same by ssh and https. Credentials are left out even of the hash, since they change."""
+    """Return a remote's alias, the same by ssh and https. Credentials are left out, since they change."""
     if address := _ADDRESS.fullmatch(url):
         path = address[3].partition("?")[0].strip("/").removesuffix(".git")
         return alias("origin", f"{address[1] or address[2]}/{path}".lower())

@@ -1,4 +1,4 @@
-"""Where a store is: a file's path, or a database's URL."""
+"""Tells a database's URL from a file's path, checks it, and masks its password."""
 
 import re
 
@@ -17,7 +17,7 @@ _SCHEMES = ("postgresql://", "postgres://")
 
 
 def is_url(location: object) -> bool:
-    """Whether the location is meant for a server. A mistyped URL counts, as it must not become a file's name."""
+    """Tell whether the location is meant for a server. A mistyped URL counts, as it must not become a file's name."""
     return _MEANT_FOR_A_SERVER.search(str(location)) is not None
 
 

@@ -38,7 +38,7 @@ _TOKENS_PER_PAGE = 1_000
 
 @dataclass(frozen=True, eq=False)
 class Media:
-    """A file that is attached twice is two of these."""
+    """A picture or a PDF as a model is shown it. A file that is attached twice is two of these."""
 
     mime_type: str
     content: bytes = field(repr=False)
@@ -54,7 +54,7 @@ class Media:
 
 
 class Unreadable(ValueError):
-    """Says why, and what to do about it, in words that follow the file's name."""
+    """A file cannot be read. The message follows the file's name, and says why and what to do."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def is_image(start: bytes) -> bool:
 
 
 def read_image(content: bytes) -> tuple[Media, tuple[int, int]]:
-    """With its width and height as it came."""
+    """Return a picture in a form that providers accept, with its original width and height."""
     from PIL import ExifTags, Image, ImageOps
 
     try:
@@ -119,7 +119,7 @@ def read_image(content: bytes) -> tuple[Media, tuple[int, int]]:
 
 
 def _encoded(image: "Image", *, is_photo: bool) -> tuple[str, bytes]:
-    """Without loss where that fits, which keeps a screenshot's text sharp."""
+    """Scale an image down and encode it, without loss where that fits, which keeps a screenshot's text sharp."""
     from PIL import Image
 
     if image.mode.startswith("I;16"):  # converting would clip it to white

@@ -1,4 +1,4 @@
-"""Text as it comes in: decoded, cleaned, and cut into passages."""
+"""Decodes and cleans incoming text, and cuts it into passages."""
 
 import re
 import unicodedata
@@ -25,7 +25,7 @@ _BREAKS = [
 
 
 def decoded(content: bytes) -> str | None:
-    """None if it is not text in one of `ENCODINGS`."""
+    """Return the bytes as text, or None if they are not text in one of `ENCODINGS`."""
     from charset_normalizer import from_bytes
 
     match = from_bytes(content, cp_isolation=_CANDIDATES, threshold=0.5, preemptive_behaviour=False).best()
@@ -33,7 +33,7 @@ def decoded(content: bytes) -> str | None:
 
 
 def clean(text: str) -> str:
-    """Text that SQLite, tokenizers and providers all accept: no NUL and no lone surrogate."""
+    """Return the text without NUL and lone surrogates, which SQLite, tokenizers or providers refuse."""
     return _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text).replace("\0", "")
 
 
@@ -42,7 +42,7 @@ def storable(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    """Without letter case, accents or differences in spacing."""
+    """Return the text without letter case, accents or differences in spacing."""
     if not text.isascii():
         text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.replace("’", "'").replace("ı", "i")))
     return " ".join(text.casefold().split())
@@ -56,13 +56,13 @@ def admit(text: str) -> str:
 
 
 def shorten(text: str, limit: int) -> str:
-    """One line of at most `limit` characters."""
+    """Return the text as one line of at most `limit` characters."""
     line = " ".join(text[: limit * 8].split())
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 
 def passages(text: str, most_bytes: int) -> list[str]:
-    """The size is in UTF-8 bytes, which follow token counts across scripts as characters do not. 0 never splits."""
+    """Cut a text into passages, or with 0 leave it whole. UTF-8 bytes follow token counts better than characters."""
     pieces = _pieces(text, most_bytes) if most_bytes else [text]
     return [passage for piece in pieces if (passage := piece.strip("\n\r").rstrip())]
 

@@ -1,4 +1,4 @@
-"""Dates as files spell them."""
+"""Reads dates and times as files write them."""
 
 import contextlib
 import re
@@ -16,11 +16,11 @@ _DAY_AND_MONTH_FIRST = re.compile(r"\s*(\d{1,2})[-/](\d{1,2})[-/]\d{2,4}\b")
 
 
 class _UnknownZone(Exception):
-    """Not a ValueError, which dateutil would put in its own words."""
+    """A time zone's name is ambiguous. It is no ValueError, which dateutil would put in its own words."""
 
 
 def parse_timestamp(value: object) -> datetime:
-    """Raises ValueError, with the reason. A time with no zone is local."""
+    """Return the time that a value spells, or raise ValueError with the reason. A time with no zone is local."""
     text = str(value).strip()
     try:
         if re.fullmatch(r"\d{9,14}(\.\d+)?", text):
@@ -36,7 +36,7 @@ def parse_timestamp(value: object) -> datetime:
 
 
 def in_users_zone(moment: datetime) -> datetime:
-    """A time in UTC, or with no zone, says nothing of where the user was. Any other offset does."""
+    """Return the time in the local zone, unless it has an offset other than UTC's, which tells where the user was."""
     return moment if moment.utcoffset() else moment.astimezone()
 
 
@@ -55,7 +55,7 @@ def _written(text: str) -> datetime:
 
 
 def _zone(name: str | None, offset: int | None) -> tzinfo | None:
-    """dateutil would drop a name that it does not know, and the same letters stand for different zones."""
+    """Return the zone of an offset, and refuse a bare name: dateutil would drop it, and names are ambiguous."""
     if offset is None and name and name not in time.tzname:
         raise _UnknownZone(f"the time zone {name} is ambiguous. Write an offset, such as -08:00")
     return None if offset is None else tz.tzoffset(name, offset)

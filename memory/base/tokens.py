@@ -27,7 +27,7 @@ _estimating = ContextVar("estimating", default=False)
 
 @contextmanager
 def estimating_tokens() -> Generator[None]:
-    """For a short-lived process that books nothing, since loading the encoding takes half a second."""
+    """Estimate counts from length, in a short process that books nothing: the encoding takes half a second to load."""
     token = _estimating.set(True)
     try:
         yield
@@ -44,7 +44,7 @@ def _encoding() -> "tiktoken.Encoding":
 
 
 def count_tokens(text: str) -> int:
-    """A conversation is counted again on every turn, so counts are kept: by hash, which holds on to no text."""
+    """Count a text's tokens. Counts are cached, since each turn recounts, and by hash, so that no text is held."""
     if _estimating.get():
         return math.ceil(len(text.encode(errors="replace")) / _BYTES_IN_A_TOKEN)
     if (count := _counts.get(key := (hash(text), len(text)))) is None:
@@ -56,5 +56,5 @@ def count_tokens(text: str) -> int:
 
 
 def exchange_tokens(message: str, answer: str) -> int:
-    """What resending it would cost."""
+    """Return the tokens that resending a message and its answer would take."""
     return 2 * MESSAGE_OVERHEAD + count_tokens(message) + count_tokens(answer)

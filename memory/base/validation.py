@@ -33,7 +33,7 @@ class Strict(BaseModel):
 def validate(
     model: type[M], values: Mapping[str, Any], origin: Callable[[Location], str] = lambda _: "", noun: str = "setting"
 ) -> M:
-    """`origin` says where the value at a location came from, such as a file and line."""
+    """Build the model, or raise a SettingsError. `origin` says where a value came from, such as a file and line."""
     try:
         return model.model_validate(values)
     except ValidationError as error:
@@ -57,7 +57,7 @@ def validate(
 
 
 def suggest(word: str, valid: Iterable[str]) -> str:
-    """A sentence that offers the nearest valid name. Dotted names are compared by their last part."""
+    """Return a sentence that offers the nearest valid name. Dotted names are compared by their last part."""
     by_leaf = {_leaf(name): name for name in reversed(list(valid))}
     nearest = get_close_matches(_leaf(word), by_leaf, n=1, cutoff=0.4)
     return f" Did you mean '{by_leaf[nearest[0]]}'?" if nearest else ""
@@ -73,7 +73,7 @@ def _leaf(name: str) -> str:
 
 
 def _names(model: type[BaseModel], location: Location) -> list[str]:
-    """The names allowed beside the last part of `location`, and those one level down."""
+    """Return the names allowed beside the last part of `location`, and those one level down."""
     for part in location[:-1]:
         if part in model.model_fields:
             model = _model_in(model.model_fields[str(part)].annotation) or model

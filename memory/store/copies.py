@@ -19,11 +19,11 @@ _JSON_STRING = re.compile(r'("path":\s*)?"((?:[^"\\]|\\.)*)"(:?)')
 
 class Copies(Table):
     def of_memories(self, ids: Iterable[int], echoes: Collection[int] = ()) -> Selection:
-        """An echo is cut out of its turn, and the rest of that exchange stays."""
+        """Select these memories with their exchanges. An echo is only blanked, and its exchange stays."""
         return self._completed(Selection(memories={*ids, *echoes}), cut_out=echoes)
 
     def scopes_of_session(self, session: str) -> set[str]:
-        """Where the name is in use, of the scopes that may be forgotten from here."""
+        """Return the scopes that have a session of this name, among those that may be forgotten from here."""
         return {scope for scope, name in self._labels(*self._reach(), SESSION_NAMES) if name == session}
 
     def of_session(self, session: str, scope: str) -> Selection:
@@ -43,7 +43,7 @@ class Copies(Table):
         )
 
     def containing(self, needle: Needle, *, paths: bool) -> tuple[Selection, int]:
-        """In every scope of the user's. Also how many memories stay although their source's path holds it."""
+        """Select all that holds the text, in every scope. Also count the memories that stay, with it in a path."""
         user, found, by_path = self._owner.user, Selection(), dict[int, str]()
         for memory, source in self._memories_with(needle):
             if source is None or paths:
@@ -76,7 +76,7 @@ class Copies(Table):
         return self._completed(found, needle), len(by_path.keys() - found.memories)
 
     def _memories_with(self, needle: Needle) -> Iterator[tuple[int, str | None]]:
-        """Each with its source, if only that holds it."""
+        """Yield each memory that holds the text, with its source if the text stands only there."""
         select = (
             f"SELECT id, text, summary, source, ref, speaker, origin FROM memories WHERE {self._unindexed}user_id = $1"
         )
@@ -92,7 +92,7 @@ class Copies(Table):
             before = memory, text[-needle.reach :], source
 
     def _completed(self, found: Selection, needle: Needle | None = None, cut_out: Collection[int] = ()) -> Selection:
-        """With the exchanges behind its memories, the memories that only those gave, and the copies of both."""
+        """Add the memories' exchanges, the memories that only those gave, and typed or saved copies of both."""
         cut_out = self._repeated(found.memories).union(cut_out)
         said_in = f"SELECT turn_id FROM mentions WHERE memory_id IN ({among(found.memories - cut_out)})"
         found.exchanges |= self._column(f"SELECT exchange_id FROM turns WHERE id IN ({said_in})")
@@ -122,13 +122,13 @@ class Copies(Table):
         return found
 
     def _repeated(self, memories: Iterable[int]) -> set[int]:
-        """A stock phrase is no reason to erase each exchange that it turned up in."""
+        """Return the memories that were said more than once. A stock phrase must not erase each exchange it is in."""
         sql = f"""SELECT memory_id FROM mentions WHERE memory_id IN ({among(memories)})
                   GROUP BY memory_id HAVING count(*) > 1"""
         return self._column(sql)
 
     def _blanked(self, memories: Iterable[int]) -> dict[int, tuple[str, str | None]]:
-        """What is left of the turns that these were said in."""
+        """Return the text and source that remain of each turn once these memories are blanked in it."""
         sql = f"""SELECT memories.text, speaker, turns.id, turns.id = turn_id, turns.role, turns.text, turns.source
                   FROM memories JOIN mentions ON memory_id = memories.id JOIN turns AS own ON own.id = turn_id
                   JOIN turns ON turns.exchange_id = own.exchange_id
@@ -146,7 +146,7 @@ class Copies(Table):
         return {(scope, label) for sql in label_queries(within, *lists) for scope, label in self._all(sql, *key)}
 
     def _reach(self) -> tuple[str, tuple[object, ...]]:
-        """A scope forgets only what is its own. With none, it is all of the user's."""
+        """Return the condition for what may be forgotten from here: the scope's rows, or with none all the user's."""
         if self._owner.scope:
             return "user_id = $1 AND scope = $2", self._owner.key
         return "user_id = $1", (self._owner.user,)
@@ -156,7 +156,7 @@ class Copies(Table):
 
 
 def _values(document: str, *, paths: bool) -> list[str]:
-    """The strings and numbers in JSON, without its keys. Broken JSON is taken whole."""
+    """Return the strings and numbers in JSON, without its keys. Broken JSON is taken whole."""
     strings = _JSON_STRING.findall(document)
     rest = _JSON_STRING.sub(" ", document).partition(" ")[2]
     return [rest, *(text for is_path, text, is_key in strings if not is_key and (paths or not is_path))]

@@ -18,11 +18,12 @@ from ..records import Via
 OVERTAKEN = "was being changed by another writer, so this change was not made. Try again."
 
 _PAGE = 500
+_MOST_PARAMETERS = 2_000
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """The words that engines spell differently. A migration names them in braces."""
+    """The SQL words that SQLite and PostgreSQL spell differently. A migration names them in braces."""
 
     integer: str
     real: str
@@ -106,16 +107,16 @@ class Connection(Protocol):
 
 
 class VectorIndex(Protocol):
-    """One owner's vectors. Call it inside one of the database's transactions."""
+    """Stores and searches one owner's vectors. Call it inside one of the database's transactions."""
 
     def add(self, db: Connection, vectors: Sequence[tuple[int, Vectors]]) -> None: ...
 
     def removed(self, db: Connection, memories: Sequence[int]) -> None:
-        """These have been deleted, from any of the user's scopes. Drop whatever was derived from their vectors."""
+        """Drop what was derived from the vectors of these deleted memories, in any of the user's scopes."""
         ...
 
     def nearest(self, db: Connection, vector: Vectors, limit: int | None, within: Collection[int] | None) -> Ints:
-        """The visible memories with the largest dot product, in no order. A limit of None asks for all.
+        """Return the visible memories with the largest dot product, in no order. A limit of None asks for all.
 
         In a large store it may miss a few of the least near.
         """
@@ -124,7 +125,7 @@ class VectorIndex(Protocol):
     def of(self, db: Connection, memories: Ints) -> Vectors: ...
 
     def stored(self, db: Connection, memories: Ints) -> Vectors:
-        """As `of`, but for a write: it fills no cache."""
+        """Return these memories' vectors without filling a cache, as a write needs them."""
         ...
 
 
@@ -133,11 +134,11 @@ class Database(Protocol):
     def dialect(self) -> Dialect: ...
 
     def read(self) -> AbstractContextManager[Connection]:
-        """A consistent view. Inside another transaction of this thread, it is that one."""
+        """Open a consistent view of the database, or join this thread's open transaction."""
         ...
 
     def write(self, *, everyone: bool = False) -> AbstractContextManager[Connection]:
-        """All or nothing, one writer at a time for a user. With `everyone`, no other user's writer runs either.
+        """Open a write transaction, one at a time for a user. With `everyone`, no other user's runs either.
 
         Inside another transaction of this thread it is part of that one, which keeps the lock to its end.
         If that is a read, and another writer has overtaken it, this raises a StoreError and changes nothing.
@@ -145,13 +146,13 @@ class Database(Protocol):
         ...
 
     def for_user(self, name: str) -> "Database":
-        """The same connections, for writes to this user's rows."""
+        """Return a database that shares these connections, and locks this user's rows when it writes."""
         ...
 
     def vectors(self, owner: Owner) -> VectorIndex: ...
 
     def faults(self) -> list[str]:
-        """What an integrity check finds wrong."""
+        """Return what an integrity check finds wrong."""
         ...
 
     def scrub(self, *, thorough: bool) -> str | None:
@@ -168,11 +169,11 @@ class Database(Protocol):
     def back_up(self, target: Path) -> None: ...
 
     def kept_copies(self) -> list[Path]:
-        """Whole copies that a restore, a failed upgrade or a killed backup has left."""
+        """Return the whole copies that a restore, a failed upgrade or a killed backup has left."""
         ...
 
     def size(self) -> int:
-        """In bytes."""
+        """Return the database's size in bytes."""
         ...
 
     def close(self) -> None: ...
@@ -185,17 +186,17 @@ def first_salt(db: Connection) -> bytes | None:
 
 
 def marks(values: Sequence[object], after: int = 0) -> str:
-    """Placeholders for `IN (...)` and `VALUES (...)`, numbered on from the `after` that the statement has."""
+    """Return placeholders for `IN (...)` or `VALUES (...)`, numbered from `after` + 1."""
     return ", ".join(f"${after + number}" for number in range(1, len(values) + 1))
 
 
 def among(ids: Iterable[int]) -> str:
-    """Ids written out for `IN (...)`, since there can be more of them than a statement may have parameters."""
+    """Return ids written out for `IN (...)`, as there can be more than a statement may have parameters."""
     return ", ".join(map(str, map(int, ids))) or "NULL"
 
 
 def scan(database: Database, select: str, key: str, parameters: Sequence[object] = ()) -> Iterator[list[Any]]:
-    """Pages of a long result. `select` ends in a WHERE condition, and its first column is `key`."""
+    """Yield a long result page by page. `select` ends in a WHERE condition, and its first column is `key`."""
     sql, last = f"{select} AND {key} > ${len(parameters) + 1} ORDER BY {key} LIMIT {_PAGE}", 0
     while True:
         with database.read() as db:
@@ -221,6 +222,12 @@ class Table:
     def _one(self, sql: str, *parameters: object) -> Any:
         with self._database.read() as db:
             return db.execute(sql, parameters).fetchone()
+
+    def _in_batches(self, sql: str, values: Iterable[object], *first: object) -> list[Any]:
+        """Return the rows of a query whose `IN ({})` takes more values than one statement may have parameters."""
+        listed = list(values)
+        batches = (listed[start : start + _MOST_PARAMETERS] for start in range(0, len(listed), _MOST_PARAMETERS))
+        return [row for some in batches for row in self._all(sql.format(marks(some, len(first))), *first, *some)]
 
     def _column(self, sql: str, *parameters: object) -> set[Any]:
         return {value for (value,) in self._all(sql, *parameters)}

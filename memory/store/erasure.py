@@ -7,13 +7,11 @@ from dataclasses import dataclass, field, replace
 from ..base.text import clean, storable
 from ..understand.speech import is_small_talk
 from .columns import LABELS, columns_of, owned
-from .database import Connection, Database, Owner, Table, among, marks
+from .database import Connection, Database, Owner, Table, among
 from .keywords import KeywordTable
 from .standing import REVOCATION, RULE_KIND
 from .transcript import TURNS, TranscriptTable
 from .writer import Writer
-
-_AT_ONCE = 2_000
 
 Said = tuple[str, str]
 """A role and a text."""
@@ -21,7 +19,7 @@ Said = tuple[str, str]
 
 @dataclass
 class Selection:
-    """What is to go. An exchange takes along the memories that nothing else gave."""
+    """The rows that are to be erased. An exchange takes along the memories that nothing else gave."""
 
     memories: set[int] = field(default_factory=set[int])
     exchanges: set[int] = field(default_factory=set[int])
@@ -30,7 +28,7 @@ class Selection:
     inputs: set[int] = field(default_factory=set[int])
     variables: set[tuple[str, str, str]] = field(default_factory=set[tuple[str, str, str]])
     labels: set[tuple[str, str]] = field(default_factory=set[tuple[str, str]])
-    """Each with its scope."""
+    """The scope and name of each session, script or project."""
     keywords: set[str] = field(default_factory=set[str])
     mentions: set[int] = field(default_factory=set[int])
 
@@ -64,7 +62,7 @@ class Erasure(Table):
             self._replace_labels(db, selection.labels)
 
     def texts(self, selection: Selection, limit: int) -> list[tuple[int, str]]:
-        """The first of its memories, whatever their scope."""
+        """Return the id and text of the selection's first memories, whatever their scope."""
         listed = among(sorted(selection.memories)[:limit])
         return self._all(f"SELECT id, text FROM memories WHERE id IN ({listed}) ORDER BY id")
 
@@ -72,7 +70,7 @@ class Erasure(Table):
         return sorted(self._column(f"SELECT id FROM memories WHERE id IN ({among(selection.memories)}) AND pinned = 1"))
 
     def history(self, selection: Selection) -> list[int]:
-        """The memories that stay, and lose the latest statement that replaced them."""
+        """Return the memories that stay, and whose every successor is erased."""
         going = among(selection.memories)
         sql = f"SELECT id, superseded_by FROM memories WHERE superseded_by IN ({going}) OR id IN ({going})"
         successor: dict[int, int | None] = dict(self._all(sql))
@@ -86,7 +84,7 @@ class Erasure(Table):
         return sorted(filter(loses_all, successor.keys() - selection.memories))
 
     def has_rules(self, selection: Selection) -> bool:
-        """Whether a rule or a revocation goes with it."""
+        """Tell whether the selection holds a rule or the revocation of one."""
         turns = f"SELECT id FROM turns WHERE exchange_id IN ({among(selection.exchanges)})"
         sql = f"""SELECT 1 FROM standing WHERE kind IN ($1, $2) AND mention_id IN (
                       SELECT id FROM mentions WHERE memory_id IN ({among(selection.memories)})
@@ -129,9 +127,10 @@ def as_said(kind: str, fields: Iterable[str]) -> Said:
 
 class Forgotten(Table):
     def among(self, said: Iterable[Said]) -> set[Said]:
-        """A hash cannot be salted anew without its text, so the text is tried with every salt that the user has had.
+        """Return those of the roles and texts that were forgotten, here or in a store that the user moved from.
 
-        It is tried masked and as it is, since an earlier release may have stored what is masked now.
+        A hash cannot be salted anew, so each text is tried with every salt that the user has had. It is tried masked
+        and as it is, since an earlier release may have stored what is masked now.
         """
         with self._database.read():
             if not self.has_any():
@@ -144,11 +143,7 @@ class Forgotten(Table):
 
     def known(self, digests: Sequence[bytes]) -> set[bytes]:
         """Return those of the digests that are of something forgotten."""
-        found: set[bytes] = set()
-        for start in range(0, len(digests), _AT_ONCE):
-            some = digests[start : start + _AT_ONCE]
-            found |= self._column(f"SELECT digest FROM forgotten WHERE digest IN ({marks(some)})", *some)
-        return found
+        return {each for (each,) in self._in_batches("SELECT digest FROM forgotten WHERE digest IN ({})", digests)}
 
     def add(self, said: Iterable[Said]) -> None:
         self.adopt((), (self._owner.digest(*each) for each in said))
@@ -161,7 +156,7 @@ class Forgotten(Table):
         return sorted({self._owner.salt, *former})
 
     def digests(self) -> list[bytes]:
-        """Those of every user: a hash names no owner, and tells nothing without its salt."""
+        """Return the hashes of every user: a hash names no owner, and tells nothing without its salt."""
         return sorted(self._column("SELECT digest FROM forgotten"))
 
     def adopt(self, salts: Iterable[bytes], digests: Iterable[bytes]) -> None:

@@ -1,6 +1,6 @@
 """The indexes of the memories by word and by day, and how all indexes are checked and rebuilt.
 
-These are plain tables. FTS5 would count every user's rows in its scores, and PostgreSQL has no BM25.
+The index by word is in plain tables. FTS5 would score by every user's rows, and PostgreSQL has no BM25.
 """
 
 from collections import Counter, defaultdict
@@ -70,7 +70,7 @@ class Lexicon(Table):
             db.execute("DELETE FROM tallies WHERE user_id = $1 AND memories = 0", (self._owner.user,))
 
     def _count(self, db: Connection, entries: Sequence[Entry], sign: int) -> list[tuple[int, int]]:
-        """Count the entries in or out. Returns their postings."""
+        """Add the entries to the counts of terms and speakers, or subtract them. Return their postings."""
         by_speaker: defaultdict[tuple[str, str], list[Entry]] = defaultdict(list)
         by_term: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
         for entry in entries:
@@ -100,7 +100,7 @@ class Lexicon(Table):
         db.execute("INSERT INTO tallies VALUES ($1, $2, $3, $4, $5, $6)", (*key, memories, terms, vector_sum.tobytes()))
 
     def totals(self) -> Totals | None:
-        """None if there are no memories."""
+        """Return the sums over all visible memories, or None if there are no memories."""
         sql = f"SELECT memories, terms, speaker, vector_sum FROM tallies WHERE {self._owner.visible}"
         if not (rows := self._all(sql, *self._owner.key)):
             return None
@@ -109,7 +109,7 @@ class Lexicon(Table):
         return Totals(sum(memories), sum(terms), frozenset(speakers), vector_sum)
 
     def frequencies(self, terms: Sequence[str]) -> Counter[str]:
-        """How many memories hold each term."""
+        """Return how many memories hold each term."""
         counts: Counter[str] = Counter()
         for _, term, memories in self._known(terms):
             counts[term] += memories
@@ -119,7 +119,7 @@ class Lexicon(Table):
         return bool(self._known(terms))
 
     def matching(self, weights: Mapping[str, float], limit: int) -> list[int]:
-        """The memories whose terms weigh most. The later of two equals comes first."""
+        """Return the memories whose terms weigh most. The later of two equals comes first."""
         found, worth = np.empty(0, np.int64), np.empty(0)
         sql = self._database.dialect.fill(_POSTINGS)
         with self._database.read() as db:
@@ -147,7 +147,7 @@ class Dates(Table):
             db.executemany("INSERT INTO dates VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING", rows)
 
     def within(self, said: Sequence[Period], mentioned: Sequence[Period], ids: Iterable[int] | None = None) -> set[int]:
-        """Memories, of any scope, that were said in one of the first periods or speak of one of the second."""
+        """Return the memories, of any scope, that were said in a period of `said` or speak of one of `mentioned`."""
         overlaps = [
             f"""mentioned = {is_mention} AND last_day >= {first}
                 AND first_day BETWEEN {first - is_mention * LONGEST_MENTION} AND {last}"""
@@ -165,7 +165,7 @@ class Dates(Table):
             return {memory for sql in queries for (memory,) in db.execute(sql).fetchall()}
 
     def said_between(self, since: datetime | None, until: datetime | None) -> list[int]:
-        """The visible memories, in the order in which they were said. The time runs up to `until`, without it."""
+        """Return the visible memories said from `since` to just before `until`, in the order of saying."""
         # A memory's day is that of its own zone, which can be a day or two off.
         first, last = since.toordinal() - 2 if since else 0, until.toordinal() + 2 if until else date.max.toordinal()
         sql = f"""SELECT memory_id, at FROM mentions WHERE {self._unindexed}{self._owner.visible}
@@ -178,7 +178,7 @@ class Dates(Table):
         return list(dict.fromkeys(memory for at, memory in said if (since or at) <= at and not (until and at >= until)))
 
     def latest(self, limit: int) -> list[int]:
-        """The visible memories that were said last, the latest first."""
+        """Return the visible memories that were said last, the latest first."""
         seen = self._owner.sees("dates.memory_id")
         sql = f"""SELECT id, at FROM memories WHERE {self._unindexed}{self._owner.visible} AND id IN (
                       SELECT memory_id FROM dates WHERE user_id = $1 AND mentioned = 0 AND {seen}
@@ -198,7 +198,7 @@ def count_unstaged(database: Database, model: str) -> int:
 
 
 def unstaged(database: Database, model: str) -> Iterator[list[tuple[int, str]]]:
-    """Pages of ids and texts."""
+    """Yield pages of the ids and texts of the memories that have no vector of this model yet."""
     return scan(database, f"SELECT id, text {_UNSTAGED}", "id", (model,))
 
 
@@ -212,7 +212,7 @@ def stage(database: Database, model: str, ids: Sequence[int], vectors: Vectors) 
 
 
 def adopt_staged(database: Database, model: str) -> bool:
-    """Switch to the staged vectors in one transaction. False if a memory has none yet."""
+    """Switch to the staged vectors in one transaction. Return False if a memory has none yet."""
     with database.write(everyone=True) as db:
         if count_unstaged(database, model):
             return False

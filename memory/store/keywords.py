@@ -23,7 +23,7 @@ class KeywordTable(Table):
         return {row[0]: Dynamic(*row[1:]) for row in self._all(sql, self._owner.user, scope)}
 
     def versions(self) -> list[tuple[str, int, int]]:
-        """The scope, the turn of the last upkeep and the version of each registry that is visible."""
+        """Return the scope, the turn of the last upkeep and the version of each visible registry."""
         sql = f"SELECT scope, turn, version FROM upkeep WHERE {self._owner.visible} ORDER BY scope"
         return self._all(sql, *self._owner.key)
 
@@ -32,7 +32,7 @@ class KeywordTable(Table):
         return Progress(*self._one(sql, *self._owner.key) or ())
 
     def used_since(self, mention: int, limit: int) -> list[tuple[int, str, str]]:
-        """The id of each later mention, with its memory's speaker and keywords."""
+        """Return the id of each later occasion, with its memory's speaker and keywords."""
         sql = """SELECT mentions.id, speaker, keywords FROM mentions JOIN memories ON memories.id = memory_id
                  WHERE mentions.user_id = $1 AND mentions.scope = $2 AND mentions.id > $3
                  ORDER BY mentions.id LIMIT $4"""
@@ -51,7 +51,7 @@ class KeywordTable(Table):
         self._note("reviewed = $3", memory)
 
     def drop(self, keywords: Iterable[str]) -> None:
-        """From the user's registries of every scope."""
+        """Remove these keywords from the user's registries in every scope."""
         user = self._owner.user
         with self._database.write() as db:
             sql = "UPDATE upkeep SET version = version + 1 WHERE user_id = $1 RETURNING scope"

@@ -35,6 +35,7 @@ MEASURES = {
 _SUMS = ", ".join(f"sum({name})" for name in MEASURES)
 _OF_A_CALL = ", ".join(f"coalesce({value}, 0) AS {name}" for name, value in MEASURES.items())
 
+# Running totals stand in for whole hours and days, so that a report reads few rows.
 # The seconds that a total spans, and the labels that it keeps apart. Hours are short enough to add up to a
 # local day. Sessions are too many to keep by the hour.
 _SPANS = {3_600: ("scope", "model", "script"), 86_400: ("scope", "session", "task")}
@@ -46,7 +47,7 @@ class Ledger(Table):
         return self._database.read()
 
     def exclusive(self) -> AbstractContextManager[object]:
-        """No other process books or reserves for this user meanwhile."""
+        """Keep other processes from booking or reserving for this user meanwhile."""
         return self._database.write()
 
     def reserve(self, call: str, amount: Decimal, until: float) -> None:
@@ -58,7 +59,7 @@ class Ledger(Table):
         return sum(amount for (amount,) in self._all(sql, self._owner.user, now)) * NANO
 
     def release(self, call: str, now: float) -> None:
-        """Those that a killed process left behind go with it."""
+        """End a call's reservation, and any expired one that a killed process left behind."""
         sql = "DELETE FROM reservations WHERE user_id = $1 AND (name = $2 OR expires <= $3)"
         self._change(sql, self._owner.user, call, now)
 
@@ -95,7 +96,7 @@ class Ledger(Table):
         return _spending("", *sums) if sums[0] else Spending()
 
     def report(self, by: Grouping, selected: Selected, limit: int | None = None) -> list[Spending]:
-        """Days come in order, and all of them. Otherwise it is the `limit` that cost most, dearest first."""
+        """Return the spending of every day in order, or else of the `limit` dearest groups, dearest first."""
         if by == "day":
             return self._days(selected)
         calls, values = _calls_query(self._owner.user, selected, by)
@@ -106,7 +107,7 @@ class Ledger(Table):
         return [_spending(*row) for row in rows]
 
     def timeline(self, selected: Selected, points: int) -> list[tuple[datetime, Spending]]:
-        """Equal slices of the time, each by its end. Those without a call are left out."""
+        """Return the spending in equal slices of time, each with its end. Slices without a call are left out."""
         first, last = self._time_of(selected, "ASC"), self._time_of(selected, "DESC")
         if first is None or last is None:
             return []
@@ -119,7 +120,7 @@ class Ledger(Table):
         return [(end, line) for end, line in slices if line.usage.calls]
 
     def _prices(self, account: Account, model: str, usage: Usage, rates: Rates, at: float) -> dict[str, float | None]:
-        """The rates that a call paid, and what it would have cost as each baseline."""
+        """Return the rates that a call paid, and what it would have cost as each baseline."""
         paid = rates.tier(usage.prompt_tokens)
         prices = {name: getattr(paid, name) for name in ("input_price", "cached_price", "output_price", "write_price")}
         if usage.upkeep_tokens:
@@ -150,7 +151,7 @@ class Ledger(Table):
         return prices | dict(zip(BASELINES, on_top, strict=True))
 
     def _longest_prompt(self, baseline: str, model: str, selected: Selected, since: float, until: float) -> int:
-        """Of those that a baseline has lately sent to this model."""
+        """Return the tokens of the longest prompt that a baseline would lately have sent to this model."""
         values: list[object] = [model]
         condition = _where(self._owner.user, selected, since, until, values)
         sent = " + ".join(f"{part}_tokens" for part in ("instruction", "tool", "memory", "recent", "message"))
@@ -198,7 +199,7 @@ def _add_to_totals(db: Connection, call: int, at: float) -> None:
 
 
 def _calls_query(user: int, selected: Selected, label: str | None) -> tuple[str, list[object]]:
-    """A query whose rows add up to the selected calls: totals for whole spans, and single calls at the two edges."""
+    """Return a query whose rows add up to the selected calls: totals for whole spans, single calls at the edges."""
     since, until = _bounds(selected)
     # No total keeps projects apart, so that report reads every call.
     seconds = next((seconds for seconds, labels in _SPANS.items() if label in (None, *labels)), 0)
@@ -221,7 +222,7 @@ def _bounds(selected: Selected) -> tuple[float, float]:
 
 
 def _where(user: int, selected: Selected, since: float, until: float, values: list[object]) -> str:
-    """A condition, whose parameters it appends to the statement's `values`."""
+    """Return the condition for the selected calls, and append its parameters to `values`."""
     filters = {"user_id =": user, "scope =": selected.scope, "session =": selected.session}
     chosen = {test: value for test, value in filters.items() if value is not None}
     chosen |= {"at >=": float(since), "at <": float(until)}

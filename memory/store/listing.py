@@ -1,4 +1,4 @@
-"""Memories a page at a time. A page starts where the last one ended, so its cost does not grow with the store."""
+"""Lists memories a page at a time. A page starts where the last ended, so its cost does not grow with the store."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _SHORTEST_PREFIX = 2
 
 @dataclass(frozen=True)
 class Filters:
-    """None is any. The days are those of the zone that a memory was said in, and count whole."""
+    """What a listing is narrowed to. None is any. Days count whole, in the zone that a memory was said in."""
 
     since: date | None = None
     until: date | None = None
@@ -55,7 +55,7 @@ class Listing(Table):
         return sorted(memory for (memory,) in self._in_each_scope(Filters(), sql, limit))[-limit:]
 
     def page(self, filters: Filters, limit: int, before: Place | None = None) -> ListedPage:
-        """The latest said first."""
+        """Return one page of memories, the latest said first."""
         found: set[int] = set()
         with self._database.read():
             for repeated in (False, True):
@@ -92,7 +92,7 @@ class Listing(Table):
         return Choices(sorted(speakers), projects[1:], sorted({scope for scope, _ in tallied if scope}))
 
     def completed(self, typed: str) -> str:
-        """If its last word is only the start of a stored one, it gets the commonest such word too."""
+        """Return the typed text, plus the commonest stored word that its unfinished last word begins."""
         start = "".join(terms(typed.rpartition(" ")[2])[-1:])
         if len(start) < _SHORTEST_PREFIX:
             return typed
@@ -102,13 +102,13 @@ class Listing(Table):
         return f"{typed} {row[0]}" if row and row[0] != start else typed
 
     def _in_each_scope(self, filters: Filters, sql: str, *parameters: object) -> list[Any]:
-        """An index gives one scope's rows in order, but not those of two together."""
+        """Run a query once for each scope, as an index gives one scope's rows in order but not those of two."""
         scopes = {self._owner.scope, ""} if filters.with_unscoped else {self._owner.scope}
         with self._database.read():
             return [row for scope in scopes for row in self._all(sql, self._owner.user, scope, *parameters)]
 
     def _condition(self, filters: Filters, values: list[object], *, narrowed: bool, repeated: bool) -> str:
-        """It appends its parameters, which follow user and scope, to `values`. `narrowed` is by a list of ids.
+        """Return the filters as SQL, and append its parameters to `values`. `narrowed` says that ids are given.
 
         A memory's own time is its latest. So those that are `repeated` are asked for apart, by their occasions.
         """

@@ -31,7 +31,7 @@ class MemoryStats:
 
 class MemoryTable(Table):
     def rows(self, ids: Iterable[int]) -> Rows:
-        """Those of `ids` that exist and are visible."""
+        """Return what scoring needs of those memories that exist and are visible."""
         with self._database.read():
             found = self._select(f"{', '.join(Row._fields)}, {STRENGTH_COLUMNS}", ids)
             width = len(Row._fields)
@@ -58,16 +58,16 @@ class MemoryTable(Table):
         return found
 
     def seen(self, ids: Iterable[int]) -> set[int]:
-        """Those of `ids` that may reach the caller."""
+        """Return those of `ids` that the caller may get."""
         return self._column(f"SELECT memory_id FROM mentions WHERE memory_id IN ({among(ids)}) AND {self._owner.hears}")
 
     def within_reach(self) -> set[int]:
-        """All that may reach the caller."""
+        """Return all the memories that the caller may get."""
         sql = f"SELECT memory_id FROM mentions WHERE {self._owner.visible} AND {self._owner.hears}"
         return self._column(sql, *self._owner.key)
 
     def withholds(self) -> bool:
-        """Whether the scope has a memory that may not reach the caller."""
+        """Tell whether the scope has a memory that the caller may not get."""
         sql = f"SELECT 1 FROM memories WHERE {self._owner.visible} AND NOT {self._owner.sees()} LIMIT 1"
         return self._owner.caller.code_only and bool(self._one(sql, *self._owner.key))
 
@@ -79,27 +79,24 @@ class MemoryTable(Table):
         return self._all(sql, *self._owner.key)
 
     def neighbours(self, ids: Iterable[int]) -> list[int]:
-        """What was said just before and just after these."""
+        """Return the memories that were said just before and just after these."""
         listed = among(ids)
         sql = f"""SELECT previous FROM memories WHERE id IN ({listed}) AND previous IS NOT NULL
                   UNION ALL SELECT id FROM memories WHERE previous IN ({listed}) LIMIT {_MOST_NEIGHBOURS}"""
-        found = self._all(sql)
-        return [memory for (memory,) in found]
+        return [memory for (memory,) in self._all(sql)]
 
     def statements(self, ids: Iterable[int]) -> set[int]:
-        """Those that a person said, and that are not only questions."""
-        sql = f"""SELECT id FROM memories WHERE id IN ({among(ids)})
-                  AND question_share < 1 AND speaker NOT IN ({marks(MACHINE_SPEAKERS)})"""
-        return self._column(sql, *MACHINE_SPEAKERS)
+        """Return the memories that a person said, and that are not only questions."""
+        return {memory for memory, _, is_statement in self.by_people(ids) if is_statement}
 
     def by_people(self, ids: Iterable[int]) -> list[tuple[int, str, bool]]:
-        """Those that a person said, each with its speaker and whether it states anything."""
+        """Return the memories that a person said, each with its speaker and whether it states anything."""
         sql = f"""SELECT id, speaker, question_share < 1 FROM memories
                   WHERE id IN ({among(ids)}) AND speaker NOT IN ({marks(MACHINE_SPEAKERS)})"""
         return self._all(sql, *MACHINE_SPEAKERS)
 
     def at_place(self, place: str, limit: int) -> list[int]:
-        """The latest memories of one goal of a task."""
+        """Return the latest memories of one goal of a task."""
         return self._ids("place = $3", place)[-limit:]
 
     def superseded_by(self, memory: int) -> list[int]:
@@ -114,13 +111,13 @@ class MemoryTable(Table):
         return row and row[0]
 
     def last_said(self, session: str | None) -> tuple[str, str] | None:
-        """The speaker and text of the session's latest memory."""
+        """Return the speaker and text of the session's latest memory."""
         with self._database.read() as db:
             latest = last_in_session(db, self._owner, session)
             return db.execute("SELECT speaker, text FROM memories WHERE id = $1", (latest,)).fetchone()
 
     def latest_here(self, limit: int) -> list[Record]:
-        """How the last messages and replies in this project begin, the latest first."""
+        """Return the first passages of the last messages and replies in this project, the latest first."""
         sql = f"""SELECT id FROM memories WHERE user_id = $1 AND {self._unindexed}scope IN ('', $2) AND project = $3
                   AND speaker IN ($4, $5) AND origin IS NULL AND superseded_by IS NULL AND {self._owner.sees()}
                   ORDER BY at DESC, id DESC LIMIT $6"""
@@ -147,7 +144,7 @@ class MemoryTable(Table):
         return [found[memory] for memory in sorted(found)]
 
     def pinned_in_any_scope(self) -> list[tuple[str, str]]:
-        """The scope and text of each."""
+        """Return the scope and text of each of the user's pins."""
         sql = f"SELECT scope, text FROM memories WHERE {self._unindexed}user_id = $1 AND pinned = 1"
         return self._all(sql, self._owner.user)
 
@@ -166,14 +163,14 @@ class MemoryTable(Table):
         return self._one(sql, *self._owner.key)[0]
 
     def removals(self) -> int:
-        """It grows whenever the user forgets anything, or takes it back."""
+        """Return a counter that grows whenever the user forgets anything, or takes it back."""
         return self._one("SELECT removals FROM users WHERE id = $1", self._owner.user)[0]
 
     def clock(self) -> int:
         return self._one("SELECT clock FROM users WHERE id = $1", self._owner.user)[0]
 
     def advance(self, activated: Iterable[int], reinforce: Callable[[Strengths, int], Strengths]) -> None:
-        """One turn. Strengths are read again under the write lock, so no other process's activation is lost."""
+        """Move the clock on by a turn and reinforce these memories, under the lock, so that no activation is lost."""
         with self._database.write() as db:
             db.execute("UPDATE users SET clock = clock + 1 WHERE id = $1", (self._owner.user,))
             listed = among(activated)
@@ -194,7 +191,7 @@ class MemoryTable(Table):
 
 
 def _excerpt(record: Record, text: str) -> Record:
-    """Built afresh, so that no other field tells of the rest."""
+    """Return a record of only this part of the text, built afresh so that no other field tells of the rest."""
     strength = record.weight, record.activations, record.tier
     return Record(record.id, text, record.speaker, record.at, None, None, (), *strength, pinned=record.pinned)
 
@@ -206,7 +203,7 @@ def last_in_session(db: Connection, owner: Owner, session: str | None) -> int | 
 
 
 def require_embedder(database: Database, name: str) -> None:
-    """Vectors from two models cannot be compared, so a store keeps to the one that made its first."""
+    """Raise if the store's vectors are another model's, since vectors of two models cannot be compared."""
     with database.read() as db:
         if (stored := _embedding_model(db)) not in (None, name):
             raise StoreError(
@@ -222,7 +219,7 @@ def _embedding_model(db: Connection) -> str | None:
 
 class Revisions(Table):
     def active(self) -> list[int]:
-        """In this very scope, oldest first."""
+        """Return this very scope's memories that are not archived, oldest first."""
         sql = "SELECT id FROM memories WHERE user_id = $1 AND scope = $2 AND archived = 0"
         return sorted(self._column(sql, *self._owner.key))
 

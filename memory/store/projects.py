@@ -31,7 +31,7 @@ class Projects(Table):
         return self._one(sql, self._owner.user, project)[0]
 
     def aliases(self) -> list[tuple[str, str, bool]]:
-        """Each with its project, and whether it is a path's."""
+        """Return each alias with its project, and whether it stands for a path."""
         sql = "SELECT alias, project, is_path = 1 FROM project_aliases WHERE user_id = $1 ORDER BY id"
         return self._all(sql, self._owner.user)
 
@@ -70,13 +70,13 @@ class Projects(Table):
         return [checkout for name, checkout in found if checkout.project == name]
 
     def _open_to_agents(self, db: Connection, project: str) -> None:
-        """An earlier release noted where the user said something, but not that the place was a repository."""
+        """Let coding agents get what the user said in this repository before releases noted that it was one."""
         sql = """UPDATE mentions SET reach = 'project', project = $2 WHERE door = '' AND memory_id IN (
                      SELECT id FROM memories WHERE user_id = $1 AND project = $2 AND speaker = $3)"""
         db.execute(sql, (self._owner.user, project, USER))
 
     def _last_known_at(self, folder: Path) -> str:
-        """A folder that is gone still names its project, as in an old transcript, and so do those below it."""
+        """Return the project that a folder belonged to before it was removed, as an old transcript needs."""
         paths = [alias("path", str(each)) for each in (folder, *folder.parents)]
         known = self._projects_of(paths)
         above = (known[each] for each in paths[1:] if each in known and self._is_repository(known[each]))
@@ -99,7 +99,7 @@ class Projects(Table):
 
 
 def _paths(checkout: Checkout) -> list[str]:
-    """The main folder's alias, then the worktree's."""
+    """Return the alias of the main folder, then that of the worktree."""
     return [alias("path", each) for each in dict.fromkeys((checkout.project, str(checkout.root)))]
 
 

@@ -1,4 +1,4 @@
-"""Memories as they come out of the store."""
+"""Turns rows of the store into records, and into the arrays that scoring needs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -52,7 +52,7 @@ class Words(NamedTuple):
     words: list[str]
     lengths: Ints
     rows: Ints
-    """Whose each word is."""
+    """The row that each word is from."""
 
     @classmethod
     def of(cls, columns: Sequence[str]) -> "Words":
@@ -62,14 +62,14 @@ class Words(NamedTuple):
 
     @property
     def places(self) -> Ints:
-        """Of each word in its row."""
+        """Return the position of each word in its row."""
         return np.arange(len(self.words)) - (np.cumsum(self.lengths) - self.lengths)[self.rows]
 
     def values(self, known: Mapping[str, float], otherwise: float) -> Floats:
         return np.fromiter(map(known.get, self.words, repeat(otherwise)), np.float64)
 
     def counts(self, wanted: Sequence[str]) -> Floats:
-        """For each row, how often it has each of these."""
+        """Return how often each row has each of the wanted words."""
         columns = self.values({word: column for column, word in enumerate(wanted)}, len(wanted)).astype(np.int64)
         counts = np.zeros((len(self.lengths), len(wanted) + 1))
         np.add.at(counts, (self.rows, columns), 1)

@@ -1,15 +1,13 @@
 """Records what camer has already sent to another program's session, as ids and hashes. It holds no text."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from ..records import BLANK
-from .database import Table, among, marks
+from .database import Table, among
 
 _KEPT_FOR = 60 * 86_400
-
-_AT_ONCE = 2_000
 
 
 class Seen(NamedTuple):
@@ -18,6 +16,8 @@ class Seen(NamedTuple):
 
 
 class InView(Table):
+    """The memories and turns that a coding agent's session has had since its last compaction."""
+
     def of(self, context: str) -> Seen:
         row = self._one("SELECT memories, turns FROM in_view WHERE context = $1", self._key(context))
         return Seen(*(frozenset(map(int, ids.split())) for ids in row or ()))
@@ -30,7 +30,7 @@ class InView(Table):
         self._change(sql, self._key(context), *listed, time.time())
 
     def forgotten_of(self, seen: Seen) -> Seen:
-        """Those that are gone, and the turns that have been blanked."""
+        """Return the memories and turns among these that are gone, and the turns that have been blanked."""
         memories = self._column(f"SELECT id FROM memories WHERE id IN ({among(seen.memories)})")
         turns = self._column(
             f"SELECT id FROM turns WHERE id IN ({among(seen.turns)}) AND text NOT LIKE $1", f"%{BLANK}%"
@@ -54,6 +54,8 @@ class InView(Table):
 
 
 class AdditionTable(Table):
+    """What the proxy put before each message of a conversation, and which of a model's thinking read it."""
+
     def note(self, session: str, place: str, recipe: str) -> None:
         named = "FROM sessions WHERE user_id = $1 AND scope = $2 AND name = $3"
         key = (*self._owner.key, session, self._digest(place))
@@ -62,12 +64,12 @@ class AdditionTable(Table):
             db.execute(f"INSERT INTO additions (session_id, place, recipe) SELECT id, $4, $5 {named}", (*key, recipe))
 
     def recipes(self, session: str | None, places: Iterable[str]) -> dict[str, str]:
-        """This session's, or else the latest of another, from which it may have been forked."""
+        """Return how to write each place's addition again: by this session, or one that it may be forked from."""
         by_digest = {self._digest(place): place for place in places}
         sql = f"""SELECT place, recipe FROM additions JOIN sessions ON sessions.id = session_id
                   WHERE {self._unindexed}user_id = $1 AND scope = $2 AND place IN ({{}})
                   ORDER BY name = $3, additions.id"""
-        rows = self._among(sql, list(by_digest), *self._owner.key, session or "")
+        rows = self._in_batches(sql, by_digest, *self._owner.key, session or "")
         return {by_digest[digest]: recipe for digest, recipe in rows}
 
     def note_thoughts(self, thoughts: Iterable[str], additions: str) -> None:
@@ -76,15 +78,10 @@ class AdditionTable(Table):
             db.executemany(sql, [(self._digest(thought), self._digest(additions)) for thought in thoughts])
 
     def stale(self, thoughts: Sequence[tuple[str, str]]) -> set[str]:
-        """Each comes with the additions that are before it now. One that was never noted had read none."""
+        """Return the thoughts that had read other additions than are now before them. An unknown one read none."""
         sql = "SELECT digest, additions FROM thoughts WHERE digest IN ({})"
-        read, nothing = dict(self._among(sql, [self._digest(thought) for thought, _ in thoughts])), self._digest("")
+        read, nothing = dict(self._in_batches(sql, (self._digest(each) for each, _ in thoughts))), self._digest("")
         return {thought for thought, now in thoughts if read.get(self._digest(thought), nothing) != self._digest(now)}
-
-    def _among(self, sql: str, digests: Sequence[bytes], *first: object) -> Iterator[Any]:
-        for start in range(0, len(digests), _AT_ONCE):
-            some = digests[start : start + _AT_ONCE]
-            yield from self._all(sql.format(marks(some, after=len(first))), *first, *some)
 
     def _digest(self, key: str) -> bytes:
         return self._owner.digest("addition", key)

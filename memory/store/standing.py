@@ -1,7 +1,8 @@
-"""Where in the user's memories their rules and their profile stand. It holds no text."""
+"""Marks the sentences of memories that are rules or part of the profile. It holds their positions, and no text."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import product
 from typing import Literal, NamedTuple
 
 from ..records import USER
@@ -13,7 +14,7 @@ RULE_KIND, REVOCATION = "rule", "revocation"
 
 
 class Mark(NamedTuple):
-    """A sentence of a memory."""
+    """The position and kind of one such sentence in a memory."""
 
     kind: str
     """A rule, a revocation, or a facet of the profile."""
@@ -36,7 +37,7 @@ class Marked(NamedTuple):
 
 
 class Unread(NamedTuple):
-    """A memory from before there were marks."""
+    """A memory of an earlier release, which has not been looked through for such sentences."""
 
     id: int
     origin: int
@@ -55,7 +56,7 @@ _MARKED = """SELECT standing.id, standing.memory_id, kind,
 
 class StandingTable(Table):
     def add(self, memory: int, marks: Iterable[Mark], at: datetime | None = None) -> None:
-        """To the time that it was said `at`, or else to the latest, so that they go when that is taken back."""
+        """Attach marks to the memory's occasion `at`, or else its latest, so that they go when that is taken back."""
         with self._database.write() as db:
             sql = "SELECT id, user_id, scope, session, at FROM mentions WHERE memory_id = $1 ORDER BY id DESC"
             if not (said := db.execute(sql, (memory,)).fetchall()):
@@ -68,38 +69,21 @@ class StandingTable(Table):
                 # Of a sentence that is said again and again, the first time and the last are enough.
                 same = "FROM standing WHERE memory_id = $1 AND start = $2 AND project = $3"
                 db.execute(f"DELETE {same} AND id > (SELECT min(id) {same})", (memory, start, project))
-                db.execute(
-                    """INSERT INTO standing
-                           (mention_id, memory_id, user_id, scope, kind, start, stop, project, state, at)
-                       VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)""",
-                    (
-                        mention,
-                        memory,
-                        *key,
-                        kind,
-                        start,
-                        stop,
-                        project,
-                        state,
-                        datetime.fromisoformat(when).timestamp(),
-                    ),
-                )
+                sql = """INSERT INTO standing
+                             (mention_id, memory_id, user_id, scope, kind, start, stop, project, state, at)
+                         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)"""
+                moment = datetime.fromisoformat(when).timestamp()
+                db.execute(sql, (mention, memory, *key, kind, start, stop, project, state, moment))
 
     def latest(self, kinds: Sequence[str], project: str | None, limit: int) -> list[Marked]:
-        """Up to `limit` of each kind that hold in `project`, oldest first. None stands for every project."""
-        places = [(scope, label) for scope in {"", self._owner.scope} for label in {"", project or ""}]
-        sql = f"""{_MARKED} WHERE standing.user_id = $1 AND standing.scope = $2 AND kind = $3
+        """Return up to `limit` marks of each kind that hold in `project`, oldest first. None is every project."""
+        places = product(kinds, {"", self._owner.scope}, {"", project or ""})
+        sql = f"""{_MARKED} WHERE standing.user_id = $1 AND kind = $2 AND standing.scope = $3
                   AND standing.project {">=" if project is None else "="} $4 AND superseded_by IS NULL
                   AND (kind IN ('{RULE_KIND}', '{REVOCATION}') OR {self._owner.hears})
                   ORDER BY standing.at DESC, standing.id DESC LIMIT $5"""
         with self._database.read():
-            user = self._owner.user
-            found = [
-                row
-                for kind in kinds
-                for scope, label in places
-                for row in self._all(sql, user, scope, kind, label, limit)
-            ]
+            found = [row for place in places for row in self._all(sql, self._owner.user, *place, limit)]
         return sorted(map(Marked._make, found), key=lambda each: (each.at, each.id))
 
     def of_memories(self, ids: Iterable[int]) -> list[tuple[int, Mark, datetime]]:
@@ -136,7 +120,7 @@ class StandingTable(Table):
         return sorted(map(Marked._make, found), key=lambda each: ids.index(each.id))
 
     def unread_through(self) -> int:
-        """The user's memories up to this id have not been looked through."""
+        """Return the id up to which the user's memories have not been looked through."""
         return self._one("SELECT unread_through FROM users WHERE id = $1", self._owner.user)[0]
 
     def require_writable(self) -> None:
@@ -146,7 +130,7 @@ class StandingTable(Table):
         self._change("UPDATE users SET unread_through = $1 WHERE id = $2", memory, self._owner.user)
 
     def said_by_the_user(self, after: int, through: int) -> list[Unread]:
-        """In every scope."""
+        """Return the user's own statements in this range of ids, from every scope."""
         kind = """SELECT kind FROM sessions
                   WHERE sessions.user_id = memories.user_id AND sessions.scope = memories.scope AND name = session"""
         sql = f"""SELECT id, coalesce(origin, id), text, importance, ref, session, ({kind}) FROM memories
@@ -155,7 +139,7 @@ class StandingTable(Table):
         return list(map(Unread._make, self._all(sql, after, through, self._owner.user, USER)))
 
     def start_of_text(self, memory: int) -> int:
-        """The first passage of the text that the first memory from this id on is part of."""
+        """Return this id, or that of its text's first passage if it falls in the middle of a long text."""
         sql = f"""SELECT coalesce(origin, id) FROM memories
                   WHERE id >= $1 AND {self._unindexed}user_id = $2 ORDER BY id LIMIT 1"""
         return min(memory, (self._one(sql, memory, self._owner.user) or (memory,))[0])

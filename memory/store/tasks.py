@@ -11,10 +11,10 @@ from .database import Table
 class SavedTask:
     id: int
     turn: int
-    """The one that set its goal."""
+    """The turn that set its goal."""
     folder: str
     goals: str
-    """As the agent wrote them. The store does not look inside."""
+    """The tree of goals, as the agent wrote it. The store does not look inside."""
 
 
 class Tasks(Table):

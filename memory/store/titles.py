@@ -1,4 +1,4 @@
-"""Finding a session again, by its title or by what was said in it.
+"""Lists sessions with their titles, and finds one by what was said in it.
 
 A title is read from the transcript each time, so it goes when its text is forgotten.
 """
@@ -34,7 +34,7 @@ class Titles(Table):
         return [TitledSession(each, self._title(each)) for each in self._summaries(limit)]
 
     def search(self, text: str, limit: int) -> list[TitledSession]:
-        """Those that hold every word, in any case or accents: first where they stand together, then the latest."""
+        """Return the sessions with every word, in any case or accents: first where they stand together."""
         phrase = folded(clean(text))
         if not (wanted := set(phrase.split())):
             return []
@@ -62,7 +62,7 @@ class Titles(Table):
         return TranscriptTable(self._database, self._owner).sessions(min(limit, _EVERY))
 
     def _title(self, session: SessionSummary) -> str:
-        """The start of the first message that says something."""
+        """Return the start of the session's first message that is more than small talk."""
         sql = f"""SELECT substr(text, 1, 2000) FROM {TURNS}
                   WHERE user_id = $1 AND scope = $2 AND name = $3 AND role NOT IN ($4, $5, $6)
                   ORDER BY exchanges.id, turns.id LIMIT {_MESSAGES_LOOKED_AT}"""
@@ -73,7 +73,7 @@ class Titles(Table):
 
 
 def _opening(message: str) -> str:
-    """Its first sentences, less the greeting."""
+    """Return a message's first sentences, without the greeting."""
     title = ""
     for sentence in _SENTENCE_END.split(message):
         if len(title) < _SHORTEST_TITLE and not is_small_talk(sentence):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import groupby
+from typing import Any
 
 from ..base.git import name_from
 from ..base.media import Media
@@ -14,7 +15,6 @@ from .database import Connection, Table, among, marks
 
 TURNS = "turns JOIN exchanges ON exchanges.id = exchange_id JOIN sessions ON sessions.id = session_id"
 
-_DIGESTS_AT_ONCE = 2_000
 _LAST_EXCHANGES = 5_000
 
 
@@ -68,22 +68,16 @@ class TranscriptTable(Table):
         return self._one(sql, *self._owner.key, digest, _written(at))[0]
 
     def count_seen(self, digests: Sequence[bytes]) -> Counter[bytes]:
-        """How many visible turns have each."""
-        counts: Counter[bytes] = Counter()
-        with self._database.read() as db:
-            for start in range(0, len(digests), _DIGESTS_AT_ONCE):
-                some = digests[start : start + _DIGESTS_AT_ONCE]
-                sql = f"""SELECT digest, count(*) FROM {TURNS}
-                          WHERE {self._unindexed}{self._owner.visible} AND digest IN ({marks(some, after=2)})
-                          GROUP BY digest"""
-                counts |= Counter(dict(db.execute(sql, (*self._owner.key, *some)).fetchall()))
-        return counts
+        """Return how many visible turns have each of these digests."""
+        sql = f"""SELECT digest, count(*) FROM {TURNS}
+                  WHERE {self._unindexed}{self._owner.visible} AND digest IN ({{}}) GROUP BY digest"""
+        return Counter(dict(self._in_batches(sql, digests, *self._owner.key)))
 
     def reopen(self, exchange: int) -> None:
         self._change("UPDATE exchanges SET status = 'open' WHERE id = $1", exchange)
 
     def close(self, exchange: int, status: Status, answer: str, tokens: int, *, to_remember: bool = True) -> int:
-        """Returns the answer's turn, or 0. An exchange that was forgotten meanwhile stays so."""
+        """End an exchange, and return its answer's turn, or 0. One that was forgotten meanwhile stays so."""
         with self._database.write() as db:
             sql = "UPDATE exchanges SET status = $1, to_remember = $2 WHERE id = $3 RETURNING id"
             exists = db.execute(sql, (status, int(to_remember), exchange)).fetchall()
@@ -109,7 +103,7 @@ class TranscriptTable(Table):
             db.executemany(sql, gone)
 
     def _set_tokens(self, db: Connection, exchange: int, tokens: int) -> None:
-        """Keeps the running totals, so that no one ever recounts a history."""
+        """Set an exchange's tokens and update the running totals, so that no history is ever recounted."""
         if row := db.execute("SELECT session_id, tokens FROM exchanges WHERE id = $1", (exchange,)).fetchone():
             session, before = row
             db.execute("UPDATE exchanges SET tokens = $1 WHERE id = $2", (tokens, exchange))
@@ -118,7 +112,7 @@ class TranscriptTable(Table):
                 db.execute(sql, (tokens - before, key))
 
     def history_tokens(self, session: str) -> tuple[int, int]:
-        """What resending would cost: the user's whole history, and this session's."""
+        """Return the tokens that resending would take: the user's whole history, and this session's."""
         sql = """SELECT history_tokens, (SELECT coalesce(sum(history_tokens), 0) FROM sessions
                                          WHERE user_id = $1 AND scope = $2 AND name = $3)
                  FROM users WHERE id = $1"""
@@ -134,30 +128,30 @@ class TranscriptTable(Table):
         return self._column(sql, exchange)
 
     def mark_remembered(self, exchange: Exchange, fault: str | None = None) -> bool:
-        """With a fault, it is set aside. False if another process got there first, or has changed it since."""
+        """Mark an exchange as remembered, or with a fault as set aside. False if another process changed it first."""
         with self._database.write() as db:
             sql = """UPDATE exchanges SET to_remember = 0, fault = $1
                      WHERE id = $2 AND to_remember = 1 AND status = $3 RETURNING id"""
             return bool(db.execute(sql, (fault, exchange.id, exchange.status)).fetchall())
 
     def set_aside(self) -> list[tuple[str, int, str]]:
-        """The session, the first turn and the fault of each exchange that could not be remembered."""
+        """Return the session, the first turn and the fault of each exchange that could not be remembered."""
         sql = f"""SELECT name, min(turns.id), fault FROM {TURNS} WHERE user_id = $1 AND fault IS NOT NULL
                   GROUP BY exchanges.id, name, fault ORDER BY 2"""
         return self._all(sql, self._owner.user)
 
     def last(self, session: str, limit: int) -> list[Exchange]:
-        """The latest exchanges of a session in this very scope, oldest first."""
+        """Return the latest exchanges of a session in this very scope, oldest first."""
         latest = """SELECT exchanges.id FROM exchanges JOIN sessions ON sessions.id = session_id
                     WHERE user_id = $1 AND scope = $2 AND name = $3 ORDER BY exchanges.id DESC LIMIT $4"""
         return self._exchanges(f"exchanges.id IN ({latest})", session, limit)
 
     def of_session(self, session: str) -> list[Exchange]:
-        """This scope's, or else the unscoped one of that name."""
+        """Return the exchanges of this scope's session of that name, or else of the unscoped one."""
         return self._exchanges("name = $3 AND scope = $2", session) or self._exchanges("name = $3", session)
 
     def sizes(self, session: str) -> list[tuple[int, int]]:
-        """The id and tokens of each exchange that a client would resend, oldest first."""
+        """Return the id and tokens of each exchange that a client would resend, oldest first."""
         sql = """SELECT exchanges.id, tokens FROM exchanges JOIN sessions ON sessions.id = session_id
                  WHERE user_id = $1 AND scope = $2 AND name = $3 AND tokens > 0 ORDER BY exchanges.id"""
         return self._all(sql, *self._owner.key, session)
@@ -172,13 +166,13 @@ class TranscriptTable(Table):
         return next(iter(self.with_ids([exchange])), None)
 
     def sessions_with(self, digest: bytes, prefix: str, limit: int) -> list[str]:
-        """Those whose name starts with `prefix` and that have a turn with this digest, the latest first."""
+        """Return the sessions whose name starts with `prefix` and that have this digest, the latest first."""
         sql = f"""SELECT name FROM {TURNS} WHERE {self._unindexed}user_id = $1 AND scope = $2 AND digest = $3
                   AND substr(name, 1, {len(prefix)}) = $4 ORDER BY at DESC LIMIT $5"""
         return list(dict.fromkeys(name for (name,) in self._all(sql, *self._owner.key, digest, prefix, limit)))
 
     def latest_of_kind(self, kind: str, limit: int) -> list[Exchange]:
-        """Among the store's last exchanges, so that the search stays short for a user who has none."""
+        """Return the latest exchanges of a kind. Only the store's last ones are searched, to keep that short."""
         latest = f"""SELECT exchanges.id FROM exchanges JOIN sessions ON sessions.id = session_id
                      WHERE {self._unindexed}user_id = $1 AND scope = $2 AND kind = $3
                      AND exchanges.id > (SELECT max(id) - {_LAST_EXCHANGES} FROM exchanges)
@@ -186,38 +180,19 @@ class TranscriptTable(Table):
         return self._exchanges(f"exchanges.id IN ({latest})", kind, limit)
 
     def around(self, turn: int) -> Exchange | None:
-        found = self._exchanges("exchanges.id = (SELECT exchange_id FROM turns WHERE id = $3)", turn)
-        return found[0] if found else None
+        return next(iter(self._exchanges("exchanges.id = (SELECT exchange_id FROM turns WHERE id = $3)", turn)), None)
 
     def _exchanges(self, condition: str, *parameters: object) -> list[Exchange]:
-        """In the condition, $1 and $2 are the owner's user and scope."""
+        """Return the visible exchanges that meet a condition, in which $1 and $2 are the user and the scope."""
         sql = f"""SELECT exchanges.id, name, status, tokens, turns.id, role, text, source, at, project,
                          door, client, reach
                   FROM exchanges JOIN sessions ON sessions.id = session_id JOIN turns ON exchange_id = exchanges.id
                   WHERE {self._unindexed}{self._owner.visible} AND {condition} ORDER BY exchanges.id, turns.id"""
-        rows = self._all(sql, *self._owner.key, *parameters)
-        return [
-            Exchange(
-                *head,
-                turns=tuple(
-                    Turn(
-                        row[6],
-                        row[5],
-                        _local(row[8]),
-                        head[1],
-                        source=row[7],
-                        id=row[4],
-                        project=row[9],
-                        via=Via(*row[10:]),
-                    )
-                    for row in turns
-                ),
-            )
-            for head, turns in groupby(rows, key=lambda row: row[:4])
-        ]
+        by_exchange = groupby(self._all(sql, *self._owner.key, *parameters), key=lambda row: row[:4])
+        return [Exchange(*head, turns=tuple(map(_turn_of, rows))) for head, rows in by_exchange]
 
     def sessions(self, limit: int) -> list[SessionSummary]:
-        """The most recently used first."""
+        """Return a summary of each session, the most recently used first."""
         sql = f"""SELECT name, kind, scope, exchanges, opening.at, closing.at, substr(opening.text, 1, 200)
                   FROM (SELECT name, kind, scope, count(DISTINCT exchange_id) AS exchanges,
                                min(turns.id) AS first_turn, max(turns.id) AS last_turn
@@ -233,7 +208,7 @@ class TranscriptTable(Table):
         ]
 
     def last_session(self, kinds: Sequence[str]) -> tuple[str, str | None] | None:
-        """The latest of this project, or else of any, with the name of its project if that is another."""
+        """Return this project's latest session, or else any, with its project's name if that is another."""
         sql = f"""SELECT name, project FROM exchanges JOIN sessions ON sessions.id = session_id
                   WHERE user_id = $1 AND scope = $2 AND kind IN ({marks(kinds, after=3)})
                   ORDER BY coalesce(project, '') = $3 DESC, exchanges.id DESC LIMIT 1"""
@@ -241,25 +216,16 @@ class TranscriptTable(Table):
         return row and (row[0], name_from(row[1], self._owner.project))
 
 
-def _written(at: datetime) -> str:
-    """In UTC, so that equal moments are equal text, and sort as they should."""
-    return at.astimezone(UTC).isoformat()
-
-
-def _local(written: str) -> datetime:
-    return datetime.fromisoformat(written).astimezone()
-
-
 class MediaTable(Table):
     def add(self, turn: int, media: Iterable[Media]) -> None:
-        """A turn that was forgotten meanwhile gets none."""
+        """Store a turn's pictures and PDFs, unless the turn was forgotten meanwhile."""
         sql = """INSERT INTO media (turn_id, mime_type, content, tokens, pages, has_text)
                  SELECT id, $1, $2, $3, $4, $5 FROM turns WHERE id = $6"""
         for each in media:
             self._change(sql, each.mime_type, each.content, each.tokens, each.pages, int(each.has_text), turn)
 
     def added_to(self, exchange: Exchange) -> Exchange:
-        """Read only on request, as they are large."""
+        """Return the exchange with its media, which are large and so are read only on request."""
         sql = f"""SELECT turn_id, mime_type, content, tokens, pages, has_text FROM media
                   WHERE turn_id IN ({among(turn.id for turn in exchange.turns)}) ORDER BY id"""
         found: dict[int, tuple[Media, ...]] = {}
@@ -269,9 +235,25 @@ class MediaTable(Table):
 
 
 class Inputs(Table):
+    """The lines typed in the chat. They are in a table, not a side file, so that forgetting reaches them."""
+
     def append(self, text: str) -> None:
         self._insert("inputs", user_id=self._owner.user, scope=self._owner.scope, text=storable(text))
 
     def newest(self, limit: int) -> list[str]:
         sql = f"SELECT text FROM inputs WHERE {self._owner.visible} ORDER BY id DESC LIMIT $3"
         return [text for (text,) in self._all(sql, *self._owner.key, limit)]
+
+
+def _turn_of(row: Any) -> Turn:
+    _, session, _, _, turn, role, text, source, at, project, *via = row
+    return Turn(text, role, _local(at), session, source=source, id=turn, project=project, via=Via(*via))
+
+
+def _written(at: datetime) -> str:
+    """Return a time as text in UTC, so that equal moments are equal text and sort as they should."""
+    return at.astimezone(UTC).isoformat()
+
+
+def _local(written: str) -> datetime:
+    return datetime.fromisoformat(written).astimezone()

@@ -9,8 +9,7 @@ from .database import Table, among, marks, scan
 from .transcript import TURNS
 
 _SESSIONS = "exchanges JOIN sessions ON sessions.id = session_id"
-_EXCHANGE = ("exchange", "scope", "session", "kind", "rules_in", "project", "status", "tokens", "to_remember")
-_VIA = ("door", "client", "reach")
+_EXCHANGE = ("scope", "kind", "rules_in", "project", "status", "tokens", "to_remember", "door", "client", "reach")
 _TURN = ("id", "role", "text", "source", "at")
 
 # A file that was attached to a message is a record of that moment, and no note.
@@ -18,24 +17,22 @@ _IMPORTED = """speaker = 'document' AND EXISTS (
     SELECT 1 FROM mentions LEFT JOIN turns ON turns.id = turn_id LEFT JOIN exchanges ON exchanges.id = exchange_id
     WHERE memory_id = memories.id AND coalesce(status, 'imported') = 'imported')"""
 
-_AT_ONCE = 2_000
-
 
 class Moving(Table):
+    """What a full export and its import need beyond the memories."""
+
     def count_exchanges(self, scopes: Sequence[str] | None) -> int:
         within, key = self._within(scopes)
         return self._one(f"SELECT count(*) FROM {_SESSIONS} WHERE {within}", *key)[0]
 
     def exchanges(self, scopes: Sequence[str] | None) -> Iterator[dict[str, Any]]:
         within, key = self._within(scopes)
-        select = f"""SELECT exchanges.id, scope, name, kind, rules_in, project, status, tokens, to_remember,
-                            {", ".join(_VIA)}
-                     FROM {_SESSIONS} WHERE {self._unindexed}{within}"""
+        select = f"SELECT exchanges.id, name, {', '.join(_EXCHANGE)} FROM {_SESSIONS} WHERE {self._unindexed}{within}"
         for page in scan(self._database, select, "exchanges.id", key):
             for row in page:
                 turns = self._all(f"SELECT {', '.join(_TURN)} FROM turns WHERE exchange_id = $1 ORDER BY id", row[0])
                 listed = [dict(zip(_TURN, turn, strict=True)) for turn in turns]
-                yield dict(zip((*_EXCHANGE, *_VIA), row, strict=True), turns=listed)
+                yield dict(zip(("exchange", "session", *_EXCHANGE), row, strict=True), turns=listed)
 
     def counts(self) -> dict[str, int]:
         """Return how many memories the user has in each scope that has any."""
@@ -51,7 +48,7 @@ class Moving(Table):
         return self._one("SELECT coalesce(max(id), 0) FROM memories WHERE user_id = $1", self._owner.user)[0]
 
     def copies(self, session: str, role: str, text: str, at: datetime) -> list[tuple[int, int]]:
-        """The turn and exchange of each time that this very turn is stored."""
+        """Return the ids of the turn and exchange for each time that this very turn is stored."""
         sql = f"""SELECT turns.id, exchange_id FROM {TURNS} WHERE {self._unindexed}user_id = $1 AND scope = $2
                   AND name = $3 AND digest = $4 AND at = $5 ORDER BY turns.id"""
         return self._all(sql, *self._owner.key, session, self._owner.digest(role, text), at.astimezone(UTC).isoformat())
@@ -71,13 +68,15 @@ class Passage(NamedTuple):
 
 
 class Notes(Table):
+    """The passages of imported documents, by the file that they came from."""
+
     def passages(self, source: str) -> list[Passage]:
         sql = f"""SELECT {", ".join(Passage._fields)} FROM memories
                   WHERE {self._owner.visible} AND source = $3 AND {_IMPORTED}"""
         return sorted(map(Passage._make, self._all(sql, *self._owner.key, source)))
 
     def texts(self, memories: Iterable[int]) -> list[tuple[str, str | None]]:
-        """The text and source of those that are passages of a document, whatever their scope."""
+        """Return the text and source of those memories that are passages of a document, in any scope."""
         return self._all(
             f"SELECT text, source FROM memories WHERE id IN ({among(memories)}) AND speaker = $1", DOCUMENT
         )
@@ -87,13 +86,13 @@ class Notes(Table):
         return self._one(sql, *self._owner.key, fingerprint) is not None
 
     def under(self, prefix: str) -> list[str]:
-        """This very scope's sources that start so, and still have a current passage."""
+        """Return this very scope's sources that start with `prefix` and still have a current passage."""
         sql = f"""SELECT DISTINCT source FROM memories WHERE user_id = $1 AND scope = $2
                   AND substr(source, 1, {len(prefix)}) = $3 AND superseded_by IS NULL AND {_IMPORTED}"""
         return sorted(self._column(sql, *self._owner.key, prefix))
 
     def holding(self, text: str) -> set[str]:
-        """The sources that a passage was imported from."""
+        """Return the sources that a passage was imported from."""
         sql = "SELECT source FROM turns WHERE digest = $1 AND source IS NOT NULL"
         return self._column(sql, self._owner.digest(DOCUMENT, text))
 
@@ -120,17 +119,10 @@ class StoredTurn(NamedTuple):
 
 class AgentTurns(Table):
     def with_digests(self, digests: Collection[bytes], prefix: str) -> list[StoredTurn]:
-        """Those in sessions whose name starts with `prefix`."""
-        found: list[StoredTurn] = []
-        wanted = list(digests)
-        for start in range(0, len(wanted), _AT_ONCE):
-            some = wanted[start : start + _AT_ONCE]
-            sql = f"""SELECT turns.id, digest, name, project, at, status FROM {TURNS}
-                      WHERE {self._unindexed}user_id = $1 AND substr(name, 1, {len(prefix)}) = $2
-                      AND digest IN ({marks(some, after=2)})"""
-            for turn, digest, name, project, at, status in self._all(sql, self._owner.user, prefix, *some):
-                moment = datetime.fromisoformat(at)
-                found.append(
-                    StoredTurn(turn, digest, name, project, moment, status == "imported", status == "answered")
-                )
-        return found
+        """Return the turns with these digests, in any scope, in sessions whose name starts with `prefix`."""
+        sql = f"""SELECT turns.id, digest, name, project, at, status FROM {TURNS}
+                  WHERE {self._unindexed}user_id = $1 AND substr(name, 1, {len(prefix)}) = $2 AND digest IN ({{}})"""
+        return [
+            StoredTurn(turn, digest, name, project, datetime.fromisoformat(at), end == "imported", end == "answered")
+            for turn, digest, name, project, at, end in self._in_batches(sql, digests, self._owner.user, prefix)
+        ]

@@ -127,14 +127,14 @@ class Writer(Table):
         db.execute(sql, (memory, *self._owner.key, *said, occasion.via.door, occasion.via.client, occasion.via.reach))
 
     def _date_by_occasions(self, db: Connection, memory: int) -> bool:
-        """Give the memory the time of its latest occasion. False if it has none."""
+        """Give the memory the time of its latest occasion. Return False if it has none."""
         if times := db.execute("SELECT at FROM mentions WHERE memory_id = $1", (memory,)).fetchall():
             latest = max((at for (at,) in times), key=datetime.fromisoformat)
             db.execute("UPDATE memories SET at = $1 WHERE id = $2", (latest, memory))
         return bool(times)
 
     def _placed(self, db: Connection, memory: int, draft: Draft) -> Iterator[Mark]:
-        """A repeat may be spaced otherwise than the text that is stored."""
+        """Yield the draft's marks at their positions in the stored text, as a repeat may be spaced otherwise."""
         (stored,) = db.execute("SELECT text FROM memories WHERE id = $1", (memory,)).fetchone()
         for mark in draft.marks:
             sentence = r"\s+".join(map(re.escape, draft.text[mark.start : mark.stop].split()))
@@ -219,7 +219,7 @@ class Writer(Table):
         db.execute(f"DELETE FROM memories WHERE id IN ({among(row[0] for row in rows)})")
 
     def take_back(self, turns: Iterable[int], *, keep_superseded: bool = False) -> None:
-        """Unsay these turns. A memory that was also said at another time stays, with the date it had."""
+        """Remove the memories that only these turns gave. One that was also said elsewhere gets its old date back."""
         with self._database.write() as db:
             unsaid = db.execute(f"DELETE FROM mentions WHERE turn_id IN ({among(turns)}) RETURNING memory_id")
             touched = {memory for (memory,) in unsaid.fetchall()}

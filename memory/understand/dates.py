@@ -39,7 +39,7 @@ class Span(NamedTuple):
     until: date | None = None
 
     def moments(self) -> tuple[datetime | None, datetime | None]:
-        """The first that is inside, and the first that is past it."""
+        """Return the first moment inside the span, and the first one past it."""
         return self.since and _moment(self.since, 0), self.until and _moment(self.until, 1)
 
 
@@ -97,7 +97,7 @@ Found = dict[str, str]
 
 
 def periods(text: str, today: date, years_back: int = 10) -> list[Period]:
-    """A date without a year, such as "in June", stands for that date in each recent year."""
+    """Return the periods that a text names. A date without a year stands for that date in each recent year."""
     found: list[Period] = []
     text = _ALSO_A_VERB.sub(_unless_a_verb, " ".join(text.split())).lower()
     for pattern, resolve in _RULES:
@@ -113,7 +113,7 @@ def periods(text: str, today: date, years_back: int = 10) -> list[Period]:
 
 
 def _unless_a_verb(word: re.Match[str]) -> str:
-    """A capital inside a sentence tells the month from the verb. With none, the words around it must."""
+    """Return "may" or "march" if it is a month, by its capital or the words around it, and else a separator."""
     before = word.string[max(0, word.start() - 20) : word.start()].lower()
     is_month = (
         (word[0].istitle() and before.rstrip()[-1:].isalnum())
@@ -125,7 +125,7 @@ def _unless_a_verb(word: re.Match[str]) -> str:
 
 
 def mentions(text: str, said: date) -> list[Period]:
-    """The days that a memory is about. Of the years that "in June" can stand for, its speaker means a near one."""
+    """Return the days that a memory is about. A date without a year is taken to be in a near one."""
     return [each for each in periods(text, said, years_back=1) if each.last - each.first < LONGEST_MENTION]
 
 
@@ -148,7 +148,7 @@ def _calendar_date(found: Found, today: date) -> Iterator[Period]:
 
 
 def _shifted(unit: str, count: int, today: date) -> Period:
-    """The calendar day, week, weekend, month or year that lies `count` of them from today's."""
+    """Return the calendar day, week, weekend, month or year that lies `count` of them from today's."""
     monday = today - timedelta(today.weekday())
     if unit == "day":
         return Period.of(today + timedelta(count))
@@ -221,7 +221,7 @@ _RULES: list[tuple[re.Pattern[str], Callable[[Found, date], Iterator[Period]]]] 
 
 
 def span_of(since: Limit, until: Limit, now: datetime | None = None) -> Span:
-    """A period counts whole: since its first day, and until its last. Empty text is no limit."""
+    """Read a caller's limits. A period counts whole, from its first day to its last. Empty text is no limit."""
     now = now or datetime.now().astimezone()
     first = _limit("since", since, now, None)
     span = Span(first, _limit("until", until, now, first))

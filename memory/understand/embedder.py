@@ -27,11 +27,11 @@ _ALL_CORES = 0
 class Embedder(Protocol):
     @property
     def name(self) -> str:
-        """Stored with the vectors. Two embedders share a name only if they give the same vectors."""
+        """The name that is stored with the vectors. Two embedders share one only if they give the same vectors."""
         ...
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """One row of length 1 for each text."""
+        """Return one unit vector for each text."""
         ...
 
 
@@ -137,7 +137,7 @@ def _from_file(name: str, read: Callable[[str], T]) -> T:
 
 
 def _downloaded(name: str) -> str:
-    """By the documented layout of the hub's cache. Its own look-up imports an HTTP client, a fifth of a cold search."""
+    """Return a file's path in the hub's cache. The hub's own look-up imports an HTTP client, which is slow."""
     from huggingface_hub.constants import HF_HUB_CACHE
 
     repository = Path(HF_HUB_CACHE, "models--" + _ONNX_REPOSITORY.replace("/", "--"))
@@ -166,7 +166,7 @@ def _session(file: str, cores: int) -> Any:
 
 
 def _of_like_length(pieces: list[list[int]]) -> Iterator[list[int]]:
-    """Batches of places, the longest text first, so that little work goes into padding."""
+    """Yield batches of the indexes of texts of like length, longest first, so that little goes into padding."""
     waiting = sorted(range(len(pieces)), key=lambda index: -len(pieces[index]))
     start = 0
     while start < len(waiting):

@@ -58,7 +58,7 @@ class KeywordChain:
         ]
 
     def _nearest_words(self, text: str, vector: Vectors) -> list[str]:
-        """KeyBERT's rule, without importing it: the words whose own vectors lie nearest the text's."""
+        """Return the words whose vectors lie nearest the text's, which is KeyBERT's rule without its import."""
         if not (choices := candidates(text)):
             return []
         nearest = np.argsort(-(self._word_vectors.of(choices) @ vector), kind="stable")
@@ -92,7 +92,7 @@ class KeywordChain:
         return [word for word, _ in scored]
 
     def _tfidf(self, text: str, _: Vectors) -> list[str]:
-        """The last resort, so stop words count."""
+        """Return the most frequent words. It is the last resort, so stop words count."""
         if not words(text):
             return []
         from sklearn.feature_extraction.text import TfidfVectorizer

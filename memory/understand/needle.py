@@ -41,7 +41,7 @@ class Needle:
         return self._wanted.search(folded("\0".join(filter(None, texts)))) is not None
 
     def longer_word(self, text: str) -> str | None:
-        """The word that it stands inside, if it never stands alone in `text`."""
+        """Return the longer word that the needle stands inside, if it never stands alone in `text`."""
         plain = folded(text)
         if self._as_words.search(plain) or (match := self._wanted.search(plain)) is None:
             return None

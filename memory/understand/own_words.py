@@ -73,5 +73,5 @@ def _is_own(lead_in: str) -> bool:
 
 
 def _blank(quotation: re.Match[str]) -> str:
-    """A full stop inside the closing mark still ends the sentence."""
+    """Return blanks for a quotation. A full stop inside its closing mark still ends the sentence."""
     return "_" * (len(quotation[0]) - 1) + ("." if quotation[0][-2] in ".!?" else "_")

@@ -1,4 +1,4 @@
-"""The values that a text gives, by kind. Two statements that fill the same slot differently may be about one fact."""
+"""Finds the times, numbers and names in a text. Two statements that differ in one may be about the same fact."""
 
 import re
 from collections.abc import Mapping
@@ -30,6 +30,6 @@ def values(text: str) -> Mapping[str | None, set[str]]:
 
 
 def give_rival_values(first: str, second: str) -> bool:
-    """Each has a value of some kind that the other lacks, such as two prices, or two towns."""
+    """Tell whether each text has a value of some kind that the other lacks, such as two prices or two towns."""
     ours, theirs = values(first), values(second)
     return any(ours[kind] - theirs[kind] and theirs[kind] - ours[kind] for kind in ours.keys() & theirs.keys())

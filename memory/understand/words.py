@@ -35,14 +35,14 @@ _stemmer_lock = threading.Lock()
 
 
 def words(text: str) -> list[str]:
-    """Lower-case words in order. Scripts written without spaces give overlapping pairs of characters."""
+    """Return the lower-case words in order. Scripts written without spaces give overlapping pairs of characters."""
     plain = unicodedata.normalize("NFKC", text).lower().replace("’", "'")
     return list(_split(plain) if len(plain) <= _LONGEST_CACHED else _split.__wrapped__(plain))
 
 
 @lru_cache(maxsize=4_096)
 def _split(plain: str) -> tuple[str, ...]:
-    """Cached, since a dozen rules ask for the words of each new memory."""
+    """Split a normalised text into words. It is cached, since a dozen rules ask for each new memory's words."""
     found: list[str] = []
     for match in _TOKEN.finditer(plain):
         word = match[0]
@@ -58,7 +58,7 @@ def content_words(text: str) -> list[str]:
 
 
 def terms(text: str) -> list[str]:
-    """What the lexical index holds: stems without accents, and the parts of a compound beside the whole."""
+    """Return what the word index holds of a text: stems without accents, and a compound's parts beside the whole."""
     return [term for word in content_words(text) for term in _terms_of(word)]
 
 

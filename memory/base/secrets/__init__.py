@@ -1,4 +1,4 @@
-"""Secrets are masked in all that is stored. Hashes and UUIDs look as random, so no rule goes by entropy alone."""
+"""Masks secrets in text before it is stored. Hashes and UUIDs look random too, so no rule goes by entropy alone."""
 
 import json
 import re
@@ -55,7 +55,7 @@ def mask_field(name: str, value: str) -> str:
 
 
 def _masked(text: str, nesting: int) -> str:
-    """JSON is masked string by string, so that it stays JSON."""
+    """Mask a text. JSON is masked string by string, so that it stays JSON."""
     if not nesting:
         return _masked_plain(text)
     if _is_json(text):
@@ -129,7 +129,7 @@ def _spans_behind_colours(text: str) -> list[Span]:
 
 
 def _spans(text: str) -> list[Span]:
-    """A value that touches a mask was dealt with when it was stored, perhaps by other rules."""
+    """Return where the secrets stand. A value that touches a mask is left out: it was judged when it was stored."""
     lowered = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
     reach = len(MASK) - 1
     found = (*known_forms(text, lowered), *labelled(text, lowered), *in_columns(text, lowered), *said(text, lowered))

@@ -132,7 +132,7 @@ def is_code(value: str, *, among_code: bool) -> bool:
 
 
 def is_random(value: str) -> bool:
-    """Names are made of words, and random text falls into scraps, or never breaks at all."""
+    """Tell whether a value looks random. Names are made of words, and random text falls into scraps or never breaks."""
     words: list[str] = _WORDS.findall(value)
     if len(value) < 8 or not words:
         return False

@@ -1,8 +1,4 @@
-"""A PostgreSQL database with pgvector, which processes on several machines can share.
-
-A frozen server's kernel still acknowledges every packet, so TCP's timeouts never fire, and the server's own cannot.
-A fixed limit would cut off an upgrade or a wait for a lock. So after a silence, a second connection asks the server.
-"""
+"""A PostgreSQL database with pgvector, which processes on several machines can share."""
 
 import logging
 import threading
@@ -45,7 +41,7 @@ _SECONDS_TO_ANSWER = 5.0
 
 @dataclass
 class _Silence:
-    """When a thread last gave up on the server."""
+    """The time at which a thread last gave up on the server."""
 
     at: float = float("-inf")
 
@@ -106,7 +102,7 @@ class PostgresDatabase:
         return PostgresVectors(owner)
 
     def faults(self) -> list[str]:
-        """The server keeps its own files and constraints sound. Raises if it samples text, which opening ends."""
+        """Return no faults, as the server checks its own files. Raise if its statistics sample text."""
         with self.read() as db:
             if sampled := sampled_columns(db):
                 raise StoreError(
@@ -116,7 +112,7 @@ class PostgresDatabase:
         return []
 
     def scrub(self, *, thorough: bool) -> str | None:
-        """Dead rows, the write-ahead log and backups are the administrator's to clear."""
+        """Do nothing: dead rows, the write-ahead log and backups are the administrator's to clear."""
         return None
 
     def scrub_soon(self) -> None:
@@ -161,7 +157,7 @@ class PostgresDatabase:
                     self._pool.putconn(connection)
 
     def _begun(self, begin: str) -> Any:
-        """A connection that died while it was idle fails here, before anything is lost, and the next is tried."""
+        """Return a connection with a transaction begun. One that died while idle is dropped, and the next tried."""
         deadline = time.monotonic() + _BUSY_SECONDS
         while time.monotonic() < deadline:
             try:
@@ -202,14 +198,14 @@ class _Transaction:
 
 
 class _WholeNumbers(NumericBinaryLoader):
-    """A sum of integers comes back as `numeric`."""
+    """Reads `numeric`, which is the type of a sum of integers, as an int."""
 
     def load(self, data: Any) -> Any:
         return int(super().load(data))
 
 
 def _locking(user: str | None) -> str:
-    """What a writer runs first, for one user or for everyone.
+    """Return the SQL that takes the write lock, for one user or for everyone.
 
     A lock does not refresh the snapshot of a read. So each writer also rewrites its user's row, or the format's
     while there is none, and the server refuses that to a snapshot from before the last writer's commit.
@@ -263,6 +259,12 @@ def _explained(name: str) -> Generator[None]:
 
 
 class WatchedConnection(psycopg.Connection[Any]):
+    """A connection that gives up on a server which has stopped answering.
+
+    A frozen server's kernel still acknowledges every packet, so TCP's timeouts never fire, and the server's own cannot.
+    A fixed limit would cut off an upgrade or a wait for a lock. So after a silence, a second connection checks.
+    """
+
     _options: dict[str, Any]
     _is_a_check = False
 
@@ -296,7 +298,7 @@ class WatchedConnection(psycopg.Connection[Any]):
             return end.value
 
     def _is_being_served(self, silence: float) -> bool:
-        """Whether the server answers, and this connection's process has taken up what it was sent."""
+        """Tell whether the server answers, and this connection's process has taken up what it was sent."""
         sql = """SELECT 1 FROM pg_stat_activity
                  WHERE pid = $1 AND state LIKE 'idle%' AND state_change < now() - make_interval(secs => $2)"""
         try:

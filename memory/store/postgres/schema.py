@@ -40,7 +40,7 @@ def require_utf8(connection: Any, name: str) -> None:
 
 
 def migrate(connection: Any, name: str) -> None:
-    """One transaction, so a step that fails leaves the database as it was."""
+    """Run the missing migrations in one transaction, so a step that fails leaves the database as it was."""
     if _version(connection, name) == len(MIGRATIONS):
         return
     with connection.transaction():

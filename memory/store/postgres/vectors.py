@@ -23,7 +23,7 @@ class PostgresVectors:
         db.executemany("INSERT INTO vectors VALUES ($1, $2, $3, $4::vector)", rows)
 
     def removed(self, db: Connection, memories: Sequence[int]) -> None:
-        """Nothing is derived from them."""
+        """Do nothing, as PostgreSQL derives nothing from the vectors."""
 
     def nearest(self, db: Connection, vector: Vectors, limit: int | None, within: Collection[int] | None) -> Ints:
         among = () if within is None else (_array(within),)
@@ -34,7 +34,7 @@ class PostgresVectors:
         return np.array([memory for (memory,) in rows], dtype=np.int64)
 
     def of(self, db: Connection, memories: Ints) -> Vectors:
-        """One that was forgotten meanwhile is all zeros."""
+        """Return these memories' vectors. One that was forgotten meanwhile is all zeros."""
         sql = "SELECT memory_id, vector_send(vector) FROM vectors WHERE memory_id = ANY($1::bigint[])"
         rows = db.execute(sql, (_array(memories.tolist()),)).fetchall()
         found = {memory: np.frombuffer(data, ">f4", offset=_HEADER_BYTES) for memory, data in rows}

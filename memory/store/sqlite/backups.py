@@ -35,7 +35,7 @@ def write_sealed(store: sqlite3.Connection, file: BinaryIO, near: Path) -> None:
 
 
 def is_closed_store(path: Path) -> bool:
-    """Whether the file is empty, or a camer store that no one has open."""
+    """Tell whether the file is empty, or a camer store that no one has open."""
     if not path.is_file() or beside(path, "-wal").exists():
         return False
     with path.open("rb") as file:
@@ -44,7 +44,7 @@ def is_closed_store(path: Path) -> bool:
 
 
 def why_not_replaceable(path: Path, store: Connection) -> str | None:
-    """Return what the file is, unless it is empty or an earlier backup of this store."""
+    """Return why a backup must not replace the file, or None if it is empty or an earlier backup of this store."""
     if not is_closed_store(path):
         return "is no earlier backup"
     if not path.stat().st_size:
@@ -80,7 +80,7 @@ def _has_had(store: Connection, table: str, row: int, at: object) -> bool:
 
 
 def load(path: Path, into: sqlite3.Connection) -> None:
-    """With what its log holds. It writes nothing to the file or beside it, which even `mode=ro` alone would."""
+    """Copy a database with its log into a connection. Nothing is written beside it, which `mode=ro` alone would."""
     for _ in range(_ATTEMPTS):
         before = _state(path)
         logged, indexed = beside(path, "-wal").exists(), beside(path, "-shm").exists()
@@ -103,7 +103,7 @@ def load(path: Path, into: sqlite3.Connection) -> None:
 
 
 def dump(source: sqlite3.Connection, file: BinaryIO, near: Path) -> None:
-    """SQLite opens files only by name, so it writes to one that loses its name while it is still empty."""
+    """Write a database's pages to an open file. SQLite needs a name, so they pass through an unlinked scratch file."""
     scratch = draft_of(near)
     try:
         scratch.touch(0o600, exist_ok=False)

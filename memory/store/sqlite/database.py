@@ -13,8 +13,7 @@ from weakref import WeakValueDictionary
 from ...base.errors import CamerError, StoreError
 from ..database import OVERTAKEN, Connection, Cursor, Dialect, Owner, VectorIndex
 from ..migrations import MIGRATIONS
-from . import backups
-from .backups import APPLICATION_ID, is_closed_store, why_not_replaceable, write_sealed
+from .backups import APPLICATION_ID, dump, is_closed_store, load, why_not_replaceable, write_sealed
 from .files import appearing, beside, is_part_of, is_read_only, kept_copies
 from .owed_rewrite import OwedRewrite
 from .vectors import VectorCache, VisibleVectors, code_older
@@ -58,7 +57,7 @@ class SqliteDatabase:
     )
 
     def __init__(self, path: Path | None, *, detached: bool = False) -> None:
-        """With no path, it lives in this process's memory alone.
+        """Open or create the file. With no path, the database lives in this process's memory alone.
 
         Detached, it is a private copy of the file, and changes never reach that. A read-only store is read through
         such a copy, which can be upgraded and can take a new user.
@@ -81,7 +80,7 @@ class SqliteDatabase:
             with self._explained():
                 if path and not self._file:
                     self._db.execute(f"PRAGMA cache_size = -{_DETACHED_CACHE_KIB}")
-                    backups.load(path, self._db)
+                    load(path, self._db)
                 version = self._version()  # first, so that a file which is not ours is refused unchanged
                 self.was_blank = version == 0
                 self._set_up(version)
@@ -101,7 +100,7 @@ class SqliteDatabase:
 
     @contextmanager
     def write_in_passing(self) -> Generator[Connection]:
-        """A write that reading depends on. In a read-only store it lasts only until that is closed."""
+        """Open a write that reading depends on. In a read-only store it lasts only until that is closed."""
         with self._transaction("BEGIN IMMEDIATE") as db:
             if not self._writing:
                 self._upgrade()
@@ -149,7 +148,7 @@ class SqliteDatabase:
         return _READER_IN_THE_WAY if _READER_IN_THE_WAY in faults else next(iter(faults), None)
 
     def rewrite(self) -> None:
-        """secure_delete clears what is deleted, but not the copies that moving rows between pages left behind."""
+        """Rewrite the file. secure_delete misses the copies that moving rows between pages left behind."""
         with self._lock, self._explained():
             self._db.execute("VACUUM")
 
@@ -171,7 +170,7 @@ class SqliteDatabase:
 
     def dump(self, file: BinaryIO, near: Path) -> None:
         with self._lock:
-            backups.dump(self._db, file, near)
+            dump(self._db, file, near)
 
     def kept_copies(self) -> list[Path]:
         return kept_copies(self._path) if self._path else []
@@ -210,7 +209,7 @@ class SqliteDatabase:
             self._db.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1_000}")
 
     def _upgrade(self) -> None:
-        """Only a statement that writes takes the lock inside a read. SQLite refuses it if the snapshot is stale."""
+        """Turn the open read into a write, by a statement that writes. SQLite refuses if the snapshot is stale."""
         try:
             self._db.execute("DELETE FROM meta WHERE false")
         except sqlite3.OperationalError as error:
@@ -297,7 +296,7 @@ class SqliteDatabase:
 
 
 class _Numbered:
-    """To SQLite, $1 is a parameter whose name is 1, and since Python 3.14 names can be bound only from a dict."""
+    """Binds $1, $2 and so on from a sequence. To SQLite they are names, which Python 3.14 binds only from a dict."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
@@ -335,7 +334,7 @@ def primary_code(error: sqlite3.Error) -> int:
 
 
 def _statements(script: str) -> Iterator[str]:
-    """`executescript` would commit first, and a migration must be all or nothing."""
+    """Yield a script's statements. `executescript` would commit first, and a migration must be all or nothing."""
     statement = ""
     for line in script.splitlines(keepends=True):
         statement += line

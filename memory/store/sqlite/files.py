@@ -14,24 +14,24 @@ _ABANDONED_AFTER_SECONDS = 600
 
 
 def beside(path: Path, suffix: str) -> Path:
-    """SQLite follows a symbolic link before it names its own files."""
+    """Return the path with a suffix added, after following symbolic links, as SQLite names its own files."""
     real = path.resolve()
     return real.with_name(real.name + suffix)
 
 
 def is_part_of(store: Path, path: Path) -> bool:
-    """Whether the path is the store's file, under any name, or one that SQLite keeps beside it."""
+    """Tell whether the path is the store's file, under any name, or one that SQLite keeps beside it."""
     parts = [beside(store, suffix) for suffix in ("", "-wal", "-shm", "-journal")]
     return path.resolve() in parts or (path.exists() and store.exists() and path.samefile(store))
 
 
 def is_read_only(store: Path) -> bool:
-    """A write needs the folder too, for the log."""
+    """Tell whether the store can be read but not written. A write needs the folder too, for the log."""
     return os.access(store, os.R_OK) and not (os.access(store, os.W_OK) and os.access(store.resolve().parent, os.W_OK))
 
 
 def kept_copies(store: Path) -> list[Path]:
-    """What a restore, a failed upgrade or a killed copy has left. Forgetting does not reach them."""
+    """Return the copies that a restore, a failed upgrade or a killed backup left. Forgetting does not reach them."""
     name = re.escape(store.resolve().name)
     kept = _matching(store, rf"{name}\.(format-\d+|replaced-[\d-]+)|\..+{_DRAFT}")
     drafts = [pointer.resolve() for pointer in _pointers(store)]
@@ -44,7 +44,7 @@ def draft_of(target: Path) -> Path:
 
 @contextmanager
 def appearing(target: Path, store: Path | None = None) -> Generator[BinaryIO]:
-    """A private file that takes the target's place when it is whole and on disk.
+    """Yield a private file that takes the target's place when it is whole and on disk.
 
     On Linux it has no name until then, so a kill leaves nothing. Elsewhere a link beside `store` tells where it is.
     """
@@ -73,7 +73,7 @@ def appearing(target: Path, store: Path | None = None) -> Generator[BinaryIO]:
 
 
 def sync(folder: Path) -> None:
-    """Makes its changed names outlast a power cut, where the system can."""
+    """Make a folder's changed names outlast a power cut, where the system can."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -100,7 +100,7 @@ def _pointers(store: Path) -> list[Path]:
 
 
 def _sweep(target: Path, store: Path | None) -> None:
-    """Removes what earlier attempts left. A fresh draft may be another process's."""
+    """Remove the drafts that earlier attempts left. A fresh one may be another process's, and stays."""
     drafts = _matching(target, rf"\.{re.escape(target.name)}{_DRAFT}(-journal)?")
     for each in drafts + (_pointers(store) if store else []):
         with suppress(OSError):

@@ -19,13 +19,13 @@ def is_log(path: Path) -> bool:
 
 
 def logged(path: Path) -> Iterator[Any]:
-    """The id, conversation, its name, prompt, response and time of each call, oldest first."""
+    """Yield the id, conversation, its name, prompt, response and time of each call, oldest first."""
     with _opened(path) as db:
         yield from db.execute(f"{_query(db)} ORDER BY 1")
 
 
 def _query(db: sqlite3.Connection) -> str:
-    """A file can hold both generations of tables, with a call in either or in both."""
+    """Return the query for this file, which can hold both generations of tables, with a call in either or both."""
     tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
     new, old = {"turns", "turn_search", "threads"} <= tables, {"responses", "conversations"} <= tables
     if new and old:

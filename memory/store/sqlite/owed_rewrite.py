@@ -17,7 +17,7 @@ _RETRY_SECONDS = 600.0
 
 
 class OwedRewrite:
-    """The debt is a row in the store, with the time when it is due. So another process pays if this one is killed."""
+    """A rewrite that is still to be done. Its due time is in the store, so another process does it after a kill."""
 
     def __init__(self, database: Database, lock: threading.RLock, rewrite: Callable[[], str | None]) -> None:
         """`rewrite` runs inside `paying`, and returns what it left undone."""
@@ -26,7 +26,7 @@ class OwedRewrite:
         self._due = self._due_at_the_latest = 0.0
 
     def incur(self) -> None:
-        """Note the debt, as part of the transaction that erases."""
+        """Note that a rewrite is owed, as part of the transaction that erases."""
         with self._database.write():
             self._record(_QUIET_SECONDS)
             self._schedule(_QUIET_SECONDS)
@@ -48,7 +48,7 @@ class OwedRewrite:
 
     @contextmanager
     def paying(self) -> Generator[list[str]]:
-        """Wrap a rewrite. The debt ends unless that raises, or adds a fault to the list."""
+        """Wrap a rewrite. It is no longer owed afterwards, unless it raises or adds a fault to the list."""
         self._due = self._due_at_the_latest = time.monotonic() + _RETRY_SECONDS
         faults: list[str] = []
         debt = self._recorded()

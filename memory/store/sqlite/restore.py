@@ -1,4 +1,7 @@
-"""Puts a backup in a store's place, and finds in it what the store has since forgotten."""
+"""Puts a backup in a store's place, and finds in it what the store has since forgotten.
+
+Killed at any point, a restore leaves the old store or the new one.
+"""
 
 import shutil
 import sqlite3
@@ -33,7 +36,7 @@ class Vacated:
         self._path, self._held = path, held
 
     def replace_with(self, database: SqliteDatabase) -> Path | None:
-        """Returns where the old store is kept, if there was one."""
+        """Put the database in the store's place. Return where the old store is kept, if there was one."""
         with appearing(self._path) as file:
             database.dump(file, self._path)
             kept = self._keep()
@@ -45,7 +48,7 @@ class Vacated:
         return kept
 
     def _keep(self) -> Path | None:
-        """Byte for byte, since a damaged store cannot be copied in any other way."""
+        """Copy the old store aside byte for byte, since a damaged one cannot be copied in any other way."""
         parts = [each for each in _LOGS if _size(beside(self._path, each))]
         if not (parts or _size(self._path)):
             return None
@@ -61,7 +64,7 @@ class Vacated:
 
 @contextmanager
 def vacated(store: Path) -> Generator[Vacated]:
-    """Refuses a store that is in use, and keeps others out until the end."""
+    """Lock the store against every other program. One that is in use is refused."""
     path = store.resolve()
     if path.exists() and not path.is_file():
         raise StoreError(f"{store} is not a file. Give --store a file's path, such as {store / 'memory.db'}.")
@@ -80,7 +83,7 @@ def vacated(store: Path) -> Generator[Vacated]:
 
 
 def _lock(db: sqlite3.Connection, store: Path) -> bool:
-    """In WAL mode even an idle connection holds a shared lock, which this one conflicts with. False if damaged."""
+    """Take the exclusive lock, which even an idle connection blocks in WAL mode. Return False if damaged."""
     try:
         db.execute("PRAGMA locking_mode = EXCLUSIVE")
         db.execute("PRAGMA writable_schema = ON")  # reads what it can of a file that is cut short
@@ -97,7 +100,7 @@ def _lock(db: sqlite3.Connection, store: Path) -> bool:
 
 
 def _refuse_if_index_is_held(store: Path) -> None:
-    """Finds a process whose store was deleted or emptied under it."""
+    """Raise if a process still uses the store, even though its file was deleted or emptied under it."""
     if sys.platform != "win32":
         import fcntl
 
@@ -117,7 +120,7 @@ def _size(path: Path) -> int:
 
 
 class Forgotten:
-    """A digest alone does not decide: the same words may stand in an exchange that was kept, or be said again."""
+    """What the old store has forgotten: that which has a hash there, unless it was kept or said again."""
 
     def __init__(self, old: sqlite3.Connection, digests: set[bytes], users: list[tuple[int, str, bytes]]) -> None:
         self._old, self._digests = old, digests
@@ -125,7 +128,7 @@ class Forgotten:
 
     @classmethod
     def read(cls, old: sqlite3.Connection) -> "Forgotten | None":
-        """None if the store is too damaged to tell."""
+        """Read the old store's hashes and users. Return None if it is too damaged."""
         try:
             digests = {digest for (digest,) in old.execute("SELECT digest FROM forgotten")}
             return cls(old, digests, old.execute("SELECT id, name, salt FROM users").fetchall())
@@ -133,7 +136,7 @@ class Forgotten:
             return None
 
     def carry_over(self, backup: Database) -> None:
-        """A user who is newer than the backup comes along, as their digests mean nothing without their salt."""
+        """Copy the hashes into the backup, with the users and salts that they mean nothing without."""
         with backup.write(everyone=True) as db:
             users = [(name, owner.salt) for name, owner in self.users.items()]
             db.executemany("INSERT INTO users (name, salt) VALUES ($1, $2) ON CONFLICT DO NOTHING", users)
@@ -190,7 +193,7 @@ class Forgotten:
         return not all(held) if telling else all(each is False for each in held)
 
     def _holds(self, sql: str, *parameters: object) -> bool | None:
-        """None where the old store is damaged."""
+        """Tell whether the query finds a row in the old store. Return None where that is damaged."""
         try:
             return bool(self._old.execute(sql, parameters).fetchall())
         except sqlite3.Error:

@@ -1,8 +1,8 @@
 """Vector search for SQLite: the latest vectors in full, and of the older ones those whose codes promise most.
 
-They are in the store and change with it, so they cannot go stale, and forgetting and backups reach them.
-
-A vector is taken to be its block's mean, plus its own scale times its signs, as in RaBitQ (Gao and Long, 2024).
+A code has one bit for each number of a vector. The vector is taken to be its block's mean, plus its own scale times
+its signs, as in RaBitQ (Gao and Long, 2024). Codes are stored thousands to a row, so that a new process has little to
+read. They change with the store, so they cannot go stale, and forgetting and backups reach them.
 """
 
 from collections.abc import Collection, Sequence
@@ -44,7 +44,7 @@ class Block(NamedTuple):
 
 
 class VectorCache:
-    """The vectors of one scope alone. Ids only grow and are never reused, so catching up is reading past the last."""
+    """Holds one scope's vectors in memory. Ids only grow, so catching up is reading past the last one."""
 
     def __init__(self, user: int, scope: str) -> None:
         self._key: Key = user, scope
@@ -57,11 +57,11 @@ class VectorCache:
         self._matrix: Vectors = np.empty((0, 0), dtype=np.float32)  # has spare rows at its end
 
     def catch_up(self, db: Connection, removals: int) -> None:
-        if (state := (removals, coded_through(db, self._key))) != (self._removals, self._coded_through):
-            self._blocks, self._fetched, self._latest = read_blocks(db, self._key), {}, self._latest[:0]
+        if (state := (removals, _coded_through(db, self._key))) != (self._removals, self._coded_through):
+            self._blocks, self._fetched, self._latest = _read_blocks(db, self._key), {}, self._latest[:0]
             self._removals, self._coded_through = state
         used = len(self._latest)
-        ids, vectors = read_vectors(db, self._key, int(self._latest[-1]) if used else self._coded_through)
+        ids, vectors = _read_vectors(db, self._key, int(self._latest[-1]) if used else self._coded_through)
         if not len(ids):
             return
         total = used + len(ids)
@@ -74,14 +74,14 @@ class VectorCache:
         self._latest = np.concatenate([self._latest, ids])
 
     def contenders(self, db: Connection, vector: Vectors, limit: int, within: Ints | None) -> Found:
-        """The ids and vectors among which the nearest `limit` are. `within` is in order."""
+        """Return the ids and vectors among which the nearest `limit` are. `within` is sorted."""
         if within is not None and len(within) <= limit + SHORTLIST:
             return self.held(db, within)
         older = self._older(db, shortlist(self._blocks, vector, limit + SHORTLIST, within)) if self._blocks else []
         return older + self._among_latest(within)
 
     def held(self, db: Connection, memories: Ints) -> Found:
-        """Those that are this scope's, with their vectors."""
+        """Return those of the memories that are this scope's, with their vectors."""
         return self._older(db, memories[memories <= self._coded_through]) + self._among_latest(memories)
 
     def ids(self) -> Ints:
@@ -106,11 +106,11 @@ class VectorCache:
                       WHERE memory_id IN ({among(missing)}) AND +user_id = $1 AND scope = $2"""
             self._fetched.update(db.execute(sql, self._key).fetchall())
         found = [memory for memory in wanted if memory in self._fetched]
-        return [(np.array(found), matrix_of([self._fetched[memory] for memory in found]))] if found else []
+        return [(np.array(found), _matrix_of([self._fetched[memory] for memory in found]))] if found else []
 
 
 class VisibleVectors:
-    """A scope's own and the unscoped ones, which all of the user's scopes share."""
+    """Searches a scope's own vectors and the unscoped ones, which all of the user's scopes share."""
 
     def __init__(self, owner: Owner, caches: Sequence[VectorCache]) -> None:
         self._owner = owner
@@ -122,7 +122,7 @@ class VisibleVectors:
         code_older(db, self._owner.key)
 
     def removed(self, db: Connection, memories: Sequence[int]) -> None:
-        code_again(db, self._owner.user, memories)
+        _code_again(db, self._owner.user, memories)
 
     def nearest(self, db: Connection, vector: Vectors, limit: int | None, within: Collection[int] | None) -> Ints:
         self._catch_up(db)
@@ -142,10 +142,10 @@ class VisibleVectors:
     def stored(self, db: Connection, memories: Ints) -> Vectors:
         sql = f"SELECT memory_id, vector FROM vectors WHERE memory_id IN ({among(memories)})"
         blobs = dict(db.execute(sql).fetchall())
-        return matrix_of([blobs[memory] for memory in memories.tolist()])
+        return _matrix_of([blobs[memory] for memory in memories.tolist()])
 
     def of(self, db: Connection, memories: Ints) -> Vectors:
-        """One that was forgotten meanwhile is all zeros."""
+        """Return these memories' vectors. One that was forgotten meanwhile is all zeros."""
         self._catch_up(db)
         distinct, places = np.unique(memories, return_inverse=True)
         parts = [part for cache in self._caches for part in cache.held(db, distinct)]
@@ -160,36 +160,36 @@ class VisibleVectors:
             cache.catch_up(db, removals)
 
 
-def coded_through(db: Connection, key: Key) -> int:
+def _coded_through(db: Connection, key: Key) -> int:
     return db.execute(f"SELECT coalesce(max(last_id), 0) FROM vector_blocks WHERE {_OWN}", key).fetchone()[0]
 
 
-def read_blocks(db: Connection, key: Key) -> list[Block]:
+def _read_blocks(db: Connection, key: Key) -> list[Block]:
     sql = f"SELECT ids, mean, scales, signs FROM vector_blocks WHERE {_OWN} ORDER BY last_id"
     return [_block(*row) for row in db.execute(sql, key).fetchall()]
 
 
-def read_vectors(db: Connection, key: Key, after: int, through: int = 2**63 - 1) -> tuple[Ints, Vectors]:
+def _read_vectors(db: Connection, key: Key, after: int, through: int = 2**63 - 1) -> tuple[Ints, Vectors]:
     sql = f"SELECT memory_id, vector FROM vectors WHERE {_OWN} AND memory_id > $3 AND memory_id <= $4 ORDER BY 1"
     rows = db.execute(sql, (*key, after, through)).fetchall()
-    return np.array([memory for memory, _ in rows], dtype=np.int64), matrix_of([blob for _, blob in rows])
+    return np.array([memory for memory, _ in rows], dtype=np.int64), _matrix_of([blob for _, blob in rows])
 
 
-def matrix_of(blobs: Sequence[bytes]) -> Vectors:
+def _matrix_of(blobs: Sequence[bytes]) -> Vectors:
     return np.frombuffer(b"".join(blobs), "<f4").reshape(len(blobs), -1 if blobs else 0)
 
 
 def code_older(db: Connection, key: Key) -> None:
     nth = f"SELECT memory_id FROM vectors WHERE {_OWN} AND memory_id > $3 ORDER BY 1 LIMIT 1 OFFSET $4 - 1"
-    after = coded_through(db, key)
+    after = _coded_through(db, key)
     while db.execute(nth, (*key, after, BLOCK + UNCODED)).fetchone():
         (through,) = db.execute(nth, (*key, after, BLOCK)).fetchone()
         _code(db, key, after, through)
         after = through
 
 
-def code_again(db: Connection, user: int, removed: Sequence[int]) -> None:
-    """The blocks that held these are made anew from what is left, so that not even their means keep a trace."""
+def _code_again(db: Connection, user: int, removed: Sequence[int]) -> None:
+    """Make the blocks that held removed memories anew, so that not even their means keep a trace."""
     gone = np.sort(removed)
     sql = "SELECT scope, first_id, last_id FROM vector_blocks WHERE user_id = $1"
     for scope, first, last in db.execute(sql, (user,)).fetchall():
@@ -199,7 +199,7 @@ def code_again(db: Connection, user: int, removed: Sequence[int]) -> None:
 
 
 def _code(db: Connection, key: Key, after: int, through: int) -> None:
-    ids, vectors = read_vectors(db, key, after, through)
+    ids, vectors = _read_vectors(db, key, after, through)
     if len(ids):
         _, mean, scales, signs = encode(ids, vectors)
         arrays = (ids.astype("<i8"), mean.astype("<f4"), scales.astype("<f4"), signs)
@@ -222,7 +222,7 @@ def encode(ids: Ints, vectors: Vectors) -> Block:
 
 
 def shortlist(blocks: Sequence[Block], query: Vectors, count: int, within: Ints | None = None) -> Ints:
-    """The `count` ids whose estimates are largest, in no order. `within` is in order."""
+    """Return the `count` ids whose estimated dot products are largest, in no order. `within` is sorted."""
     estimator = _Estimator(query)
     if within is not None:
         blocks = [_only(block, within) for block in blocks]
@@ -233,7 +233,7 @@ def shortlist(blocks: Sequence[Block], query: Vectors, count: int, within: Ints 
 
 
 class _Estimator:
-    """The query's numbers are rounded to a few bits, so that a product with signs is a count of bits."""
+    """Estimates dot products from codes. The query is rounded to a few bits, so a product is a count of bits."""
 
     def __init__(self, query: Vectors) -> None:
         self._query = query
