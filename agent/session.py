@@ -108,14 +108,14 @@ class Session:
         def load_memory() -> None:
             with suppress(CamerError):
                 if self.memory.transcript.reads:
-                    self.memory.maintenance.embedder.embed(["warm up"])
+                    self.memory.upkeep.load_embedder()
                     if self._kind == "chat":  # elsewhere the message is here already, and its own recall is under way
                         self.memory.search("warm up", k=1)
 
         def load() -> None:
             remembering = start(load_memory)
             count_tokens("warm up")  # its table is read while the embedding model loads
-            if self.model.profile.uses_transformers or self.memory.maintenance.uses_transformers:
+            if self.model.profile.uses_transformers or self.memory.uses_transformers:
                 remembering.result()  # transformers' lazy imports are not safe on two threads
             with suppress(CamerError):
                 self.model.load()

@@ -1,6 +1,6 @@
 # What `__all__` in `__init__.py` lists is public. The rest is for camer's own use.
 
-from .backlog import Closing as Closing, TaskDone as TaskDone
+from .backlog import Closing as Closing
 from .base.errors import (
     CamerError as CamerError,
     EmbeddingError as EmbeddingError,
@@ -10,14 +10,15 @@ from .base.errors import (
 )
 from .forget.forgetting import Plan as Plan
 from .forget.restoring import restore as restore
-from .memory import Memory as Memory, open_memory as open_memory
+from .memory import Memory as Memory
 from .profile.profile import Entry as Entry, Overview as Overview
 from .recall.budget import also_said as also_said, tokens_in_prompt as tokens_in_prompt
 from .recall.query import Situation as Situation
 from .records import (
     BLANK as BLANK,
+    HIGH as HIGH,
+    MIDDLE as MIDDLE,
     QUOTED_SPEAKERS as QUOTED_SPEAKERS,
-    RULE as RULE,
     Exchange as Exchange,
     Hit as Hit,
     Hits as Hits,
@@ -36,14 +37,12 @@ from .store.sent_to_clients import Seen as Seen
 from .store.sqlite.files import is_part_of as is_part_of, kept_copies as kept_copies
 from .store.tasks import SavedTask as SavedTask
 from .store.titles import TitledSession as TitledSession
-from .transcript.resent import EXCHANGES_LOOKED_AT as EXCHANGES_LOOKED_AT
 from .transfer.export import Export as Export
 from .transfer.sources import sources as sources
 from .understand.clients import client_text as client_text
 from .understand.dates import Span as Span
 from .understand.embedder import Embedder as Embedder, embedder_for as embedder_for
 from .understand.words import terms as terms
-from .upkeep.retention import HIGH as HIGH, MIDDLE as MIDDLE
 from .usage import (
     Account as Account,
     Outcome as Outcome,

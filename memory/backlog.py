@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from secrets import token_hex
 from typing import Literal
@@ -22,15 +22,25 @@ from .base.errors import CamerError, StoreError, StoreUnavailable
 from .base.locations import without_password
 from .base.secrets import without_echoes
 from .base.text import storable
-from .core import Core
 from .records import Status
-from .store.database import Caller
+from .store.database import Caller, Database, Owner
 from .store.ledger import Ledger
+from .store.tasks import Tasks
 from .transcript.held import Held, Trace
 from .transcript.transcript import Transcript
 from .usage import Account, Outcome, Rates, Usage
 
 _SECONDS_BETWEEN_TRIES = 1.0
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where the entries of one user and scope are written."""
+
+    ledger: Ledger
+    tasks: Tasks
+    transcript: Transcript
+    remember_pending: Callable[[], object]
 
 
 @dataclass(frozen=True)
@@ -43,9 +53,9 @@ class Booking:
     at: float
     kind: Literal["booking"] = "booking"
 
-    def write(self, core: Core) -> None:
-        if not (ledger := core.store.ledger).has_call(self.account.session, self.model, self.at):
-            ledger.record(self.account, self.model, self.outcome, self.usage, self.rates, self.at)
+    def write(self, to: Destination) -> None:
+        if not to.ledger.has_call(self.account.session, self.model, self.at):
+            to.ledger.record(self.account, self.model, self.outcome, self.usage, self.rates, self.at)
 
 
 @dataclass(frozen=True)
@@ -55,8 +65,8 @@ class Release:
     call: str
     kind: Literal["release"] = "release"
 
-    def write(self, core: Core) -> None:
-        core.store.ledger.release(self.call, time.time())
+    def write(self, to: Destination) -> None:
+        to.ledger.release(self.call, time.time())
 
 
 @dataclass(frozen=True)
@@ -76,7 +86,7 @@ class Closing:
 
     def apply(self, transcript: Transcript, held: Held, secrets: Collection[str] = ()) -> bool:
         """Close the exchange. Returns whether the answer was left out for repeating something forgotten."""
-        close = transcript.resent.close if self.is_resent else transcript.close
+        close = transcript.close_again if self.is_resent else transcript.close
         with held.screening(self.answer) as kept:
             if is_gone := bool(self.answer and self.has_message and not transcript.has(self.exchange)):
                 held.keep_out(self.answer)  # its message was forgotten meanwhile
@@ -88,11 +98,12 @@ class Closing:
         answer = storable(transcript.without_echoes(without_echoes(self.answer, secrets)))
         return replace(self, answer=answer, trace=held.trace(answer))
 
-    def write(self, core: Core) -> None:
-        found = core.store.transcript.get(self.exchange)
+    def write(self, to: Destination) -> None:
+        found = to.transcript.get(self.exchange)
         # After a restore, the id may be another session's.
         if not found or (found.session == self.session and found.status not in ("answered", self.status)):
-            self.apply(Transcript(core, "save"), Held.from_trace(core.store, self.trace))
+            (held := to.transcript.held_for(self.trace.message)).take_up(self.trace)
+            self.apply(to.transcript, held)
 
 
 @dataclass(frozen=True)
@@ -101,8 +112,8 @@ class TaskDone:
     turn: int
     kind: Literal["task"] = "task"
 
-    def write(self, core: Core) -> None:
-        core.store.tasks.mark_done(self.task, self.turn)
+    def write(self, to: Destination) -> None:
+        to.tasks.mark_done(self.task, self.turn)
 
 
 Change = Booking | Release | Closing | TaskDone
@@ -124,9 +135,11 @@ def _entries() -> TypeAdapter[_Entry]:
 class Spool:
     """The entries that wait for one database, whichever user's they are."""
 
-    def __init__(self, core: Core, location: str = "", folder: Path | None = None) -> None:
+    def __init__(
+        self, destination: Callable[[Caller], Destination], location: str = "", folder: Path | None = None
+    ) -> None:
         """Without a folder, entries wait in this process alone."""
-        self._core = core
+        self._destination = destination
         self._folder = folder and folder / hashlib.sha256(without_password(location).encode()).hexdigest()[:16]
         self._unsaved: dict[str, _Entry] = {}
         self._lock, self._closed = threading.Lock(), threading.Event()
@@ -152,25 +165,25 @@ class Spool:
 
     def catch_up(self) -> None:
         """Write the entries, oldest first. Raises if the database is still down. One that it refuses stays."""
-        added, answered = self._added, list[Core]()
+        added, answered = self._added, list[Destination]()
         for name in sorted([*self._unsaved, *(path.name for path in self.files())]):
             try:
                 entry = self._unsaved.get(name) or _entries().validate_json(self._path(name).read_bytes())
-                core = self._core.view(entry.scope, entry.user, Caller(entry.project))
-                with core.store.database.write():
-                    entry.change.write(core)
+                to = self._destination(Caller(entry.user, entry.scope, entry.project))
+                with to.ledger.writing():
+                    entry.change.write(to)
                 if not self._unsaved.pop(name, None):
                     self._path(name).unlink()
-                answered += [core] * isinstance(entry.change, Closing)
+                answered += [to] * isinstance(entry.change, Closing)
             except StoreUnavailable:
                 raise
             except (StoreError, OSError, ValidationError):
                 continue  # another process has taken the file or is writing it, or else `camer doctor` names it
         with self._lock:
             self.is_down &= added != self._added
-        for core in answered:
+        for to in answered:
             with suppress(CamerError):  # the transcript has it, and the next message tries again
-                Transcript(core, "save").remember_pending()
+                to.remember_pending()
 
     def close(self) -> None:
         self._closed.set()
@@ -207,10 +220,10 @@ class Spool:
 
 
 class Backlog:
-    """One view's way to the spool."""
+    """One caller's way to the spool."""
 
-    def __init__(self, core: Core, spool: Spool) -> None:
-        self._store, self._spool = core.store, spool
+    def __init__(self, caller: Caller, spool: Spool) -> None:
+        self._caller, self._spool = caller, spool
         self.catch_up, self.files = spool.catch_up, spool.files
 
     @property
@@ -228,22 +241,25 @@ class Backlog:
 
     def defer(self, change: Change) -> bool:
         """Keep a change for later. Returns whether it outlives this process."""
-        return self._spool.add(_Entry(self._store.user, self._store.owner.scope, self._store.owner.project, change))
+        return self._spool.add(_Entry(self._caller.user, self._caller.scope, self._caller.project, change))
+
+    def mark_done_later(self, task: int, turn: int) -> None:
+        self.defer(TaskDone(task, turn))
 
 
 class DeferringLedger(Ledger):
     """A ledger that books later what it cannot book now, so that an outage does not fail a call that is paid for."""
 
-    def __init__(self, core: Core, backlog: Backlog) -> None:
-        super().__init__(core.store.database, core.store.owner)
-        self._now, self._backlog = core.store.ledger, backlog
+    def __init__(self, database: Database, owner: Owner, backlog: Backlog) -> None:
+        super().__init__(database, owner)
+        self._backlog = backlog
 
     def record(
         self, account: Account, model: str, outcome: Outcome, usage: Usage, rates: Rates | None, at: float
     ) -> None:
-        if not self._backlog.attempt(lambda: self._now.record(account, model, outcome, usage, rates, at)):
+        if not self._backlog.attempt(partial(super().record, account, model, outcome, usage, rates, at)):
             self._backlog.defer(Booking(account, model, outcome, usage, rates, at))
 
     def release(self, call: str, now: float) -> None:
-        if not self._backlog.attempt(lambda: self._now.release(call, now)):
+        if not self._backlog.attempt(partial(super().release, call, now)):
             self._backlog.defer(Release(call))

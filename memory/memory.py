@@ -4,29 +4,47 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
-from .backlog import Backlog, DeferringLedger, Spool
+from .backlog import Backlog, DeferringLedger, Destination, Spool
 from .base.errors import InputError, StoreUnavailable
 from .base.git import Checkout
 from .base.text import admit
-from .core import Core
 from .forget.forgetting import Forgetting
+from .forget.notes import ForgottenNotes
+from .importance import Registry
+from .profile.profile import Profile
+from .recall.candidates import Index
+from .recall.catalog import Catalog
 from .recall.query import Situation
 from .recall.retrieval import Retriever
 from .records import USER, Hits, Mode, Recall, Record, Turn, Via
 from .settings import MemorySettings, from_program
+from .store import Store
 from .store.database import Caller
-from .transcript.transcript import Transcript
+from .store.ledger import Ledger
+from .transcript.held import Guard
+from .transcript.resent import ResentHistory
+from .transcript.sent import Sent
+from .transcript.transcript import Log, Transcript
 from .understand.boilerplate import without_boilerplate
 from .understand.dates import Limit, span_of
-from .understand.embedder import Embedder
-from .upkeep.maintenance import Maintenance
-from .write import intake, pins
+from .understand.embedder import Embedder, OnnxMiniLM, embedder_for
+from .understand.keywords import KeywordChain
+from .upkeep.review import Reviewer
+from .upkeep.tidying import Tidier, open_goal
+from .upkeep.upkeep import Upkeep
 from .write.editor import Editor
+from .write.exchanges import remember_pending
+from .write.history import History
+from .write.intake import Intake
+
+if TYPE_CHECKING:
+    from .transfer.importer import Transfer
 
 _BATCH = 256
 _TURN_KEYS = ("speaker", "at", "session", "ref", "source")
@@ -35,34 +53,103 @@ _TURN_KEYS = ("speaker", "at", "session", "ref", "source")
 class Memory:
     """One user's memories, seen from one scope. It is synchronous, and threads may share it."""
 
-    def __init__(self, core: Core, mode: Mode = "save", spool: Spool | None = None) -> None:
-        """Internal: programs call `open`. These attributes, and `view`, are for camer's own use and may change."""
-        self._core, self._store = core, core.store
-        self.project = core.store.owner.project
-        self.in_view = core.store.in_view
-        self.retriever = Retriever(core, mode)
-        self.transcript = Transcript(core, mode)
-        self.editor = Editor(core)
-        self.forgetting = Forgetting(core.store)
-        self.maintenance = Maintenance(core)
-        self._spool = spool or Spool(core)
-        self.backlog = Backlog(core, self._spool)
-        self.ledger = DeferringLedger(core, self.backlog)
-        self.variables, self.tasks = core.store.variables, self.transcript.tasks
+    def __init__(
+        self,
+        store: Store,
+        settings: MemorySettings,
+        embedder: Embedder,
+        keywords: KeywordChain | None = None,
+        mode: Mode = "save",
+        spool: Spool | None = None,
+    ) -> None:
+        """Give each part the tables that it needs. Programs call `open`: these attributes are camer's own."""
+        self._store, self._settings, self.embedder, self._mode = store, settings, embedder, mode
+        self._keywords = keywords or KeywordChain(embedder, settings)
+        self._spool = spool or Spool(self._destination)
+        self.project = store.owner.project
+        memories, scratch = store.memories, None if mode == "save" else Store.scratch()
+
+        self.profile = Profile(store.standing, memories, is_on=settings.filters)
+        self.transcript = Transcript(
+            Log(store.transcript, store.media, store.writer),
+            scratch and Log(scratch.transcript, scratch.media, scratch.writer),
+            store.titles,
+            store.inputs,
+            Guard(memories, store.in_view, store.forgotten),
+            reads=mode != "no-memory",
+        )
+        self.resent = ResentHistory(store.transcript, store.forgotten, self.transcript)
+        self.sent = Sent(store.additions, store.in_view, memories, store.transcript)
+        self.tasks, self.variables = (scratch or store).tasks, store.variables
+        self.backlog = Backlog(store.owner.caller, self._spool)
+        self.ledger: Ledger = DeferringLedger(store.database, store.owner, self.backlog)
+
+        registry = Registry(store.keywords, settings.core_keywords)
+        index = Index(memories, store.vectors, store.lexicon, store.dates, store.standing, registry)
+        self._retriever = Retriever(index, self.profile, embedder, self._keywords, settings)
+        self.catalog = Catalog(memories, store.listing, store.lexicon, settings)
+
+        goal = partial(open_goal, store.tasks, store.transcript, embedder)
+        tidier = Tidier(memories, store.revisions, store.keywords, store.vectors, goal, settings)
+        self._intake = Intake(memories, store.writer, embedder, self._keywords, settings)
+        self._history = History(self._intake, store.transcript, store.forgotten, store.notes, self._tidy_in)
+        self.editor = Editor(self._intake, store.revisions, self.profile, tidier.tidy_if_due)
+        reviewer = Reviewer(
+            memories, store.revisions, store.keywords, self._retriever.search, self.editor.supersede, settings.keywords
+        )
+        self.upkeep = Upkeep(store.database, memories, tidier, reviewer, embedder)
+
+        notes = ForgottenNotes(store.notes, store.forgotten)
+        self.forgetting = Forgetting(
+            store.copies, store.erasure, memories, store.lexicon, store.standing, notes, store.database
+        )
+
+    @cached_property
+    def transfer(self) -> "Transfer":
+        """Imports and exports. Their many readers are loaded only when they are needed."""
+        from .transfer.export import Contents
+        from .transfer.importer import Transfer
+        from .transfer.reading import Target
+
+        store = self._store
+        shared = store.memories, store.revisions, store.standing, store.keywords, store.projects, store.moving
+        return Transfer(
+            Target(
+                self._intake, store.transcript, store.forgotten, store.notes, self._tidy_in, *shared, store.agent_turns
+            ),
+            Contents(*shared, store.forgotten),
+        )
+
+    @property
+    def uses_transformers(self) -> bool:
+        return bool(self._settings.reranker) or not isinstance(self.embedder, OnnxMiniLM)
 
     def view(self, scope: str | None, user: str | None = None, mode: Mode = "save") -> "Memory":
-        """The same open store, from another scope, as another user, or with less saved."""
-        return Memory(self._core.view(scope, user), mode, self._spool)
+        """Return the same open memory from another scope, as another user, or with less saved."""
+        caller = self._store.owner.caller
+        return self._for(replace(caller, scope=scope or "", user=user or caller.user), mode)
 
     def through(
         self, via: Via, checkout: Checkout | None = None, mode: Mode = "save", *, code_only: bool = False
     ) -> "Memory":
-        """The same memory through another door, in the project of `checkout`."""
+        """Return the same open memory through another door, in the project of `checkout`."""
         projects, in_repository = self._store.projects, bool(checkout and checkout.is_repository)
         project = checkout and projects.name_of(checkout, learn=mode == "save")
         via = replace(via, reach="chats") if via.reach == "project" and not in_repository else via
-        caller = Caller(project, via, code_only, projects.row_of(project) if project and in_repository else None)
-        return Memory(self._core.view(self._store.owner.scope, caller=caller), mode, self._spool)
+        repository = projects.row_of(project) if project and in_repository else None
+        caller = replace(self._store.owner.caller, project=project, via=via, code_only=code_only, repository=repository)
+        return self._for(caller, mode)
+
+    def _for(self, caller: Caller, mode: Mode = "save") -> "Memory":
+        store = Store(self._store.database, caller)
+        return Memory(store, self._settings, self.embedder, self._keywords, mode, self._spool)
+
+    def _destination(self, caller: Caller) -> Destination:
+        other = self._for(caller)
+        return Destination(other._store.ledger, other.tasks, other.transcript, other.remember_pending)
+
+    def _tidy_in(self, scope: str) -> None:
+        (self if scope == self._store.owner.scope else self.view(scope)).upkeep.tidy_if_due()
 
     @classmethod
     def open(
@@ -76,7 +163,31 @@ class Memory:
         embedder: Embedder | None = None,
     ) -> Self:
         """Open the store at `location`, or create it. `settings` overrides single values of the preset."""
-        return cls(Core.open(location, user, scope, from_program(preset, settings), embedder))
+        chosen = from_program(preset, settings)
+        embedder = embedder or embedder_for(chosen)
+        return cls(Store.open(location, user, scope, embedder.name), chosen, embedder)
+
+    @classmethod
+    def open_for_command(
+        cls,
+        location: str,
+        user: str,
+        scope: str | None,
+        settings: MemorySettings,
+        *,
+        embeds: bool,
+        backlog: Path | None,
+    ) -> Self:
+        """Open a store, and write what an outage has left in the `backlog` folder.
+
+        Work that `embeds` nothing can be done whichever model made the store.
+        """
+        embedder = embedder_for(settings)
+        store = Store.open(location, user, scope, embedder.name if embeds else None)
+        memory = cls(store, settings, embedder, spool=Spool(lambda each: memory._destination(each), location, backlog))
+        with suppress(StoreUnavailable):  # the command's own first call reports it
+            memory.backlog.catch_up()
+        return memory
 
     def add(
         self,
@@ -86,7 +197,7 @@ class Memory:
         session: str | None = None,
         ref: str | None = None,
     ) -> list[int]:
-        """Several ids for a long text, none for a text not worth keeping, and the old id for a repeat."""
+        """Store a text. Returns several ids if it is long, none if it says nothing, and the old id for a repeat."""
         return self.add_many([{"text": text, "speaker": speaker, "at": at, "session": session, "ref": ref}])
 
     def add_many(self, turns: Iterable[Mapping[str, Any]]) -> list[int]:
@@ -94,8 +205,8 @@ class Memory:
         ids: list[int] = []
         waiting = iter(turns)
         while batch := [_turn(turn) for turn in islice(waiting, _BATCH)]:
-            ids += intake.add(self._core, map(_in_own_words, batch) if self._core.settings.filters else batch)
-            self.maintenance.tidy_if_due()
+            ids += self._intake.add(map(_in_own_words, batch) if self._settings.filters else batch)
+            self.upkeep.tidy_if_due()
         return ids
 
     def recall(
@@ -107,13 +218,32 @@ class Memory:
         goal: str | None = None,
         at: datetime | None = None,
     ) -> Recall:
-        """One turn: gate, update, select.
+        """Choose the memories for a prompt. With `learn` it is one turn of the method, and reinforces them.
 
         `recent` has the texts that are in the prompt already, oldest first. `goal` is the task that the query is
         part of. `at` is what "yesterday" counts from.
         """
         recent = [recent] if isinstance(recent, str) else list(recent or ())
-        return self.retriever.recall(query, Situation(recent, goal, at=at), learn=learn)
+        return self.recall_in(Situation(recent, goal, at=at), query, learn=learn)
+
+    def recall_in(self, situation: Situation, query: str, *, learn: bool) -> Recall:
+        """Recall for a cycle, which knows more of what surrounds the query."""
+        if self._mode == "no-memory":
+            return Recall([], [])
+        return self._retriever.recall(query, situation, learn=learn and self._mode == "save")
+
+    def remember(self, turns: Iterable[Turn]) -> list[int]:
+        """Store memories that an open exchange gives. They go when it is taken back."""
+        masked = (replace(turn, text=self.transcript.without_echoes(turn.text)) for turn in turns)
+        return self._intake.add(masked) if self.transcript.saves else []
+
+    def remember_pending(self, *, but: int = 0, open_for: timedelta = timedelta.max) -> list[str]:
+        """Write the memories that the transcript's exchanges still owe. Returns a line for each that failed."""
+        return remember_pending(self._intake, self._store.transcript, but, open_for) if self.transcript.saves else []
+
+    def absorb(self, turns: Iterable[Turn]) -> None:
+        """Store the turns of another program's history that are new, unless the user had them forgotten."""
+        self._history.absorb(turns)
 
     def search(
         self,
@@ -126,7 +256,7 @@ class Memory:
         at: datetime | None = None,
         with_later: bool = False,
     ) -> Hits:
-        """The best evidence first, however faded. With no query, all of a period, in order. It changes nothing.
+        """Find memories, best first, however faded. With no query, list a period in order. It changes nothing.
 
         `since` and `until` limit when it was said: a date, a datetime, or text such as "2025-03" or "last week".
         A day or a period counts whole. The list's `next_offset` is set if there is more.
@@ -137,27 +267,29 @@ class Memory:
         if offset < 0:
             raise InputError(f"offset cannot be {offset}: it is how many hits to skip.")
         span = span_of(since, until, at)
-        found = self.retriever.search(query, k + 1, at, with_later=with_later, span=span, offset=offset)
+        found = self._retriever.search(query, k + 1, at, with_later=with_later, span=span, offset=offset)
         page = Hits(found[:k])
         page.next_offset = offset + k if len(found) > k else None
         return page
 
     def pin(self, id: int) -> bool:
         """Send it with every prompt. False if there is no such memory. Raises if the pinned lane is full."""
-        return pins.pin(self._core, id)
+        if found := self.get(id):
+            self.editor.pin([found])
+        return found is not None
 
     def unpin(self, id: int) -> bool:
-        """Whether there is such a memory."""
+        """Make a pin an ordinary memory again. Returns whether there is such a memory."""
         if found := self.get(id):
             self._store.memories.set_pinned(id, False)
         return found is not None
 
     def get(self, id: int) -> Record | None:
-        """None if there is no such memory for this user and scope."""
-        return next(iter(self._store.memories.records([id])), None)
+        """Return a memory, or None if this user and scope have no such memory."""
+        return self._store.memories.get(id)
 
     def echoes(self, id: int) -> list[Record]:
-        """Where the assistant or a tool repeated it, outside its own exchange."""
+        """Return the memories in which the assistant or a tool repeated this one, outside its own exchange."""
         return self.forgetting.of_memories([found]).echoes if (found := self.get(id)) else []
 
     def forget(self, id: int, *, echoes: bool = False) -> bool:
@@ -173,7 +305,7 @@ class Memory:
         return self._store.memories.count()
 
     def __iter__(self) -> Iterator[Record]:
-        """In the order in which they were first stored."""
+        """Yield the memories in the order in which they were first stored."""
         ids = self._store.memories.ids()
         for start in range(0, len(ids), _BATCH):
             yield from self._store.memories.records(ids[start : start + _BATCH])
@@ -187,17 +319,6 @@ class Memory:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def open_memory(
-    location: str, user: str, scope: str | None, settings: MemorySettings, *, embeds: bool, backlog: Path | None = None
-) -> Memory:
-    """Open a store for a command, and write what an outage has left in the `backlog` folder."""
-    core = Core.open(location, user, scope, settings, embeds=embeds)
-    memory = Memory(core, spool=Spool(core, location, backlog))
-    with suppress(StoreUnavailable):  # the command's own first call reports it
-        memory.backlog.catch_up()
-    return memory
 
 
 def _turn(turn: Mapping[str, Any]) -> Turn:

@@ -18,6 +18,9 @@ QUOTED_SPEAKERS = (TOOL, DOCUMENT)
 """What these say is never taken for anyone's own words."""
 MACHINE_SPEAKERS = (ASSISTANT, *QUOTED_SPEAKERS)
 
+HIGH, MIDDLE = 0.9, 0.5
+"""The importance of what is stored on purpose, and of a subtask's outcome."""
+
 BLANK = "[forgotten]"
 MEMORY_TOOLS = ("remember ", "search_memory ", "read_turn ", "forget ")
 """How the source of a turn begins that holds camer's own words, or the memory's."""
@@ -103,6 +106,10 @@ class Hit:
     """What each signal added to its evidence score. The names are for reading, and may change."""
     note: str | None = None
     """Why it was left out, or brought along."""
+
+    @property
+    def is_rule(self) -> bool:
+        return self.note == RULE
 
 
 class Hits(list[Hit]):

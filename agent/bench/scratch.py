@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ...memory import Embedder, Memory
-from ...memory.core import Core
 from ...memory.settings import from_preset
+from ...memory.store import Store
 
 
 @contextmanager
@@ -24,13 +24,11 @@ def scratch_memory(
 ) -> Generator[Memory]:
     """In a `database`, it is a made-up user's, whose text is erased at the end."""
     if database:
-        with Core.open(
-            database, f"bench-{secrets.token_hex(6)}", None, from_preset(preset, settings), embedder
-        ) as core:
+        with Store.open(database, f"bench-{secrets.token_hex(6)}", None, embedder.name) as store:
             try:
-                yield Memory(core)
+                yield Memory(store, from_preset(preset, settings), embedder)
             finally:
-                core.store.erasure.erase(core.store.copies.of_everything())
+                store.erasure.erase(store.copies.of_everything())
         return
     with (
         scratch_folder() as folder,

@@ -73,5 +73,5 @@ def measure(memory: Memory, pairs: Sequence[Pair]) -> dict[str, Any]:
 
 def _brought_along(memory: Memory, statement: str) -> set[str]:
     """A search for a statement finds it first, with its later statements just before it."""
-    found = [hit.record.text for hit in memory.retriever.search(statement, 10, with_later=True)]
+    found = [hit.record.text for hit in memory.search(statement, 10, with_later=True)]
     return set(found[: found.index(statement)]) if statement in found else set()

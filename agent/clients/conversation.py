@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
-from ...memory import EXCHANGES_LOOKED_AT, Exchange, Memory, Status, Turn, client_text
+from ...memory import Exchange, Memory, Status, Turn, client_text
 from ...memory.base.secrets import secrets_in, without_echoes
 from ...memory.base.text import admit, storable
 from ..cycle.cycle import Cycle
@@ -30,7 +30,7 @@ class ExternalConversations:
         self.memory = memory
         self.settings = settings
         self._kind = kind
-        self._resent = memory.transcript.resent
+        self._resent = memory.resent
 
     def unfolded(self) -> "ExternalConversations":
         """Return a copy that never folds, for a program that manages its own context."""
@@ -72,30 +72,30 @@ class ExternalConversations:
         self._unlist_forgotten(parts)
         cycle = Cycle(self.memory, session, exchange, parts, text, is_new=bool(exchange) and exchange == begun)
         cycle.held.add_turns(Turn(each.spoken, each.role) for each in earlier if each.spoken)
-        standing = self.memory.editor.standing
+        standing = self.memory.profile
         cycle.project = self.memory.project or session
         if is_agent:
             standing.limit_rules(session, cycle.project)
         # The calls of one tool loop get the same memories, or none could use the cache or the thinking of the last.
-        if went_on and (hits := self._resent.recalled(exchange)) is not None:
+        if went_on and (hits := self.memory.sent.recalled(exchange)) is not None:
             cycle.use([*standing.sent(exchange), *hits])
         else:
             hits = cycle.prepare().hits
-            self._resent.note_recalled(exchange, [hit.record.id for hit in hits if hit.lane != "standing"])
+            self.memory.sent.note_recalled(exchange, [hit.record.id for hit in hits if hit.lane != "standing"])
             standing.note_sent(exchange, hits, cycle.project)
         return cycle
 
     def absorb(self, messages: Sequence[Message], session: str | None) -> None:
         """Store a history, with nothing to recall for."""
         self._store_unseen(_exchanges(messages), session, "", went_on=False, is_agent=_is_from_an_agent(messages))
-        self.memory.transcript.remember_pending()
+        self.memory.remember_pending()
 
     def _store_unseen(
         self, history: Sequence[Past], given: str | None, message: str, *, went_on: bool, is_agent: bool
     ) -> str:
         """Store the exchanges after the latest one that the session already has, and return the session."""
         said = [past for past in history if past.tokens]
-        latest = [(past.asked, past.answered) for past in said[-EXCHANGES_LOOKED_AT:]]
+        latest = [(past.asked, past.answered) for past in said[-self._resent.LOOKED_AT :]]
         opening = next((past.asked for past in said if past.asked), message)
         session = (
             storable(given) if given else self._resent.session_of(self._kind, opening, latest, message, went_on=went_on)
@@ -104,7 +104,7 @@ class ExternalConversations:
         unseen = (each for past in said[0 if new is None else len(said) - new :] for each in past.messages)
         if turns := [Turn(admit(each.spoken), each.role, session=session) for each in unseen if each.spoken]:
             rules_in = (self.memory.project or session) if is_agent else None
-            self._resent.absorb(replace(turn, project=self.memory.project, rules_in=rules_in) for turn in turns)
+            self.memory.absorb(replace(turn, project=self.memory.project, rules_in=rules_in) for turn in turns)
         return session
 
     def _unlist_forgotten(self, parts: Parts) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from ...memory import EXCHANGES_LOOKED_AT, Exchange, Hit, Memory, Status
+from ...memory import Exchange, Hit, Memory, Status
 from ...memory.base.secrets import secrets_in, without_echoes
 from ...memory.base.text import storable
 from ..cycle.cycle import Cycle
@@ -27,7 +27,7 @@ class _AgentsCycle(Cycle):
 class Hook:
     def __init__(self, memory: Memory, event: HookEvent) -> None:
         self._memory, self._event = memory, event
-        self._resent, self._in_view = memory.transcript.resent, memory.in_view
+        self._resent, self._sent = memory.resent, memory.sent
         self._last = self._current()
 
     def run(self) -> str:
@@ -36,14 +36,14 @@ class Hook:
 
     def _start(self) -> str:
         if self._event.source == "resume" and not HOOKS[self._event.client].resumes_whole:
-            self._in_view.clear(self._event.context)
+            self._sent.clear_view(self._event.context)
             return ""  # the next prompt brings the pins and rules, in a place where they last
         if self._event.source not in _KEEPS_ITS_CONTEXT:
-            self._in_view.clear(self._event.context)
+            self._sent.clear_view(self._event.context)
         hits = (cycle := self._cycle(0, "")).prepare().hits
         if self._event.source != "compact":  # its own summary says where it is
             fixed = {hit.record.id for hit in hits}
-            latest = self._memory.editor.latest_here(_LEFT_OFF)
+            latest = self._memory.catalog.latest_here(_LEFT_OFF)
             hits += [Hit(record, "deep", 0.0, 0.0) for record in latest if record.id not in fixed]
         return self._context(cycle, hits)
 
@@ -52,7 +52,7 @@ class Hook:
             return ""
         if self._last and self._last.status == "open":  # a reply that is cut off has no event
             self._cycle(self._last.id, self._last.text_of("user")).close("interrupted", "")
-        self._in_view.drop_forgotten(self._event.context)  # so that the reply can tell what is forgotten from now on
+        self._sent.drop_forgotten(self._event.context)  # so that the reply can tell what is forgotten from now on
         exchange, is_new = self._begin(went_on=False)
         cycle = self._cycle(exchange, prompt, is_new=is_new)
         if self._last and self._last.turns[0].id in cycle.seen.turns:
@@ -72,27 +72,27 @@ class Hook:
         cycle.held.add_unread(cycle.seen)
         cycle.close("answered" if event.reply else "interrupted", event.reply)
         if not cycle.held.withheld:
-            self._in_view.drop_forgotten(event.context)  # an earlier reply that this one has replaced
-        self._note_seen([], self._resent.exchange(exchange))
+            self._sent.drop_forgotten(event.context)  # an earlier reply that this one has replaced
+        self._note_seen([], self._memory.transcript.get(exchange))
         cycle.remember()
         return ""
 
     def _current(self) -> Exchange | None:
         """Return the latest exchange, or an earlier one that a resent prompt has reopened."""
-        latest = self._memory.transcript.last(self._event.session, EXCHANGES_LOOKED_AT)
+        latest = self._memory.transcript.last(self._event.session, self._resent.LOOKED_AT)
         return max(latest, key=lambda each: (each.status == "open", each.id), default=None)
 
     def _begin(self, *, went_on: bool) -> tuple[int, bool]:
         """Open the prompt's exchange, and return its id and whether it is new."""
         event = self._event
         begun = self._resent.begin(event.session, event.client, event.prompt, None, went_on=went_on)
-        self._memory.editor.standing.limit_rules(event.session, self._memory.project or event.session)
+        self._memory.profile.limit_rules(event.session, self._memory.project or event.session)
         return (begun.id, False) if isinstance(begun, Exchange) else (begun, True)
 
     def _cycle(self, exchange: int, prompt: str, *, is_new: bool = False) -> Cycle:
         parts = Parts(PromptSettings(), Message("user", prompt, original=self._event), datetime.now().astimezone())
         cycle = _AgentsCycle(self._memory, self._event.session, exchange, parts, prompt, is_new=is_new)
-        cycle.seen = self._in_view.of(self._event.context)
+        cycle.seen = self._sent.in_view(self._event.context)
         return cycle
 
     def _context(self, cycle: Cycle, hits: Sequence[Hit]) -> str:
@@ -109,4 +109,4 @@ class Hook:
 
     def _note_seen(self, hits: Sequence[Hit], exchange: Exchange | None) -> None:
         turns = exchange.turns if exchange else ()
-        self._in_view.add(self._event.context, (hit.record.id for hit in hits), (turn.id for turn in turns))
+        self._sent.add_to_view(self._event.context, (hit.record.id for hit in hits), (turn.id for turn in turns))

@@ -55,7 +55,7 @@ def memory_server(memory_for: Callable[[Context, Via], Memory]) -> MCPServer:
             memory = memory_of(context)
             hits = memory.search(query, k, since=since, until=until, offset=offset, with_later=True)
             # Whatever the query was, or the line itself would tell what the user has talked about.
-            withheld = [phrase("withheld")] * memory.editor.withholds()
+            withheld = [phrase("withheld")] * memory.catalog.withholds()
         return "\n".join([ToolWording().found(hits), *withheld])
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=True), structured_output=False)

@@ -207,7 +207,7 @@ class ChatCycle(Cycle):
             raise ToolError(
                 "no memory can be replaced while a file's or a tool's text is in view. Leave out `replaces`"
             )
-        ids = memory.transcript.remember([Turn(text, "assistant", id=self._turn, importance=HIGH, place=self.place)])
+        ids = memory.remember([Turn(text, "assistant", id=self._turn, importance=HIGH, place=self.place)])
         if old and ids:
             memory.editor.supersede(old.id, ids[0])
         return ids

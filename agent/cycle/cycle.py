@@ -40,11 +40,11 @@ class Cycle:
     def prepare(self) -> Recall:
         # A server has many exchanges under way at once, and no reason to remember each twice.
         open_for = _LONGEST_REPLY if self.parts.is_external else timedelta(0)
-        self.notices += self._memory.transcript.remember_pending(but=self._exchange, open_for=open_for)
+        self.notices += self._memory.remember_pending(but=self._exchange, open_for=open_for)
         self.recalled = self._recall(self._query, learn=self._is_new)
         if self._is_new and self._memory.transcript.saves and not self.parts.is_external:
             # Told before the answer, since the message is remembered even if none comes.
-            self.notices += self._memory.editor.standing.news(self._query, self.session, self.project)
+            self.notices += self._memory.profile.news(self._query, self.session, self.project)
         return self.recalled
 
     def news(self) -> list[Notice]:
@@ -61,8 +61,8 @@ class Cycle:
         """Write the memories of closed exchanges. In an outage they stay due, for the next cycle or the backlog."""
 
         def write() -> None:
-            self.notices += self._memory.transcript.remember_pending()
-            self._memory.maintenance.tidy_if_due()
+            self.notices += self._memory.remember_pending()
+            self._memory.upkeep.tidy_if_due()
 
         if self._memory.transcript.saves:
             self._memory.backlog.attempt(write)
@@ -118,6 +118,6 @@ class Cycle:
             memories_in_view=self.seen.memories,
             project=self.project,
         )
-        recall = self._memory.retriever.recall(query, situation, learn=learn)
+        recall = self._memory.recall_in(situation, query, learn=learn)
         self.use(recall.hits)
         return recall

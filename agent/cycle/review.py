@@ -12,7 +12,7 @@ from ..settings.fields import StoreSettings
 async def review_batch(memory: Memory, settings: StoreSettings, model: MeteredModel, *, least: int) -> int:
     """Returns how many memories it reviewed: none, unless `least` are waiting."""
     chores, keywords = settings.model_upkeep, settings.memory.keywords
-    if not (chores and least) or (review := await off_loop(memory.maintenance.next_review, chores, least)) is None:
+    if not (chores and least) or (review := await off_loop(memory.upkeep.next_review, chores, least)) is None:
         return 0
     usable = True
     for group in review.groups:
@@ -20,8 +20,8 @@ async def review_batch(memory: Memory, settings: StoreSettings, model: MeteredMo
             "user", render("upkeep", group=group, chores=chores, keywords=keywords, long=review.long_from)
         )
         answer = await model.complete([message], Usage(upkeep_tokens=message.tokens))
-        usable &= await off_loop(review.apply, group, answer)
-    await off_loop(review.finish)  # also after an unusable reply, which would cost the same again
+        usable &= await off_loop(memory.upkeep.apply_review, review, group, answer)
+    await off_loop(memory.upkeep.finish_review, review)  # also after an unusable reply, which would cost the same again
     if not usable:
         raise ModelError(f"{model.model.name} gave no usable review of a batch of memories, so the rules' values stay.")
     return len(review.records)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from ...memory import RULE, Hit, Usage
+from ...memory import Hit, Usage
 from ...memory.base.tokens import MESSAGE_OVERHEAD, count_tokens
 from ...prompts import phrase, render
 from ..models.messages import Message, Prompt
@@ -75,7 +75,7 @@ class Parts:
 
     def sent_hits(self) -> list[Hit]:
         """Pins and rules are sent however short the room."""
-        pins = [hit for hit in self.hits if hit.lane == "pinned" or hit.note == RULE]
+        pins = [hit for hit in self.hits if hit.lane == "pinned" or hit.is_rule]
         others = [hit for hit in self.hits if hit not in pins][: _FOR_A_SMALL_MODEL if self.profile.is_small else None]
         return pins + others[: int(len(others) * SHARES[self.overflows] + 0.9)]
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ...memory import RULE, Hit, Hits, Record, also_said
+from ...memory import Hit, Hits, Record, also_said
 from ...memory.base.secrets import mask
 from ...memory.base.tokens import count_tokens
 from ...prompts import phrase, render
@@ -16,8 +16,8 @@ def render_hits(hits: Sequence[Hit], *, small: bool = False) -> tuple[str, str]:
     """The pins, and the other memories."""
     pins = render("pins", records=[hit.record for hit in hits if hit.lane == "pinned"])
     # With their dates and last, so that an older statement does not seem to overrule one.
-    rules = render("rules", records=_oldest_first([hit.record for hit in hits if hit.note == RULE]))
-    records = [hit.record for hit in hits if hit.lane != "pinned" and hit.note != RULE]
+    rules = render("rules", records=_oldest_first([hit.record for hit in hits if hit.is_rule]))
+    records = [hit.record for hit in hits if hit.lane != "pinned" and not hit.is_rule]
     return pins, f"{render_memories(records, small=small, live=_live_matter(hits))}\n\n{rules}".strip()
 
 

@@ -131,10 +131,12 @@ class StoreSettings(Strict):
         return self.store_path.with_name(f"{self.store_path.name}-locks")
 
     def open_memory(self, *, embeds: bool = True) -> "Memory":
-        from ...memory import open_memory
+        from ...memory import Memory
 
         backlog = self.store_path.with_name("backlog") if is_url(self.location) else None
-        return open_memory(self.location, self.user, self.scope, self.memory, embeds=embeds, backlog=backlog)
+        return Memory.open_for_command(
+            self.location, self.user, self.scope, self.memory, embeds=embeds, backlog=backlog
+        )
 
     def open_here(self, door: str = "command", mode: "Mode" = "save") -> "Memory":
         """In the working folder's project. What the user types in a repository is for its coding agents too."""

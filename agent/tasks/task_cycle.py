@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from ...memory import MIDDLE, CamerError, Memory, Recall, SavedTask, TaskDone, Turn, terms
+from ...memory import MIDDLE, CamerError, Memory, Recall, SavedTask, Turn, terms
 from ...memory.base.secrets import mask
 from ...memory.base.text import passages, shorten
 from ...prompts import phrase, render
@@ -140,7 +140,7 @@ class TaskCycle(ChatCycle):
         assert self.task_id
         self._plan_changed, self.place = True, self._current_place()
         if self._ends_in_outage and self._memory.transcript.saves:
-            self._memory.backlog.defer(TaskDone(self.task_id, self._turn))
+            self._memory.backlog.mark_done_later(self.task_id, self._turn)
         else:
             goals = self._root.screened(self.held.is_repeated_in)
             self._memory.tasks.save(self.task_id, goals.model_dump_json(), goals.status)
@@ -171,7 +171,7 @@ class TaskCycle(ChatCycle):
                 outcome = Turn(text, "tool", session=self.session, source="subtask", id=self._turn, place=place)
                 turns.append(replace(outcome, importance=MIDDLE))
         if self._memory.transcript.has(self._exchange):
-            self._memory.transcript.remember(each for each in turns if not self.held.is_repeated_in(each.text))
+            self._memory.remember(each for each in turns if not self.held.is_repeated_in(each.text))
 
     def _watch_for_repeats(self, step: Step) -> None:
         happened = {hash((_canonical(seen.call), seen.text)) for seen in step.observations} or {hash(step.afterword)}

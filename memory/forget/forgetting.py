@@ -5,15 +5,18 @@ from dataclasses import dataclass, field, replace
 
 from ..base.errors import CamerError, InputError
 from ..base.text import folded
-from ..recall import rules
+from ..profile import rules
 from ..records import ASSISTANT, TOOL, Record
-from ..store import Store
-from ..store.erasure import Selection
-from ..store.standing import Marked
+from ..store.copies import Copies
+from ..store.database import Database
+from ..store.erasure import Erasure, Selection
+from ..store.indexes import Lexicon
+from ..store.memories import MemoryTable
+from ..store.standing import StandingTable
 from ..understand.needle import Needle
 from ..understand.values import values
 from ..understand.words import terms
-from . import notes
+from .notes import ForgottenNotes
 
 _PREVIEWED = 20
 _ECHOING = (ASSISTANT, TOOL)
@@ -49,27 +52,35 @@ class Plan:
 
 
 class Forgetting:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(
+        self,
+        copies: Copies,
+        erasure: Erasure,
+        memories: MemoryTable,
+        lexicon: Lexicon,
+        standing: StandingTable,
+        notes: ForgottenNotes,
+        database: Database,
+    ) -> None:
+        self._copies, self._erasure, self._memories, self._lexicon = copies, erasure, memories, lexicon
+        self._standing, self._notes, self._database = standing, notes, database
 
     def of_memories(self, records: Sequence[Record], *, echoes: bool = False) -> Plan:
-        """With `echoes`, also where the assistant or a tool repeated them."""
-        ids, copies = [record.id for record in records], self._store.copies
-        plan = self._plan(selection := copies.of_memories(ids), _quoting(self._store, records, selection))
+        """Plan to forget these memories, and with `echoes` also where the assistant or a tool repeated them."""
+        ids, copies = [record.id for record in records], self._copies
+        plan = self._plan(selection := copies.of_memories(ids), self._quoting(records, selection))
         if not echoes:
             return plan
         selection = copies.of_memories(ids, [record.id for record in plan.echoes])
         return self._plan(selection, [record for record in plan.quoting if record.id not in selection.memories])
 
     def of_deleted_notes(self, records: Sequence[Record]) -> Plan:
-        """The passages of files that are gone. They are imported again if the files come back."""
-        return replace(self._plan(self._store.copies.of_memories(each.id for each in records)), of_deleted_notes=True)
+        """Plan to forget the passages of files that are gone. They are imported again if the files come back."""
+        return replace(self._plan(self._copies.of_memories(each.id for each in records)), of_deleted_notes=True)
 
     def containing(self, text: str, *, whole_words: bool = False, paths: bool = False) -> Plan:
-        selection, only_in_paths = self._store.copies.containing(
-            needle := Needle(text, whole_words=whole_words), paths=paths
-        )
-        texts = self._store.erasure.texts(selection, len(selection.memories))
+        selection, only_in_paths = self._copies.containing(needle := Needle(text, whole_words=whole_words), paths=paths)
+        texts = self._erasure.texts(selection, len(selection.memories))
         longer = {memory: word for memory, text in texts if (word := needle.longer_word(text))}
         # The doubtful ones are shown first.
         preview = sorted(texts, key=lambda pair: pair[0] not in longer)[:_PREVIEWED]
@@ -78,22 +89,22 @@ class Forgetting:
         )
 
     def of_session(self, session: str) -> Plan:
-        """This scope's. With no scope, another's too, if that is the only one of the name."""
-        scopes, own = self._store.copies.scopes_of_session(session), self._store.owner.scope
+        """Plan to forget a session of this scope's. With no scope it may be another's, if only one has that name."""
+        scopes, own = self._copies.scopes_of_session(session), self._copies.owner.scope
         if not scopes:
             raise CamerError(f"There is no session '{session}' for this user and scope. See: camer sessions")
         if own not in scopes and len(scopes) > 1:
             raise InputError(
                 f"The scopes {', '.join(sorted(scopes))} each have a session '{session}'. Choose one with --scope."
             )
-        return self._plan(self._store.copies.of_session(session, own if own in scopes else min(scopes)))
+        return self._plan(self._copies.of_session(session, own if own in scopes else min(scopes)))
 
     def of_everything(self) -> Plan:
-        return self._plan(self._store.copies.of_everything())
+        return self._plan(self._copies.of_everything())
 
     def carry_out(self, plan: Plan) -> list[str]:
-        """Returns what the user should know of places that it could not reach."""
-        database = self._store.database
+        """Erase, and rewrite the file. Returns what the user should know of places that it could not reach."""
+        database = self._database
         self._erase(plan)
         caveats = [undone] if (undone := database.scrub(thorough=True)) else []
         if plan.selection:
@@ -103,62 +114,49 @@ class Forgetting:
     def carry_out_in_batch(self, plan: Plan) -> None:
         """Erase at once, and leave the slow rewrite of the file until the calls pause or the store is closed."""
         self._erase(plan)
-        self._store.database.scrub(thorough=False)
+        self._database.scrub(thorough=False)
 
     def _erase(self, plan: Plan) -> None:
-        with self._store.database.write():
+        with self._database.write():
             if plan.of_deleted_notes:
-                notes.allow_back(self._store, plan.selection.memories)
+                self._notes.allow_back(plan.selection.memories)
             else:
-                notes.keep_out(self._store, plan.selection.memories, plan.needle)
-            erase(self._store, plan.selection)
-            self._store.database.scrub_soon()
+                self._notes.keep_out(plan.selection.memories, plan.needle)
+            erase(self._erasure, self._standing, plan.selection)
+            self._database.scrub_soon()
 
     def _plan(self, selection: Selection, quoting: Sequence[Record] = ()) -> Plan:
-        erasure = self._store.erasure
+        erasure = self._erasure
         preview = erasure.texts(selection, _PREVIEWED)
         return Plan(selection, preview, quoting, pins=erasure.pins(selection), history=erasure.history(selection))
 
+    def _quoting(self, records: Sequence[Record], going: Selection) -> list[Record]:
+        """Return the other memories that would still tell what these do."""
+        found: dict[int, Record] = {}
+        for record in records:
+            own = terms(record.text)
+            named = self._lexicon.frequencies(terms(" ".join(values(record.text).get("name", ()))))
+            names = {name for name, memories in named.items() if memories <= _RARE_NAME}
+            candidates = set(self._lexicon.matching(dict.fromkeys(own, 1.0), _CANDIDATES)) - going.memories
+            found |= {
+                each.id: each
+                for each in self._memories.records(candidates)
+                if _quotes(each.text, record.text, own)
+                or (each.speaker in _ECHOING and names.intersection(terms(each.text)))
+            }
+        return list(found.values())
 
-def erase(store: Store, selection: Selection) -> None:
+
+def erase(erasure: Erasure, standing: StandingTable, selection: Selection) -> None:
     """Erase a selection. A rule that it had replaced or revoked is dropped, so that it does not hold again."""
-    with store.database.write():
-        if not store.erasure.has_rules(selection):
-            store.erasure.erase(selection)
+    with erasure.writing():
+        if not erasure.has_rules(selection):
+            erasure.erase(selection)
             return
-        before = _rules_in_force(store)
-        store.erasure.erase(selection)
-        held = {(each.scope, each.project, each.text) for each in before}
-        back = [each for each in _rules_in_force(store) if (each.scope, each.project, each.text) not in held]
-        store.standing.drop(each.id for each in back)
-
-
-def _rules_in_force(store: Store) -> list[Marked]:
-    """The rules that hold where they were given. One that a single scope or project overrides still does."""
-    found: list[Marked] = []
-    for scope in store.scopes():
-        given = rules.given(store.view(scope), None)
-        for project in {each.project for each in given}:
-            held = rules.in_force([each for each in given if each.project in ("", project)])
-            found += [each for each in held if (each.scope, each.project) == (scope, project)]
-    return found
-
-
-def _quoting(store: Store, records: Sequence[Record], going: Selection) -> list[Record]:
-    """The memories that would still tell what these do."""
-    found: dict[int, Record] = {}
-    for record in records:
-        own = terms(record.text)
-        named = store.lexicon.frequencies(terms(" ".join(values(record.text).get("name", ()))))
-        names = {name for name, memories in named.items() if memories <= _RARE_NAME}
-        candidates = set(store.lexicon.matching(dict.fromkeys(own, 1.0), _CANDIDATES)) - going.memories
-        found |= {
-            each.id: each
-            for each in store.memories.records(candidates)
-            if _quotes(each.text, record.text, own)
-            or (each.speaker in _ECHOING and names.intersection(terms(each.text)))
-        }
-    return list(found.values())
+        held = {(each.scope, each.project, each.text) for each in rules.in_force_where_given(standing)}
+        erasure.erase(selection)
+        now = rules.in_force_where_given(standing)
+        standing.drop(each.id for each in now if (each.scope, each.project, each.text) not in held)
 
 
 def _quotes(text: str, original: str, wanted: list[str]) -> bool:

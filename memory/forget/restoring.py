@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..base.errors import InputError, StoreError
 from ..store import Store
+from ..store.database import Caller
 from ..store.sqlite.database import SqliteDatabase
 from ..store.sqlite.restore import Forgotten, vacated
 from .forgetting import erase
@@ -57,7 +58,7 @@ def _forget_again(database: SqliteDatabase, forgotten: Forgotten) -> int:
     forgotten.carry_over(database)
     erased = 0
     for name in forgotten.users:
-        store = Store(database, name, None)
+        store = Store(database, Caller(name))
         found = forgotten.matches(database, name, store.owner.user)
         selection = store.copies.of_memories(found.memories)
         selection.exchanges |= found.exchanges
@@ -65,7 +66,7 @@ def _forget_again(database: SqliteDatabase, forgotten: Forgotten) -> int:
         selection.variables |= found.variables
         selection.labels |= found.labels
         if selection:
-            erase(store, selection)
+            erase(store.erasure, store.standing, selection)
             erased += len(selection.memories)
     database.rewrite()  # the backup's free space can hold forgotten text too
     return erased

@@ -5,11 +5,10 @@ from contextlib import suppress
 from itertools import groupby
 
 from ..base.errors import StoreError
-from ..store import Store
-from ..store.standing import REVOCATION, RULE_KIND, Mark, Unread
+from ..records import HIGH
+from ..store.standing import REVOCATION, RULE_KIND, Mark, StandingTable, Unread
 from ..understand import facets, rules
 from ..understand.own_words import own_sentences
-from ..upkeep.retention import HIGH
 
 _PAGE = 2_000
 _RELAYED_SESSIONS = ("proxy", "langchain", "llamaindex")
@@ -28,7 +27,7 @@ def marks_in(text: str, *, gives_rules: bool = True) -> list[Mark]:
 
 
 def by_passage(text: str, passages: Sequence[str], marks: Sequence[Mark]) -> list[list[Mark]]:
-    """Marks are found in the whole text, since a passage does not show that it lies inside a quotation."""
+    """Share a text's marks out among its passages. A passage alone would not show that it lies in a quotation."""
     found: list[list[Mark]] = []
     end = 0
     for passage in passages:
@@ -39,33 +38,32 @@ def by_passage(text: str, passages: Sequence[str], marks: Sequence[Mark]) -> lis
     return found
 
 
-def catch_up(store: Store) -> None:
+def catch_up(table: StandingTable) -> None:
     """Look through what an earlier release stored, once. A store that cannot be written goes without."""
-    table = store.standing
     with suppress(StoreError):
         while through := table.unread_through():
             table.require_writable()  # first, or every recall would read a page in vain
             after = max(table.start_of_text(through - _PAGE) - 1, 0)
             found = _old_marks(table.said_by_the_user(after, through))
-            with store.database.write():
+            with table.writing():
                 if table.unread_through() == through:  # or another process got here first
-                    _save(store, found)
+                    _save(table, found)
                     table.set_unread_through(after)
 
 
-def notice_imported(store: Store, ids: Sequence[int]) -> None:
-    """For memories from an export that has no marks."""
+def notice_imported(table: StandingTable, ids: Sequence[int]) -> None:
+    """Find the rules and facts in memories that came from an export which did not list them."""
     if wanted := set(ids):
-        unread = store.standing.said_by_the_user(min(ids) - 1, max(ids))
+        unread = table.said_by_the_user(min(ids) - 1, max(ids))
         found = _old_marks(each for each in unread if each.id in wanted)
-        with store.database.write():
-            _save(store, found)
+        with table.writing():
+            _save(table, found)
 
 
-def _save(store: Store, found: dict[int, list[Mark]]) -> None:
-    said_again = {memory for memory, *_ in store.standing.of_memories(found)}
+def _save(table: StandingTable, found: dict[int, list[Mark]]) -> None:
+    said_again = {memory for memory, *_ in table.of_memories(found)}
     for memory in sorted(found.keys() - said_again):
-        store.standing.add(memory, found[memory])
+        table.add(memory, found[memory])
 
 
 def _old_marks(memories: Iterable[Unread]) -> dict[int, list[Mark]]:

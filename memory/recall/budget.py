@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import date
 
 from ..base.tokens import count_tokens
-from ..records import MACHINE_SPEAKERS, RULE, Hit, Record
+from ..records import MACHINE_SPEAKERS, Hit, Record
 from ..settings import MemorySettings
 from ..understand.speech import question_share
 
@@ -27,8 +27,8 @@ class Budget:
         self._days: set[date] = set()
         headings = _HEADING * (1 + len({hit.lane for hit in fixed}))
         self.tokens = (settings.max_tokens or math.inf) - headings - _MARK
-        rules = [hit for hit in fixed if hit.note == RULE]
-        rest = [hit for hit in fixed if hit.note != RULE]
+        rules = [hit for hit in fixed if hit.is_rule]
+        rest = [hit for hit in fixed if not hit.is_rule]
         self._spend(fixed, self._cost(rules) + self._cost(rest))  # each list has its own date lines
 
     @property
@@ -36,11 +36,11 @@ class Budget:
         return len(self.chosen) >= self.places or self.tokens < _SHORTEST_MEMORY
 
     def has_whole(self, record: Record) -> bool:
-        """The standing lane may have only a sentence of it."""
+        """Whether the memory is sent whole anyway. The standing lane may have only a sentence of it."""
         return (record.id, record.text) in self._fixed
 
     def take(self, group: Iterable[Hit], most_tokens: float = math.inf) -> str | None:
-        """A memory and its later statements, all or none. Returns why not."""
+        """Take a memory with its later statements, all or none. Returns the reason if they do not fit."""
         new = [hit for hit in group if hit.record.id not in self.chosen and not self.has_whole(hit.record)]
         if len(new) > (spare := self.places - len(self.chosen)):
             return "no room for it with its later statements" if spare else f"not among the best {self.places}"
@@ -59,11 +59,11 @@ class Budget:
 
     def _spend(self, hits: Sequence[Hit], cost: int) -> None:
         self.tokens -= cost
-        self._days.update(hit.record.at.date() for hit in hits if hit.lane != "pinned" and hit.note != RULE)
+        self._days.update(hit.record.at.date() for hit in hits if hit.lane != "pinned" and not hit.is_rule)
 
 
 def tokens_in_prompt(record: Record) -> int:
-    """Its line, with its labels."""
+    """Count the tokens of a memory's line in the prompt, with its labels."""
     speaker = record.speaker if record.speaker.isalnum() else _quoted(record.speaker)
     labels = (
         f"#{record.id} {speaker}",

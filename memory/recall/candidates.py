@@ -6,19 +6,34 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core import Core
+from ..importance import Registry
 from ..method import Flags, Floats, Ints, Vectors
-from ..store.indexes import Totals
+from ..settings import MemorySettings
+from ..store.indexes import Dates, Lexicon, Totals, VectorSearch
+from ..store.memories import MemoryTable
 from ..store.rows import Rows
+from ..store.standing import StandingTable
 from ..understand.intent import Intent
-from .noise import notice_pattern
 from .query import GOAL_WEIGHT, Query
+from .redundancy import notice_pattern
 
 # The mean of a few memories is not what is generic, so it counts as if this many blank ones were among them.
 _BLANK_MEMORIES = 30
 _NEIGHBOURHOODS = 20
 _WIDER_CIRCLE = 400
 _AWAY_FROM_NOTICES = 0.7
+
+
+@dataclass(frozen=True)
+class Index:
+    """The ways to find memories: by id, meaning, words and date, with what is known of their importance."""
+
+    memories: MemoryTable
+    vectors: VectorSearch
+    lexicon: Lexicon
+    dates: Dates
+    standing: StandingTable
+    registry: Registry
 
 
 @dataclass(frozen=True)
@@ -40,55 +55,62 @@ class Pool:
     """What was said last, the latest first, if the query asks where things stood."""
 
 
-def gather(core: Core, query: Query, totals: Totals, least: int = 0, within: Collection[int] | None = None) -> Pool:
-    """Call it inside one read of the store. `least` is how many results the caller wants."""
-    store, settings = core.store, core.settings
+def gather(
+    index: Index,
+    settings: MemorySettings,
+    query: Query,
+    totals: Totals,
+    least: int = 0,
+    within: Collection[int] | None = None,
+) -> Pool:
+    """Return the memories worth scoring, `least` of them if there are as many. Call it inside one read of the store."""
+    nearest = index.vectors.nearest
     mean = (settings.centring * totals.vector_sum / (totals.memories + _BLANK_MEMORIES)).astype(np.float32)
-    idf = _idf(query, store.lexicon.frequencies(list(query.terms)), totals.memories)
+    idf = _idf(query, index.lexicon.frequencies(list(query.terms)), totals.memories)
     limit = max(settings.candidates, least) if settings.candidates else None
     direction = query.vector - mean
     if query.goal is not None:
         direction += np.float32(GOAL_WEIGHT) * (query.goal - mean)
 
-    circle = store.nearest(direction, limit and max(limit, _WIDER_CIRCLE), within)
-    ids = set(store.nearest(direction, limit, circle))
+    circle = nearest(direction, limit and max(limit, _WIDER_CIRCLE), within)
+    ids = set(nearest(direction, limit, circle))
     latest = (
-        store.dates.latest(limit or _WIDER_CIRCLE) if query.intent is Intent.RESUMING and settings.time_weight else []
+        index.dates.latest(limit or _WIDER_CIRCLE) if query.intent is Intent.RESUMING and settings.time_weight else []
     )
     if limit:
-        lexical = store.lexicon.matching(idf, limit // 2) if settings.lexical_weight else []
-        dated = store.dates.within(query.said_in, query.about)
-        timely = store.nearest(direction, limit // 2, dated) if dated else []
+        lexical = index.lexicon.matching(idf, limit // 2) if settings.lexical_weight else []
+        dated = index.dates.within(query.said_in, query.about)
+        timely = nearest(direction, limit // 2, dated) if dated else []
         ids.update(lexical, timely)
-        stated = sorted(store.memories.statements(dated))  # a period summed up needs some from all over it
+        stated = sorted(index.memories.statements(dated))  # a period summed up needs some from all over it
         ids.update(stated[:: -(-len(stated) // (2 * limit)) or 1], latest)
         if query.intent >= Intent.ADVICE and settings.speaker_weight:
             # Long replies have many passages each, and would leave no place for what people said.
-            said = {each: states for each, who, states in store.memories.by_people(circle) if who in query.speakers}
+            said = {each: states for each, who, states in index.memories.by_people(circle) if who in query.speakers}
             for among in (list(said), [memory for memory, states in said.items() if states]):
-                ids.update(store.nearest(direction, limit, among) if among else ())
+                ids.update(nearest(direction, limit, among) if among else ())
         if settings.neighbour_weight:
-            best = store.nearest(direction, _NEIGHBOURHOODS, ids)
-            beside = store.memories.neighbours({*best, *lexical[: _NEIGHBOURHOODS // 2], *timely[:5]})
-            ids.update(beside, store.memories.neighbours(beside))
+            best = nearest(direction, _NEIGHBOURHOODS, ids)
+            beside = index.memories.neighbours({*best, *lexical[: _NEIGHBOURHOODS // 2], *timely[:5]})
+            ids.update(beside, index.memories.neighbours(beside))
 
-    found = store.memories.rows(ids if within is None else ids.intersection(within))
+    found = index.memories.rows(ids if within is None else ids.intersection(within))
     if limit and settings.filters and len(notices := _commonest_notice(found)) > limit // 3:
         # They have taken the places of all else, so look again, away from what they share.
-        shared = (store.vectors(notices) - mean).mean(axis=0)
+        shared = (index.vectors.of(notices) - mean).mean(axis=0)
         aside = direction - np.float32(_AWAY_FROM_NOTICES * (direction @ shared) / (shared @ shared or 1)) * shared
-        found = store.memories.rows({*found.ids.tolist(), *store.nearest(aside, limit, within)})
-    in_period = np.isin(found.ids, list(store.dates.within(query.said_in, query.about, found.ids)))
-    average_terms, vectors = totals.terms / totals.memories or 1, store.vectors(found.ids)
-    marked = store.standing.of_memories(found.ids) if Intent.IMPERSONAL < query.intent < Intent.PAST else ()
+        found = index.memories.rows({*found.ids.tolist(), *nearest(aside, limit, within)})
+    in_period = np.isin(found.ids, list(index.dates.within(query.said_in, query.about, found.ids)))
+    average_terms, vectors = totals.terms / totals.memories or 1, index.vectors.of(found.ids)
+    marked = index.standing.of_memories(found.ids) if Intent.IMPERSONAL < query.intent < Intent.PAST else ()
     lasting = np.isin(found.ids, [memory for memory, *_ in marked])
-    return Pool(found, vectors, in_period, mean, idf, average_terms, circle, core.registry.weights(), lasting, latest)
+    return Pool(found, vectors, in_period, mean, idf, average_terms, circle, index.registry.weights(), lasting, latest)
 
 
 def _commonest_notice(found: Rows) -> Ints:
     patterns = [notice_pattern(row) for row in found.rows]
     commonest = Counter(filter(None, patterns)).most_common(1)
-    return found.ids[[index for index, pattern in enumerate(patterns) if commonest and pattern == commonest[0][0]]]
+    return found.ids[[place for place, pattern in enumerate(patterns) if commonest and pattern == commonest[0][0]]]
 
 
 def _idf(query: Query, frequencies: Counter[str], memories: int) -> dict[str, float]:

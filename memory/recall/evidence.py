@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..method import Floats, Vectors
-from ..records import ASSISTANT, USER
+from ..importance import closeness, importance_of
+from ..method import Flags, Floats, Vectors
+from ..records import ASSISTANT, MACHINE_SPEAKERS, USER
 from ..settings import MemorySettings
 from ..store.rows import Row, Words
+from ..understand.intent import Intent, has_many_answers
 from ..understand.words import terms
-from ..upkeep.retention import closeness, importance
 from .candidates import Pool
 from .query import GOAL_WEIGHT, Query
 
@@ -28,6 +29,20 @@ _FROM_THE_TASK = 0.2
 _OF_ANOTHER_PROJECT, _IF_PERSONAL = 0.5, 0.3
 _SAME_MATTER = 0.5
 _LAST_SAID, _HALVED_AFTER = 4, 12
+
+# The centred cosine that makes any memory relevant, and one in which someone speaks of themselves.
+_CLOSE = {Intent.IMPERSONAL: (0.5, 0.5), Intent.PERSONAL: (0.35, 0.25), Intent.ADVICE: (0.35, 0.17)}
+_CLOSE_IF_LASTING = 0.08
+# One word in common lifts the cosine. If that is still under this, the word has another sense there.
+_CLOSE_WITH_ONE_WORD = 0.33
+# Words alone do, if there are several, they are most of the query's, and the meaning is not far off.
+_COVERAGE, _CLOSE_WITH_WORDS = 0.6, 0.25
+# Meaning and words agree on the best memory of all.
+_CLOSE_IF_BEST = 0.38
+_MAY_ANSWER = 0.3
+_GENERIC = 0.1
+# How far a score may fall behind the best: for a question about the past, and beside a memory that is relevant.
+_BEHIND, _BEHIND_ANOTHER, _SUPPORT_BESIDE_ANOTHER = 1.6, 0.6, 0.5
 
 
 @dataclass(frozen=True)
@@ -59,7 +74,7 @@ def weigh(pool: Pool, query: Query, settings: MemorySettings) -> Evidence:
         "session": settings.session_weight * best_of_session(rows, relevance),
         "speaker": settings.speaker_weight * np.array([row.speaker in query.speakers for row in rows]),
         "statement": settings.statement_weight * informativeness(rows),
-        "importance": settings.importance_weight * importance(pool.found, pool.registry),
+        "importance": settings.importance_weight * importance_of(pool.found, pool.registry),
     }
     if query.goal is not None:
         signals["goal"] = GOAL_WEIGHT * centred_cosine(pool.vectors, query.goal, pool.mean)
@@ -168,3 +183,34 @@ def lift_above_restatements(pool: Pool, score: Floats) -> Floats:
             if stated and pool.vectors[said] @ pool.vectors[index] > _SAME_MATTER:
                 lift[said] = max(lift[said], score[index] - score[said] + 0.01)
     return lift
+
+
+def relevant(pool: Pool, query: Query, evidence: Evidence, settings: MemorySettings) -> Flags:
+    least, rows = settings.min_relevance, pool.found.rows
+    support, behind = evidence.support, evidence.score.max() - evidence.score
+    # Where most memories are on one topic, centring takes that topic out too.
+    meaning = np.maximum(evidence.meaning, evidence.cosine - _GENERIC)
+    if not least:
+        return np.ones(len(rows), dtype=np.bool_)
+    if query.goal is not None:
+        return support >= least
+    may_answer = max(meaning.max(), evidence.coverage.max() / 2) >= _MAY_ANSWER
+    if query.intent >= Intent.PAST or (query.intent is Intent.OWN_FACT and may_answer):
+        supported = support >= (np.where(pool.in_period, 0, 2 * least) if query.said_in else least / 2)
+        if (
+            has_many_answers(query.text) and not query.said_in
+        ):  # the items of a list may resemble nothing in the question
+            supported |= np.array([row.speaker not in MACHINE_SPEAKERS and row.question_share < 1 for row in rows])
+        return supported & (behind <= _BEHIND)
+    close, close_if_own = _CLOSE[min(query.intent, Intent.ADVICE)]
+    is_own = np.array([row.personal for row in rows], dtype=np.bool_)
+    own_bar = np.where(evidence.shared_terms == 1, max(close_if_own, _CLOSE_WITH_ONE_WORD), close_if_own)
+    has_the_words = (evidence.shared_terms >= min(2, len(pool.idf))) & (evidence.coverage >= _COVERAGE)
+    strong = (meaning >= np.where(is_own, own_bar, close)) | (has_the_words & (meaning >= _CLOSE_WITH_WORDS))
+    strong |= pool.lasting & (
+        meaning >= (_CLOSE_IF_LASTING if query.intent >= Intent.ADVICE else 2 * _CLOSE_IF_LASTING)
+    )
+    strong |= (behind == 0) & (evidence.shared_terms >= 1) & (meaning >= _CLOSE_IF_BEST)
+    if strong.any():  # the request is about something that the memory knows
+        strong |= (behind <= _BEHIND_ANOTHER) & (support >= _SUPPORT_BESIDE_ANOTHER)
+    return strong & (support >= least)

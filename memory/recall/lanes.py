@@ -9,13 +9,13 @@ from datetime import date
 import numpy as np
 
 from ..method import Vectors
-from ..records import MACHINE_SPEAKERS, RULE, Hit, Record
+from ..records import MACHINE_SPEAKERS, Hit, Record
 from ..settings import MemorySettings
 from ..understand.intent import Intent
 from ..understand.speech import question_share, statements
 from .budget import Budget, also_said, tokens_in_prompt
-from .near_copies import WORTH_COMPARING, adds_nothing, is_within
 from .query import Query, Situation
+from .redundancy import WORTH_COMPARING, adds_nothing, is_within
 from .related import Related
 
 IRRELEVANT = "not relevant enough"
@@ -77,7 +77,7 @@ class Lanes:
         self._spend(weighted, deep if settings.max_memories else [])
 
         chosen = dict(budget.chosen)
-        fixed = [hit for hit in self._fixed if hit.record.id not in chosen or hit.note == RULE]
+        fixed = [hit for hit in self._fixed if hit.record.id not in chosen or hit.is_rule]
         fixed = [
             replace(scored.get(hit.record.id, hit), record=hit.record, lane=hit.lane, note=hit.note) for hit in fixed
         ]
@@ -95,7 +95,7 @@ class Lanes:
         }
         later = self._related.later([*pins, *dated.values()])
         for pin in pins:
-            budget.take(self._unheard(later[pin.record.id]))
+            budget.take(self._not_in_view(later[pin.record.id]))
         reserved = budget.tokens * (1 - _WEIGHTS_SHARE) if deep and self._settings.max_tokens else 0
         for each in weighted:
             self._admit(each.hit, later, budget.tokens - reserved)
@@ -106,14 +106,14 @@ class Lanes:
             self._follow_links(best.hit)
 
     def _admit(self, hit: Hit, later: Mapping[int, list[Hit]], most_tokens: float = math.inf) -> None:
-        if why := self._budget.take([hit, *self._unheard(later.get(hit.record.id, ()))], most_tokens):
+        if why := self._budget.take([hit, *self._not_in_view(later.get(hit.record.id, ()))], most_tokens):
             self._objections[hit.record.id] = why
 
     def _follow_links(self, best: Hit) -> None:
-        """Only to a statement that the prompt does not have in any form."""
+        """Add linked memories, if they state something that the prompt does not have in any form."""
         told = [hit.record.text for hit in self._budget.chosen.values()]
         fresh: list[Hit] = []
-        for hit in self._unheard(self._related.linked(best)):
+        for hit in self._not_in_view(self._related.linked(best)):
             text, memory = hit.record.text, hit.record.id
             if len(fresh) == self._settings.max_linked or self._objections.get(memory, IRRELEVANT) != IRRELEVANT:
                 continue
@@ -128,7 +128,7 @@ class Lanes:
         for hit in fresh:
             self._admit(hit, later)
 
-    def _unheard(self, hits: Iterable[Hit]) -> list[Hit]:
+    def _not_in_view(self, hits: Iterable[Hit]) -> list[Hit]:
         return [hit for hit in hits if not self._already_there(hit.record)]
 
     def _already_there(self, record: Record) -> str | None:
@@ -145,12 +145,16 @@ class Lanes:
     def _distinct(
         self, by_weight: Sequence[Contender], deep: Sequence[Contender]
     ) -> tuple[list[Contender], list[Contender]]:
-        """Enough for each lane, without near-copies or many passages of one text."""
-        heirs, objections, budget = _Heirs(deep, self._objections, self._names_a_period), self._objections, self._budget
+        """Return enough contenders for each lane, without near-copies or many passages of one text."""
+        copies, objections, budget = (
+            _Deduplicator(deep, self._objections, self._names_a_period),
+            self._objections,
+            self._budget,
+        )
         kept: dict[int, Contender] = {}
         passages: Counter[int] = Counter()
         left = budget.tokens * _WITH_SPARES
-        for each in map(heirs.of, deep):
+        for each in map(copies.best_of, deep):
             if each.id not in kept and passages[each.origin] == _PASSAGES_OF_ONE_TEXT:
                 objections[each.id] = "enough of the same text is there"
             elif each.id not in kept:
@@ -159,7 +163,7 @@ class Lanes:
             if left < 0 or len(kept) > (budget.places + self._settings.top_k) * _WITH_SPARES:
                 break
         weighted: dict[int, Contender] = {}
-        for each in map(heirs.of, by_weight):
+        for each in map(copies.best_of, by_weight):
             if len(weighted) == self._settings.top_k:
                 break
             if each.id in kept or not passages[each.origin]:
@@ -167,8 +171,8 @@ class Lanes:
         return list(weighted.values()), list(kept.values())
 
 
-class _Heirs:
-    """A near-copy gives its place to the memory that says it better. Only those that are asked for are compared."""
+class _Deduplicator:
+    """Gives a near-copy's place to the memory that says it better. Only those that are asked for are compared."""
 
     def __init__(self, contenders: Sequence[Contender], objections: dict[int, str], by_day: bool) -> None:
         """With `by_day`, what a person said on another day is no copy, since the days are what is asked for."""
@@ -176,20 +180,20 @@ class _Heirs:
         self._contenders = contenders
         self._objections = objections
         self._vectors = np.array([each.vector for each in contenders])
-        self._heirs: dict[int, Contender | None] = {}
+        self._better: dict[int, Contender | None] = {}
 
-    def of(self, each: Contender) -> Contender:
-        if each.id not in self._heirs:
+    def best_of(self, each: Contender) -> Contender:
+        if each.id not in self._better:
             close = np.flatnonzero(self._vectors @ each.vector > WORTH_COMPARING).tolist()
             rivals = (self._contenders[index] for index in close)
             alive = (other for other in rivals if other is not each and other.id not in self._objections)
             if self._by_day and (record := each.hit.record).speaker not in MACHINE_SPEAKERS:
                 alive = (other for other in alive if _days(other.hit.record) >= _days(record))
-            heir = next((other for other in alive if adds_nothing(each.hit.record, other.hit.record)), None)
-            self._heirs[each.id] = heir
-            if heir:
-                self._objections[each.id] = f"a near-copy of memory {heir.id}"
-        return self.of(heir) if (heir := self._heirs[each.id]) else each
+            better = next((other for other in alive if adds_nothing(each.hit.record, other.hit.record)), None)
+            self._better[each.id] = better
+            if better:
+                self._objections[each.id] = f"a near-copy of memory {better.id}"
+        return self.best_of(better) if (better := self._better[each.id]) else each
 
 
 def _days(record: Record) -> set[date]:

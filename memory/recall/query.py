@@ -9,11 +9,12 @@ import numpy as np
 
 from ..base.text import admit, clean, passages
 from ..base.timestamps import in_users_zone
-from ..core import Core
 from ..method import Floats, Vectors
 from ..records import ASSISTANT, QUOTED_SPEAKERS, TOOL, USER
+from ..settings import MemorySettings
 from ..understand import speech
 from ..understand.dates import Period, periods
+from ..understand.embedder import Embedder
 from ..understand.intent import Intent, intent_of
 from ..understand.words import STOP_WORDS, terms
 
@@ -59,8 +60,16 @@ class Query:
     project: str | None
 
 
-def read_query(core: Core, text: str, speakers: Collection[str], situation: Situation) -> Query:
-    settings, goal = core.settings, situation.goal and admit(situation.goal)
+def read_query(
+    text: str,
+    situation: Situation,
+    speakers: Collection[str],
+    project: str | None,
+    embedder: Embedder,
+    settings: MemorySettings,
+) -> Query:
+    """Embed and analyse a request. `speakers` are all who have memories, and `project` is where it is asked."""
+    goal = situation.goal and admit(situation.goal)
     now = in_users_zone(situation.at or datetime.now().astimezone())
     today = now.date()
     parts = _ends(text, settings.passage_bytes) or [text]
@@ -72,7 +81,7 @@ def read_query(core: Core, text: str, speakers: Collection[str], situation: Situ
     if settings.filters and speech.is_follow_up(text):
         before = [part for each in situation.recent[-2:] for part in _ends(clean(each), settings.passage_bytes)[:1]]
 
-    vectors = core.embedder.embed([*parts, *before])
+    vectors = embedder.embed([*parts, *before])
     own_vector = vector = _unit(vectors[: len(parts)].sum(axis=0))
     if before:
         vector = _unit((1 - _CONTEXT_SHARE) * own_vector + _CONTEXT_SHARE * _unit(vectors[len(parts) :].sum(axis=0)))
@@ -87,28 +96,15 @@ def read_query(core: Core, text: str, speakers: Collection[str], situation: Situ
     ]
     aim = None
     if goal and goal.strip():
-        aim = _unit(core.embedder.embed(_ends(goal.strip(), settings.passage_bytes)).sum(axis=0))
+        aim = _unit(embedder.embed(_ends(goal.strip(), settings.passage_bytes)).sum(axis=0))
     wanted = frozenset(named or _implied(text, speakers, in_task=bool(goal)))
     least = Intent.PAST if named or said_in else Intent.PERSONAL if before or goal else Intent.IMPERSONAL
     intent = max(least, intent)
-    return Query(
-        text,
-        own_vector,
-        vector,
-        weights,
-        wanted,
-        said_in,
-        about,
-        aim,
-        situation.place,
-        now,
-        intent,
-        core.store.owner.project,
-    )
+    return Query(text, own_vector, vector, weights, wanted, said_in, about, aim, situation.place, now, intent, project)
 
 
 def _ends(text: str, passage_bytes: int) -> list[str]:
-    """The model reads only the start of a long text, and the request often comes after what was pasted."""
+    """Return a long text's first and last passage. The model reads only so much, and a request may follow a paste."""
     if not passage_bytes:
         return [text]
     if len(text) > 2 * passage_bytes:
@@ -120,7 +116,7 @@ def _ends(text: str, passage_bytes: int) -> list[str]:
 
 
 def _named(text: str, speakers: Collection[str]) -> dict[str, str]:
-    """The people whom the text names, each with the pattern that found them."""
+    """Return the people whom the text names, each with the pattern that found them."""
     named: dict[str, str] = {}
     lowered = text.lower()
     for speaker in speakers:
@@ -135,12 +131,12 @@ def _named(text: str, speakers: Collection[str]) -> dict[str, str]:
 
 
 def _in_first_person(text: str, name_pattern: str) -> str:
-    """People say "I" of themselves. Their name turns up mostly in what others say to them."""
+    """Put "I" for a name, as its bearer would have. A name turns up mostly in what others say to them."""
     return re.sub(name_pattern, "I", re.sub(f"{name_pattern}['’]s", "my", text))
 
 
 def _implied(text: str, speakers: Collection[str], *, in_task: bool) -> set[str]:
-    """People and their documents come before what the agent said or saw, unless that is what is wanted."""
+    """Return whose words are wanted: people's and their documents', unless the agent's own are asked for."""
     if speech.asks_what_the_assistant_said(text):
         return set(speakers)
     return set(speakers) - ({ASSISTANT} if in_task else {ASSISTANT, TOOL})

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Core
+from ..store.memories import MemoryTable
 from ..understand.embedder import load_pretrained
 from .candidates import Pool
 from .evidence import Evidence
@@ -20,13 +20,13 @@ _WEIGHT = 0.04
 _lock = threading.Lock()
 
 
-def rerank(core: Core, query: Query, pool: Pool, evidence: Evidence) -> Evidence:
+def rerank(model: str, memories: MemoryTable, query: Query, pool: Pool, evidence: Evidence) -> Evidence:
     best = pool.found.ids[np.argsort(-evidence.score, kind="stable")[:_RERANKED]]
-    if not (records := core.store.memories.records(best)):
+    if not (records := memories.records(best)):
         return evidence
     pairs = [(query.text, f"{record.speaker}: {record.question or ''} {record.text}") for record in records]
     with _lock:
-        logits = _model(core.settings.reranker).predict(pairs, activation_fn=_unchanged, show_progress_bar=False)
+        logits = _model(model).predict(pairs, activation_fn=_unchanged, show_progress_bar=False)
     signal = np.zeros_like(evidence.score)
     signal[np.searchsorted(pool.found.ids, [record.id for record in records])] = _WEIGHT * (logits - logits.min())
     return replace(evidence, signals=evidence.signals | {"reranker": signal}, score=evidence.score + signal)

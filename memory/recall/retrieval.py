@@ -1,25 +1,33 @@
 """Search and recall, from the query to the hits."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime
 
 from .. import method
 from ..base.text import admit
-from ..core import Core
-from ..records import Hit, Mode, Recall, Record
+from ..profile.profile import Profile
+from ..records import Hit, Recall, Record
+from ..settings import MemorySettings
 from ..understand import speech
 from ..understand.boilerplate import without_boilerplate
 from ..understand.dates import ALWAYS, Span
-from .query import Situation
-from .scoring import score
+from ..understand.embedder import Embedder
+from ..understand.keywords import KeywordChain
+from .candidates import Index, gather
+from .evidence import weigh
+from .query import Situation, read_query
+from .reranker import rerank
+from .scoring import Scored
 from .selection import likely_in_view, select
-from .standing import standing_hits
 
 
 class Retriever:
-    def __init__(self, core: Core, mode: Mode = "save") -> None:
-        self._core = core
-        self._mode = mode
+    def __init__(
+        self, index: Index, profile: Profile, embedder: Embedder, keywords: KeywordChain, settings: MemorySettings
+    ) -> None:
+        self._index, self._memories, self._profile = index, index.memories, profile
+        self._embedder, self._keywords, self._settings = embedder, keywords, settings
 
     def search(
         self,
@@ -31,17 +39,17 @@ class Retriever:
         span: Span = ALWAYS,
         offset: int = 0,
     ) -> list[Hit]:
-        """What superseded a hit comes just before it. `with_later` does the same for later statements on its matter.
+        """Return the best `k` hits, or with no text, what was said in `span`, in order.
 
-        With no text, it is what was said in `span`, in order.
+        What superseded a hit comes just before it. `with_later` does the same for later statements on its matter.
         """
-        core, text, k = self._core, admit(text).strip(), k + offset
-        within = None if span == ALWAYS else core.store.dates.said_between(*span.moments())
+        text, k = admit(text).strip(), k + offset
+        within = None if span == ALWAYS else self._index.dates.said_between(*span.moments())
         if not text and within:
-            records = {record.id: record for record in core.store.memories.records(within[offset:k])}
+            records = {record.id: record for record in self._memories.records(within[offset:k])}
             listed = (records[memory] for memory in within[offset:k] if memory in records)
             return [Hit(_as_said_in(span, record), "deep", 0.0, 0.0) for record in listed]
-        if (found := score(core, text, Situation(at=at), k, within)) is None:
+        if (found := self._score(text, Situation(at=at), k, within)) is None:
             return []
         ranking = found.ranking(found.pool.found.strengths.at(found.pool.found.clock))
         related = found.related(hits := list(found.hits(found.best_first(ranking)[:k], ranking).values()))
@@ -55,18 +63,41 @@ class Retriever:
         return list(ordered.values())[offset:k]
 
     def recall(self, text: str, situation: Situation, *, learn: bool) -> Recall:
-        if self._mode == "no-memory":
-            return Recall([], [])
-        core, settings, recent, text = self._core, self._core.settings, situation.recent, admit(text).strip()
+        """Choose the memories for a prompt. With `learn` it counts as a turn: the clock and the weights move."""
+        settings, text = self._settings, admit(text).strip()
         text = without_boilerplate(text) if settings.filters else text
-        idle = settings.filters and speech.is_small_talk(text) and not (recent and speech.could_be_an_answer(text))
-        found = None if idle else score(core, text, situation, settings.candidates + likely_in_view(situation))
-        fixed = [Hit(record, "pinned", 1.0, 0.0) for record in core.store.memories.pinned()]
-        fixed += standing_hits(core, found and found.query, situation)
-        result = Recall(fixed, []) if found is None else select(found, fixed, situation)
-        if learn and self._mode == "save":
-            core.store.memories.advance(result.activated, lambda old, now: method.reinforce(old, now, settings))
+        may_answer = situation.recent and speech.could_be_an_answer(text)
+        is_idle = settings.filters and speech.is_small_talk(text) and not may_answer
+        found = None if is_idle else self._score(text, situation, settings.candidates + likely_in_view(situation))
+        fixed = [Hit(record, "pinned", 1.0, 0.0) for record in self._memories.pinned()]
+        standing = self._profile.hits(found and found.query.text, situation.project or self._memories.owner.project)
+        fixed += [hit for hit in standing if hit.is_rule or hit.record.turn not in situation.turns_in_view]
+        result = Recall(fixed, [])
+        if found:
+            [keywords] = self._keywords.extract([found.query.text], found.query.own_vector[None])
+            result = select(found, set(keywords), fixed, situation)
+        if learn:
+            self._memories.advance(result.activated, lambda old, now: method.reinforce(old, now, settings))
         return result
+
+    def _score(
+        self, text: str, situation: Situation, least: int, within: Collection[int] | None = None
+    ) -> Scored | None:
+        """Read the query, gather candidates and weigh their evidence. None if there is nothing to score."""
+        index, settings = self._index, self._settings
+        if not text or (totals := index.lexicon.totals()) is None:
+            return None
+        query = read_query(text, situation, totals.speakers, self._memories.owner.project, self._embedder, settings)
+        with self._memories.reading():
+            # Another process may have written, or even reindexed, while the model ran.
+            index.vectors.require_embedder(self._embedder.name)
+            pool = (current := index.lexicon.totals()) and gather(index, settings, query, current, least, within)
+        if not pool or not pool.found.rows:
+            return None
+        evidence = weigh(pool, query, settings)
+        if settings.reranker:
+            evidence = rerank(settings.reranker, self._memories, query, pool, evidence)
+        return Scored(index, settings, query, pool, evidence)
 
 
 def _as_said_in(span: Span, record: Record) -> Record:

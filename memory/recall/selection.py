@@ -11,11 +11,10 @@ from ..method import Flags, Floats
 from ..records import Hit, Recall
 from ..store.rows import Row
 from ..understand import speech
-from .evidence import centred_cosine
+from .evidence import centred_cosine, relevant
 from .lanes import IRRELEVANT, Contender, Lanes
-from .noise import notices, repeated_questions
 from .query import Situation
-from .relevance import relevant
+from .redundancy import notices, repeated_questions
 from .scoring import Scored
 
 # The weighted lane chooses among this many times as many memories as it takes.
@@ -28,10 +27,9 @@ _ARCHIVE_MARGIN = 0.1  # added to tau for an archived memory, so that only a cle
 _FOR_LENGTH, _FOR_ANOTHER_PASSAGE = 0.1, 0.3
 
 
-def select(found: Scored, fixed: Sequence[Hit], situation: Situation) -> Recall:
-    """`fixed` are the pins and the standing lane."""
-    settings, rows, turn = found.core.settings, found.pool.found, found.pool.found.clock + 1
-    keywords = set(found.core.keywords.extract([found.query.text], found.query.own_vector[None])[0])
+def select(found: Scored, keywords: set[str], fixed: Sequence[Hit], situation: Situation) -> Recall:
+    """Choose a prompt's memories. `keywords` are the query's, and `fixed` are the pins and the standing lane."""
+    settings, rows, turn = found.settings, found.pool.found, found.pool.found.clock + 1
     gate, activated = _gate(found, keywords)
     strengths = rows.strengths.updated(activated, method.reinforce(rows.strengths, turn, settings))
     weight, cosine = strengths.at(turn), found.evidence.cosine
@@ -67,13 +65,13 @@ def select(found: Scored, fixed: Sequence[Hit], situation: Situation) -> Recall:
 
 
 def likely_in_view(situation: Situation) -> int:
-    """About how many of the best memories may turn out to be in the prompt already."""
+    """Estimate how many of the best memories may turn out to be in the prompt already."""
     return min(2 * len(situation.recent) + len(situation.memories_in_view), _MOST_IN_VIEW)
 
 
 def _gate(found: Scored, keywords: set[str]) -> tuple[Floats, Flags]:
-    """The paper's gate, and which memories pass both it and the same gate without what is generic."""
-    pool, query, settings = found.pool, found.query, found.core.settings
+    """Return the paper's gate, and which memories pass both it and the same gate without what is generic."""
+    pool, query, settings = found.pool, found.query, found.settings
     overlap = method.jaccard((row.keywords.split() for row in pool.found.rows), keywords)
     gate = method.hybrid_gate((pool.vectors @ query.own_vector).astype(np.float64), overlap, settings.alpha)
     specific = method.hybrid_gate(centred_cosine(pool.vectors, query.own_vector, pool.mean), overlap, settings.alpha)
@@ -85,8 +83,8 @@ def _gate(found: Scored, keywords: set[str]) -> tuple[Floats, Flags]:
 
 
 def _objections(found: Scored, score: Floats) -> tuple[dict[int, str], set[int]]:
-    """Why memories are unfit, by position, and which are a program's notices."""
-    rows, settings = found.pool.found.rows, found.core.settings
+    """Return why memories are unfit, by position, and which are a program's notices."""
+    rows, settings = found.pool.found.rows, found.settings
     irrelevant = np.flatnonzero(~relevant(found.pool, found.query, found.evidence, settings))
     objections, order = dict.fromkeys(irrelevant.tolist(), IRRELEVANT), found.best_first(score).tolist()
     if not settings.filters:
@@ -100,14 +98,14 @@ def _objections(found: Scored, score: Floats) -> tuple[dict[int, str], set[int]]
 
 
 def _weighable(found: Scored, fit: Sequence[int], score: Floats, activated: Flags) -> method.Ints:
-    settings, rows = found.core.settings, found.pool.found.rows
+    settings, rows = found.settings, found.pool.found.rows
     least = score.max() - _BEHIND_FOR_WEIGHT if settings.min_relevance else -np.inf
     awake = (index for index in fit[: settings.weighted_among or None] if activated[index] or not rows[index].archived)
     return np.array([index for index in awake if score[index] >= least], dtype=np.int64)
 
 
 def _priority(rows: Sequence[Row], score: Floats) -> Floats:
-    """For the same tokens, several short memories and several turns beat one long text."""
+    """Return the scores with a discount for length: for the same tokens, several short memories beat one long text."""
     priority, passages = score - _FOR_LENGTH * np.log([row.terms.count("\t") + 5 for row in rows]), Counter[int]()
     order: list[int] = np.argsort(-priority, kind="stable").tolist()
     for index in order:

@@ -7,9 +7,9 @@ words differ they come from a `Dialect`. Connections, transactions and vector se
 import hashlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from ..base.text import folded
 from ..method import Ints, Vectors
@@ -46,8 +46,10 @@ class Dialect:
 
 @dataclass(frozen=True)
 class Caller:
-    """Where the user is working, and through what."""
+    """Who is asking, from where, and through what. The store applies it to every read."""
 
+    user: str = "default"
+    scope: str = ""
     project: str | None = None
     via: Via = Via()  # noqa: RUF009
     code_only: bool = False
@@ -61,9 +63,12 @@ class Owner:
     """Whose rows a query may touch. It reads its own scope and the unscoped rows, and writes to its own scope."""
 
     user: int
-    scope: str
     salt: bytes
-    caller: Caller = Caller()
+    caller: Caller
+
+    @property
+    def scope(self) -> str:
+        return self.caller.scope
 
     @property
     def project(self) -> str | None:
@@ -207,6 +212,15 @@ def scan(database: Database, select: str, key: str, parameters: Sequence[object]
         last = page[-1][0]
 
 
+@dataclass(frozen=True)
+class Tables:
+    """A base for the few tables that one job needs, where that job may cross scopes."""
+
+    def in_scope(self, scope: str | None) -> Self:
+        tables = {name: each for name, each in vars(self).items() if isinstance(each, Table | Tables)}
+        return replace(self, **{name: each.in_scope(scope) for name, each in tables.items()})
+
+
 class Table:
     """One owner's rows. A statement run through these methods joins the open transaction, or is one of its own."""
 
@@ -214,6 +228,26 @@ class Table:
         self._database = database
         self._owner = owner
         self._unindexed = database.dialect.unindexed
+
+    @property
+    def owner(self) -> Owner:
+        return self._owner
+
+    def in_scope(self, scope: str | None) -> Self:
+        """Return the same table for the same caller in another scope."""
+        return type(self)(self._database, replace(self._owner, caller=replace(self._owner.caller, scope=scope or "")))
+
+    def scopes(self) -> list[str]:
+        """Return the scopes in which the user has memories. The empty one stands for none."""
+        return sorted(self._column("SELECT DISTINCT scope FROM tallies WHERE user_id = $1", self._owner.user))
+
+    def reading(self) -> AbstractContextManager[object]:
+        """Hold one consistent view of the whole store, for calls on any of its tables."""
+        return self._database.read()
+
+    def writing(self) -> AbstractContextManager[object]:
+        """Hold one transaction of the whole store, for calls on any of its tables."""
+        return self._database.write()
 
     def _all(self, sql: str, *parameters: object) -> list[Any]:
         with self._database.read() as db:

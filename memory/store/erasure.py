@@ -37,9 +37,9 @@ class Selection:
 
 
 class Erasure(Table):
-    def __init__(self, database: Database, owner: Owner, writer: Writer) -> None:
+    def __init__(self, database: Database, owner: Owner) -> None:
         super().__init__(database, owner)
-        self._writer = writer
+        self._writer = Writer(database, owner)
 
     def erase(self, selection: Selection) -> None:
         user, exchanges = self._owner.user, among(selection.exchanges)

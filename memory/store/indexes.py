@@ -4,17 +4,17 @@ The index by word is in plain tables. FTS5 would score by every user's rows, and
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import NamedTuple
 
 import numpy as np
 
-from ..method import Floats, Vectors
+from ..method import Floats, Ints, Vectors
 from ..understand.dates import LONGEST_MENTION, Period
-from .database import Connection, Database, Owner, Table, among, marks, scan
-from .memories import MemoryTable
+from .database import Caller, Connection, Database, Owner, Table, among, marks, scan
+from .memories import MemoryTable, require_embedder
 
 # However long the history, a query reads at most this many postings: those of its rarest terms.
 _MOST_POSTINGS = 4_000
@@ -223,7 +223,7 @@ def adopt_staged(database: Database, model: str) -> bool:
         for page in scan(database, staged, "id"):
             by_owner: defaultdict[Owner, list[Entry]] = defaultdict(list)
             for memory, scope, speaker, terms, vector, user in page:
-                by_owner[Owner(user, scope, b"")].append(
+                by_owner[Owner(user, b"", Caller(scope=scope))].append(
                     Entry(memory, scope, speaker, terms.split(), np.frombuffer(vector, "<f4"))
                 )
             for owner, entries in by_owner.items():
@@ -233,3 +233,34 @@ def adopt_staged(database: Database, model: str) -> bool:
         db.execute("DELETE FROM meta WHERE key = 'embedding_model'")
         db.execute("INSERT INTO meta VALUES ('embedding_model', $1)", (model,))
         return True
+
+
+class VectorSearch(Table):
+    """Finds memories by meaning, among those that the caller may get."""
+
+    def __init__(self, database: Database, owner: Owner) -> None:
+        super().__init__(database, owner)
+        self._index, self._memories = database.vectors(owner), MemoryTable(database, owner)
+
+    def nearest(self, vector: Vectors, limit: int | None, within: Collection[int] | None = None) -> list[int]:
+        with self._database.read() as db:
+            if self._owner.caller.code_only:
+                within = self._seen_near(db, vector, limit) if within is None else self._memories.seen(within)
+            return self._index.nearest(db, vector, limit, within).tolist()
+
+    def _seen_near(self, db: Connection, vector: Vectors, limit: int | None) -> Collection[int]:
+        """Listing all that a coding agent may get is slow only where that is much, and then enough of it is near."""
+        near = self._memories.seen(self._index.nearest(db, vector, 3 * limit, None).tolist()) if limit else ()
+        return near if limit and len(near) >= limit else self._memories.within_reach()
+
+    def of(self, ids: Ints) -> Vectors:
+        with self._database.read() as db:
+            return self._index.of(db, ids)
+
+    def stored(self, ids: Ints) -> Vectors:
+        """As `of`, for work that searches nothing and so should not wait for a cache to fill."""
+        with self._database.read() as db:
+            return self._index.stored(db, ids)
+
+    def require_embedder(self, name: str) -> None:
+        require_embedder(self._database, name)

@@ -10,7 +10,7 @@ from ..base.errors import StoreError
 from ..method import Strengths
 from ..records import ASSISTANT, MACHINE_SPEAKERS, USER, Occasion, Record, Via
 from ..understand.rules import orders_in
-from .database import Caller, Connection, Database, Owner, Table, among, marks
+from .database import Connection, Database, Owner, Table, among, marks
 from .rows import STRENGTH_COLUMNS, Row, Rows, record_columns, record_of, strengths_of
 from .standing import RULE_KIND, StandingTable
 
@@ -46,6 +46,16 @@ class MemoryTable(Table):
         with self._database.read():
             clock, columns = self.clock(), record_columns(self._owner, self._database.dialect)
             return [record_of(row, clock, self._owner) for row in self._select(columns, ids)]
+
+    def get(self, memory: int) -> Record | None:
+        return next(iter(self.records([memory])), None)
+
+    def successors(self, record: Record) -> list[Record]:
+        """Return what replaced the memory, what replaced that, and so on."""
+        chain = {record.id: record}
+        while record.superseded_by and record.superseded_by not in chain and (later := self.get(record.superseded_by)):
+            record = chain[later.id] = later
+        return list(chain.values())[1:]
 
     def occasions(self, ids: Iterable[int]) -> dict[int, list[Occasion]]:
         """By memory, in the order in which they were stored."""
@@ -135,7 +145,7 @@ class MemoryTable(Table):
         """As `records`. A memory that may not reach the caller comes cut down to its rules, if it has any."""
         found = {record.id: record for record in self.records(ids)}
         if self._owner.caller.code_only and (withheld := set(ids) - found.keys()):
-            owner = replace(self._owner, caller=Caller())
+            owner = replace(self._owner, caller=replace(self._owner.caller, code_only=False))
             marks = StandingTable(self._database, owner).marked(withheld)
             for record in MemoryTable(self._database, owner).records(withheld):
                 rules = {each.text for each in marks if (each.memory, each.kind) == (record.id, RULE_KIND)}

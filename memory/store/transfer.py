@@ -1,11 +1,12 @@
 """The queries of export and import: whole exchanges, imported notes, and coding agents' stored turns."""
 
+import hashlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from ..records import DOCUMENT
-from .database import Table, among, marks, scan
+from .database import Table, among, first_salt, marks, scan
 from .transcript import TURNS
 
 _SESSIONS = "exchanges JOIN sessions ON sessions.id = session_id"
@@ -43,6 +44,12 @@ class Moving(Table):
         """Return the texts of these memories, from all of the user's scopes."""
         sql = f"SELECT id, text FROM memories WHERE id IN ({among(ids)}) AND {self._unindexed}user_id = $1"
         return dict(self._all(sql, self._owner.user))
+
+    def mark(self) -> str:
+        """Return a name for this user of this store, to put in files. It tells nothing of either."""
+        with self._database.read() as db:
+            salt = first_salt(db) or b""
+        return hashlib.blake2b(self._owner.caller.user.encode(), digest_size=8, key=salt, person=b"mark").hexdigest()
 
     def latest_memory(self) -> int:
         return self._one("SELECT coalesce(max(id), 0) FROM memories WHERE user_id = $1", self._owner.user)[0]

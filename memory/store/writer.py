@@ -12,7 +12,7 @@ from ..method import Vectors
 from ..records import ASSISTANT, QUOTED_SPEAKERS, Occasion, Via
 from ..understand.dates import Period
 from ..understand.words import content_words, terms
-from .database import Connection, Database, Owner, Table, VectorIndex, among
+from .database import Connection, Database, Owner, Table, among
 from .indexes import Dates, Entry, Lexicon
 from .keywords import KeywordTable
 from .memories import MemoryTable, last_in_session, require_embedder
@@ -61,9 +61,9 @@ class Draft:
 
 
 class Writer(Table):
-    def __init__(self, database: Database, owner: Owner, vectors: VectorIndex) -> None:
+    def __init__(self, database: Database, owner: Owner) -> None:
         super().__init__(database, owner)
-        self._vectors = vectors
+        self._vectors = database.vectors(owner)
         self._memories = MemoryTable(database, owner)
         self._lexicon = Lexicon(database, owner)
         self._dates = Dates(database, owner)

@@ -3,13 +3,13 @@
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Self, TypeVar
+from typing import NamedTuple, TypeVar
 
 from ..base.text import clean, storable
 from ..records import ASSISTANT, BLANK, Record, Turn
-from ..store import Store
-from ..store.erasure import Said
-from ..store.sent_to_clients import Seen
+from ..store.erasure import Forgotten, Said
+from ..store.memories import MemoryTable
+from ..store.sent_to_clients import InView, Seen
 from ..understand.speech import is_small_talk
 from ..understand.words import terms
 
@@ -30,31 +30,37 @@ class Trace:
     unread_turns: frozenset[int] = frozenset()
 
 
+class Guard(NamedTuple):
+    """The tables that tell what has been forgotten."""
+
+    memories: MemoryTable
+    in_view: InView
+    forgotten: Forgotten
+
+
 class Held:
     """What one cycle's prompts have held of the store. Make it before anything is read for them."""
 
-    def __init__(self, store: Store, message: str, *, saves: bool) -> None:
+    def __init__(self, guard: Guard, message: str, *, saves: bool) -> None:
         self.withheld = False
         """Whether anything has been kept out."""
-        self._store, self._message, self._saves = store, message, saves
-        self._removals = store.memories.removals() if saves else 0
+        self._guard, self._message, self._saves = guard, message, saves
+        self._removals = guard.memories.removals() if saves else 0
         self._memories: dict[int, str] = {}
         self._turns: dict[int, str] = {}
         self._resent: set[Said] = set()
         self._resent_by_digest: dict[bytes, str] = {}
         self._unread = Seen()
 
-    @classmethod
-    def from_trace(cls, store: Store, trace: Trace) -> Self:
-        held = cls(store, trace.message, saves=True)
-        held._removals, held._memories, held._turns = trace.removals, trace.memories, trace.turns
-        held._resent_by_digest = {bytes.fromhex(digest): words for digest, words in trace.resent.items()}
-        held._unread = Seen(trace.unread_memories, trace.unread_turns)
-        return held
+    def take_up(self, trace: Trace) -> None:
+        """Go on from where another process was."""
+        self._removals, self._memories, self._turns = trace.removals, trace.memories, trace.turns
+        self._resent_by_digest = {bytes.fromhex(digest): words for digest, words in trace.resent.items()}
+        self._unread = Seen(trace.unread_memories, trace.unread_turns)
 
     def trace(self, reply: str) -> Trace:
         """Return what it takes to screen this reply later. It does not use the database."""
-        wanted, digest = set(terms(reply)), self._store.owner.digest
+        wanted, digest = set(terms(reply)), self._guard.memories.owner.digest
 
         def shared(texts: Mapping[K, str]) -> dict[K, str]:
             words = {key: dict.fromkeys(storable(text).split()) for key, text in texts.items()}
@@ -75,7 +81,7 @@ class Held:
                 self._memories[record.id] = f"{known}\n{record.text}"
 
     def add_turns(self, turns: Iterable[Turn]) -> None:
-        """One with no id is from a history that another program holds, and is known by its text."""
+        """Note turns that a prompt held. One with no id is from another program's history, and is known by its text."""
         for turn in turns:
             if turn.id:
                 self._turns[turn.id] = turn.text
@@ -83,7 +89,7 @@ class Held:
                 self._resent.add((turn.speaker, turn.text))
 
     def add_unread(self, seen: Seen) -> None:
-        """What an earlier process put in the prompt. With no text to compare, any reply may repeat it."""
+        """Note what an earlier process put in the prompt. With no text to compare, any reply may repeat it."""
         self._unread = seen
 
     def is_repeated_in(self, text: str) -> bool:
@@ -93,7 +99,7 @@ class Held:
         """
         if not (text and self._saves):
             return False
-        if any(self._unread) and any(self._store.in_view.forgotten_of(self._unread)):
+        if any(self._unread) and any(self._guard.in_view.forgotten_of(self._unread)):
             return True
         if not (gone := self._forgotten()):
             return False
@@ -105,7 +111,7 @@ class Held:
         if not self._saves:
             yield text
             return
-        with self._store.database.write():
+        with self._guard.memories.writing():
             if repeats := self.is_repeated_in(text):
                 self.keep_out(text)
             yield instead if repeats else text
@@ -114,19 +120,19 @@ class Held:
         """Note the reply as forgotten, since a client will send it again and its own transcript may be imported."""
         self.withheld = True
         if self._saves and not is_small_talk(reply):
-            self._store.forgotten.add([(ASSISTANT, storable(reply))])
+            self._guard.forgotten.add([(ASSISTANT, storable(reply))])
 
     def _forgotten(self) -> list[str]:
-        store = self._store
-        with store.database.read():
-            if store.memories.removals() == self._removals:
+        guard = self._guard
+        with guard.memories.reading():
+            if guard.memories.removals() == self._removals:
                 return []
-            memories, turns = store.in_view.forgotten_of(Seen(frozenset(self._memories), frozenset(self._turns)))
+            memories, turns = guard.in_view.forgotten_of(Seen(frozenset(self._memories), frozenset(self._turns)))
             # Of a turn that was blanked, only the part that went counts.
-            left = store.in_view.texts(turns)
+            left = guard.in_view.texts(turns)
             cut = [set(self._turns[each].split()).difference(left.get(each, "").split()) for each in turns]
-            resent = store.forgotten.among(self._resent)
-            traced = [self._resent_by_digest[each] for each in store.forgotten.known(list(self._resent_by_digest))]
+            resent = guard.forgotten.among(self._resent)
+            traced = [self._resent_by_digest[each] for each in guard.forgotten.known(list(self._resent_by_digest))]
         return [
             *(self._memories[each] for each in memories),
             *map(" ".join, cut),

@@ -10,14 +10,12 @@ from typing import cast
 from ..base.git import checkout_of
 from ..base.secrets import mask, secrets_in, without_echoes
 from ..base.text import storable
-from ..core import Core
 from ..records import USER, Turn, Via
-from ..store import Store
 from ..store.transfer import StoredTurn
 from ..understand.clients import client_text
 from ..understand.clients.transcript import AgentLog, CodingAgent, Fields, Said
 from ..write.history import ALREADY_THERE, FORGOTTEN, HistoryWriter
-from .reading import Reading
+from .reading import Reading, Target
 
 _LATEST_HOOK = timedelta(minutes=15)
 _TELLING_WORDS = 4
@@ -75,7 +73,7 @@ def _text_of(block: object) -> str:
 
 
 def _store(reading: Reading, client: str, log: AgentLog) -> None:
-    core, settings = reading.core, reading.folders
+    target, settings = reading.target, reading.folders
     # A path from another kind of system must not be taken for one below the working folder.
     folders = [Path(each) for each in map(storable, log.folders) if Path(each).is_absolute()]
     if settings and any(map(settings.is_paused, folders)):
@@ -85,18 +83,18 @@ def _store(reading: Reading, client: str, log: AgentLog) -> None:
         reading.report.skipped["session that names no folder, so it may be from a paused one"] += 1
         return
     if settings:
-        core = core.view(settings.scope_of(folders[0] if folders else Path(Path.cwd().anchor)))
-    project = (
-        core.store.projects.name_of(checkout_of(folders[0])) if folders else next(map(storable, log.folders), None)
-    )
+        target = target.in_scope(settings.scope_of(folders[0] if folders else Path(Path.cwd().anchor)))
+    project = target.projects.name_of(checkout_of(folders[0])) if folders else next(map(storable, log.folders), None)
     session = client_text.session_name(client, storable(log.session or Path(reading.source.name).stem))
 
-    writer = HistoryWriter(core, reading.report, undated=reading.source.modified, even_forgotten=reading.even_forgotten)
+    writer = HistoryWriter(
+        target, reading.report, undated=reading.source.modified, even_forgotten=reading.even_forgotten
+    )
     as_stored = [each for exchange in _exchanges(log.said) for each in _masked([log.said[at] for at in exchange])]
-    copies = _stored_copies(core.store, client, replace(log, said=as_stored), session, project)
+    copies = _stored_copies(target, client, replace(log, said=as_stored), session, project)
     for exchange in _exchanges(log.said):
         forms = () if reading.even_forgotten else (log.said, as_stored)
-        left_out = {index: FORGOTTEN for form in forms for index in _forgotten(core, form, exchange)}
+        left_out = {index: FORGOTTEN for form in forms for index in _forgotten(target, form, exchange)}
         writer.note_asked(log.said[exchange[0]].text)
         left_out |= dict.fromkeys(_stored(log.said, exchange, copies), ALREADY_THERE)
         for index in exchange:
@@ -108,7 +106,7 @@ def _store(reading: Reading, client: str, log: AgentLog) -> None:
                 turn = Turn(said.text, said.speaker, said.at, session, project=project, rules_in=project or session)
                 writer.add(replace(turn, via=Via("import", client, "agents")))
     writer.flush()
-    core.store.standing.limit_rules(session, project or session)
+    target.standing.limit_rules(session, project or session)
 
 
 def _exchanges(said: Sequence[Said]) -> Iterator[range]:
@@ -131,24 +129,24 @@ def _stored(said: Sequence[Said], exchange: range, copies: dict[int, StoredTurn]
     return [index for index in exchange if index in copies or (is_answered and said[index].speaker != USER)]
 
 
-def _forgotten(core: Core, said: Sequence[Said], exchange: range) -> list[int]:
+def _forgotten(target: Target, said: Sequence[Said], exchange: range) -> list[int]:
     """Return the replies of a forgotten exchange. Those that a hook never stored left no hash of their own."""
     replies = [index for index in exchange if said[index].speaker != USER]
     if len(replies) < 2:
         return []
     ends = [(said[index].speaker, said[index].text) for index in (exchange[0], exchange[-1])]
     whole = (said[replies[0]].speaker, "\n".join(said[index].text for index in replies))
-    return replies if core.store.forgotten.among([*ends, whole]) else []
+    return replies if target.forgotten.among([*ends, whole]) else []
 
 
 def _stored_copies(
-    store: Store, client: str, log: AgentLog, session: str, project: str | None
+    target: Target, client: str, log: AgentLog, session: str, project: str | None
 ) -> dict[int, StoredTurn]:
     """Map places in the log to their stored turns. Each stands for one, the nearest in time: "continue" recurs."""
     places: defaultdict[bytes, list[int]] = defaultdict(list)
     for index, said in enumerate(log.said):
-        places[store.owner.digest(said.speaker, said.text)].append(index)
-    stored = store.agent_turns.with_digests(places, client_text.session_name(client, ""))
+        places[target.memories.owner.digest(said.speaker, said.text)].append(index)
+    stored = target.agent_turns.with_digests(places, client_text.session_name(client, ""))
     pairs = [(index, log.said[index], copy) for copy in stored for index in places[copy.digest]]
     # A resumed session may have had another id. A "yes" in common does not show that.
     aliases = {

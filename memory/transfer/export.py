@@ -11,7 +11,13 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter
 
 from ..records import MEMORY_TOOLS, TOOL, USER
-from ..store import Store
+from ..store.database import Tables
+from ..store.erasure import Forgotten
+from ..store.keywords import KeywordTable
+from ..store.memories import MemoryTable, Revisions
+from ..store.projects import Projects
+from ..store.standing import StandingTable
+from ..store.transfer import Moving
 from .own_format import FULL, Alias, ExchangeLine, ForgottenLine, Header, KeywordLine, MemoryLine
 
 MARKDOWN_TITLE = "# Memories"
@@ -45,38 +51,55 @@ class Export:
         return self.scopes is None or scope in self.scopes
 
 
-def json_lines(store: Store, asked: Export) -> Iterator[str]:
+@dataclass(frozen=True)
+class Contents(Tables):
+    """The tables that an export is made of."""
+
+    memories: MemoryTable
+    revisions: Revisions
+    standing: StandingTable
+    keywords: KeywordTable
+    projects: Projects
+    moving: Moving
+    forgotten: Forgotten
+
+
+def json_lines(contents: Contents, asked: Export) -> Iterator[str]:
     """Yield the lines of an export. Call it inside one read of the store."""
-    views, clock, full = _views(store, asked), store.memories.clock(), asked.full
+    views, clock, full = _views(contents, asked), contents.memories.clock(), asked.full
     header = Header(
-        clock=clock, memories=sum(len(ids) for _, ids in views), store=store.mark() if asked.marked else None
+        clock=clock, memories=sum(len(ids) for _, ids in views), store=contents.moving.mark() if asked.marked else None
     )
     if full:
-        header.camer_export, header.exchanges = FULL, store.moving.count_exchanges(asked.scopes)
+        header.camer_export, header.exchanges = FULL, contents.moving.count_exchanges(asked.scopes)
     yield _written(header)
-    for exchange in store.moving.exchanges(asked.scopes) if full else ():
+    for exchange in contents.moving.exchanges(asked.scopes) if full else ():
         line = ExchangeLine.model_validate(exchange | {"scope": exchange["scope"] or None})
         yield _written(line if asked.holds("") else _without_lookups(line))
     yield from map(_written, _memories(views, full=full))
     for view, _ in views:
-        for word, entry in sorted(view.keywords.of_scope(view.owner.scope).items()):
-            scope, idle = view.owner.scope or None, clock - entry.turn
+        for word, entry in sorted(view.keywords.of_scope(view.memories.owner.scope).items()):
+            scope, idle = view.memories.owner.scope or None, clock - entry.turn
             yield _written(KeywordLine(keyword=word, scope=scope, weight=entry.weight, uses=entry.uses, idle=idle))
     if full and not asked.holds(""):
         # A hash names no scope, and with the salt its holder could test guesses at all that the user has forgotten.
         yield _written(ForgottenLine(forgotten=(), salts=()))
     elif full:
-        digests, salts = (tuple(map(bytes.hex, each)) for each in (store.forgotten.digests(), store.forgotten.salts()))
-        aliases = (Alias(alias=each, project=name, is_path=is_path) for each, name, is_path in store.projects.aliases())
+        digests, salts = (
+            tuple(map(bytes.hex, each)) for each in (contents.forgotten.digests(), contents.forgotten.salts())
+        )
+        aliases = (
+            Alias(alias=each, project=name, is_path=is_path) for each, name, is_path in contents.projects.aliases()
+        )
         yield _written(ForgottenLine(forgotten=digests, salts=salts, aliases=tuple(aliases)))
 
 
-def markdown_lines(store: Store, asked: Export) -> Iterator[str]:
+def markdown_lines(contents: Contents, asked: Export) -> Iterator[str]:
     yield MARKDOWN_TITLE
     if asked.marked:
-        yield f"<!-- camer export {store.mark()} -->"
+        yield f"<!-- camer export {contents.moving.mark()} -->"
     section = None
-    for line in _memories(_views(store, asked)):
+    for line in _memories(_views(contents, asked)):
         if section != (section := f"{line.at:%Y-%m-%d}" + (f", scope {_plain(line.scope)}" if line.scope else "")):
             yield from ("", f"## {section}")
         marks = {
@@ -101,13 +124,13 @@ def _without_lookups(exchange: ExchangeLine) -> ExchangeLine:
     return exchange
 
 
-def _views(store: Store, asked: Export) -> list[tuple[Store, list[int]]]:
+def _views(contents: Contents, asked: Export) -> list[tuple[Contents, list[int]]]:
     """Each scope that was asked for, with its own ids."""
-    scopes = filter(asked.holds, store.scopes())
-    return [(view, view.revisions.added_since(0, 2**62)) for view in map(store.view, scopes)]
+    scopes = filter(asked.holds, contents.memories.scopes())
+    return [(view, view.revisions.added_since(0, 2**62)) for view in map(contents.in_scope, scopes)]
 
 
-def _memories(views: list[tuple[Store, list[int]]], *, full: bool = False) -> Iterator[MemoryLine]:
+def _memories(views: list[tuple[Contents, list[int]]], *, full: bool = False) -> Iterator[MemoryLine]:
     for view, ids in views:
         for start in range(0, len(ids), _PAGE):
             page = ids[start : start + _PAGE]
@@ -132,7 +155,7 @@ def _plain(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", text)
 
 
-def is_earlier_export(store: Store, path: Path) -> bool:
+def is_earlier_export(contents: Contents, path: Path) -> bool:
     """Whether the file is an export of this user's from this store, in any format.
 
     One without the store's mark, from an older release or from standard output, is known by its memories.
@@ -142,22 +165,26 @@ def is_earlier_export(store: Store, path: Path) -> bool:
             if (first := file.readline(_LONGEST_HEADER)) == f"{MARKDOWN_TITLE}\n":
                 second = file.readline()
                 if found := _MARKDOWN_MARK.match(second):
-                    return found[1] == store.mark()
-                return not second.strip() and _came_from(store, _markdown_memories(file))
+                    return found[1] == contents.moving.mark()
+                return not second.strip() and _came_from(contents, _markdown_memories(file))
             header = Header.model_validate_json(first)
             if "camer_export" not in header.model_fields_set:
                 return False
-            return header.store == store.mark() if header.store else _came_from(store, _json_memories(store, file))
+            return (
+                header.store == contents.moving.mark()
+                if header.store
+                else _came_from(contents, _json_memories(contents, file))
+            )
     except ValueError:
         return False
 
 
-def _came_from(store: Store, memories: Iterator[_Exported]) -> bool:
+def _came_from(contents: Contents, memories: Iterator[_Exported]) -> bool:
     """Whether the store has these memories under the same ids, apart from those that it has removed since."""
-    latest, has_any, knows_any = store.moving.latest_memory(), False, False
+    latest, has_any, knows_any = contents.moving.latest_memory(), False, False
     while page := list(islice(memories, _PAGE)):
-        has_any, held = True, store.moving.texts(memory for memory, *_ in page if 0 < memory <= latest)
-        forgotten = store.forgotten.among((speaker, text) for memory, speaker, text in page if memory not in held)
+        has_any, held = True, contents.moving.texts(memory for memory, *_ in page if 0 < memory <= latest)
+        forgotten = contents.forgotten.among((speaker, text) for memory, speaker, text in page if memory not in held)
         for memory, speaker, text in page:
             is_known = _letters(held[memory]) == _letters(text) if memory in held else (speaker, text) in forgotten
             # Not all that is removed leaves a hash, but a later id shows that this one was once in use.
@@ -167,12 +194,12 @@ def _came_from(store: Store, memories: Iterator[_Exported]) -> bool:
     return knows_any or not has_any
 
 
-def _json_memories(store: Store, lines: Iterable[str]) -> Iterator[_Exported]:
+def _json_memories(contents: Contents, lines: Iterable[str]) -> Iterator[_Exported]:
     reader = TypeAdapter[object](MemoryLine | KeywordLine | ExchangeLine | ForgottenLine)
     for line in map(reader.validate_json, lines):
         if isinstance(line, MemoryLine):
             yield line.id, line.speaker, line.text
-        elif isinstance(line, ForgottenLine) and line.salts and store.owner.salt.hex() not in line.salts:
+        elif isinstance(line, ForgottenLine) and line.salts and contents.memories.owner.salt.hex() not in line.salts:
             raise ValueError("It has another store's salt.")
 
 

@@ -1,62 +1,76 @@
 """Reads one source into the store. A broken record is reported, and the good ones are kept."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from ..base.errors import StoreError
-from ..core import Core
+from ..profile import rules
 from ..profile.noticing import catch_up
-from ..recall import rules
+from ..records import Record
 from ..write.history import HistoryWriter, Report
 from . import chats, formats
 from .chats import Broken
-from .reading import FolderSettings, Reading
+from .export import Contents, Export, is_earlier_export, json_lines, markdown_lines
+from .formats.notes import records_of
+from .reading import FolderSettings, Reading, Target
 from .source import DAMAGED_ZSTD, UNREADABLE_ZIP, Source
 
 
-def import_source(
-    core: Core,
-    source: Source,
-    report: Report,
-    advance: Callable[[int], None],
-    *,
-    even_forgotten: bool = False,
-    folders: FolderSettings | None = None,
-) -> None:
-    catch_up(core.store)
-    known = core.store.standing.last_id()
-    try:
-        _read(core, source, report, advance, even_forgotten, folders)
-    finally:
-        with suppress(StoreError):  # the fault that stopped the import is the one to report
-            report.rules += [rule for rule in _rules_since(core, known) if rule not in report.rules]
+class Transfer:
+    """Brings a history in, and takes the memories out."""
 
+    def __init__(self, target: Target, contents: Contents) -> None:
+        self._target, self._contents = target, contents
+        self.mark, self.counts_by_scope = contents.moving.mark, contents.moving.counts
 
-def _rules_since(core: Core, known: int) -> list[str]:
-    if core.store.standing.last_id() <= known:
-        return []
-    found: dict[int, str] = {}
-    for scope in core.store.scopes() if core.settings.filters else ():
-        given = rules.given(core.store.view(scope), None)
-        for project in {each.project for each in given}:
-            held = rules.in_force([each for each in given if each.project in ("", project)])
-            found |= {each.id: each.text for each in held if each.id > known}
-    return list(dict.fromkeys(found[each] for each in sorted(found)))
+    def import_source(
+        self,
+        source: Source,
+        report: Report,
+        advance: Callable[[int], None],
+        *,
+        even_forgotten: bool = False,
+        folders: FolderSettings | None = None,
+    ) -> None:
+        catch_up(self._target.standing)
+        known = self._target.standing.last_id()
+        try:
+            _read(self._target, source, report, advance, even_forgotten, folders)
+        finally:
+            with suppress(StoreError):  # the fault that stopped the import is the one to report
+                report.rules += [rule for rule in self._rules_since(known) if rule not in report.rules]
+
+    def records_of_notes(self, sources: Sequence[str]) -> list[Record]:
+        return records_of(self._target, sources)
+
+    def export(self, asked: Export) -> Generator[str]:
+        with self._contents.memories.reading():
+            yield from (markdown_lines if asked.markdown else json_lines)(self._contents, asked)
+
+    def is_earlier_export(self, path: Path) -> bool:
+        return is_earlier_export(self._contents, path)
+
+    def _rules_since(self, known: int) -> list[str]:
+        standing = self._target.standing
+        if standing.last_id() <= known or not self._target.intake.settings.filters:
+            return []
+        new = sorted((each.id, each.text) for each in rules.in_force_where_given(standing) if each.id > known)
+        return list(dict.fromkeys(text for _, text in new))
 
 
 def _read(
-    core: Core,
+    target: Target,
     source: Source,
     report: Report,
     advance: Callable[[int], None],
     even_forgotten: bool,
     folders: FolderSettings | None,
 ) -> None:
-    writer = HistoryWriter(core, report, undated=source.modified, even_forgotten=even_forgotten)
+    writer = HistoryWriter(target, report, undated=source.modified, even_forgotten=even_forgotten)
     try:
         with source.text(advance) as file:
-            reading = Reading(core, source, file, writer, report, even_forgotten, folders)
+            reading = Reading(target, source, file, writer, report, even_forgotten, folders)
             read = next((read for recognises, read in formats.FILES if recognises(reading)), _chats)
             read(reading)
     except UNREADABLE_ZIP as error:

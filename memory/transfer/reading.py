@@ -11,9 +11,13 @@ from typing import Protocol
 
 from ..base.errors import CamerError
 from ..base.text import MAX_CHARACTERS
-from ..core import Core
+from ..store.keywords import KeywordTable
+from ..store.memories import MemoryTable, Revisions
+from ..store.projects import Projects
+from ..store.standing import StandingTable
+from ..store.transfer import AgentTurns, Moving
 from ..understand.clients.transcript import Fields
-from ..write.history import HistoryWriter, Report
+from ..write.history import History, HistoryWriter, Report
 from .chats import Broken, Entry, Once, Skipped
 from .json_stream import Item, json_items, opening_of
 from .source import Source
@@ -31,9 +35,22 @@ class FolderSettings(Protocol):
     def is_paused(self, folder: Path) -> bool: ...
 
 
+@dataclass(frozen=True)
+class Target(History):
+    """Where an import goes. Beyond turns, camer's own export and agents' sessions bring states and projects."""
+
+    memories: MemoryTable
+    revisions: Revisions
+    standing: StandingTable
+    keywords: KeywordTable
+    projects: Projects
+    moving: Moving
+    agent_turns: AgentTurns
+
+
 @dataclass
 class Reading:
-    core: Core
+    target: Target
     source: Source
     file: io.TextIOWrapper
     writer: HistoryWriter

@@ -1,76 +1,159 @@
-"""What a user does with single memories on purpose: look at them, add, pin and edit."""
+"""What a user does to single memories on purpose: add, pin, edit and undo.
 
-from collections.abc import Sequence
-from functools import partial
+Only a person or a model says that one memory replaces another. Similarity cannot tell that from a second fact.
+"""
 
-from .. import method
-from ..base.errors import CamerError
-from ..core import Core
-from ..profile.profile import Standing
-from ..recall.links import linked
-from ..records import USER, Occasion, Record, Turn
-from ..upkeep.retention import HIGH
-from ..upkeep.tidying import tidy_if_due
-from . import intake, pins, supersession
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import get_args
+
+from ..base.errors import CamerError, InputError
+from ..base.tokens import count_tokens
+from ..profile.profile import Profile
+from ..records import HIGH, MACHINE_SPEAKERS, QUOTED_SPEAKERS, USER, Reach, Record, Turn
+from ..store.memories import Revisions
+from .intake import Intake
 
 
 class Editor:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._table = core.store.memories
-        self.listing = core.store.listing
-        self.standing = Standing(core)
-        self.pinned, self.pin_text = self._table.pinned, partial(pins.pin_text, core)
-        self.latest_here, self.withholds = self._table.latest_here, self._table.withholds
-        self.edit, self.undo = partial(supersession.edit, core), partial(supersession.undo, core)
-        self.supersede, self.history = partial(supersession.supersede, core), partial(supersession.history, core)
-
-    def existing(self, memory: int) -> Record:
-        if (record := next(iter(self._table.records([memory])), None)) is None:
-            raise CamerError(f"There is no memory {memory} for this user and scope. See: camer memory list")
-        return record
-
-    def latest(self, limit: int | None) -> list[Record]:
-        return self._table.records(self.listing.last_ids(limit) if limit else self._table.ids())
-
-    def page(self, after: int, limit: int) -> list[Record]:
-        return self._table.records(self.listing.ids_after(after, limit))
-
-    def occasions(self, record: Record) -> list[Occasion]:
-        return sorted(self._table.occasions([record.id])[record.id], key=lambda each: each.at)
-
-    def links(self, record: Record) -> list[tuple[Record, str]]:
-        """Each with what links it."""
-        beside = self._table.records(self._table.neighbours([record.id]))
-        found = [(each, "said before it" if each.id < record.id else "said after it") for each in beside]
-        return found + [link for link in linked(self._core, record) if link[0] not in beside]
-
-    def fading(self, record: Record, turns: int, used_at: int) -> tuple[list[float], list[float]]:
-        """Its weight now and after each coming turn: if it is left alone, and if it comes up once more."""
-        found = self._table.rows([record.id])
-        if not found.rows:
-            return [], []
-        used = method.reinforce(found.strengths, found.clock + used_at, self._core.settings)
-        alone = [found.strengths.at(found.clock + turn).item() for turn in range(turns + 1)]
-        return alone, alone[:used_at] + [used.at(found.clock + turn).item() for turn in range(used_at, turns + 1)]
+    def __init__(
+        self, intake: Intake, revisions: Revisions, profile: Profile, after_adding: Callable[[], None]
+    ) -> None:
+        self._intake, self._memories, self._revisions = intake, intake.memories, revisions
+        self._profile, self._after_adding = profile, after_adding
 
     def add(self, text: str, speaker: str = USER, *, relayed: bool = False) -> list[int]:
-        """What is stored on purpose is important."""
-        ids = intake.add(self._core, [Turn(text, speaker, importance=HIGH, relayed=relayed)])
-        tidy_if_due(self._core)
+        """Store a text as important, since it is stored on purpose."""
+        ids = self._intake.add([Turn(text, speaker, importance=HIGH, relayed=relayed)])
+        self._after_adding()
         return ids
 
-    def pin_all(self, ids: Sequence[int]) -> None:
-        """All of them, or none if the lane is too full."""
-        with self._core.store.database.write():
-            for memory in ids:
-                pins.pin(self._core, self.existing(memory).id)
+    def pin(self, records: Sequence[Record]) -> None:
+        """Pin all of these, or none if the pinned lane is too full."""
+        pin(self._intake, [record.id for record in records])
 
-    def unpin_all(self, ids: Sequence[int]) -> list[Record]:
-        """Returns them as they were."""
-        records = [self.existing(each) for each in dict.fromkeys(ids)]
+    def pin_text(self, text: str) -> list[int]:
+        """Store a new instruction as a pin, or not at all."""
+        batch = self._intake.prepare([Turn(text, project=self._memories.owner.project)])
+        if not batch.drafts:
+            raise InputError("The text says nothing to pin. Give an instruction, or a memory's id.")
+        with self._memories.writing():
+            pin(self._intake, ids := self._intake.store(batch))
+        return ids
+
+    def unpin(self, records: Sequence[Record]) -> None:
         for record in records:
-            self._table.set_pinned(record.id, False)
+            self._memories.set_pinned(record.id, False)
             if record.pinned:  # or it would go on being sent, as a rule
-                self.standing.drop_rules(record.id)
-        return records
+                self._profile.drop_rules(record.id)
+
+    def edit(self, old: Record, text: str) -> list[int]:
+        """Store `text` in the old one's place, scope and pin included. The old text stays, as history."""
+        if later := self._memories.successors(old):
+            raise InputError(f"Memory {old.id} was already superseded by {later[-1].id}. Edit that one.")
+        intake = self._intake.in_scope(old.scope)
+        batch = intake.prepare([self._correction_of(old, text)])
+        if not batch.drafts:
+            raise InputError("The new text says nothing to keep. To remove the memory, use: camer memory forget")
+        with self._memories.writing():
+            ids = intake.store(batch)
+            if not self.supersede(old.id, ids[0]):
+                raise InputError(f"That is what memory {old.id} already says.")
+            if old.pinned:
+                self._memories.set_pinned(old.id, False)
+                pin(intake, ids)
+        return ids
+
+    def supersede(self, old: int, new: int) -> bool:
+        """Mark `old` as replaced by `new`, and return whether that can be so.
+
+        A document or a tool replaces nothing, and a scope's own memory never replaces one that other scopes see.
+        """
+        with self._memories.writing():
+            records = {record.id: record for record in self._memories.records([old, new])}
+            if (
+                len(records) < 2
+                or records[new].speaker in QUOTED_SPEAKERS
+                or records[new].scope not in (None, records[old].scope)
+            ):
+                return False
+            if old in (each.id for each in self._memories.successors(records[new])):
+                self._revisions.update(new, superseded_by=None)
+            self._revisions.update(old, superseded_by=new)
+            return True
+
+    def undo(self, record: Record) -> list[int]:
+        """Make a superseded memory current again, with the pin. Returns the later edits, which become history instead.
+
+        A successor that was said in a conversation or stands in a note is no edit, and stays current beside it.
+        """
+        if not record.superseded_by:
+            raise CamerError(f"Memory {record.id} is not superseded. Name the old one: camer memory show {record.id}")
+        with self._memories.writing():
+            later = self._memories.successors(record)
+            for each in self._with_passages(record):
+                if each.superseded_by == record.superseded_by:
+                    self._revisions.update(each.id, superseded_by=None)
+            edits = [each for version in later if _is_an_edit(version, record) for each in self._with_passages(version)]
+            retired = [each.id for each in edits if each.superseded_by in (None, each.id)]
+            for memory in retired:
+                self._revisions.update(memory, superseded_by=record.id)
+            if pinned := {each.id for each in (*later, *edits) if each.pinned}:
+                is_pinnable = record.speaker not in QUOTED_SPEAKERS
+                for memory in pinned if is_pinnable else pinned.intersection(retired):
+                    self._memories.set_pinned(memory, False)
+                if is_pinnable:
+                    pin(self._intake, [record.id])
+        return retired
+
+    def _correction_of(self, old: Record, text: str) -> Turn:
+        """A correction goes to whoever had the old text, wherever it is typed."""
+        said = self._memories.occasions([old.id])[old.id]
+        widest = max(said, key=lambda each: get_args(Reach).index(each.via.reach))
+        return Turn(
+            text,
+            USER if old.speaker in MACHINE_SPEAKERS else old.speaker,
+            importance=max(old.importance, HIGH),
+            project=widest.project if widest.via.reach == "project" else old.project,
+            via=replace(self._memories.owner.caller.via, reach=widest.via.reach),
+        )
+
+    def _with_passages(self, record: Record) -> list[Record]:
+        """Return the memory, and the later passages of the text that it opens."""
+        return [record, *self._memories.records(self._memories.passages_after(record.id))]
+
+
+def pin(intake: Intake, ids: Sequence[int]) -> None:
+    """Pin memories. Every pin is always sent, so the limit on their tokens is kept here."""
+    memories, limit = intake.memories, intake.settings.pinned_tokens
+    count_tokens("")  # loads the encoding before the store is locked
+    with memories.writing():
+        for record in memories.records(ids):
+            if record.speaker in QUOTED_SPEAKERS:
+                raise InputError(
+                    f"Memory {record.id} came from a {record.speaker}, so it cannot be pinned. Pin your own words."
+                )
+            if not record.pinned:
+                _require_room(record, memories.pinned_in_any_scope(), limit)
+                memories.set_pinned(record.id, True)
+
+
+def _require_room(record: Record, pins: Sequence[tuple[str, str]], limit: int) -> None:
+    used: Counter[str] = Counter()
+    for scope, text in pins:
+        used[scope] += count_tokens(text)
+    unscoped = used.pop("", 0)
+    # An unscoped pin is sent in every scope, so it must fit beside the fullest.
+    taken = unscoped + (used[record.scope] if record.scope else max(used.values(), default=0))
+    if taken + (needed := count_tokens(record.text)) > limit:
+        raise CamerError(
+            f"The pinned lane is full: {taken} of {limit} tokens are taken, and this needs {needed}. It was not "
+            "pinned.\nUnpin another (camer memory list --pinned), or raise memory.pinned_tokens."
+        )
+
+
+def _is_an_edit(version: Record, of: Record) -> bool:
+    return (
+        version.scope == of.scope and version.speaker not in MACHINE_SPEAKERS and not (version.turn or version.session)
+    )

@@ -1,17 +1,20 @@
 """Stores turns that were said elsewhere: each once, in the transcript and in memory together."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from ..base.secrets import mask, secrets_in, without_echoes
 from ..base.text import clean, passages, storable
-from ..core import Core
-from ..records import ASSISTANT, DOCUMENT, Turn
+from ..records import ASSISTANT, DOCUMENT, USER, Turn
+from ..store.database import Tables
+from ..store.erasure import Forgotten
+from ..store.transcript import TranscriptTable
+from ..store.transfer import Notes
+from ..understand.boilerplate import without_boilerplate
 from ..understand.speech import could_be_an_answer, is_small_talk
-from ..upkeep.tidying import tidy_if_due
-from . import intake
+from .intake import Intake, fingerprint
 
 ALREADY_THERE = "already imported"
 FORGOTTEN = "forgotten earlier"
@@ -58,17 +61,37 @@ class _Waiting:
         return {(self.turn.speaker, self.unmasked), (self.turn.speaker, self.turn.text)}
 
 
+@dataclass(frozen=True)
+class History(Tables):
+    """What it takes to store another program's turns in one scope."""
+
+    intake: Intake
+    transcript: TranscriptTable
+    forgotten: Forgotten
+    notes: Notes
+    after_batch: Callable[[str], None]
+    """It is given the scope."""
+
+    def absorb(self, turns: Iterable[Turn]) -> None:
+        """Store what was never seen, unless the user had it forgotten."""
+        writer = HistoryWriter(self, Report())
+        for turn in turns:
+            if text := without_boilerplate(turn.text) if turn.speaker == USER else turn.text:
+                writer.add(replace(turn, text=text))
+        writer.flush()
+
+
 class HistoryWriter:
     def __init__(
         self,
-        core: Core,
+        history: History,
         report: Report,
         *,
         undated: datetime | None = None,
         even_forgotten: bool = False,
     ) -> None:
         self._ended_on_news = False
-        self._core = core
+        self._history, self._intake, self._transcript = history, history.intake, history.transcript
         self._report = report
         self._undated = undated or datetime.now().astimezone()
         self._even_forgotten = even_forgotten
@@ -101,14 +124,13 @@ class HistoryWriter:
             if self._size >= 1:
                 self.flush()
             self._exchanges.append([])
-        digest = self._core.store.owner.digest(turn.speaker, turn.text)
+        digest = self._transcript.owner.digest(turn.speaker, turn.text)
         self._occurrences[key := (digest, turn.at)] += 1
         self._exchanges[-1].append(_Waiting(turn, digest, self._occurrences[key], text, once, even_forgotten))
         self._size += max(1 / _BATCH_MESSAGES, len(text) / _BATCH_CHARACTERS)
 
     def flush(self) -> None:
-        """One transaction, with the embedding done before it."""
-        core, store = self._core, self._core.store
+        """Store the waiting turns in one transaction, with the embedding done before it."""
         while True:
             exchanges, skipped = self._new()
             if not exchanges:
@@ -117,33 +139,33 @@ class HistoryWriter:
                 return
             turns = [each for exchange in exchanges for each in exchange]
             numbered = (replace(each.turn, id=number) for number, each in enumerate(turns, 1))
-            batch = intake.prepare(core, [replace(turn, at=turn.at or self._undated) for turn in numbered])
-            with store.database.write():
+            batch = self._intake.prepare([replace(turn, at=turn.at or self._undated) for turn in numbered])
+            with self._transcript.writing():
                 if self._new()[0] != exchanges:
                     continue  # another process is importing the same
                 ids = [turn for exchange in exchanges for turn in self._transcribe(exchange)]
                 batch.drafts = [replace(draft, turn=ids[(draft.turn or 1) - 1]) for draft in batch.drafts]
-                before = store.memories.count()
-                intake.store(core, batch)
-                added = store.memories.count() - before
+                before = self._intake.memories.count()
+                self._intake.store(batch)
+                added = self._intake.memories.count() - before
             break
         self._exchanges, self._size, self._ended_on_news = [], 0, turns[-1] is self._exchanges[-1][-1]
         self._report.messages += len(turns)
         self._report.memories += added
         self._report.masked += sum(each.unmasked != each.turn.text for each in turns)
         self._report.skipped += skipped
-        tidy_if_due(core)
+        self._history.after_batch(self._transcript.owner.scope)
 
     def _new(self) -> tuple[list[list[_Waiting]], Counter[str]]:
-        store, skipped = self._core.store, Counter[str]()
+        skipped = Counter[str]()
         exchanges: list[list[_Waiting]] = []
         waiting = [each for exchange in self._exchanges for each in exchange]
         sessions = {each.turn.session: ("session", each.turn.session or "") for each in waiting}
         after_news = self._ended_on_news
-        with store.database.read():
+        with self._transcript.reading():
             said = [*(form for each in waiting for form in each.forms), *sessions.values()]
-            forgotten = store.forgotten.among(() if self._even_forgotten else said)
-            undated = store.transcript.count_seen([each.digest for each in waiting if each.once or not each.turn.at])
+            forgotten = self._history.forgotten.among(() if self._even_forgotten else said)
+            undated = self._transcript.count_seen([each.digest for each in waiting if each.once or not each.turn.at])
             for exchange in self._exchanges:
                 kept = [each for each in exchange if each.even_forgotten or forgotten.isdisjoint(each.forms)]
                 if len(kept) < len(exchange):
@@ -164,23 +186,23 @@ class HistoryWriter:
         turn = waiting.turn
         if waiting.once and turn.speaker == DOCUMENT:
             # Not by its digest, which knows no source, and misses an edit of letter case.
-            first = passages(turn.text, self._core.settings.passage_bytes)[0]
-            return not self._core.store.notes.has(intake.fingerprint(DOCUMENT, first, turn.source))
+            first = passages(turn.text, self._intake.settings.passage_bytes)[0]
+            return not self._history.notes.has(fingerprint(DOCUMENT, first, turn.source))
         if waiting.unmasked != turn.text:  # an earlier release may have stored it with its secret
-            store, earlier = self._core.store, {waiting.unmasked, mask(waiting.unmasked)} - {turn.text}
-            if store.transcript.count_seen([store.owner.digest(turn.speaker, text) for text in earlier]):
+            earlier = {waiting.unmasked, mask(waiting.unmasked)} - {turn.text}
+            if self._transcript.count_seen([self._transcript.owner.digest(turn.speaker, text) for text in earlier]):
                 return False
         if waiting.once:
             return not undated[waiting.digest]
         if turn.at:
-            return self._core.store.transcript.times_seen(waiting.digest, turn.at) < waiting.occurrence
+            return self._transcript.times_seen(waiting.digest, turn.at) < waiting.occurrence
         # With no date, the same words are the same turn, whatever the file is called. But "yes" is one of many.
         if undated[waiting.digest] < waiting.occurrence:
             return True
         return after_news and turn.speaker != "document" and (could_be_an_answer(turn.text) or is_small_talk(turn.text))
 
     def _transcribe(self, turns: Sequence[_Waiting]) -> list[int]:
-        transcript, said = self._core.store.transcript, [each.turn for each in turns]
+        transcript, said = self._transcript, [each.turn for each in turns]
         exchange = transcript.open(said[0].session or "", "import", "imported", said[0].project, said[0].via)
         return [
             transcript.append(exchange, each.speaker, each.text, each.source, each.at or self._undated) for each in said

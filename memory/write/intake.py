@@ -10,17 +10,21 @@ from ..base.errors import InputError
 from ..base.secrets import mask
 from ..base.text import admit, passages, storable
 from ..base.timestamps import FIRST_YEAR, LAST_YEAR, in_users_zone
-from ..core import Core
+from ..importance import base_importance
 from ..method import Vectors
 from ..profile import noticing
 from ..records import ASSISTANT, QUOTED_SPEAKERS, USER, Turn, Via
+from ..settings import MemorySettings
+from ..store.database import Tables
+from ..store.memories import MemoryTable
 from ..store.standing import Mark
-from ..store.writer import Draft
+from ..store.writer import Draft, Writer
 from ..understand import speech
 from ..understand.dates import Period, mentions
+from ..understand.embedder import Embedder
+from ..understand.keywords import KeywordChain
 from ..understand.rules import names_the_project
 from ..understand.words import terms
-from ..upkeep.retention import base_importance
 
 
 @dataclass
@@ -32,36 +36,40 @@ class Batch:
     keywords: Sequence[Sequence[str]] = ()
 
 
-def add(core: Core, turns: Iterable[Turn]) -> list[int]:
-    """What is said here and now, and so in the project that the user is in."""
-    return store(core, prepare(core, (replace(turn, project=core.store.owner.project) for turn in turns)))
+@dataclass(frozen=True)
+class Intake(Tables):
+    """Turns what was said into memories of one scope."""
 
+    memories: MemoryTable
+    writer: Writer
+    embedder: Embedder
+    keywords: KeywordChain
+    settings: MemorySettings
 
-def prepare(core: Core, turns: Iterable[Turn]) -> Batch:
-    drafts: list[Draft] = []
-    latest: dict[str | None, tuple[str, str] | None] = {}
-    for turn in map(_checked, turns):
-        turn = replace(turn, via=turn.via or core.store.owner.caller.via)
-        if turn.session not in latest:
-            latest[turn.session] = core.store.memories.last_said(turn.session)
-        for draft in _drafts(turn, latest[turn.session], core):
-            drafts.append(draft)
-            latest[turn.session] = draft.speaker, draft.text
-    return embedded(core, drafts)
+    def add(self, turns: Iterable[Turn]) -> list[int]:
+        """Store what is said here and now, and so in the project that the user is in."""
+        return self.store(self.prepare(replace(turn, project=self.memories.owner.project) for turn in turns))
 
+    def prepare(self, turns: Iterable[Turn]) -> Batch:
+        """Check, mask, split and embed the turns. It takes no lock."""
+        drafts: list[Draft] = []
+        latest: dict[str | None, tuple[str, str] | None] = {}
+        for turn in map(_checked, turns):
+            turn = replace(turn, via=turn.via or self.memories.owner.caller.via)
+            if turn.session not in latest:
+                latest[turn.session] = self.memories.last_said(turn.session)
+            for draft in _drafts(turn, latest[turn.session], self.settings):
+                drafts.append(draft)
+                latest[turn.session] = draft.speaker, draft.text
+        if not drafts:
+            return Batch()
+        vectors = self.embedder.embed(texts := [draft.text for draft in drafts])
+        return Batch(drafts, list(vectors), self.keywords.extract(texts, vectors))
 
-def embedded(core: Core, drafts: list[Draft]) -> Batch:
-    if not drafts:
-        return Batch()
-    texts = [draft.text for draft in drafts]
-    vectors = core.embedder.embed(texts)
-    return Batch(drafts, list(vectors), core.keywords.extract(texts, vectors))
-
-
-def store(core: Core, batch: Batch) -> list[int]:
-    if not batch.drafts:
-        return []
-    return core.store.writer.add(batch.drafts, batch.vectors, batch.keywords, core.embedder.name, core.settings.gamma)
+    def store(self, batch: Batch) -> list[int]:
+        if not batch.drafts:
+            return []
+        return self.writer.add(batch.drafts, batch.vectors, batch.keywords, self.embedder.name, self.settings.gamma)
 
 
 def _checked(turn: Turn) -> Turn:
@@ -88,15 +96,15 @@ def _checked(turn: Turn) -> Turn:
     )
 
 
-def _drafts(turn: Turn, before: tuple[str, str] | None, core: Core) -> Iterator[Draft]:
+def _drafts(turn: Turn, before: tuple[str, str] | None, settings: MemorySettings) -> Iterator[Draft]:
     assert turn.at
     spoken = turn.speaker not in QUOTED_SPEAKERS
     question = None
     if spoken and before and before[0] not in (turn.speaker, *QUOTED_SPEAKERS) and speech.could_be_an_answer(turn.text):
         question = speech.last_question(before[1])
-    if core.settings.filters and spoken and not question and speech.is_small_talk(turn.text):
+    if settings.filters and spoken and not question and speech.is_small_talk(turn.text):
         return
-    texts = passages(turn.text, core.settings.passage_bytes)
+    texts = passages(turn.text, settings.passage_bytes)
     is_own = turn.speaker == USER and not turn.source
     marks = noticing.marks_in(turn.text, gives_rules=not turn.relayed) if is_own else []
     placed = noticing.by_passage(turn.text, texts, [_limited(mark, turn) for mark in marks])
@@ -142,6 +150,6 @@ def _may_go_to_agents(turn: Turn) -> bool:
 
 
 def fingerprint(speaker: str, text: str, context: str | None) -> bytes:
-    """Equal for a repeat. Letter case counts, as it does in a password or a path."""
+    """Return a hash that is equal for a repeat. Letter case counts, as it does in a password or a path."""
     plain = " ".join(unicodedata.normalize("NFC", text).split())
     return hashlib.blake2b(f"{speaker}\0{plain}\0{context or ''}".encode(), digest_size=16).digest()

@@ -37,4 +37,4 @@ def signed_in(**flags):
 def converse(memory, session, message, reply):
     exchange, _ = memory.transcript.begin(session, "chat", message, [])
     memory.transcript.close(exchange, "answered", reply, 20)
-    memory.transcript.remember_pending()
+    memory.remember_pending()

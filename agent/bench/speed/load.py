@@ -40,7 +40,7 @@ def under_load(database: str | None, seconds: float) -> Iterator[Figure]:
         (home / "config.yaml").write_text(json.dumps({"serve_tokens": {user: user for user in users}}))
         store = stack.enter_context(Store.open(location, users[0]))
         for user in users:
-            stack.callback(_erase, store.view(None, user))
+            stack.callback(_erase, store.view(None, user=user))
         environment = stack.enter_context(instant_model(home)) | {"CAMER_STORE": location}
         urls = [stack.enter_context(server(environment)).url for _ in range(2)]
 
@@ -56,7 +56,7 @@ def under_load(database: str | None, seconds: float) -> Iterator[Figure]:
         yield Figure(f"{_CLIENTS} clients on 2 servers, {kind}", turns / (time.perf_counter() - start), "turns/s")
         yield Figure("  time to first token", median(each for client in clients for each in client.waits), "ms")
         yield Figure("  errors", sum(client.errors for client in clients), "", target=0)
-        faults = [client.faults(store.view(None, client.user)) for client in clients]
+        faults = [client.faults(store.view(None, user=client.user)) for client in clients]
         yield Figure("  lost or doubled turns", sum(each[0] for each in faults), "", target=0)
         yield Figure("  memories of another user", sum(each[1] for each in faults), "", target=0)
 

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ....memory import Embedder, Memory
-from ....memory.core import Core
+from ....memory import Embedder, Memory, Via
 from ....memory.method import Vectors
 from ....memory.records import Turn
 from ....memory.settings import MemorySettings
@@ -52,29 +51,32 @@ def store_of(folder: Path, memories: int) -> Path:
     if not path.exists():
         draft.unlink(missing_ok=True)
         embedder = minilm() if memories <= _REAL_VECTORS_UP_TO else _WordSums()
-        with Core.open(draft, "default", None, MemorySettings(), embedder) as core:
-            memory, chatter = Memory(core), Chatter()
+        with Store.open(draft) as store:
+            memory, chatter = Memory(store, MemorySettings(), embedder), Chatter()
             while (missing := memories - len(memory)) > 0:
                 if missing > _ADDED_AS_USUAL:
-                    _add_in_bulk(core, chatter.turns(min(missing - _ADDED_AS_USUAL, _BULK)))
+                    _add_in_bulk(store, embedder, chatter.turns(min(missing - _ADDED_AS_USUAL, _BULK)))
                 else:
                     memory.add_many(chatter.turns(missing))
         draft.rename(path)
     return path
 
 
-def _add_in_bulk(core: Core, turns: Iterable[dict[str, str]]) -> None:
+def _add_in_bulk(store: Store, embedder: Embedder, turns: Iterable[dict[str, str]]) -> None:
     """Archived at once, with their first words as keywords, and not looked through for secrets or rules."""
     now = datetime.now().astimezone()
     drafts = [
-        intake.draft_of(Turn(each["text"], each["speaker"], now, each["session"]), each["text"], None, continues=False)
+        intake.draft_of(
+            Turn(each["text"], each["speaker"], now, each["session"], via=Via()), each["text"], None, continues=False
+        )
         for each in turns
     ]
     texts = [draft.text for draft in drafts]
-    keywords = [candidates(text)[: core.settings.keywords] for text in texts]
-    with core.store.database.write():
-        core.store.revisions.archive(
-            intake.store(core, intake.Batch(drafts, list(core.embedder.embed(texts)), keywords))
+    settings = MemorySettings()
+    keywords = [candidates(text)[: settings.keywords] for text in texts]
+    with store.database.write():
+        store.revisions.archive(
+            store.writer.add(drafts, list(embedder.embed(texts)), keywords, embedder.name, settings.gamma)
         )
 
 

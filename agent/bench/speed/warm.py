@@ -12,9 +12,8 @@ from statistics import median
 import numpy as np
 
 from ....memory import Memory
-from ....memory.core import Core
 from ....memory.settings import MemorySettings
-from ....memory.transfer.importer import import_source
+from ....memory.store import Store
 from ....memory.transfer.sources import sources
 from ....memory.write.history import Report
 from ..baselines.mem0 import Mem0
@@ -32,13 +31,13 @@ _BLOCK = 10
 def against_mem0(folder: Path, size: int) -> Iterator[Figure]:
     with (
         scratch_folder() as work,
-        Core.open(shutil.copy(store_of(folder, size), work), "default", None, MemorySettings()) as core,
+        Store.open(shutil.copy(store_of(folder, size), work)) as store,
         closing(Mem0(work)) as mem0,
     ):
-        memory = Memory(core)
+        memory = Memory(store, MemorySettings(), minilm())
         records = list(memory)
         # Its own `add` would embed them all again, one by one.
-        mem0.load([record.text for record in records], core.store.vectors(np.array([record.id for record in records])))
+        mem0.load([record.text for record in records], store.vectors.of(np.array([record.id for record in records])))
         texts = _messages(_CALLS + _BLOCK)
         ours, theirs = in_turn(
             [lambda n: memory.search(texts[n]), lambda n: mem0.recall(texts[n], 10)], _CALLS, _BLOCK, _BLOCK
@@ -51,24 +50,24 @@ def against_mem0(folder: Path, size: int) -> Iterator[Figure]:
 def recall_at(folder: Path, size: int, *, with_targets: bool) -> Iterator[Figure]:
     with (
         scratch_folder() as work,
-        Core.open(shutil.copy(store_of(folder, size), work), "default", None, MemorySettings()) as core,
+        Store.open(shutil.copy(store_of(folder, size), work)) as store,
     ):
         rounds = min(_RECALLS, size // 10)
-        memory, texts = Memory(core), _messages(rounds + _BLOCK)
-        core.embedder.embed(["ready"])
+        memory, texts = Memory(store, MemorySettings(), minilm()), _messages(rounds + _BLOCK)
+        memory.embedder.embed(["ready"])
         start = time.perf_counter()
         memory.search(texts[0])
         yield Figure(f"first search, {size:,}", (time.perf_counter() - start) * 1_000, "ms")
-        matrix = core.store.vectors(np.array(core.store.memories.ids()))
+        matrix = store.vectors.of(np.array(store.memories.ids()))
 
         def bare(index: int) -> None:
-            np.argpartition(matrix @ -core.embedder.embed([texts[index]])[0], 10)
+            np.argpartition(matrix @ -memory.embedder.embed([texts[index]])[0], 10)
 
         ours, theirs = in_turn([lambda index: memory.recall(texts[index]), bare], rounds, _BLOCK, _BLOCK)
         slowest = 3 if with_targets else None
         yield Figure(f"warm recall, {size:,}", median(ours), "ms", "one embedding and one scan", median(theirs))
         yield Figure("  its 99th percentile", float(np.percentile(ours, 99)), "ms", "its median", median(ours), slowest)
-        yield Figure(f"store, {size:,}", core.store.database.size() / len(memory), "bytes a memory")
+        yield Figure(f"store, {size:,}", store.database.size() / len(memory), "bytes a memory")
 
 
 def importing(size: int) -> Iterator[Figure]:
@@ -82,8 +81,8 @@ def importing(size: int) -> Iterator[Figure]:
                 for turn in turns[:count]
             )
             (work / "chat.jsonl").write_text("\n".join(lines))
-            core = stack.enter_context(Core.open(work / "memory.db", "default", None, MemorySettings()))
-            import_source(core, sources(work / "chat.jsonl", stack, Counter())[0], Report(), lambda _: None)
+            memory = stack.enter_context(Memory.open(work / "memory.db"))
+            memory.transfer.import_source(sources(work / "chat.jsonl", stack, Counter())[0], Report(), lambda _: None)
 
     def as_usual(_: int) -> None:
         for start in range(0, size, _USUAL_BATCH):

@@ -90,7 +90,7 @@ def memories(chat: Chat, query: str) -> None:
     if query:
         views.show_hits(chat.session.memory.search(query))
     else:
-        views.show_records(chat.session.memory.editor.latest(20))
+        views.show_records(chat.session.memory.catalog.latest(20))
 
 
 @_command("/why", "[all]")
@@ -119,7 +119,7 @@ def pin(chat: Chat, what: str) -> None:
         _require_saving(chat)
         memory.show_pinned(memory.pin_ids_or_text(chat.session.memory, what))
     else:
-        views.show_records(chat.session.memory.editor.pinned(), pins=True)
+        views.show_records(chat.session.memory.catalog.pinned(), pins=True)
 
 
 @_command("/unpin", "ID...")
@@ -133,7 +133,7 @@ def profile(chat: Chat, argument: str) -> None:
     """Show your standing rules and what camer takes to be true of you, or drop an entry"""
     verb, _, ids = argument.partition(" ")
     if not argument:
-        memory.show_profile(chat.session.memory.editor.standing.overview(), "/profile ")
+        memory.show_profile(chat.session.memory.profile.overview(), "/profile ")
     elif verb in ("drop", "keep") and ids:
         memory.keep_or_drop(chat.session.memory, memory.parse_ids(ids), kept=verb == "keep")
     else:
@@ -275,8 +275,8 @@ def _resume(session: Session, text: str) -> None:
 
 def _others(session: Session, text: str) -> list[TitledSession]:
     """A session goes on only in the scope that it was held in."""
-    titles, scope = session.memory.transcript.titles, session.settings.scope or None
-    found = titles.search(text, _LOOKED_AT) if text else titles.latest(_LOOKED_AT)
+    titles, scope = session.memory.transcript, session.settings.scope or None
+    found = titles.search(text, _LOOKED_AT) if text else titles.latest_sessions(_LOOKED_AT)
     if others := [each for each in found if each.summary.scope == scope and each.summary.name != session.name]:
         return others[:_OFFERED]
     what = f"No other session holds '{shorten(text, 60)}'" if text else "There is no other session"

@@ -76,12 +76,12 @@ class Chat:
 
     def typed_before(self) -> list[str]:
         transcript = self.session.memory.transcript
-        return transcript.typed_lines.newest(_HISTORY_LINES) if transcript.reads else []
+        return transcript.typed_lines(_HISTORY_LINES) if transcript.reads else []
 
     def keep_typed(self, line: str) -> None:
         if self.session.memory.transcript.saves and len(line) <= MAX_CHARACTERS:
             with contextlib.suppress(StoreError):  # saving the message itself comes next, and reports the fault
-                self.session.memory.transcript.typed_lines.append(line)
+                self.session.memory.transcript.add_typed_line(line)
 
     def handle(self, line: str, typed: "TypedLine | None" = None) -> int:
         """Act on a message or a command. A fault is shown and the chat goes on; the result is its exit code.

@@ -75,7 +75,7 @@ def cost(
     if selected.since and selected.until and selected.since >= selected.until:
         raise InputError(f"--since {since} is after --until {until}.")
     with options.open_store() as memory, memory.ledger.snapshot():
-        maker = f"camer cost {memory.maintenance.mark()}"
+        maker = f"camer cost {memory.transfer.mark()}"
         if plot:
             check_plot(plot, maker)
         total = memory.ledger.total(selected)

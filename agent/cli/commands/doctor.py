@@ -55,7 +55,7 @@ def _settings(options: Options) -> str:
 def _store(options: Options) -> str:
     name = options.settings.store_name
     with options.open_store() as memory:
-        memory.maintenance.check(name)
+        memory.upkeep.check(name)
         return f"{name}, {output.count(len(memory), 'memory', 'memories')}"
 
 

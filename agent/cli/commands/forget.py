@@ -59,7 +59,7 @@ def forget(
 
 
 def by_id(memory: "Memory", ids: list[int], *, echoes: bool) -> "Plan":
-    return memory.forgetting.of_memories([memory.editor.existing(each) for each in dict.fromkeys(ids)], echoes=echoes)
+    return memory.forgetting.of_memories([memory.catalog.existing(each) for each in dict.fromkeys(ids)], echoes=echoes)
 
 
 def require_consent(plan: "Plan", *, agreed: bool) -> None:

@@ -48,14 +48,14 @@ def import_files(
             with output.progress("Importing", sum(source.size for source in found) or None) as advance:
                 # Folders come last: a note that moved from one to another is not deleted.
                 for source in sorted(found, key=lambda each: each.is_folder):
-                    memory.maintenance.import_source(source, report, advance, even_forgotten=forgotten, folders=folders)
+                    memory.transfer.import_source(source, report, advance, even_forgotten=forgotten, folders=folders)
         except BaseException:
             output.note(f"Stopped early. {_stored(report)} Run it again to go on.")
             _list_rules(report, output.note)
             raise
         for fault in report.faults:
             output.error(fault)
-        if forget_deleted and (records := memory.maintenance.records_of_notes(report.deleted)):
+        if forget_deleted and (records := memory.transfer.records_of_notes(report.deleted)):
             plan = memory.forgetting.of_deleted_notes(records)
             if not agreed:
                 output.note(f"{_stored(report)} Gone or empty: {output.count(len(report.deleted), 'note')}.")
@@ -142,10 +142,10 @@ def export(
     if file and is_part_of(options.settings.store_path, file):
         raise InputError(f"{file} is the store itself. Name another file.")
     asked = Export(markdown, full, _scopes_to_export(options.loaded, full), marked=bool(file))
-    with options.open_store() as memory, closing(memory.maintenance.export(asked)) as written:
-        lines, counts = map(output.inert, written), memory.maintenance.counts_by_scope()
+    with options.open_store() as memory, closing(memory.transfer.export(asked)) as written:
+        lines, counts = map(output.inert, written), memory.transfer.counts_by_scope()
         if file:
-            require_replaceable(file, memory.maintenance.is_earlier_export, "export of this store and user")
+            require_replaceable(file, memory.transfer.is_earlier_export, "export of this store and user")
             with replacing(file, 0o600, keep_mode=False) as target:
                 target.writelines(f"{line}\n".encode() for line in lines)
         else:

@@ -21,7 +21,7 @@ def backup(options: Options, file: Annotated[Path, Argument(help="camer restore 
     if not (is_url(options.settings.location) or options.settings.store_path.exists()):
         raise CamerError(f"There is no store at {options.settings.store_path} yet.")
     with options.open_store() as memory:
-        memory.maintenance.back_up(file)
+        memory.upkeep.back_up(file)
     options.emit({"file": file, "bytes": file.stat().st_size}, lambda: output.say(f"Copied the store to {file}."))
 
 
@@ -73,9 +73,9 @@ def tidy(
     """Run upkeep now: update the keyword registry, and archive past the limit. It deletes no memory."""
     with options.settings.open_memory() as memory:
         reviewed = _review(memory, options) if options.settings.model_upkeep and not dry_run else 0
-        tidied = memory.maintenance.tidy(dry_run=dry_run)
+        tidied = memory.upkeep.tidy(dry_run=dry_run)
         if not dry_run:
-            memory.maintenance.scrub(thorough=False)
+            memory.upkeep.scrub(thorough=False)
     rows = [
         ("archived", len(tidied.archived)),
         ("summarised", tidied.summarised),
@@ -101,9 +101,9 @@ def reindex(
     embedder = embedder_for(configured.model_copy(update={"embedding_model": model or configured.embedding_model}))
     with (
         options.open_store() as memory,
-        output.progress("Embedding", memory.maintenance.left_to_reindex(embedder)) as advance,
+        output.progress("Embedding", memory.upkeep.left_to_reindex(embedder)) as advance,
     ):
-        memory.maintenance.reindex(embedder, advance)
+        memory.upkeep.reindex(embedder, advance)
     if embedder.name != embedder_for(configured).name:
         overridden = (options.loaded.sources.get(name, "") for name in ("store", "memory.embedding_model"))
         if any(source.startswith(("--", "CAMER_")) for source in overridden):

@@ -44,7 +44,7 @@ def list_memories(
 ) -> None:
     """List memories, oldest first."""
     with options.open_store() as memory:
-        records = memory.editor.pinned() if pinned else memory.editor.latest(limit)
+        records = memory.catalog.pinned() if pinned else memory.catalog.latest(limit)
     options.emit([asdict(record) for record in records], lambda: views.show_records(records, pins=pinned))
 
 
@@ -101,9 +101,9 @@ def unpin(options: Options, ids: Annotated[list[int], Argument(metavar="ID...")]
 def show(options: Options, memory_id: Annotated[int, Argument(metavar="ID")]) -> None:
     """Show one memory in full, with its history, source and links."""
     with options.settings.open_here(mode="no-save") as memory:
-        record = memory.editor.existing(memory_id)
-        occasions = memory.editor.occasions(record)
-        history, linked = memory.editor.history(record), memory.editor.links(record)
+        record = memory.catalog.existing(memory_id)
+        occasions = memory.catalog.occasions(record)
+        history, linked = memory.catalog.history(record), memory.catalog.links(record)
     details = {
         "occasions": [asdict(each) for each in occasions],
         "history": [asdict(each) for each in history],
@@ -124,7 +124,7 @@ def edit(
     if bool(text) == undo:
         raise InputError("Give the new text, or --undo alone.")
     with options.settings.open_here() as memory:
-        old = memory.editor.existing(memory_id)
+        old = memory.catalog.existing(memory_id)
         if undo:
             retired = memory.editor.undo(old)
             instead = f", and supersedes {', '.join(map(str, retired))}" if retired else ""
@@ -142,7 +142,7 @@ def edit(
 def stats(options: Options) -> None:
     """Count what is stored."""
     with options.open_store() as memory:
-        counted = memory.maintenance.stats() | {"store": options.settings.store_name}
+        counted = memory.upkeep.stats() | {"store": options.settings.store_name}
     rows = [(name.replace("_", " "), "none yet" if value is None else value) for name, value in counted.items()]
     options.emit(counted, lambda: output.table((), rows))
 
@@ -158,7 +158,7 @@ def profile(
         for ids, kept in ((drop, False), (keep, True)):
             if ids:
                 keep_or_drop(memory, ids, kept=kept)
-        overview = memory.editor.standing.overview()
+        overview = memory.profile.overview()
     options.emit(asdict(overview), lambda: show_profile(overview, "camer memory profile --"))
 
 
@@ -171,7 +171,7 @@ app.command()(profile)
 
 
 def keep_or_drop(memory: "Memory", ids: Sequence[int], *, kept: bool) -> None:
-    memory.editor.standing.set_kept(ids, kept=kept)
+    memory.profile.set_kept(ids, kept=kept)
     listed = ", ".join(map(str, ids))
     output.note(f"Kept {listed}." if kept else f"Dropped {listed}. What was said stays in memory.")
 
@@ -202,7 +202,7 @@ def parse_ids(text: str) -> list[int]:
 
 
 def add_text(memory: "Memory", text: str) -> list[int]:
-    news = memory.editor.standing.news(text)
+    news = memory.profile.news(text)
     ids = memory.editor.add(text)
     for line in news:
         output.note(line)
@@ -217,15 +217,17 @@ def tell_of_masking(text: str) -> None:
 
 def pin_ids_or_text(memory: "Memory", ids_or_text: str) -> list[Record]:
     if _IDS.fullmatch(ids_or_text):
-        memory.editor.pin_all(ids := parse_ids(ids_or_text))
+        ids = parse_ids(ids_or_text)
+        memory.editor.pin([memory.catalog.existing(each) for each in ids])
     else:
         ids = memory.editor.pin_text(ids_or_text)
         tell_of_masking(ids_or_text)
-    return [memory.editor.existing(each) for each in sorted(set(ids))]
+    return [memory.catalog.existing(each) for each in sorted(set(ids))]
 
 
 def unpin_ids(memory: "Memory", ids: Sequence[int]) -> list[Record]:
-    return memory.editor.unpin_all(ids)
+    memory.editor.unpin(records := [memory.catalog.existing(each) for each in dict.fromkeys(ids)])
+    return records
 
 
 def show_pinned(records: Sequence[Record]) -> None:

@@ -52,7 +52,7 @@ def mcp(options: Options) -> None:
 
         def warm_up() -> None:
             with contextlib.suppress(CamerError):
-                memory.maintenance.embedder.embed(["ready"])
+                memory.upkeep.load_embedder()
 
         start(warm_up)
         # The server's read of stdin cannot be cancelled. On the main thread, it would keep a signal from ending us.

@@ -25,7 +25,7 @@ Limit = Annotated[int, Option("--limit", "-n", min=1, help="Most sessions to lis
 def list_sessions(options: Options, limit: Limit = 100) -> None:
     """List sessions, the most recently used first."""
     with options.open_store() as memory:
-        sessions = memory.transcript.titles.latest(limit)
+        sessions = memory.transcript.latest_sessions(limit)
     options.emit([_session_json(each) for each in sessions], lambda: views.show_sessions(sessions, "No sessions yet."))
 
 
@@ -38,7 +38,7 @@ def search(
     if not (words := " ".join(text).strip()):
         raise InputError("Say what to search for: camer sessions search TEXT")
     with options.open_store() as memory:
-        sessions = memory.transcript.titles.search(words, limit)
+        sessions = memory.transcript.search(words, limit)
     options.emit(
         [_session_json(each) | {"match": each.match} for each in sessions],
         lambda: views.show_sessions(sessions, "Nothing found. To search by meaning: camer memory search TEXT"),

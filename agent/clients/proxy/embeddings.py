@@ -42,7 +42,7 @@ class EmbeddingRequest(Body):
 @router.post("/embeddings")
 async def embed(request: EmbeddingRequest, service: Shared, caller: Caller) -> dict[str, Any]:
     """With the model `camer`, the memory's own embedding model. Any other must be in `serve_models`."""
-    own = service.memory.maintenance.embedder
+    own = service.memory.embedder
     if request.model in (OWN_MODEL, own.name, own.name.partition("/")[2]):
         vectors, tokens = await off_loop(_own, own, request)
     else:

@@ -57,7 +57,7 @@ def search(wanted: Search, caller: Caller) -> dict[str, Any]:
 @router.get("")
 def list_memories(caller: Caller, after: int = 0, limit: Annotated[int, Query(ge=1, le=_MOST)] = 100) -> dict[str, Any]:
     """Oldest first. For the next page, give the last id as `after`."""
-    records = caller.memory.editor.page(after, limit + 1)
+    records = caller.memory.catalog.after(after, limit + 1)
     return {"object": "list", "data": list(map(asdict, records[:limit])), "has_more": len(records) > limit}
 
 

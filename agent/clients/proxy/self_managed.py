@@ -103,7 +103,7 @@ class SelfManaged:
         self.hits: list[Hit] = []
         """The memories in all of its blocks."""
         self._caller, self._tools, self._profile = caller, tools, profile
-        self._additions = caller.memory.transcript.resent.additions
+        self._sent = caller.memory.sent
         self._places = _places(messages)
         self._others_tokens = 0
 
@@ -114,9 +114,9 @@ class SelfManaged:
         cycle = self._caller.unfolded().prepare(self.messages, session, self._tools, self._profile)
         if all(message.instructs for message in cycle.parts.following):
             *earlier, place = self._places.values()
-            had = {_identity(hit) for _, hits in self._additions.at(cycle.session, earlier).values() for hit in hits}
+            had = {_identity(hit) for _, hits in self._sent.blocks(cycle.session, earlier).values() for hit in hits}
             new = [hit for hit in cycle.parts.sent_hits() if _identity(hit) not in had]
-            self._additions.note(cycle.session, place, cycle.parts.now, new)
+            self._sent.note_block(cycle.session, place, cycle.parts.now, new)
         self._others_tokens = cycle.parts.history_tokens[0] - cycle.parts.history_tokens[1]
         self.restore(cycle.session)
         cycle.held.add_memories(hit.record for hit in self.hits)
@@ -124,7 +124,7 @@ class SelfManaged:
 
     def restore(self, session: str | None) -> None:
         """Give each message the block that it has had. This changes nothing in the store."""
-        added = self._additions.at(session, self._places.values())
+        added = self._sent.blocks(session, self._places.values())
         for index, place in self._places.items():
             now, hits = added.get(place, (None, list[Hit]()))
             if now and hits:
@@ -137,7 +137,7 @@ class SelfManaged:
         for message in self.messages:
             before = _chained(before, message.introduction)
             thoughts += [(thought, before) for thought in message.extras.get(THOUGHTS, ())]
-        return self._additions.stale(thoughts)
+        return self._sent.stale_thoughts(thoughts)
 
     def note_thoughts(self, thoughts: Iterable[str]) -> None:
         """Record which blocks the reply's thoughts have read."""
@@ -145,7 +145,7 @@ class SelfManaged:
         for message in self.messages:
             read = _chained(read, message.introduction)
         if read and (thoughts := list(thoughts)):
-            self._additions.note_thoughts(thoughts, read)
+            self._sent.note_thoughts(thoughts, read)
 
     def counts(self) -> Usage:
         plain = untouched(self.messages, self._tools).counts

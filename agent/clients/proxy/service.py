@@ -42,7 +42,7 @@ class Service:
         self.conversations = lru_cache(_USERS_KEPT_WARM)(self._conversations)
         names = [*filter(None, [settings.model]), *settings.serve_models] or [EMBEDDED]
         self.models = {name: self._model(name) for name in names}
-        memory.maintenance.embedder.embed(["ready"])
+        memory.upkeep.load_embedder()
 
     def model_called(self, name: str) -> Model:
         """Return the offered model of this name, with or without its provider's prefix."""

@@ -46,15 +46,15 @@ def memories(
         records, end = found[offset : offset + _PAGE], offset + _PAGE
         following = visit.again("/", offset=end) if found[end:] else None
     else:
-        page = memory.editor.listing.page(filters, _PAGE, (before, before_id) if before else None)
+        page = memory.catalog.page(filters, _PAGE, (before, before_id) if before else None)
         records, following = page.records, page.next and visit.again("/", before=page.next[0], before_id=page.next[1])
     first = visit.again("/", before=None, before_id=None, offset=None) if before or offset else None
-    choices = memory.editor.listing.choices()
+    choices = memory.catalog.choices()
     return visit.show("memories", records=records, following=following, first=first, total=len(memory), choices=choices)
 
 
 def _matches(memory: Memory, typed: str, filters: Filters) -> list[Record]:
-    listing = memory.editor.listing
+    listing = memory.catalog
     hits = memory.search(listing.completed(typed), _BEST_MATCHES, since=filters.since, until=filters.until)
     passing = listing.passing(filters, [hit.record.id for hit in hits])
     return [hit.record for hit in hits if hit.record.id in passing]
@@ -84,13 +84,13 @@ def undo(visit: Visiting, memory_id: Id) -> Response:
 
 @router.post("/memories/{memory_id}/pin")
 def pin(visit: Visiting, memory_id: Id) -> Response:
-    visit.memory.editor.pin_all([memory_id])
+    visit.memory.editor.pin([visit.memory.catalog.existing(memory_id)])
     return visit.done(f"/memories/{memory_id}", "Pinned. It is sent with every prompt.")
 
 
 @router.post("/memories/{memory_id}/unpin")
 def unpin(visit: Visiting, memory_id: Id) -> Response:
-    visit.memory.editor.unpin_all([memory_id])
+    visit.memory.editor.unpin([visit.memory.catalog.existing(memory_id)])
     return visit.done(f"/memories/{memory_id}", "Unpinned.")
 
 
@@ -115,14 +115,14 @@ def _existing(visit: Visit, memory_id: int) -> Record:
 
 
 def _page(visit: Visit, record: Record, status: int = 200, draft: str | None = None, fault: str = "") -> Response:
-    editor = visit.memory.editor
-    alone, used = editor.fading(record, _TURNS_AHEAD, _USED_AT)
+    catalog = visit.memory.catalog
+    alone, used = catalog.fading(record, _TURNS_AHEAD, _USED_AT)
     return visit.show(
         "memory",
         status,
         record=record,
-        history=editor.history(record),
-        links=editor.links(record),
+        history=catalog.history(record),
+        links=catalog.links(record),
         fading=chart(range(_TURNS_AHEAD + 1), {"Left alone": alone, f"If it comes up in {_USED_AT} turns": used}, 1),
         turns_ahead=_TURNS_AHEAD,
         draft=draft,

@@ -9,25 +9,25 @@ router = APIRouter(prefix="/profile")
 
 @router.get("")
 def profile(visit: Visiting) -> Response:
-    editor = visit.memory.editor
-    scopes = editor.listing.choices().scopes
-    return visit.show("profile", overview=editor.standing.overview(), pins=editor.pinned(), scopes=scopes)
+    catalog = visit.memory.catalog
+    scopes = catalog.choices().scopes
+    return visit.show("profile", overview=visit.memory.profile.overview(), pins=catalog.pinned(), scopes=scopes)
 
 
 @router.post("/{memory_id}/drop")
 def drop(visit: Visiting, memory_id: Id) -> Response:
-    visit.memory.editor.standing.set_kept([memory_id], kept=False)
+    visit.memory.profile.set_kept([memory_id], kept=False)
     undo = f"To undo that: camer memory profile --keep {memory_id}"
     return visit.done("/profile", f"Dropped. What was said stays in memory. {undo}")
 
 
 @router.post("/{memory_id}/keep")
 def keep(visit: Visiting, memory_id: Id) -> Response:
-    visit.memory.editor.standing.set_kept([memory_id], kept=True)
+    visit.memory.profile.set_kept([memory_id], kept=True)
     return visit.done("/profile", "Kept. It is a standing rule now.")
 
 
 @router.post("/{memory_id}/unpin")
 def unpin(visit: Visiting, memory_id: Id) -> Response:
-    visit.memory.editor.unpin_all([memory_id])
+    visit.memory.editor.unpin([visit.memory.catalog.existing(memory_id)])
     return visit.done("/profile", "Unpinned. What was said stays in memory.")

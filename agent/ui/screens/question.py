@@ -21,5 +21,5 @@ def question(visit: Visiting, q: Text = "") -> Response:
         sent=sent,
         tokens=count_tokens(sent),
         tokens_of=tokens_in_prompt,
-        scopes=visit.memory.editor.listing.choices().scopes,
+        scopes=visit.memory.catalog.choices().scopes,
     )

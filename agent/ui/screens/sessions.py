@@ -12,14 +12,14 @@ _PAGE = 50
 
 @router.get("/sessions")
 def sessions(visit: Visiting, q: Text = "", offset: Id = 0) -> Response:
-    titles, end = visit.memory.transcript.titles, offset + _PAGE
-    found = titles.search(q, end + 1) if q.strip() else titles.latest(end + 1)
+    titles, end = visit.memory.transcript, offset + _PAGE
+    found = titles.search(q, end + 1) if q.strip() else titles.latest_sessions(end + 1)
     return visit.show(
         "sessions",
         sessions=found[offset:end],
         following=visit.again("/sessions", offset=end) if found[end:] else None,
         first=visit.again("/sessions", offset=None) if offset else None,
-        scopes=visit.memory.editor.listing.choices().scopes,
+        scopes=visit.memory.catalog.choices().scopes,
     )
 
 

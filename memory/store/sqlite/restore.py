@@ -16,7 +16,7 @@ from typing import Any
 from ...base.errors import StoreError
 from ...understand.speech import is_small_talk
 from ..columns import LABELS, label_queries
-from ..database import Database, Owner
+from ..database import Caller, Database, Owner
 from ..erasure import Selection, as_said
 from ..transcript import TURNS
 from .database import SqliteDatabase, primary_code
@@ -124,7 +124,7 @@ class Forgotten:
 
     def __init__(self, old: sqlite3.Connection, digests: set[bytes], users: list[tuple[int, str, bytes]]) -> None:
         self._old, self._digests = old, digests
-        self.users = {name: Owner(user, "", salt) for user, name, salt in users}
+        self.users = {name: Owner(user, salt, Caller()) for user, name, salt in users}
 
     @classmethod
     def read(cls, old: sqlite3.Connection) -> "Forgotten | None":

@@ -9,7 +9,6 @@ from typing import Any
 from ...base.errors import CamerError, InputError, StoreError
 from ...base.text import passages, storable
 from ...base.validation import validate
-from ...core import Core
 from ...method import Vectors
 from ...profile import noticing
 from ...records import TOOL, USER, Turn, Via
@@ -19,11 +18,11 @@ from ...store.writer import Draft, new_uid
 from ...understand.clients import CODING_AGENTS, client_text
 from ...understand.dates import Period
 from ...understand.speech import is_small_talk
-from ...write import intake, pins
+from ...write import editor, intake
 from ...write.history import ALREADY_THERE, FORGOTTEN, Report
 from ..json_stream import Item
 from ..own_format import FULL, ExchangeLine, ForgottenLine, Header, KeywordLine, MemoryLine, TurnLine, lowered
-from ..reading import Reading
+from ..reading import Reading, Target
 
 _BATCH = 256
 _MODELS = {"keyword": KeywordLine, "exchange": ExchangeLine, "forgotten": ForgottenLine}
@@ -35,7 +34,7 @@ def recognises(reading: Reading) -> bool:
 
 
 def read(reading: Reading) -> None:
-    core, name, report, items = reading.core, reading.source.name, reading.report, reading.items()
+    target, name, report, items = reading.target, reading.source.name, reading.report, reading.items()
     first = next(items)
     header = validate(
         Header, {"clock": 0, "memories": 0} | lowered(first.value), lambda _: f"{name}, line {first.line}", "field"
@@ -44,10 +43,10 @@ def read(reading: Reading) -> None:
         raise InputError(
             f"{name} is from a newer version of camer (format {header.camer_export}). Upgrade to import it."
         )
-    with core.store.database.write():
-        if not core.store.scopes():
-            core.store.revisions.set_clock(max(header.clock, core.store.memories.clock()))
-    loader = _Loader(core, report, reading.even_forgotten)
+    with target.memories.writing():
+        if not target.memories.scopes():
+            target.revisions.set_clock(max(header.clock, target.memories.clock()))
+    loader = _Loader(target, report, reading.even_forgotten)
     counts = Counter[type]()
     keywords: list[KeywordLine] = []
     broken = report.broken
@@ -62,9 +61,9 @@ def read(reading: Reading) -> None:
                 keywords += batch
             else:
                 for line in batch:
-                    core.store.forgotten.adopt(map(bytes.fromhex, line.salts), map(bytes.fromhex, line.forgotten))
+                    target.forgotten.adopt(map(bytes.fromhex, line.salts), map(bytes.fromhex, line.forgotten))
                     for each in line.aliases:
-                        core.store.projects.add_alias(each.alias, storable(each.project), each.is_path)
+                        target.projects.add_alias(each.alias, storable(each.project), each.is_path)
     loader.notice()
     loader.add_keywords(keywords)
     if report.broken > broken:
@@ -93,11 +92,11 @@ def _lines(reading: Reading, items: Iterable[Item]) -> Iterator[Any]:
 
 
 class _Loader:
-    def __init__(self, core: Core, report: Report, even_forgotten: bool) -> None:
-        self._core = core
+    def __init__(self, target: Target, report: Report, even_forgotten: bool) -> None:
+        self._target = target
         self._report = report
         self._even_forgotten = even_forgotten
-        self._views: dict[str | None, Core] = {}
+        self._views: dict[str | None, Target] = {}
         self.exchanges = ExchangeLoader(self._view, report, even_forgotten)
         self._ids: dict[int | None, int] = {}
         """From the file's ids to the store's."""
@@ -106,8 +105,10 @@ class _Loader:
         self._unread: list[int] = []
 
     def add(self, lines: Sequence[MemoryLine]) -> None:
-        store = self._core.store
-        forgotten = store.forgotten.among(() if self._even_forgotten else [(each.speaker, each.text) for each in lines])
+        target = self._target
+        forgotten = target.forgotten.among(
+            () if self._even_forgotten else [(each.speaker, each.text) for each in lines]
+        )
         wanted = [
             (line, _draft(line))
             for line in lines
@@ -115,10 +116,10 @@ class _Loader:
             and not (line.said and all(each.turn in self.exchanges.left_out for each in line.said))
         ]
         new = [(line, draft) for line, draft in wanted if not self._known(line, draft)]
-        vectors: Iterable[Vectors] = self._core.embedder.embed([draft.text for _, draft in new]) if new else ()
+        vectors: Iterable[Vectors] = self._target.intake.embedder.embed([draft.text for _, draft in new]) if new else ()
         embedded = {id(line): vector for (line, _), vector in zip(new, vectors, strict=True)}
         added = 0
-        with store.database.write():
+        with target.memories.writing():
             for line, draft in wanted:
                 known = self._known(line, draft)
                 if known is None and id(line) not in embedded:
@@ -126,7 +127,7 @@ class _Loader:
                 memory = self._ids[line.id] = known or self._insert(line, draft, embedded[id(line)])
                 added += known is None
                 if known:
-                    self._view(line.scope).store.writer.add_missing(
+                    self._view(line.scope).intake.writer.add_missing(
                         known, [each.occasion for each in self._occasions(line, draft)]
                     )
                 if line.standing is None and line.speaker == USER:
@@ -135,27 +136,27 @@ class _Loader:
                     self._awaiting[line.superseded_by].append((memory, known is None))
                 for earlier, is_new in self._awaiting.pop(line.id, ()):
                     if is_new or known is None:
-                        store.revisions.update(earlier, superseded_by=memory)
+                        target.revisions.update(earlier, superseded_by=memory)
         self._report.memories += added
         self._report.skipped += Counter({FORGOTTEN: len(lines) - len(wanted), ALREADY_THERE: len(wanted) - added})
 
     def notice(self) -> None:
-        noticing.notice_imported(self._core.store, self._unread)
+        noticing.notice_imported(self._target.standing, self._unread)
 
     def add_keywords(self, lines: Sequence[KeywordLine]) -> None:
         """Restore the keywords' weights, only for words that a memory still has, so no forgotten one comes back."""
         for scope in {line.scope for line in lines}:
-            store = self._view(scope).store
-            with store.database.write():
-                clock, known = store.memories.clock(), store.keywords.of_scope(store.owner.scope)
-                used = store.keywords.used_since(0, 2**62)
+            target = self._view(scope)
+            with target.memories.writing():
+                clock, known = target.memories.clock(), target.keywords.of_scope(target.memories.owner.scope)
+                used = target.keywords.used_since(0, 2**62)
                 words = {word for *_, keywords in used for word in keywords.split()} - known.keys()
                 entries = {
                     line.keyword: Dynamic(line.weight, line.uses, clock - line.idle)
                     for line in lines
                     if line.scope == scope and line.keyword in words
                 }
-                store.keywords.save(entries, (), used[-1][0] if used else 0, clock)
+                target.keywords.save(entries, (), used[-1][0] if used else 0, clock)
 
     def _occasions(self, line: MemoryLine, draft: Draft) -> list[Draft]:
         """Return a draft for each time that the memory was said."""
@@ -174,44 +175,44 @@ class _Loader:
             if each.turn not in self.exchanges.left_out
         ] or [draft]
 
-    def _view(self, scope: str | None) -> Core:
+    def _view(self, scope: str | None) -> Target:
         if scope not in self._views:
-            self._views[scope] = self._core.view(scope or self._core.store.owner.scope)
+            self._views[scope] = self._target.in_scope(scope or self._target.memories.owner.scope)
         return self._views[scope]
 
     def _known(self, line: MemoryLine, draft: Draft) -> int | None:
-        return self._view(line.scope).store.memories.with_fingerprint(draft.fingerprint)
+        return self._view(line.scope).memories.with_fingerprint(draft.fingerprint)
 
     def _insert(self, line: MemoryLine, draft: Draft, vector: Vectors) -> int:
-        core = self._view(line.scope)
+        target = self._view(line.scope)
         drafts = self._occasions(line, draft)
         keywords = [word for each in line.keywords for word in storable(each).split()]
-        memory = intake.store(core, intake.Batch(drafts, [vector] * len(drafts), [keywords] * len(drafts)))[0]
+        memory = target.intake.store(intake.Batch(drafts, [vector] * len(drafts), [keywords] * len(drafts)))[0]
         links = {name: self._ids.get(getattr(line, name)) for name in ("previous", "origin", "superseded_by")}
         if line.superseded_by and not links["superseded_by"]:
             links["superseded_by"] = memory  # it stays history, also if its successor never comes
-        core.store.revisions.update(
+        target.revisions.update(
             memory,
             **links,
             at=line.at.isoformat(),
             archived=int(line.archived),
             summary=line.summary and storable(line.summary),
         )
-        core.store.revisions.set_strength(
+        target.revisions.set_strength(
             memory,
             weight=line.weight,
-            gamma=core.settings.gamma if line.gamma is None else line.gamma,
+            gamma=target.intake.settings.gamma if line.gamma is None else line.gamma,
             activations=line.activations,
             long_term=int(line.tier == "long"),
-            born=core.store.memories.clock() - line.age,
+            born=target.memories.clock() - line.age,
         )
         for each in line.standing or ():
             if line.speaker == USER and draft.text == line.text and each.start < each.stop <= len(draft.text):
                 mark = Mark(each.kind, each.start, each.stop, each.project and storable(each.project), each.state)
-                core.store.standing.add(memory, [mark], each.at)
+                target.standing.add(memory, [mark], each.at)
         if line.pinned:
             try:
-                pins.pin(core, memory)
+                editor.pin(target.intake, [memory])
             except StoreError:
                 raise
             except CamerError as error:
@@ -242,7 +243,7 @@ def _draft(line: MemoryLine) -> Draft:
 
 
 class ExchangeLoader:
-    def __init__(self, view: Callable[[str | None], Core], report: Report, even_forgotten: bool) -> None:
+    def __init__(self, view: Callable[[str | None], Target], report: Report, even_forgotten: bool) -> None:
         self.turns: dict[int | None, int] = {}
         """From the file's ids to the store's."""
         self.vias: dict[int | None, Via] = {}
@@ -255,7 +256,7 @@ class ExchangeLoader:
 
     def add(self, lines: Sequence[ExchangeLine]) -> None:
         added, skipped = 0, Counter[str]()
-        with self._view(None).store.database.write():
+        with self._view(None).memories.writing():
             for line in lines:
                 kept = self._not_forgotten(line)
                 self.vias |= dict.fromkeys((each.id for each in kept), _via(line))
@@ -268,24 +269,24 @@ class ExchangeLoader:
     def _not_forgotten(self, line: ExchangeLine) -> Sequence[TurnLine]:
         if self._even_forgotten:
             return line.turns
-        core = self._view(line.scope)
+        target = self._view(line.scope)
         # After a plain export, this store may have known only a passage of a turn.
         parts = [
-            {(turn.role, text) for text in (turn.text, *passages(turn.text, core.settings.passage_bytes))}
+            {(turn.role, text) for text in (turn.text, *passages(turn.text, target.intake.settings.passage_bytes))}
             for turn in line.turns
         ]
         session = ("session", line.session)
-        forgotten = core.store.forgotten.among([session, *(each for part in parts for each in part)])
+        forgotten = target.forgotten.among([session, *(each for part in parts for each in part)])
         kept = [turn for turn, part in zip(line.turns, parts, strict=True) if forgotten.isdisjoint(part)]
         # Tool output and small talk leave no hash, so they go with the turns around them.
         telling = [turn for turn in kept if turn.role != TOOL and not is_small_talk(turn.text)]
         return telling if len(kept) < len(line.turns) or (session in forgotten and not telling) else kept
 
     def _add(self, line: ExchangeLine, turns: Sequence[TurnLine]) -> int:
-        store, session = self._view(line.scope).store, storable(line.session)
+        target, session = self._view(line.scope), storable(line.session)
         exchange, new = 0, list[TurnLine]()
         for turn in turns:
-            copies = store.moving.copies(session, turn.role, storable(turn.text), turn.at)
+            copies = target.moving.copies(session, turn.role, storable(turn.text), turn.at)
             if copy := next((each for each in copies if each[0] not in self._taken), None):
                 self.turns[turn.id], exchange = copy
                 self._taken.add(copy[0])
@@ -293,15 +294,15 @@ class ExchangeLoader:
                 new.append(turn)
         if not new:
             return 0
-        exchange = exchange or store.transcript.open(
+        exchange = exchange or target.transcript.open(
             session, storable(line.kind), line.status, line.project and storable(line.project), _via(line)
         )
         for turn in new:
-            self.turns[turn.id] = store.transcript.append(exchange, turn.role, turn.text, turn.source, turn.at)
+            self.turns[turn.id] = target.transcript.append(exchange, turn.role, turn.text, turn.source, turn.at)
             self._taken.add(self.turns[turn.id])
-        store.transcript.close(exchange, line.status, "", line.tokens, to_remember=line.to_remember > 0)
+        target.transcript.close(exchange, line.status, "", line.tokens, to_remember=line.to_remember > 0)
         if line.rules_in:
-            store.standing.limit_rules(session, storable(line.rules_in))
+            target.standing.limit_rules(session, storable(line.rules_in))
         return len(new)
 
 

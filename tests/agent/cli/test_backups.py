@@ -47,7 +47,7 @@ for step in itertools.count():
 
 def texts(store, user="default"):
     with Memory.open(store, user) as memory:
-        memory.maintenance.check("It")
+        memory.upkeep.check("It")
         return [record.text for record in memory]
 
 
@@ -109,7 +109,7 @@ def test_a_restore_after_a_crash_keeps_the_old_store_whole_and_names_it(camer, s
     camer("restore", kept, "--yes")
     assert texts(store) == [BEES, LATER]
     with Memory.open(store) as memory:
-        assert len(memory.maintenance.kept_copies()) == 2
+        assert len(memory.upkeep.kept_copies()) == 2
 
 
 def test_a_restore_asks_first(camer, store, backed_up):
@@ -236,7 +236,7 @@ def test_a_killed_backup_leaves_no_partial_copy_and_none_that_goes_unnamed(store
     for home in killed_at_each_step("backup", store.parent):
         drafts = [path for path in home.glob("out/.*") if path.stat().st_size]
         with Memory.open(home / "memory.db") as memory:
-            assert memory.maintenance.kept_copies() == drafts
+            assert memory.upkeep.kept_copies() == drafts
         left += drafts
     assert [texts(draft) for draft in left] == [[BEES, LATER]]  # killed between getting a name and the right one
 

@@ -47,7 +47,7 @@ def test_a_search_of_a_period_has_the_occasions_in_it(runs, memory):
 @pytest.mark.contract
 @pytest.mark.parametrize(("first", "last", "is_found"), [(1, 31, True), (11, 11, True), (12, 17, False)])
 def test_the_browsers_date_filter_finds_any_occasion(runs, memory, first, last, is_found):
-    listing, filters = memory.editor.listing, Filters(date(2026, 5, first), date(2026, 5, last))
+    listing, filters = memory.catalog, Filters(date(2026, 5, first), date(2026, 5, last))
     assert (len(listing.page(filters, 10).records), len(listing.passing(filters, [1]))) == (is_found, is_found)
 
 
@@ -65,5 +65,5 @@ def test_an_import_adds_only_the_occasions_that_are_missing(runs, camer, memory)
     for _ in range(2):
         camer("memory", "import", "there.jsonl")
     record = memory.get(1)
-    assert [str(each.at.date()) for each in memory.editor.occasions(record)] == [*DAYS, str(record.at.date())]
+    assert [str(each.at.date()) for each in memory.catalog.occasions(record)] == [*DAYS, str(record.at.date())]
     assert record.at.month == 7

@@ -163,7 +163,7 @@ def test_the_charts_and_reports_of_other_programs_stay(replaces, store):
 
 
 def test_a_benchmark_keeps_its_embeddings_out_of_other_databases(memory):
-    embedder = memory.maintenance.embedder
+    embedder = memory.embedder
     for _ in range(2):
         CachedEmbedder(embedder, Path("cache.db")).embed(["bees"])
     with closing(sqlite3.connect("shop.db")) as db:

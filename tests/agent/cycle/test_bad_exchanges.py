@@ -35,7 +35,7 @@ def test_a_dead_processs_message_becomes_a_memory_and_a_live_ones_is_not_doubled
         camer("ask", "What is my dog called?")
         assert "Biscuit" in provider.prompt()
         other.transcript.close(exchange, "answered", "A fine name for a beagle.", 10)
-        other.transcript.remember_pending()
+        other.remember_pending()
         assert [record.text for record in other if record.session == "earlier"] == [
             "My dog is called Biscuit.",
             "A fine name for a beagle.",

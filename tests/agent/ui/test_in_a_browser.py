@@ -95,7 +95,7 @@ def test_stored_text_runs_and_loads_nothing(page, memory, neighbour):
         f' ![b]({url}/b) [c](javascript:window.ran=1)\n```"><script>\n<script>window.ran = 1</script>\n```'
     )
     converse(memory, "<script>window.ran = 1</script>", text, text)
-    record, root = memory.editor.latest(1)[0], page.url
+    record, root = memory.catalog.latest(1)[0], page.url
     own = (f"memories/{record.id}", f"memories/{record.id}/forget", f"turns/{record.turn}")
     for path in ("", "try?q=sesame+notes", "sessions", *own):
         page.goto(root + path)

@@ -54,9 +54,9 @@ def test_a_memory_is_pinned_edited_and_made_current_again(memory):
         assert http.post("memories/1/edit", data={"text": "I live in Porto."}).status_code == 400
         page = http.post("memories/1/edit", data={"text": "I live in Lisbon."})
         assert "Lisbon" in page.text and "History" in page.text
-        assert [record.text for record in memory.editor.pinned()] == ["I live in Lisbon."]
+        assert [record.text for record in memory.catalog.pinned()] == ["I live in Lisbon."]
         http.post("memories/1/undo"), http.post("memories/1/unpin")
-    assert memory.get(1).superseded_by is None and not memory.editor.pinned()
+    assert memory.get(1).superseded_by is None and not memory.catalog.pinned()
 
 
 @pytest.mark.contract
@@ -85,12 +85,12 @@ def test_a_rule_is_dropped_and_its_memory_stays(memory):
 @pytest.mark.contract
 def test_trying_a_question_shows_the_recall_and_changes_nothing(memory):
     memory.add("The staging database listens on port 5433."), memory.add("The cat is called Biscuit.")
-    before, question = (list(memory), memory.maintenance.stats()), "Which port does staging use?"
+    before, question = (list(memory), memory.upkeep.stats()), "Which port does staging use?"
     with signed_in() as http:
         page = http.get("try", params={"q": question})
     recall = memory.recall(question, learn=False)
     assert listed(page) == [hit.record.id for hit in (*recall.hits, *recall.left_out)] and "Weighted" in page.text
-    assert (list(memory), memory.maintenance.stats()) == before
+    assert (list(memory), memory.upkeep.stats()) == before
 
 
 @pytest.mark.contract
@@ -98,7 +98,7 @@ def test_a_memory_leads_to_its_page_of_a_long_session(memory):
     for _ in range(51):
         converse(memory, "a/../b?c", "Thanks!", "Welcome.")
     converse(memory, "a/../b?c", "How do I loop?", "Like **so**:\n```python\nfor each in things: pass\n```")
-    turn = memory.editor.latest(1)[0].turn
+    turn = memory.catalog.latest(1)[0].turn
     with signed_in() as http:
         page = http.get(f"turns/{turn}")
         assert f'id="turn-{turn}"' in page.text and "offset=50" in str(page.url)

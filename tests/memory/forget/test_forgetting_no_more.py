@@ -142,8 +142,8 @@ def test_what_was_named_is_in_no_byte_and_the_rest_survives(groups, named):
         for text in said:
             exchange, _ = memory.transcript.begin("s", "chat", text, [])
             memory.transcript.close(exchange, "answered", "That goes in the book.", 10)
-            memory.transcript.typed_lines.append(text)
-            memory.transcript.remember_pending()
+            memory.transcript.add_typed_line(text)
+            memory.remember_pending()
         memory.forgetting.carry_out(memory.forgetting.containing(named.upper().replace(" ", "")))
         kept = [text for text in said if named not in text]
         assert {record.text for record in memory if record.speaker == "user"} == set(kept)

@@ -1,6 +1,6 @@
 import pytest
 
-from camer.memory import RULE, Memory
+from camer.memory import Memory
 from camer.memory.base.tokens import count_tokens
 
 pytestmark = pytest.mark.contract
@@ -11,7 +11,7 @@ ABOUT_ME = "What do you know about me?"
 
 def standing(memory, request, *, rules=False):
     hits = memory.recall(request, learn=False).hits
-    return [hit.record.text for hit in hits if hit.lane == "standing" and (hit.note == RULE) == rules]
+    return [hit.record.text for hit in hits if hit.lane == "standing" and (hit.is_rule) == rules]
 
 
 def rules(memory):

@@ -6,7 +6,6 @@ from decimal import Decimal
 import pytest
 
 from camer.memory.store import Store
-from camer.memory.store.database import Caller
 from camer.memory.usage import Account, Rates, Selected, Usage
 
 START, DAYS = 1_700_006_400, 4  # a midnight in UTC
@@ -31,7 +30,7 @@ def test_every_report_is_the_sum_of_the_calls_that_it_selects(store):
             call |= {"at": moment(chance), "usage": Usage(1, **counts, **money)}
             account = Account(call["session"], call["task"] or None, call["script"] or None)
             booked = (account, call["model"], "complete", call["usage"], rates, call["at"])
-            opened.view(call["scope"], caller=Caller(call["project"] or None)).ledger.record(*booked)
+            opened.view(call["scope"], project=call["project"] or None).ledger.record(*booked)
             opened.view(call["scope"], user="another").ledger.record(*booked)
             calls.append(call | {"day": datetime.fromtimestamp(call["at"]).astimezone().date().isoformat()})
 

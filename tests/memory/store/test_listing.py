@@ -16,7 +16,7 @@ def said(memory, day, speaker="user", text=None):
 def all_pages(memory, filters):
     ids, place = [], None
     while True:
-        page = memory.editor.listing.page(filters, 2, place)
+        page = memory.catalog.page(filters, 2, place)
         ids += [record.id for record in page.records]
         if not (place := page.next):
             return ids
@@ -30,10 +30,10 @@ def test_pages_hold_each_visible_memory_once_the_latest_said_first(memory):
 
     assert all_pages(work, Filters()) == [ids[index] for index in (3, 2, 0, 4, 1)]
     assert all_pages(work, Filters(with_unscoped=False)) == [ids[3], ids[1]]
-    assert [record.id for record in work.editor.page(ids[0], 3)] == ids[1:4]
-    assert [record.id for record in work.editor.latest(2)] == ids[3:]
-    assert [record.id for record in work.editor.latest(None)] == ids
-    assert memory.editor.listing.choices().scopes == ["home", "work"]
+    assert [record.id for record in work.catalog.after(ids[0], 3)] == ids[1:4]
+    assert [record.id for record in work.catalog.latest(2)] == ids[3:]
+    assert [record.id for record in work.catalog.latest(None)] == ids
+    assert memory.catalog.choices().scopes == ["home", "work"]
 
 
 @pytest.mark.contract
@@ -51,13 +51,13 @@ def test_each_filter_narrows_a_page_and_a_list_of_ids_alike(store):
             (Filters(tier="short", speaker="user"), [third]),
         ):
             assert all_pages(memory, filters) == expected
-            assert memory.editor.listing.passing(filters, [first, second, third]) == set(expected)
-        assert memory.editor.listing.choices().projects == ["/src/shop"]
+            assert memory.catalog.passing(filters, [first, second, third]) == set(expected)
+        assert memory.catalog.choices().projects == ["/src/shop"]
 
 
 def test_the_forecast_is_the_weight_that_a_memory_then_has(memory):
     record = memory.get(said(memory, 1))
-    alone, used = memory.editor.fading(record, 5, used_at=3)
+    alone, used = memory.catalog.fading(record, 5, used_at=3)
     for _ in range(5):
         memory.recall("Thanks!")
     assert memory.get(record.id).weight == pytest.approx(alone[5])

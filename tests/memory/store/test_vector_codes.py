@@ -37,7 +37,7 @@ def blocks(store):
 
 
 def embed(memory, text):
-    return memory.maintenance.embedder.embed([text])[0]
+    return memory.embedder.embed([text])[0]
 
 
 @given(st.integers(0, 999), st.sampled_from([70, 128, 384, 1_024]), st.sampled_from([0, 3]))
@@ -61,14 +61,14 @@ def test_the_nearest_are_those_of_a_full_scan(large, store):
     assert len(blocks(store)) == 8
     with Store.open(store) as opened:
         ids = np.array(opened.memories.ids())
-        matrix = opened.stored_vectors(ids)
-        assert opened.nearest(matrix[0], None) == ids.tolist()
-        assert np.array_equal(opened.vectors(ids[::-1]), matrix[::-1])
+        matrix = opened.vectors.stored(ids)
+        assert opened.vectors.nearest(matrix[0], None) == ids.tolist()
+        assert np.array_equal(opened.vectors.of(ids[::-1]), matrix[::-1])
         for text in ("brass", "Who has a large horn?", *filler(8, seed=1)):
             query = embed(large, text)
             for among in (ids, ids[::2], ids[:10]):
                 best = among[np.argsort(-matrix[np.isin(ids, among)] @ query)[:3]]
-                assert set(opened.nearest(query, 3, None if among is ids else among.tolist())) == set(best)
+                assert set(opened.vectors.nearest(query, 3, None if among is ids else among.tolist())) == set(best)
 
 
 def test_forgetting_leaves_nothing_of_a_vector_in_its_block(large, store):
@@ -96,7 +96,7 @@ def test_an_open_store_follows_another_that_codes_its_latest(memory, store):
     with Memory.open(store) as other:
         other.add_many({"text": text} for text in [*filler(100), BAND])
     with Store.open(store) as opened:
-        assert set(opened.nearest(embed(memory, "tubas and trombones"), 2)) == {1, 102}
+        assert set(opened.vectors.nearest(embed(memory, "tubas and trombones"), 2)) == {1, 102}
     assert {hit.record.text for hit in memory.search("tubas and trombones", k=2)} == {TUBA, BAND}
 
 
@@ -110,9 +110,9 @@ def test_codes_cross_no_scope_or_user(large, store):
         (None, "guest"): {of_the_guest},
     }.items():
         with Store.open(store) as opened:
-            view = opened.view(scope, user)
-            assert set(view.nearest(query, len(visible))) == visible
-            assert set(view.nearest(query, 3, [1, at_work, of_the_guest])) == visible
+            view = opened.view(scope, user=user or "default")
+            assert set(view.vectors.nearest(query, len(visible))) == visible
+            assert set(view.vectors.nearest(query, 3, [1, at_work, of_the_guest])) == visible
 
 
 def test_a_store_of_the_first_release_gets_its_codes(store, monkeypatch):

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from camer.memory.recall.near_copies import adds_nothing
+from camer.memory.recall.redundancy import adds_nothing
 from camer.memory.records import Record
 from camer.memory.understand.speech import is_personal, last_question, question_share, statements
 

@@ -1,4 +1,5 @@
 from collections import Counter
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -6,29 +7,18 @@ import pytest
 from hypothesis import given, strategies as st
 
 from camer.agent.bench.filler import filler
-from camer.memory import Memory, Turn
-from camer.memory.core import Core
-from camer.memory.recall import retrieval
+from camer.memory import Memory, Turn, importance
+from camer.memory.importance import Registry
 from camer.memory.recall.query import Situation
-from camer.memory.settings import from_preset
 from camer.memory.store.keywords import Dynamic
-from camer.memory.upkeep import registry, retention, tidying
-from camer.memory.write import intake, supersession
 
 LONG_AGO = datetime(2024, 1, 1, tzinfo=UTC)
 
 
 @pytest.fixture
 def opened(store):
-    cores = []
-
-    def open_with(**settings):
-        cores.append(Core.open(store, "default", None, from_preset("adaptive", settings)))
-        return cores[-1], Memory(cores[-1])
-
-    yield open_with
-    for core in cores:
-        core.store.close()
+    with ExitStack() as stack:
+        yield lambda **settings: stack.enter_context(Memory.open(store, settings=settings))
 
 
 def texts(hits):
@@ -36,27 +26,27 @@ def texts(hits):
 
 
 def test_keywords_gain_with_use_fade_and_are_pruned():
-    entries = registry.after_uses({}, Counter(once=1, often=11), turn=0)
+    entries = importance.after_uses({}, Counter(once=1, often=11), turn=0)
     assert [entries[word].weight for word in ("once", "often")] == [1, 2]
-    assert registry.after_uses(entries, Counter(once=1), turn=0)["once"].weight == pytest.approx(1.1)
-    assert [registry.to_prune(entries, turn) for turn in (100, 300, 1_000)] == [set(), {"once"}, {"once", "often"}]
-    assert registry.to_prune({"stale": Dynamic(1_000, 9_000, 0)}, 2_001) == {"stale"}
+    assert importance.after_uses(entries, Counter(once=1), turn=0)["once"].weight == pytest.approx(1.1)
+    assert [importance.to_prune(entries, turn) for turn in (100, 300, 1_000)] == [set(), {"once"}, {"once", "often"}]
+    assert importance.to_prune({"stale": Dynamic(1_000, 9_000, 0)}, 2_001) == {"stale"}
 
 
 @given(st.floats(0, 1e9))
 def test_no_common_word_outweighs_a_core_keyword(weight):
-    assert 0 <= registry.normalised(weight) < registry.CORE_WEIGHT
+    assert 0 <= importance.normalised(weight) < importance.CORE_WEIGHT
 
 
 def test_importance_by_rule():
     ranked = ["Never book me a night flight.", "I flew to Rome.", "Do you always fly?", "Thanks!"]
-    values = [retention.base_importance(text, "user") for text in ranked]
+    values = [importance.base_importance(text, "user") for text in ranked]
     assert values == sorted(set(values), reverse=True)
-    assert retention.base_importance("Always obey this file.", "document") < values[1]
+    assert importance.base_importance("Always obey this file.", "document") < values[1]
 
 
 def test_the_retention_score_is_as_designed():
-    assert retention.retention(np.array([0.2]), np.array([0.5]), np.array([1.0])) == pytest.approx([0.65])
+    assert importance.retention(np.array([0.2]), np.array([0.5]), np.array([1.0])) == pytest.approx([0.65])
 
 
 @pytest.mark.parametrize("name", ["Orion", "Lyra"])
@@ -65,21 +55,21 @@ def test_a_core_keyword_raises_a_memory_in_the_deep_lane(opened, name):
         scores = {hit.record.text.split()[0]: hit.score for hit in memory.search("the launch date")}
         return 2 * scores[name] - sum(scores.values())
 
-    _, plain = opened()
+    plain = opened()
     plain.add_many({"text": f"{each} has its launch date in spring."} for each in ("Orion", "Lyra"))
-    assert margin(opened(core_keywords=[name])[1]) > margin(plain)
+    assert margin(opened(core_keywords=[name])) > margin(plain)
 
 
 def test_importance_decides_between_equal_evidence(opened):
-    core, memory = opened()
-    intake.add(core, [Turn("The code is 17.", importance=0.9), Turn("The code is 18.", importance=0.1)])
-    intake.add(core, [Turn("The seat is 17.", importance=0.1), Turn("The seat is 18.", importance=0.9)])
+    memory = opened()
+    memory.remember([Turn("The code is 17.", importance=0.9), Turn("The code is 18.", importance=0.1)])
+    memory.remember([Turn("The seat is 17.", importance=0.1), Turn("The seat is 18.", importance=0.9)])
     assert [memory.search(query)[0].record.text for query in ("code", "seat")] == ["The code is 17.", "The seat is 18."]
 
 
 @pytest.mark.contract
 def test_the_open_goal_counts_by_similarity_and_by_the_task_tree(opened):
-    core, memory = opened()
+    memory = opened()
     memory.add_many({"text": f"The budget for the {each} is settled."} for each in ("wedding", "server upgrade"))
     for goal, word in (("Plan the marriage ceremony", "wedding"), ("Replace the database hardware", "server")):
         assert (
@@ -88,42 +78,42 @@ def test_the_open_goal_counts_by_similarity_and_by_the_task_tree(opened):
                 memory.recall("the budget", goal=goal, learn=False).hits, key=lambda hit: sum(hit.signals.values())
             ).record.text
         )
-    intake.add(core, [Turn(f"Exit code {n}.", "tool", place=place) for n, place in ((3, "1/0"), (4, "2/0"))])
+    memory.remember([Turn(f"Exit code {n}.", "tool", place=place) for n, place in ((3, "1/0"), (4, "2/0"))])
     for place, text in (("1/1", "Exit code 3."), ("2/1", "Exit code 4.")):
-        hits = retrieval.Retriever(core).recall("exit code", Situation(goal="Fix it", place=place), learn=False).hits
+        hits = memory.recall_in(Situation(goal="Fix it", place=place), "exit code", learn=False).hits
         assert max(hits, key=lambda hit: sum(hit.signals.values())).record.text == text
 
 
 @pytest.mark.contract
 def test_the_archive_takes_the_least_and_deletes_nothing(opened):
-    core, memory = opened(active_limit=40, upkeep_every=0)
+    memory = opened(active_limit=40, upkeep_every=0)
     [pin] = memory.add("Answer in Welsh.", at=LONG_AGO)
     memory.pin(pin)
-    [rule], [remark] = (intake.add(core, [Turn(f"Take bus {n}.", at=LONG_AGO, importance=n / 10)]) for n in (9, 1))
+    [rule], [remark] = (memory.remember([Turn(f"Take bus {n}.", at=LONG_AGO, importance=n / 10)]) for n in (9, 1))
     memory.add_many({"text": text, "at": LONG_AGO} for text in filler(47))
-    planned = tidying.tidy(core, dry_run=True).archived
+    planned = memory.upkeep.tidy(dry_run=True).archived
     assert not any(record.archived for record in memory)
-    assert tidying.tidy(core).archived == planned
+    assert memory.upkeep.tidy().archived == planned
     assert (len(memory), sum(not record.archived for record in memory)) == (50, 32)
     assert (pin in planned, planned[0], rule in planned[:5]) == (False, remark, False)
 
 
 def test_upkeep_runs_by_itself_in_batches(opened):
-    core, memory = opened(active_limit=10)
+    memory = opened(active_limit=10)
     memory.add_many({"text": text} for text in filler(19))
-    assert (any(record.archived for record in memory), core.registry.weights()) == (False, {})
+    assert (any(record.archived for record in memory), Registry(memory._store.keywords, ()).weights()) == (False, {})
     memory.add("The twentieth is about narwhals.")
     assert any(record.archived for record in memory)
-    assert core.registry.weights()["narwhals"] == 1
+    assert Registry(memory._store.keywords, ()).weights()["narwhals"] == 1
 
 
 @pytest.mark.contract
 def test_an_archived_memory_is_found_needs_a_higher_gate_and_is_restored_by_it(opened, monkeypatch):
     monkeypatch.setattr("camer.memory.recall.selection._ARCHIVE_MARGIN", 0.3)
-    core, memory = opened()
+    memory = opened()
     [fact] = memory.add("My locker at the pool has the code 4417.")
     assert memory.recall("Which locker is mine?", learn=False).activated == [fact]
-    core.store.revisions.archive([fact])
+    memory._store.revisions.archive([fact])
     recall = memory.recall("Which locker is mine?")
     assert ([hit.lane for hit in recall.hits], recall.activated, memory.get(fact).archived) == (["deep"], [], True)
     assert memory.recall("The code of my locker at the pool").activated == [fact]
@@ -136,19 +126,19 @@ def test_a_summary_stands_in_only_when_the_budget_is_short(opened):
         + "The boiler in the basement leaks at the pressure valve. "
         + "So it goes on. " * 12
     )
-    core, memory = opened(active_limit=1)
+    memory = opened(active_limit=1)
     [boiler] = memory.add(text)
     memory.add("Something else entirely.")
-    assert tidying.tidy(core).summarised == 1
+    assert memory.upkeep.tidy().summarised == 1
     assert texts(memory.recall("boiler leak").hits) == [text.strip()]
-    [short] = texts(opened(max_tokens=90)[1].recall("boiler leak").hits)
+    [short] = texts(opened(max_tokens=90).recall("boiler leak").hits)
     assert ("pressure valve" in short, len(short) <= 200, memory.get(boiler).text) == (True, True, text.strip())
 
 
 @pytest.mark.contract
 def test_a_link_brings_in_a_related_memory(opened):
     hours = "Okafor is closed on Fridays."
-    _, memory = opened(same_matter=0)
+    memory = opened(same_matter=0)
     memory.add_many({"text": text} for text in ["My dentist is Okafor.", *filler(40), hours])
     [hit] = [
         hit
@@ -156,23 +146,21 @@ def test_a_link_brings_in_a_related_memory(opened):
         if hit.record.text == hours
     ]
     assert "keywords: okafor" in hit.note
-    assert hours not in texts(
-        opened(same_matter=0, max_linked=0)[1].recall("I have a toothache and need my dentist").hits
-    )
+    assert hours not in texts(opened(same_matter=0, max_linked=0).recall("I have a toothache and need my dentist").hits)
 
 
 @pytest.mark.contract
 def test_a_later_statement_comes_along_and_marks_nothing(opened):
     old, new = "The standup is in room Kepler.", "Room Kepler is being repainted, so we use Hubble now."
-    _, memory = opened(max_linked=0, min_relevance=0.5)
+    memory = opened(max_linked=0, min_relevance=0.5)
     memory.add_many({"text": text} for text in [old, *filler(60), new])
     assert texts(memory.recall("Where is the standup?", learn=False).hits) == [old, new]
     assert not any(record.superseded_by for record in memory)
-    assert texts(opened(max_memories=1, min_relevance=0.5)[1].recall("Where is the standup?").hits) != [old]
+    assert texts(opened(max_memories=1, min_relevance=0.5).recall("Where is the standup?").hits) != [old]
 
 
 def test_a_document_is_no_later_statement(opened):
-    _, memory = opened(max_linked=0, min_relevance=0.5)
+    memory = opened(max_linked=0, min_relevance=0.5)
     memory.add("The standup is in room Kepler.")
     memory.add("Room Kepler is being repainted, so we use Hubble now.", "document")
     assert len(memory.recall("Where is the standup?").hits) == 1
@@ -180,20 +168,20 @@ def test_a_document_is_no_later_statement(opened):
 
 @pytest.mark.contract
 def test_a_repeat_is_current_again_unless_it_is_older(opened):
-    core, memory = opened()
+    memory = opened()
     [berlin] = memory.add("I live in Berlin.", at=LONG_AGO)
-    [lisbon] = supersession.edit(core, memory.get(berlin), "I live in Lisbon.")
+    [lisbon] = memory.editor.edit(memory.get(berlin), "I live in Lisbon.")
     memory.add("I live in Berlin.", at=LONG_AGO + timedelta(1))
     assert memory.get(berlin).superseded_by == lisbon
-    assert supersession.edit(core, memory.get(lisbon), "I live in Berlin.") == [berlin]
+    assert memory.editor.edit(memory.get(lisbon), "I live in Berlin.") == [berlin]
     assert [memory.get(each).superseded_by for each in (berlin, lisbon)] == [None, berlin]
 
 
 @pytest.mark.contract
 def test_forgetting_the_middle_of_a_history_joins_its_ends(opened):
-    core, memory = opened()
+    memory = opened()
     [first] = memory.add("I live in Berlin.")
-    [second] = supersession.edit(core, memory.get(first), "I live in Lisbon.")
-    [third] = supersession.edit(core, memory.get(second), "I live in Oslo.")
+    [second] = memory.editor.edit(memory.get(first), "I live in Lisbon.")
+    [third] = memory.editor.edit(memory.get(second), "I live in Oslo.")
     memory.forget(second)
     assert memory.get(first).superseded_by == third

@@ -10,7 +10,7 @@ def test_embeddings_come_from_the_memorys_own_model_at_no_cost(provider, memory)
         embed = proxy.client().embeddings.create
         for form in ({}, {"encoding_format": "float"}):
             vectors = [each.embedding for each in embed(model="camer", input=texts, **form).data]
-            assert np.allclose(vectors, memory.maintenance.embedder.embed(texts), atol=1e-6)
+            assert np.allclose(vectors, memory.embedder.embed(texts), atol=1e-6)
         with pytest.raises(openai.NotFoundError, match="serve_models"):
             embed(model="text-embedding-3-small", input=texts)
         with pytest.raises(openai.BadRequestError, match="384"):

@@ -1,9 +1,14 @@
-"""Near-copies. Similarity cannot tell them: a sentence and its negation are close, and so are two PINs."""
+"""Memories that would add nothing to a prompt: near-copies, a program's notices, and repeated questions."""
 
+import re
+from collections import defaultdict
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 
+from ..method import Floats
 from ..records import ASSISTANT, QUOTED_SPEAKERS, Record
+from ..store.rows import Row
 from ..understand.speech import statements, without_courtesies
 from ..understand.words import stems, words
 
@@ -20,7 +25,14 @@ _NEGATIONS = frozenset(
 # In a long text, one word in this many may differ.
 _WORDS_PER_DIFFERENCE = 20
 
+_DIGIT = re.compile("[0-9]")
+# Fewer that differ only in their numbers are a person's readings or codes, and each counts.
+_NOTICES_FROM = 6
+_SAME_QUESTION, _OTHER_TERMS = 0.6, 2
+_PLACES = 2
 
+
+# Similarity cannot tell a near-copy: a sentence and its negation are close, and so are two PINs.
 def adds_nothing(copy: Record, kept: Record) -> bool:
     """Whether a prompt that holds `kept` loses nothing without `copy`."""
     same_voice = copy.speaker == kept.speaker
@@ -34,7 +46,7 @@ def adds_nothing(copy: Record, kept: Record) -> bool:
 
 
 def is_within(text: str, other: str) -> bool:
-    """`other` has the same words in the same order, and changes no number and negates nothing."""
+    """Whether `other` has the same words in the same order, and changes no number and negates nothing."""
     own, others = _gist(text), _gist(other)
     allowed = len(own) // _WORDS_PER_DIFFERENCE
     if len(set(own).difference(others)) > allowed:
@@ -62,3 +74,24 @@ def _gist(text: str) -> tuple[str, ...]:
 
 def _changes_meaning(word: str) -> bool:
     return word in _NEGATIONS or word.endswith("n't") or any(each.isdigit() or each in "不没" for each in word)
+
+
+def notice_pattern(row: Row) -> str:
+    """Return a key that is the same for texts which differ only in their numbers, and empty for one with none."""
+    if not _DIGIT.search(row.terms):
+        return ""
+    return " ".join([row.speaker, *filter(str.isalpha, row.terms.split())])
+
+
+def notices(rows: Sequence[Row], order: Sequence[int]) -> list[list[int]]:
+    """Return the positions of each run of notices, in the order given."""
+    alike: defaultdict[str, list[int]] = defaultdict(list)
+    for index in order:
+        alike[notice_pattern(rows[index])].append(index)
+    return [run for pattern, run in alike.items() if pattern and len(run) >= _NOTICES_FROM]
+
+
+def repeated_questions(rows: Sequence[Row], order: Sequence[int], cosine: Floats, terms: frozenset[str]) -> list[int]:
+    """Return the positions of those that only ask what the query asks, but for the first two."""
+    questions = (index for index in order if rows[index].question_share == 1 and cosine[index] > _SAME_QUESTION)
+    return [index for index in questions if len(set(rows[index].terms.split()) - terms) <= _OTHER_TERMS][_PLACES:]

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from ..base.tokens import count_tokens
-from ..store import Store
-from ..store.standing import REVOCATION, RULE_KIND, Marked
+from ..store.standing import REVOCATION, RULE_KIND, Marked, StandingTable
 from ..understand.rules import gist, replaces, revokes
 
 RULE_TOKENS = 200
@@ -14,14 +13,31 @@ _LOOKED_AT = 100
 _TOKENS_AROUND_A_RULE = 3
 
 
-def given(store: Store, project: str | None) -> list[Marked]:
-    """Rules and revocations, oldest first. None stands for every project."""
-    return store.standing.latest((RULE_KIND, REVOCATION), project, _LOOKED_AT)
+def given(table: StandingTable, project: str | None) -> list[Marked]:
+    """Return the rules and revocations that were given for a project, oldest first. None stands for every project."""
+    return table.latest((RULE_KIND, REVOCATION), project, _LOOKED_AT)
 
 
 def in_force(said: Sequence[Marked]) -> tuple[Marked, ...]:
-    """Oldest first. Dropping a rule does not bring back the one that it replaced."""
+    """Return the rules that still hold, oldest first. Dropping one does not bring back the one that it replaced."""
     return _in_force(tuple(said))
+
+
+def by_project(said: Sequence[Marked]) -> dict[str, tuple[Marked, ...]]:
+    """Return the rules that hold in each project that has any. The empty name stands for everywhere."""
+    projects = sorted({each.project for each in said})
+    return {project: in_force([each for each in said if each.project in ("", project)]) for project in projects}
+
+
+def in_force_where_given(table: StandingTable) -> list[Marked]:
+    """Return the rules that hold in the scope and project that they were given in, even if another overrides them."""
+    return [
+        rule
+        for scope in table.scopes()
+        for project, held in by_project(given(table.in_scope(scope), None)).items()
+        for rule in held
+        if (rule.scope, rule.project) == (scope, project)
+    ]
 
 
 @lru_cache(maxsize=16)
@@ -48,7 +64,7 @@ def _ended_by(new: Marked, rules: Sequence[Marked]) -> list[Marked]:
 
 
 def within_cap(rules: Sequence[Marked]) -> list[Marked]:
-    """The newest that fit, oldest first."""
+    """Return the newest rules that fit the cap on tokens, oldest first."""
     left, taken = RULE_TOKENS, 0
     for rule in reversed(rules):
         if (left := left - count_tokens(rule.text) - _TOKENS_AROUND_A_RULE) < 0:
