@@ -4,14 +4,19 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constr
 # Compiling every installed file takes minutes, and few are ever imported. So only those that start-up needs are.
 unexport PYTHONDONTWRITEBYTECODE
 WARM := $(BIN)/python -c 'import camer.memory.base.offline as o; o.keep_offline(); import camer.agent.cli.chat.state, litellm'
+# Tests of one xdist_group run in one worker, so that what they share is loaded once.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
-.PHONY: chat test lint format
+.PHONY: chat test test-all lint format
 
 chat: .venv/installed
 	@$(BIN)/camer chat $(ARGS)
 
 test: .venv/installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 $(ARGS)
+	$(PYTEST) -m 'not heavy' $(ARGS)
+
+test-all: .venv/installed-dev
+	$(PYTEST) $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

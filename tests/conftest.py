@@ -1,23 +1,31 @@
+import asyncio
+import gc
 import json
 import os
 import re
+import ssl
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import settings
 from postgres import Postgres
 from provider import Provider
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from camer.agent.cli.app import app
 from camer.memory import Memory
 from camer.memory.understand.embedder import OnnxMiniLM
 
+gc.set_threshold(250_000)  # as the command does: imports make a million objects that all stay
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+_HEAVY_FIXTURES = {"postgres", "browser", "tiny", "llama"}
 _REACHES_A_PROVIDER = re.compile(r"^(CAMER|AWS|AZURE|VERTEX|OLLAMA|OPENAI|ANTHROPIC)|_(API_KEY|API_BASE|BASE_URL)$")
 
 
@@ -48,6 +56,26 @@ def embed_each_text_once():
         patch.setattr(OnnxMiniLM, "embed", remembering)
         patch.setattr("camer.memory.understand.embedder._ALL_CORES", 1)  # the other workers have the rest
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_libraries():
+    """Spares each test what costs a user nothing, since a real process does it only once."""
+    hurried = SimpleNamespace(**vars(asyncio) | {"sleep": lambda seconds: asyncio.sleep(seconds / 10)})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("typer.testing._get_command", cache(get_command))  # it reads every command's signature
+        patch.setattr(ssl, "create_default_context", cache(ssl.create_default_context))  # and this every certificate
+        patch.setattr("uvicorn.server.asyncio", hurried)  # a server takes two naps to stop
+        yield
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        on_postgres = hasattr(item, "callspec") and item.callspec.params.get("store") == "postgres"
+        if on_postgres or _HEAVY_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("heavy")
+    gc.freeze()  # what was imported stays, so no collection need look at it again
 
 
 def pytest_generate_tests(metafunc):

@@ -4,15 +4,17 @@ import os
 import signal
 import socket
 import subprocess
-import sys
+import termios
 import time
 from pathlib import Path
+from unittest import mock
 
 import pexpect
 import pyte
+from forking import CAMER, start
+from pexpect.fdpexpect import fdspawn
 
 ROOT = Path(__file__).parents[2]
-CAMER = str(Path(sys.executable).with_name("camer"))
 PATIENCE = 120
 
 # A shell starts a background job with Ctrl-C ignored, and children inherit that. They do not inherit a handler.
@@ -49,27 +51,37 @@ def free_port():
         return listener.getsockname()[1]
 
 
-class Terminal:
-    """A pseudo-terminal, with a screen to read."""
+class _Keyboard(fdspawn):
+    def send(self, keys):
+        time.sleep(0.05)  # as pexpect does for its own children, which may still be setting the terminal's mode
+        return super().send(keys)
 
-    def __init__(self, *arguments):
+
+class Terminal:
+    """A pseudo-terminal, with a screen to read. With `cold`, camer starts with nothing imported, as for a user."""
+
+    def __init__(self, *arguments, cold=False):
         self.screen = pyte.Screen(120, 100)
         self.raw = ""
         self._stream = pyte.Stream(self.screen)
-        environment = {**os.environ, "TERM": "xterm-256color", "PYTHONUTF8": "1"}
-        self.child = pexpect.spawn(CAMER, list(arguments), dimensions=(100, 120), encoding="utf-8", env=environment)
+        self._lines = [""] * self.screen.lines
+        ours, theirs = os.openpty()
+        termios.tcsetwinsize(ours, (self.screen.lines, self.screen.columns))
+        with mock.patch.dict(os.environ, TERM="xterm-256color", PYTHONUTF8="1"):
+            self._process = start(arguments, [theirs, os.dup(theirs), os.dup(theirs)], cold)
+        self.child = _Keyboard(ours, encoding="utf-8", use_poll=True)
         self.screen.write_process_input = self.child.send  # answers cursor queries, which the status bar waits for
 
     @property
     def text(self):
-        return "\n".join(line.rstrip() for line in self.screen.display).rstrip()
+        return "\n".join(self._lines).rstrip()
 
     def see(self, wanted, times=1):
         self._read_until(lambda: self.text.count(wanted) >= times)
 
     def send(self, line):
         """Type at the chat's next prompt."""
-        self._read_until(lambda: self.screen.display[self.screen.cursor.y].rstrip() == "›")
+        self._read_until(lambda: self._lines[self.screen.cursor.y] == "›")
         self.child.send(line + "\r")
         row = self.screen.cursor.y
         self._read_until(lambda: self.screen.cursor.y != row)
@@ -77,9 +89,9 @@ class Terminal:
     def exit_code(self):
         self.child.expect(pexpect.EOF, timeout=PATIENCE)
         self.raw += self.child.before
-        self.child.close()
+        self._process.join(PATIENCE)
         assert "Traceback" not in self.raw
-        return self.child.exitstatus
+        return self._process.exitcode
 
     def _read_until(self, condition):
         deadline = time.monotonic() + PATIENCE
@@ -93,9 +105,15 @@ class Terminal:
                 raise AssertionError(f"it exited:\n{self.text}") from None
             self.raw += data
             self._stream.feed(data)
+            while self.screen.dirty:  # `screen.display` would draw every line again
+                row = self.screen.buffer[number := self.screen.dirty.pop()]
+                self._lines[number] = "".join(row[column].data for column in range(self.screen.columns)).rstrip()
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        self.child.close(force=True)
+        self.child.close()  # which hangs up on it
+        self._process.join(0.1)
+        self._process.kill()
+        self._process.join()

@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from processes import Terminal, finish, is_running, spawn, wait_until
+from forking import Forked
+from processes import Terminal, finish, is_running, wait_until
 from provider import Say, call
 
 from camer.agent import Agent
@@ -116,7 +117,7 @@ def test_no_child_outlives_a_timeout(camer, provider, configure):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_no_child_outlives_an_interruption_and_earlier_jobs_are_left_alone(provider, how):
     provider.script(shell("until [ -e over ]; do sleep 0.1; done >/dev/null & echo $! > earlier", SCATTER))
-    process = spawn("ask", "Go on.", "-y")
+    process = Forked("ask", "Go on.", "-y")
     try:
         wait_until(lambda: len(pids()) == len(WRAPPERS))
         process.send_signal(how)

@@ -8,8 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from forking import Forked
 from hypothesis import given, strategies as st
-from processes import ROOT, Terminal, finish, free_port, is_running, spawn, wait_until
+from processes import ROOT, Terminal, finish, free_port, is_running, wait_until
 from provider import Say, call
 
 from camer.agent import Agent
@@ -244,7 +245,7 @@ def test_mcp_servers_that_are_missing_hang_or_die_leave_the_rest_working(provide
     configure(mcp_servers=servers, tool_timeout=10)
     calls = [("frail__die", {}), ("frail__add", {"a": 1, "b": 1}), ("sums__hang", {}), ("sums__add", {"a": 2, "b": 3})]
     provider.script(Say(calls=calls))
-    _, err = finish(spawn("ask", "Add.", "--allow", "sums__*,frail__*"))
+    _, err = finish(Forked("ask", "Add.", "--allow", "sums__*,frail__*"))
     assert "'absent'" in err
     assert "'mute': no answer in 10 s" in err
     died, dead, hung, added = provider.tool_results()

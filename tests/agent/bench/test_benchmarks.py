@@ -81,6 +81,7 @@ def test_retention_needs_no_model_but_for_the_baselines_that_do(camer, provider)
     assert len(provider.requests) == (76 + 100) // 10
 
 
+@pytest.mark.xdist_group("torch")
 def test_mem0_runs_with_the_chosen_model_and_no_telemetry(provider, tmp_path, monkeypatch):
     from camer.agent.bench.baselines.mem0 import Mem0
 

@@ -7,7 +7,6 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from matplotlib.figure import Figure
 
 from camer.agent.bench.embedding_cache import CachedEmbedder
 from camer.memory import InputError, Memory
@@ -154,6 +153,8 @@ def test_what_release_05ea271_wrote_is_replaced(camer, replaces, store, name):
 
 
 def test_the_charts_and_reports_of_other_programs_stay(replaces, store):
+    from matplotlib.figure import Figure
+
     fill(store, "I keep bees.")
     for name in ("cost.png", "cost.svg", "cost.pdf"):
         Figure().savefig(name)

@@ -6,6 +6,7 @@ import sys
 import sysconfig
 import zipfile
 
+from forking import Forked
 from processes import CAMER, ROOT, finish, spawn, wait_until
 from provider import Say
 
@@ -14,7 +15,7 @@ PACKAGES = ("agent", "memory", "prompts", "tools")
 
 def test_eight_processes_share_a_new_store_and_the_next_one_recalls_them(provider, camer):
     facts = [f"Locker {number} holds the spare {thing}." for number, thing in enumerate("abcdefgh")]
-    for process in [spawn("ask", fact) for fact in facts]:
+    for process in [Forked("ask", fact) for fact in facts]:
         assert finish(process)[0] == "Noted.\n"
     assert {session["first_message"] for session in camer("sessions", "--json").json} == set(facts)
     assert set(facts) <= {record["text"] for record in camer("memory", "list", "--json").json}
@@ -25,7 +26,7 @@ def test_eight_processes_share_a_new_store_and_the_next_one_recalls_them(provide
 
 def test_ctrl_c_exits_130_and_the_call_is_still_counted(provider, camer):
     provider.script(Say("Once upon a time", ending="stall"))
-    process = spawn("ask", "Tell me a story about otters.")
+    process = Forked("ask", "Tell me a story about otters.")
     assert process.stdout.read(16) == "Once upon a time"
     process.send_signal(signal.SIGINT)
     finish(process, 130)
@@ -36,7 +37,7 @@ def test_ctrl_c_exits_130_and_the_call_is_still_counted(provider, camer):
 
 def test_kill_9_during_a_reply_keeps_the_message(provider, camer):
     provider.script(Say("Once", ending="stall"))
-    process = spawn("ask", "Tell me a story about otters.")
+    process = Forked("ask", "Tell me a story about otters.")
     wait_until(lambda: provider.requests)
     process.kill()
     process.communicate()

@@ -12,7 +12,7 @@ def test_a_chat_in_a_terminal(provider, camer):
         Say("Once upon a time", ending="stall"),
         "Still here.",
     )
-    with Terminal() as terminal:
+    with Terminal(cold=True) as terminal:
         terminal.see("openai/gpt-4o-mini · sent 0 tokens")
         terminal.send(PASTE.format("My dog is called Biscuit.\rShe is four."))
         terminal.see("cost $0.000210")
@@ -23,7 +23,7 @@ def test_a_chat_in_a_terminal(provider, camer):
 
         terminal.send("Tell me a story.")
         terminal.see("Once upon a time")
-        terminal.child.sendintr()
+        terminal.child.send("\x03")
         terminal.see("Stopped.")
         terminal.send("Are you there?")
         terminal.see("Still here.")

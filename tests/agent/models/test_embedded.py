@@ -22,6 +22,8 @@ from camer.agent.models.embedded.transformers_engine import TransformersEngine, 
 from camer.agent.models.model import Model
 from camer.agent.settings.fields import Settings
 
+pytestmark = pytest.mark.xdist_group("torch")
+
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"  # enough to test the plumbing
 QUESTION = [{"role": "user", "content": "What is the capital of France?"}]
 
@@ -69,6 +71,7 @@ def llama(tmp_path, own_cache):
     return Conversion.of(str(source), source)
 
 
+@pytest.mark.heavy
 def test_with_no_model_set_the_embedded_one_answers_and_says_how_to_do_better(camer, monkeypatch):
     monkeypatch.setattr("camer.agent.models.embedded.model.DEFAULT_REPOSITORY", TINY)
     run = camer("ask", "What is the capital of France?", "--json")
@@ -138,6 +141,7 @@ def test_an_embedded_model_that_cannot_load_is_named(camer, tmp_path, config):
 
 
 @pytest.mark.parametrize("load", [engine.load_engine, TransformersEngine])
+@pytest.mark.heavy
 def test_only_the_changed_end_of_a_prompt_is_read_and_the_answer_is_the_same(load, monkeypatch):
     monkeypatch.setattr("camer.agent.models.embedded.engine.load_engine", load)
     engine, read = (model := LocalModel(TINY)).load(), []
@@ -218,6 +222,7 @@ def test_a_conversion_that_fails_says_why_and_leaves_nothing(llama, monkeypatch,
     assert not any(path.is_dir() for path in llama.folder.parent.iterdir())
 
 
+@pytest.mark.heavy
 def test_another_family_runs_on_transformers(tmp_path, own_cache):
     random_model(tmp_path / "qwen", "Qwen2")
     model = LocalModel(str(tmp_path / "qwen"))

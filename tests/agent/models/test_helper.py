@@ -19,7 +19,7 @@ from provider import Fail, Provider, Say, call
 from camer.agent.models.helper import IS_SUPPORTED, await_helper, helper_status, stop_helper
 from camer.agent.settings.fields import ModelSettings
 
-pytestmark = pytest.mark.skipif(not IS_SUPPORTED, reason="the helper needs Linux")
+pytestmark = [pytest.mark.skipif(not IS_SUPPORTED, reason="the helper needs Linux"), pytest.mark.xdist_group("helper")]
 
 FIRST_KEY = "key-of-the-first-caller"
 SETTINGS = ModelSettings(model="openai/gpt-4o-mini")

@@ -2,7 +2,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from processes import ROOT, finish, spawn, wait_until
+from forking import Forked
+from processes import ROOT, finish, wait_until
 from provider import Say, call
 
 from camer.memory import Memory
@@ -103,7 +104,7 @@ def test_limits_cover_the_whole_run(camer, provider, script):
 
 def test_a_second_copy_of_a_running_job_exits_at_once(camer, provider, script):
     provider.script(Say("Well", ending="stall"))
-    first = spawn("run", script, "--store", "job.db", "--yes")
+    first = Forked("run", script, "--store", "job.db", "--yes")
     wait_until(lambda: provider.requests)
     assert "already running" in camer("run", script, "--store", "job.db", "--yes", code=1).err
     first.terminate()

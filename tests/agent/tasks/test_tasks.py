@@ -2,7 +2,8 @@ import signal
 from pathlib import Path
 
 import pytest
-from processes import finish, is_running, spawn, wait_until
+from forking import Forked
+from processes import finish, is_running, wait_until
 from provider import Say, call
 
 from camer.agent import Agent, GaveUp
@@ -94,7 +95,7 @@ def test_a_side_effect_that_was_cut_off_is_not_silently_run_again(camer, provide
     command = "echo paid >> payments; sleep 3 & echo $! > pid; wait; echo late > late"
     pay = ("shell", {"command": command})
     provider.script(Say(calls=[pay, ("shell", {"command": "touch second"})]))
-    process = spawn("task", "Pay the invoice.", "-y")
+    process = Forked("task", "Pay the invoice.", "-y")
     wait_until(lambda: Path("pid").exists() and Path("pid").read_text())
     assert "already running" in camer("task", "--resume", code=1).err
     process.send_signal(how)

@@ -4,8 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import openai
 import pytest
+from forking import Forked
 from postgres import PASSWORD
-from processes import finish, spawn, wait_until
+from processes import finish, wait_until
 from provider import Fail, Say, call
 from serving import MODEL, served
 
@@ -202,7 +203,7 @@ def test_two_servers_lose_and_double_no_turn(provider, store, camer):
 
 def test_a_database_that_is_down_gives_503_and_recovers(provider, postgres, camer):
     url = postgres.new_database()
-    server = spawn("serve", "--port", 0, "--store", url)
+    server = Forked("serve", "--port", 0, "--store", url)
     try:
         with httpx.Client(
             base_url=server.stderr.readline().split()[2].removesuffix("/v1."), timeout=60, trust_env=False
