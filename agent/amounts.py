@@ -21,3 +21,8 @@ def spent(usage: "Usage") -> str:
     if usage.unpriced_calls == usage.calls:
         return "unknown"
     return f"{'~' * bool(usage.estimated_calls)}{dollars(usage.priced_usd)}{'+' * bool(usage.unpriced_calls)}"
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """Write a number with its noun: "1 memory", "1,200 memories"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -92,11 +92,13 @@ class Approvals:
             fits = place in (ANYWHERE, proposal.place) if place else not proposal.caution
             if fits and fnmatchcase(proposal.tool, pattern):
                 return True
-        if _extent(proposal) in self._granted:
+        if _session_grant(proposal) in self._granted:
             return True
         if proposal.tool != SHELL or not (self._written_patterns() or self._granted_patterns):
             return False
-        return is_covered(proposal.detail, self._written_patterns(), self._granted_patterns, folder or _here())
+        return is_covered(
+            proposal.detail, self._written_patterns(), self._granted_patterns, folder or _current_folder()
+        )
 
     async def require(self, proposal: Proposal, folder: Folder | None = None) -> None:
         # A command's check may walk a large folder.
@@ -105,11 +107,11 @@ class Approvals:
         offered: tuple[SessionPattern, ...] = ()
         if proposal.tool == SHELL and self._approver:
             known = self._written_patterns(), self._granted_patterns
-            offered = await off_loop(patterns_to_offer, proposal.detail, *known, folder or _here())
+            offered = await off_loop(patterns_to_offer, proposal.detail, *known, folder or _current_folder())
             proposal = replace(proposal, patterns=tuple(dict.fromkeys(map(str, offered))))
         decision = await self._ask(self._approver, proposal) if self._approver else "no"
         if decision == "session":
-            self._granted.add(_extent(proposal))
+            self._granted.add(_session_grant(proposal))
             self._granted_patterns += offered
         elif decision != "once":
             self.refusals.append(proposal)
@@ -142,10 +144,10 @@ class Approvals:
         return decision
 
 
-def _here() -> Folder:
+def _current_folder() -> Folder:
     return Folder(Path.cwd())
 
 
-def _extent(proposal: Proposal) -> tuple[str, str]:
+def _session_grant(proposal: Proposal) -> tuple[str, str]:
     """What a grant for the session covers, beside its patterns."""
     return proposal.tool, proposal.detail if proposal.tool == SHELL else proposal.place

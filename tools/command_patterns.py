@@ -63,6 +63,23 @@ def not_allowed(line: str, patterns: Iterable[str]) -> list[Command] | None:
     return [command for command in commands if not any(_matches(command, pattern) for pattern in parsed)]
 
 
+def simple_commands(line: str) -> list[Command] | None:
+    """Every command of a chain, a pipe or a substitution. None if the line may do more than run those."""
+    import tree_sitter_bash
+    from tree_sitter import Language, Parser
+
+    if len(line) > _LONGEST_LINE or not re.sub("[\t\n]", "", line).isprintable():
+        return None
+    source = line.strip(" \t\n").encode()
+    root = Parser(Language(tree_sitter_bash.language())).parse(source).root_node
+    if root.has_error or not root.children or root.children[0].start_byte or root.children[-1].end_byte < len(source):
+        return None
+    try:
+        return list(_Reader(source).commands(root))
+    except (_UnsupportedSyntax, RecursionError):
+        return None
+
+
 def _hides_its_effect(command: Command) -> bool:
     program, *arguments = command
     if _has_wildcard(program):
@@ -93,25 +110,8 @@ def _has_wildcard(word: Word) -> bool:
     return word.kind == "glob" and bool(_WILDCARD.search(word.text))
 
 
-class _InDoubt(Exception):
+class _UnsupportedSyntax(Exception):
     pass
-
-
-def simple_commands(line: str) -> list[Command] | None:
-    """Every command of a chain, a pipe or a substitution. None if the line may do more than run those."""
-    import tree_sitter_bash
-    from tree_sitter import Language, Parser
-
-    if len(line) > _LONGEST_LINE or not re.sub("[\t\n]", "", line).isprintable():
-        return None
-    source = line.strip(" \t\n").encode()
-    root = Parser(Language(tree_sitter_bash.language())).parse(source).root_node
-    if root.has_error or not root.children or root.children[0].start_byte or root.children[-1].end_byte < len(source):
-        return None
-    try:
-        return list(_Reader(source).commands(root))
-    except (_InDoubt, RecursionError):
-        return None
 
 
 class _Reader:
@@ -183,4 +183,4 @@ class _Reader:
 
 def _require(condition: bool) -> None:
     if not condition:
-        raise _InDoubt
+        raise _UnsupportedSyntax

@@ -13,7 +13,7 @@ from typing import TextIO
 import regex
 
 from ..memory import InputError
-from ..memory.base.media import LARGEST_MEDIA_FILE, is_media, read_media
+from ..memory.base.media import LARGEST_MEDIA_FILE, is_media
 from ..memory.base.text import ENCODINGS, decoded
 from . import ToolError
 from .approval import Approvals, Proposal
@@ -75,83 +75,6 @@ def reading_tools(folder: Folder, approvals: Approvals) -> list[Tool]:
     return [tool(each, has_effects=False) for each in (read_file, list_files, search_files)]
 
 
-@contextmanager
-def _text_of(path: Path) -> Generator[TextIO]:
-    if not path.is_file():  # a pipe or a device would never end
-        raise ToolError(f"{path.name} is {'a folder' if path.is_dir() else 'not a regular file'}")
-    with path.open("rb") as file:
-        size, start = path.stat().st_size, file.read(8_000)
-        file.seek(0)
-        if size > _DECODED_WHOLE and not is_binary(start):  # a log, most likely, which is read only as far as needed
-            yield io.TextIOWrapper(file, "utf-8-sig", errors="replace")
-        elif size > _DECODED_WHOLE or start.startswith(b"%PDF") or (text := decoded(file.read())) is None:
-            raise ToolError(f"{path.name} is a binary file of {size:,} bytes, or not {ENCODINGS} text")
-        else:
-            yield io.StringIO(text, newline=None)
-
-
-def is_binary(start: bytes) -> bool:
-    return b"\0" in start or start.startswith(b"%PDF")
-
-
-def _lines(file: TextIO) -> Iterator[str]:
-    """Each cut to a length that fits in memory."""
-    while line := file.readline(_LONGEST_LINE):
-        yield line
-        while len(line) == _LONGEST_LINE and not line.endswith("\n"):
-            line = file.readline(_LONGEST_LINE)
-
-
-def _read(path: Path, first: int) -> Illustrated:
-    if (content := _media_in(path)) is None:
-        with _text_of(path) as file:
-            return Illustrated(_page(file, first))
-    try:
-        text, media = read_media(content, path.name)
-    except InputError as error:
-        raise ToolError(str(error)) from error
-    return Illustrated(_page(io.StringIO(text), first), tuple(each for each in media if not each.has_text))
-
-
-def _media_in(path: Path) -> bytes | None:
-    if not path.is_file():
-        return None
-    with path.open("rb") as file:
-        return start + file.read(LARGEST_MEDIA_FILE) if is_media(start := file.read(8_000)) else None
-
-
-def _page(file: TextIO, first: int) -> str:
-    page = ""
-    for number, line in enumerate(islice(_lines(file), first - 1, None), first):
-        if page and len(page) + len(line) > _PAGE:
-            return f"{page}[more: read_file(line={number})]"
-        page += line
-    return page
-
-
-def _matching(top: Path, glob: str) -> Iterator[Path]:
-    pattern = glob.replace("**/", "")
-    return (each for each in walk(top) if fnmatch(each.name, pattern) or fnmatch(str(each.relative_to(top)), pattern))
-
-
-def _grep(path: Path, pattern: regex.Pattern[str]) -> Iterator[str]:
-    try:
-        with _text_of(path) as file:
-            for number, line in enumerate(_lines(file), 1):
-                if match := pattern.search(line, timeout=_SECONDS_FOR_A_LINE):
-                    start = max(match.start() - _MATCH_CHARACTERS // 2, 0)
-                    yield f"{number}: {line[start : start + _MATCH_CHARACTERS].strip()}"
-    except TimeoutError:
-        raise ToolError("the regular expression is too slow. Simplify it") from None
-    except (ToolError, OSError):
-        return  # one binary or unreadable file does not end a search
-
-
-def _first(lines: Iterator[str], most: int) -> str:
-    taken = list(islice(lines, most + 1))
-    return "\n".join([*taken[:most], *[f"[stopped after {most}]"] * (len(taken) > most)])
-
-
 def writing_tools(folder: Folder, approvals: Approvals) -> list[Tool]:
     async def change(name: str, path: str, target: Path, old: bytes | None, new: bytes) -> None:
         caution = folder.caution(path, writing=True)
@@ -201,6 +124,83 @@ def replace_once(content: bytes, old: str, new: str) -> bytes:
     nearest = line_end.search(content, match.start()) or line_end.search(content)
     replacement = line_end.sub(nearest[0] if nearest else b"\n", new.encode())
     return content[: match.start()] + replacement + content[match.end() :]
+
+
+def is_binary(start: bytes) -> bool:
+    return b"\0" in start or start.startswith(b"%PDF")
+
+
+@contextmanager
+def _text_of(path: Path) -> Generator[TextIO]:
+    if not path.is_file():  # a pipe or a device would never end
+        raise ToolError(f"{path.name} is {'a folder' if path.is_dir() else 'not a regular file'}")
+    with path.open("rb") as file:
+        size, start = path.stat().st_size, file.read(8_000)
+        file.seek(0)
+        if size > _DECODED_WHOLE and not is_binary(start):  # a log, most likely, which is read only as far as needed
+            yield io.TextIOWrapper(file, "utf-8-sig", errors="replace")
+        elif size > _DECODED_WHOLE or start.startswith(b"%PDF") or (text := decoded(file.read())) is None:
+            raise ToolError(f"{path.name} is a binary file of {size:,} bytes, or not {ENCODINGS} text")
+        else:
+            yield io.StringIO(text, newline=None)
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    """Each cut to a length that fits in memory."""
+    while line := file.readline(_LONGEST_LINE):
+        yield line
+        while len(line) == _LONGEST_LINE and not line.endswith("\n"):
+            line = file.readline(_LONGEST_LINE)
+
+
+def _read(path: Path, first: int) -> Illustrated:
+    if (content := _media_in(path)) is None:
+        with _text_of(path) as file:
+            return Illustrated(_page(file, first))
+    try:
+        whole = Illustrated.of_media(content, path.name)
+    except InputError as error:
+        raise ToolError(str(error)) from error
+    return Illustrated(_page(io.StringIO(whole.text), first), whole.media)
+
+
+def _media_in(path: Path) -> bytes | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return start + file.read(LARGEST_MEDIA_FILE) if is_media(start := file.read(8_000)) else None
+
+
+def _page(file: TextIO, first: int) -> str:
+    page = ""
+    for number, line in enumerate(islice(_lines(file), first - 1, None), first):
+        if page and len(page) + len(line) > _PAGE:
+            return f"{page}[more: read_file(line={number})]"
+        page += line
+    return page
+
+
+def _matching(top: Path, glob: str) -> Iterator[Path]:
+    pattern = glob.replace("**/", "")
+    return (each for each in walk(top) if fnmatch(each.name, pattern) or fnmatch(str(each.relative_to(top)), pattern))
+
+
+def _grep(path: Path, pattern: regex.Pattern[str]) -> Iterator[str]:
+    try:
+        with _text_of(path) as file:
+            for number, line in enumerate(_lines(file), 1):
+                if match := pattern.search(line, timeout=_SECONDS_FOR_A_LINE):
+                    start = max(match.start() - _MATCH_CHARACTERS // 2, 0)
+                    yield f"{number}: {line[start : start + _MATCH_CHARACTERS].strip()}"
+    except TimeoutError:
+        raise ToolError("the regular expression is too slow. Simplify it") from None
+    except (ToolError, OSError):
+        return  # one binary or unreadable file does not end a search
+
+
+def _first(lines: Iterator[str], most: int) -> str:
+    taken = list(islice(lines, most + 1))
+    return "\n".join([*taken[:most], *[f"[stopped after {most}]"] * (len(taken) > most)])
 
 
 def _content(path: Path) -> bytes | None:

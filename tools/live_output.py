@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 _FIRST_LINES = 10
 _NEWEST_LINES = 4
-_SECONDS_BETWEEN_GLIMPSES = 2
+_SECONDS_BETWEEN_UPDATES = 2
 _LINE_CHARACTERS = 200
 _UNFINISHED_LINE_BYTES = 4_000
 
@@ -34,7 +34,7 @@ class LiveOutput:
         self._unfinished = b""
         self._newest: list[bytes] = []
         self._waiting = 0
-        self._glimpse: asyncio.TimerHandle | None = None
+        self._next_update: asyncio.TimerHandle | None = None
 
     def add(self, data: bytes) -> None:
         *lines, rest = (self._unfinished + data).split(b"\n")
@@ -47,18 +47,18 @@ class LiveOutput:
             self._newest = (self._newest + later)[-_NEWEST_LINES:]
             self._waiting += len(later)
             loop = asyncio.get_running_loop()
-            self._glimpse = self._glimpse or loop.call_later(_SECONDS_BETWEEN_GLIMPSES, self._show_newest)
+            self._next_update = self._next_update or loop.call_later(_SECONDS_BETWEEN_UPDATES, self._show_newest)
 
     def close(self) -> None:
         if self._unfinished:
             self.add(b"\n")
-        if self._glimpse:
-            self._glimpse.cancel()
+        if self._next_update:
+            self._next_update.cancel()
             self._show_newest()
 
     def _show_newest(self) -> None:
         self._watcher(CommandPrinted(tuple(map(_readable, self._newest)), self._waiting - len(self._newest)))
-        self._newest, self._waiting, self._glimpse = [], 0, None
+        self._newest, self._waiting, self._next_update = [], 0, None
 
 
 def _readable(line: bytes) -> str:

@@ -17,7 +17,7 @@ from pydantic import TypeAdapter
 
 from ..memory import InputError
 from ..memory.base.errors import first_line
-from ..memory.base.media import is_media, read_media
+from ..memory.base.media import is_media
 from . import ToolError
 from .mcp_settings import McpServer
 from .threads import off_loop
@@ -85,7 +85,7 @@ class McpConnection:
                 result = await client.call_tool(offered.name, arguments)
             except Exception as error:
                 raise ToolError(f"the MCP server '{self.name}' failed: {_cause(error)}") from error
-            given = await off_loop(result_of, result)
+            given = await off_loop(_read_result, result)
             if result.is_error:
                 raise ToolError(given.text)
             return given
@@ -137,7 +137,7 @@ def _cause(error: BaseException) -> str:
     return first_line(error)
 
 
-def result_of(result: Any) -> Illustrated:
+def _read_result(result: Any) -> Illustrated:
     blocks = [_block(each) for each in result.content]
     text = "\n".join(each.text for each in blocks) or str(result.structured_content or "")
     return Illustrated(text, tuple(each for block in blocks for each in block.media))
@@ -165,7 +165,6 @@ def _binary(encoded: str, name: str, mime_type: str | None) -> Illustrated:
     try:
         if not is_media(content := base64.b64decode(encoded)):
             return Illustrated(f"[Not shown: {len(content):,} bytes of {mime_type or 'data'}, {name}]")
-        text, media = read_media(content, name)
+        return Illustrated.of_media(content, name)
     except (InputError, ValueError) as error:
         return Illustrated(f"[Not shown: {error}]")
-    return Illustrated(text, tuple(each for each in media if not each.has_text))

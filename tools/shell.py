@@ -83,7 +83,7 @@ async def _run(command: str, folder: Path, environment: dict[str, str], timeout:
     # A pipe of our own: with asyncio's, waiting would last until every background child had closed it.
     reader, writer = os.pipe()
     os.set_blocking(reader, False)
-    loop, tree, live = asyncio.get_running_loop(), ProcessTree(), LiveOutput(watcher)
+    loop, tree, live = asyncio.get_running_loop(), _ProcessTree(), LiveOutput(watcher)
     output = _Output(reader, live)
     loop.add_reader(reader, output.read)
     try:
@@ -114,7 +114,7 @@ async def _run(command: str, folder: Path, environment: dict[str, str], timeout:
     return f"{output}\n[exit code {code}]".lstrip() if code else str(output)
 
 
-class ProcessTree:
+class _ProcessTree:
     """`timeout` leaves the process group, `setsid` the session, and a daemon its parent. Each keeps its environment."""
 
     def __init__(self) -> None:

@@ -8,13 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
-from typing import Any, cast, get_type_hints
+from typing import Any, Self, cast, get_type_hints
 
 from pydantic import ConfigDict, create_model
 
 from ..memory import SettingsError
 from ..memory.base.errors import first_line
-from ..memory.base.media import Media
+from ..memory.base.media import Media, read_media
 
 Arguments = dict[str, Any]
 
@@ -25,6 +25,12 @@ class Illustrated:
 
     text: str
     media: tuple[Media, ...] = ()
+
+    @classmethod
+    def of_media(cls, content: bytes, name: str) -> Self:
+        """Read an image or a PDF. A picture whose text could be read is sent as that text alone."""
+        text, media = read_media(content, name)
+        return cls(text, tuple(each for each in media if not each.has_text))
 
 
 @dataclass(frozen=True)

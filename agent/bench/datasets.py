@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any, cast
 
@@ -79,8 +80,12 @@ class _Node:
             raise self.fault(str(error)) from None
 
 
-def read_histories(path: Path) -> Iterator[History]:
-    """One at a time, as LongMemEval's files reach gigabytes. Those with no question to score are left out."""
+def read_histories(path: Path, limit: int | None = None) -> Iterator[History]:
+    """Yield a file's histories one at a time, as LongMemEval's reach gigabytes. Any with no question is left out."""
+    return islice(_histories(path), limit)
+
+
+def _histories(path: Path) -> Iterator[History]:
     try:
         with path.open("rb") as file:
             for index, item in enumerate(json_items(text_of(file))):

@@ -7,7 +7,7 @@ import numpy as np
 from ...memory import Embedder, learned_decay
 from ...memory.method import Floats
 from ...memory.settings import from_preset
-from .simulation import Simulation, likeness, load_topics
+from .simulation import Simulation, load_topics, similarities
 
 _RUNS, _TURNS, _SOON = 40, 400, 25
 _TURNS_OF_ONE_INTEREST = 100
@@ -19,7 +19,7 @@ def train(embedder: Embedder) -> dict[str, Any]:
 
     topics, random = load_topics(), np.random.default_rng(0)
     settings = from_preset("paper", {"engine": "tuned"})
-    known, query_topics = likeness(topics, embedder, settings), topics.topic_of[topics.needs]
+    known, query_topics = similarities(topics, embedder, settings), topics.topic_of[topics.needs]
     features: list[Any] = []
     needed: list[bool] = []
     for _ in range(_RUNS):

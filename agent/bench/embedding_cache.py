@@ -7,10 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ...memory import Embedder, InputError
+from ...memory import Embedder, InputError, MemorySettings, embedder_for
 from ...memory.method import Vectors
 
 _MOST_TEXTS = 200_000
+
+
+def minilm() -> Embedder:
+    return embedder_for(MemorySettings())
 
 
 class CachedEmbedder:

@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate, count as counting, cycle, islice, product
 from pathlib import Path
+from typing import Any
 
 from ..settings.yaml_file import read_yaml
-
-DATA = Path(__file__).with_name("data")
 
 _SYLLABLES = [
     consonant + vowel for consonant in "bdfghklmnprstvz" for vowel in ("a", "e", "i", "o", "u", "an", "el", "or")
@@ -17,9 +16,14 @@ _NAMES = 5_000
 _SLOT = re.compile(r"\{(\w+)\}")
 
 
+def read_data(name: str) -> Any:
+    """Return the content of a YAML file in `data/`."""
+    return read_yaml(Path(__file__).with_name("data") / name).data
+
+
 def filler(count: int, seed: int = 0) -> list[str]:
     """All different, up to about 1,100."""
-    parts = read_yaml(DATA / "filler.yaml").data
+    parts = read_data("filler.yaml")
     lines = [frame.format(subject) for frame, subject in product(parts["frames"], parts["subjects"])]
     random.Random(seed).shuffle(lines)
     return list(islice(cycle(lines), count))
@@ -30,8 +34,8 @@ class Chatter:
         naming = random.Random(0)
         self._random = random.Random(seed)
         self._turn_numbers = counting()
-        self._choices: dict[str, list[str]] = read_yaml(DATA / "chatter.yaml").data
-        self._choices["subject"] = read_yaml(DATA / "filler.yaml").data["subjects"]
+        self._choices: dict[str, list[str]] = read_data("chatter.yaml")
+        self._choices["subject"] = read_data("filler.yaml")["subjects"]
         self._choices["name"] = ["".join(naming.choices(_SYLLABLES, k=3)).title() for _ in range(_NAMES)]
         # Zipf's law: the nth choice comes up 1/n as often as the first.
         self._odds = {

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from itertools import groupby, islice
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,10 @@ from ...memory.records import ASSISTANT
 from ...memory.understand.words import words
 from ...prompts import phrase
 from ..prompt.memories import render_hits
-from ..settings.yaml_file import read_yaml
 from .answerer import Answerer
 from .baselines.search import KINDS, PlainSearch
 from .datasets import History, Question, read_histories
-from .filler import DATA, Chatter
+from .filler import Chatter, read_data
 from .scratch import scratch_memory
 
 _K = 10
@@ -121,7 +120,7 @@ class Tally:
             each.in_prompt, each.tokens = found_share(hits, each.question), sum(map(count_tokens, render_hits(hits)))
             each.answer_f1 = _answer_f1(self.answerer, hits, each.question)
         if len(scored) > 1:  # else they would take many times as long as the questions
-            requests = read_yaml(DATA / "impersonal.yaml").data["requests"]
+            requests = read_data("impersonal.yaml")["requests"]
             self.impersonal += [len(recall(Question(text, "", frozenset()))) for text in requests]
 
     def summary(self) -> dict[str, Any]:
@@ -149,10 +148,6 @@ def choose_methods(
     return {name: replace(known[name], settings=settings[name], database=database) for name in names}
 
 
-def count_histories(file: Path, limit: int | None) -> int:
-    return sum(1 for _ in islice(read_histories(file), limit))
-
-
 def score_file(
     file: Path,
     limit: int | None,
@@ -164,7 +159,7 @@ def score_file(
 ) -> dict[str, Any]:
     """The second and the fifth of every five histories are also reported apart: no default is tuned on those."""
     tallies = {name: Tally(method, embedder, answerer) for name, method in methods.items()}
-    for index, history in enumerate(islice(read_histories(file), limit)):
+    for index, history in enumerate(read_histories(file, limit)):
         history = hidden_among(history, among) if among else history
         for tally in tallies.values():
             tally.add(history, is_kept_aside=index % 5 in (1, 4))

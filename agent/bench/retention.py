@@ -21,7 +21,7 @@ from .baselines.history import WINDOW, RollingSummary, Window
 from .baselines.mem0 import Mem0
 from .baselines.vectors import ExpireSpan, Oblivion, SuperLocalMemory, VectorSearch, train_spans
 from .scratch import scratch_folder, scratch_memory
-from .simulation import Simulation, Topics, likeness, load_topics
+from .simulation import Simulation, Topics, load_topics, similarities
 
 PUBLISHED = {"gap": 0.039, "gap_cosine_only": 0.024, "tokens": 39_000, "full_tokens": 231_000, "saving": 0.832}
 SLOW = ("mem0", "rolling summary")
@@ -101,7 +101,7 @@ def methods(embedder: Embedder, answerer: Answerer | None, *, with_mem0: bool) -
 
 
 def ablations(embedder: Embedder) -> Iterator[tuple[str, Maker]]:
-    known = likeness(load_topics(), embedder, from_preset("paper", {"engine": "tuned"}))
+    known = similarities(load_topics(), embedder, from_preset("paper", {"engine": "tuned"}))
 
     def make(settings: dict[str, Any], _: ExitStack, *, by_weight: bool = True) -> Baseline:
         return Simulation(known, from_preset("paper", settings), by_weight=by_weight)

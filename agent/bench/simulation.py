@@ -9,11 +9,10 @@ from ...memory import Embedder, method
 from ...memory.method import Floats, Ints, Strengths
 from ...memory.settings import MemorySettings
 from ...memory.understand.keywords import KeywordChain
-from ..settings.yaml_file import read_yaml
 from .baselines import Recalled
-from .filler import DATA
+from .filler import read_data
 
-Likeness = dict[str, tuple[Floats, Floats]]
+Similarities = dict[str, tuple[Floats, Floats]]
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Topics:
 
 @cache
 def load_topics() -> Topics:
-    data = read_yaml(DATA / "retention.yaml").data
+    data = read_data("retention.yaml")
     memories: list[str] = []
     queries: list[tuple[str, int]] = []
     for topic in data.values():
@@ -45,7 +44,7 @@ def load_topics() -> Topics:
     )
 
 
-def likeness(topics: Topics, embedder: Embedder, settings: MemorySettings) -> Likeness:
+def similarities(topics: Topics, embedder: Embedder, settings: MemorySettings) -> Similarities:
     """Each query's cosine and keyword overlap with every memory."""
     chain = KeywordChain(embedder, settings)
     memories, queries = embedder.embed(topics.memories), embedder.embed(topics.queries)
@@ -57,7 +56,7 @@ def likeness(topics: Topics, embedder: Embedder, settings: MemorySettings) -> Li
 
 
 class Simulation:
-    def __init__(self, known: Likeness, settings: MemorySettings, *, by_weight: bool = True) -> None:
+    def __init__(self, known: Similarities, settings: MemorySettings, *, by_weight: bool = True) -> None:
         self._known = known
         self._settings = settings
         self._by_weight = by_weight

@@ -10,12 +10,11 @@ import numpy as np
 
 from ...memory import Embedder
 from ...memory.base.tokens import count_tokens
-from ..settings.yaml_file import read_yaml
 from .answerer import Answerer
 from .baselines import Baseline, Preset
 from .baselines.history import WINDOW, Window
 from .baselines.vectors import VectorSearch
-from .filler import DATA, filler
+from .filler import filler, read_data
 from .scratch import scratch_memory
 
 # Unrelated turns between the fact and the step. The scripts take these in turn.
@@ -32,7 +31,7 @@ class Script:
 
 def scripts() -> list[Script]:
     found: list[Script] = []
-    for index, each in enumerate(read_yaml(DATA / "tasks.yaml").data["scripts"]):
+    for index, each in enumerate(read_data("tasks.yaml")["scripts"]):
         opening, *between = filler(_GAPS[index % len(_GAPS)] + 1, seed=index)
         between.insert(len(between) // 2, each["alike"])
         found.append(Script([opening, each["fact"], *between], each["fact"], each["step"], each["right"]))

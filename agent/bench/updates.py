@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...memory import Embedder, Memory
-from ..settings.yaml_file import read_yaml
-from .filler import DATA, filler
+from .filler import filler, read_data
 from .scratch import scratch_memory
 
 _TURNS_APART = 300
@@ -20,7 +19,7 @@ class Pair(NamedTuple):
 
 def histories() -> list[tuple[list[Pair], list[str]]]:
     """The pairs of each file, and one history that holds them all, so that each is a distraction for the others."""
-    announced, everyday = (read_yaml(DATA / name).data for name in ("updates.yaml", "everyday_updates.yaml"))
+    announced, everyday = (read_data(name) for name in ("updates.yaml", "everyday_updates.yaml"))
     plain = [Pair(kind, *pair) for kind, listed in announced.items() for pair in listed]
     halved = [
         Pair(f"everyday {kind}{', held out' * half}", *pair)

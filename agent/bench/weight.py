@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...memory import Embedder
-from ..settings.yaml_file import read_yaml
-from .filler import DATA, filler
+from .filler import filler, read_data
 from .scratch import scratch_memory
 
 _TURNS, _MENTIONS = 150, 6
@@ -19,7 +18,7 @@ def score(
     settings: Mapping[str, Any], embedder: Embedder, trials: int, advance: Callable[[int], None]
 ) -> dict[str, dict[str, float]]:
     """The live matter comes up six times in 150 turns, and two others once each."""
-    data, results = read_yaml(DATA / "matters.yaml").data, {name: {"first": 0.0, "sent": 0.0} for name in METHODS}
+    data, results = read_data("matters.yaml"), {name: {"first": 0.0, "sent": 0.0} for name in METHODS}
     for trial in range(trials):
         choose, kind = random.Random(trial), data["kinds"][trial % len(data["kinds"])]
         facts = {

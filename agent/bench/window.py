@@ -33,9 +33,9 @@ _LAST_TURNS = 10
 def score(turns: int, long_turns: int, advance: Callable[[int], None]) -> dict[str, dict[str, float]]:
     work, talk = list(_exchanges(turns, with_work=True)), list(_exchanges(long_turns, with_work=False))
     return {
-        f"chat, {turns} turns with code and tools": _session(work, advance, proxied=False),
-        f"proxy, {turns} turns with code and tools": _session(work, advance, proxied=True),
-        f"chat, {long_turns} turns": _session(talk, advance, proxied=False),
+        f"chat, {turns} turns with code and tools": _score_session(work, advance, proxied=False),
+        f"proxy, {turns} turns with code and tools": _score_session(work, advance, proxied=True),
+        f"chat, {long_turns} turns": _score_session(talk, advance, proxied=False),
     }
 
 
@@ -43,31 +43,33 @@ def chat_savings(marks: Sequence[int], advance: Callable[[int], None]) -> list[d
     """At each mark: the mean prompt of the last few turns, and the sum of all."""
     chatter = Chatter()
     counts: list[Usage] = []
-    with scratch_session() as session:
+    with _scratch_session() as session:
         for turn in range(max(marks)):
             if turn % _TURNS_OF_A_SESSION == 0:
                 session.start_anew()
-            [prompt] = in_chat(session, [Message("user", chatter.message()), Message("assistant", chatter.reply())])
+            [prompt] = _prompts_in_chat(
+                session, [Message("user", chatter.message()), Message("assistant", chatter.reply())]
+            )
             counts.append(prompt.counts)
             advance(1)
-    return [_figures(counts[:mark]) for mark in marks]
+    return [_savings(counts[:mark]) for mark in marks]
 
 
-def _session(exchanges: Sequence[Exchange], advance: Callable[[int], None], *, proxied: bool) -> dict[str, float]:
+def _score_session(exchanges: Sequence[Exchange], advance: Callable[[int], None], *, proxied: bool) -> dict[str, float]:
     history: list[Message] = []
     prompts: list[Prompt] = []
     verbatim: list[float] = []
-    with scratch_session() as session:
+    with _scratch_session() as session:
         proxy = ExternalConversations(session.memory, session.settings, "proxy")
         for exchange in exchanges:
             exchange = [replace(each, original=each.wire()) for each in exchange] if proxied else exchange
-            sent = through_proxy(proxy, history, exchange) if proxied else in_chat(session, exchange)
+            sent = _prompts_through_proxy(proxy, history, exchange) if proxied else _prompts_in_chat(session, exchange)
             verbatim.append(_share_in_hand(history, sent[0]))
             history += exchange
             prompts += sent
             advance(1)
     ours = [each.counts.sent_tokens for each in prompts]
-    repeated = sum(_repeated(before, prompt) for before, prompt in pairwise(prompts))
+    repeated = sum(_repeated_tokens(before, prompt) for before, prompt in pairwise(prompts))
     plain = [each.counts.session_context_tokens for each in prompts]  # each repeats the whole of the one before
     return {
         "in_hand": min(verbatim),
@@ -90,7 +92,7 @@ def _share_in_hand(history: Sequence[Message], prompt: Prompt) -> float:
     return found / total if total else 1
 
 
-def _repeated(before: Prompt, prompt: Prompt) -> int:
+def _repeated_tokens(before: Prompt, prompt: Prompt) -> int:
     """The tools, and the whole messages that both start with."""
     same = takewhile(lambda pair: pair[0].wire() == pair[1].wire(), zip(before.messages, prompt.messages, strict=False))
     return prompt.counts.tool_tokens + sum(each.tokens + count_tokens(each.introduction) for _, each in same)
@@ -124,7 +126,7 @@ def _exchanges(count: int, *, with_work: bool) -> Iterator[Exchange]:
         yield [*exchange, Message("assistant", reply)]
 
 
-def _figures(counts: Sequence[Usage]) -> dict[str, float]:
+def _savings(counts: Sequence[Usage]) -> dict[str, float]:
     latest = counts[-max(1, min(_LAST_TURNS, len(counts) // 10)) :]
     now, total = sum(latest, Usage()), sum(counts, Usage())
     return {
@@ -138,12 +140,12 @@ def _figures(counts: Sequence[Usage]) -> dict[str, float]:
 
 
 @contextmanager
-def scratch_session() -> Generator[Session]:
+def _scratch_session() -> Generator[Session]:
     with scratch_folder() as folder, Session(Settings(model="openai/any", store=str(folder / "memory.db"))) as session:
         yield session
 
 
-def in_chat(session: Session, exchange: Sequence[Message]) -> list[Prompt]:
+def _prompts_in_chat(session: Session, exchange: Sequence[Message]) -> list[Prompt]:
     """The prompt for each of the assistant's messages."""
     cycle = session.begin(Request(exchange[0].content))
     session.run(Actor(session.tools, session.approvals, 0).get_ready(cycle))
@@ -160,7 +162,7 @@ def in_chat(session: Session, exchange: Sequence[Message]) -> list[Prompt]:
     return prompts
 
 
-def through_proxy(
+def _prompts_through_proxy(
     proxy: ExternalConversations, history: Sequence[Message], exchange: Sequence[Message]
 ) -> list[Prompt]:
     prompts: list[Prompt] = []

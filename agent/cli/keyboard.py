@@ -7,6 +7,7 @@ from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
+from ...memory import CamerError, InputError
 from . import output
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ async def ask_in_terminal(proposal: "Proposal") -> "Decision":
         console.print(f"  {line}", style=_DIFF_COLOURS.get(line[:1]) if is_diff else None, soft_wrap=True)
     _discard_typeahead()
     session: PromptSession[str] = PromptSession(output=create_output(sys.stderr))
-    choices = "[y] yes" if proposal.always_asks else f"[y] once, [s] this session{_extent(proposal)}"
+    choices = "[y] yes" if proposal.always_asks else f"[y] once, [s] this session{_session_grant_wording(proposal)}"
     try:
         answer = await session.prompt_async(
             output.inert(f"Allow? {choices}, [N] no, or say why not: "), handle_sigint=False
@@ -45,28 +46,6 @@ async def ask_in_terminal(proposal: "Proposal") -> "Decision":
     return _decision(answer.strip(), proposal)
 
 
-def _extent(proposal: "Proposal") -> str:
-    if proposal.patterns:
-        return " for " + " and ".join(f"`{each}`" for each in proposal.patterns) + " with no other options"
-    if proposal.tool == "shell":
-        return " for this exact command"
-    return f" for {proposal.place}" if proposal.place else ""
-
-
-def _decision(answer: str, proposal: "Proposal") -> "Decision":
-    from ...tools.approval import Refusal
-
-    match answer.lower():
-        case "y" | "yes":
-            return "once"
-        case "s":
-            return "no" if proposal.always_asks else "session"
-        case "" | "n" | "no":
-            return "no"
-        case _:
-            return Refusal(answer.removeprefix("n "))
-
-
 def confirm(question: str) -> bool:
     """False where there is no terminal to ask on."""
     if not has_terminal():
@@ -76,16 +55,18 @@ def confirm(question: str) -> bool:
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def _discard_typeahead() -> None:
-    """What was typed before the question was on screen is no answer to it."""
-    with contextlib.suppress(ImportError):
-        import termios
-
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+def require_yes(question: str, outcome: str, *, introduction: str = "") -> None:
+    """Ask a question, and raise unless the user agrees. `outcome` starts the error, as in "Nothing was erased"."""
+    if not has_terminal():
+        raise InputError(f"{outcome}: there is no terminal to ask on. Give --yes to agree.")
+    if introduction:
+        output.note(introduction)
+    if not confirm(question):
+        raise CamerError(f"{outcome}.")
 
 
 @contextmanager
-def held() -> Generator[None]:
+def holding_typeahead() -> Generator[None]:
     """It waits unseen for the next prompt, and a paste stays marked as one. Else it would count as typed."""
     global _is_held
     if sys.platform == "win32" or os.environ.get("TERM") == "dumb":
@@ -111,3 +92,33 @@ def mark_pastes() -> None:
     """Call it after a question in the middle of a reply, since any prompt turns the marking off as it ends."""
     if _is_held:
         print("\x1b[?2004h", end="", flush=True)
+
+
+def _session_grant_wording(proposal: "Proposal") -> str:
+    if proposal.patterns:
+        return " for " + " and ".join(f"`{each}`" for each in proposal.patterns) + " with no other options"
+    if proposal.tool == "shell":
+        return " for this exact command"
+    return f" for {proposal.place}" if proposal.place else ""
+
+
+def _decision(answer: str, proposal: "Proposal") -> "Decision":
+    from ...tools.approval import Refusal
+
+    match answer.lower():
+        case "y" | "yes":
+            return "once"
+        case "s":
+            return "no" if proposal.always_asks else "session"
+        case "" | "n" | "no":
+            return "no"
+        case _:
+            return Refusal(answer.removeprefix("n "))
+
+
+def _discard_typeahead() -> None:
+    """What was typed before the question was on screen is no answer to it."""
+    with contextlib.suppress(ImportError):
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)

@@ -60,7 +60,7 @@ def show_refusals(refusals: Sequence["Proposal"]) -> None:
 
 
 def show_records(records: Sequence[Record], *, pins: bool = False) -> None:
-    rows = [(each.id, _days(each), each.speaker, _standing(each), _gist(each)) for each in records]
+    rows = [(each.id, _days(each), each.speaker, _weight_label(each), _short_text(each)) for each in records]
     empty = "Nothing is pinned." if pins else "No memories yet."
     output.table(("id", "date", "speaker", "weight", "text"), rows, right=("id", "weight"), empty=empty)
 
@@ -71,13 +71,17 @@ def _days(record: Record) -> str:
     return "\n".join([*days[:_DAYS_SHOWN], *[f"+{len(days) - _DAYS_SHOWN} more"] * (len(days) > _DAYS_SHOWN)])
 
 
-def _standing(record: Record) -> str:
+def _weight_label(record: Record) -> str:
     return "pinned" if record.pinned else f"{'archived ' * record.archived}{record.weight:.2f}"
 
 
-def _gist(record: Record, limit: int = 160) -> str:
-    successor = "a forgotten memory" if record.superseded_by == record.id else record.superseded_by
+def _short_text(record: Record, limit: int = 160) -> str:
+    successor = _successor(record)
     return shorten(record.text, limit) + (f" (superseded by {successor})" if successor else "")
+
+
+def _successor(record: Record) -> int | str | None:
+    return "a forgotten memory" if record.superseded_by == record.id else record.superseded_by
 
 
 def show_record(
@@ -88,11 +92,11 @@ def show_record(
         "said": "\n".join(map(_occasion, occasions)),
         "keywords": ", ".join(record.keywords),
         "weight": f"{record.weight:.3f}",
-        "superseded_by": "a forgotten memory" if record.superseded_by == record.id else record.superseded_by,
-        "history": "\n".join(f"{each.id}, {each.at.date()}: {_gist(each, 80)}" for each in history)
+        "superseded_by": _successor(record),
+        "history": "\n".join(f"{each.id}, {each.at.date()}: {_short_text(each, 80)}" for each in history)
         if history[1:]
         else None,
-        "links": "\n".join(f"{each.id}, {reason}: {_gist(each, 80)}" for each, reason in links) or None,
+        "links": "\n".join(f"{each.id}, {reason}: {_short_text(each, 80)}" for each, reason in links) or None,
     }
     output.table(
         (), [(name.replace("_", " "), value) for name, value in (asdict(record) | shown).items() if value is not None]
@@ -108,19 +112,21 @@ def _occasion(occasion: Occasion) -> str:
 
 def show_sessions(sessions: Sequence["TitledSession"], empty: str = "") -> None:
     rows = [
-        (each.summary.name, when(each.summary.last_used), each.summary.exchanges, _about(each)) for each in sessions
+        (each.summary.name, when(each.summary.last_used), each.summary.exchanges, _title_and_match(each))
+        for each in sessions
     ]
     output.table(("session", "last used", "exchanges", "title"), rows, right=("exchanges",), empty=empty)
 
 
-def _about(session: "TitledSession") -> str:
+def _title_and_match(session: "TitledSession") -> str:
     match = session.match
     return f"{session.title}\n  {match}" if match and match.removesuffix(".") != session.title else session.title
 
 
 def show_hits(hits: Sequence[Hit]) -> None:
     rows = [
-        (hit.record.id, f"{hit.score:.2f}", _days(hit.record), hit.record.speaker, _gist(hit.record)) for hit in hits
+        (hit.record.id, f"{hit.score:.2f}", _days(hit.record), hit.record.speaker, _short_text(hit.record))
+        for hit in hits
     ]
     output.table(("id", "score", "date", "speaker", "text"), rows, right=("id", "score"), empty="Nothing found.")
 
@@ -138,7 +144,7 @@ def show_reasons_within(lines: int, used: Sequence[Hit], left_out: Sequence[Hit]
         show_reasons(used, left_out)
         return
     shown = used[: max(lines - 2, 1)]
-    if rows := [(*_reason_row(hit, hit.lane)[:-1], _gist(hit.record)) for hit in shown]:
+    if rows := [(*_reason_row(hit, hit.lane)[:-1], _short_text(hit.record)) for hit in shown]:
         print("\n".join(output.table_lines(_REASONS, rows, _REASON_NUMBERS, cut=True)))
     counted = f"{len(shown)} of {len(used)} used" if used else "No memories were used"
     output.say(f"{counted}, {len(left_out)} left out. /why all shows each with its reasons.")
@@ -151,7 +157,7 @@ def _reason_rows(used: Sequence[Hit], left_out: Sequence[Hit]) -> list[tuple[obj
 def _reason_row(hit: Hit, lane: str) -> tuple[object, ...]:
     strongest = sorted(((value, name) for name, value in hit.signals.items() if value >= 0.01), reverse=True)
     lines = [
-        _gist(hit.record, 120),
+        _short_text(hit.record, 120),
         "" if hit.gate is None else f"  shared keywords: {', '.join(hit.shared_keywords) or 'none'}",
         f"  evidence: {', '.join(f'{name} {value:.2f}' for value, name in strongest)}" if strongest else "",
         hit.note and f"  {hit.note}",

@@ -15,7 +15,7 @@ from pygments.util import ClassNotFound
 
 from ...memory import QUOTED_SPEAKERS
 from ...memory.base.text import shorten
-from ..amounts import dollars, saving, spent
+from ..amounts import count, dollars, saving, spent
 
 templates = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
@@ -27,10 +27,6 @@ templates = Environment(
 
 # Some lexers take very long over a large text.
 _LONGEST_HIGHLIGHTED = 20_000
-
-
-def _counted(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def _folder(path: str) -> str:
@@ -86,7 +82,7 @@ def chart(across: Sequence[float], series: Mapping[str, Sequence[float]], top: f
 
 
 cast(dict[str, object], templates.filters).update(
-    counted=_counted,
+    counted=count,
     day="{0.day} {0:%b %Y}".format,
     dollars=dollars,
     folder=_folder,

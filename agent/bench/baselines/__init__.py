@@ -29,15 +29,17 @@ class Baseline(Protocol):
         ...
 
     def weights(self) -> Floats | None:
-        """Of every memory, where the method has such a thing."""
-        ...
+        """Return the weight of every memory, or None if the method has no weights."""
+        return None
 
 
 def best(scores: Floats) -> list[int]:
     return [int(index) for index in np.argsort(-scores, kind="stable")[:TOP_K] if scores[index] > 0]
 
 
-class Preset:
+class Preset(Baseline):
+    """camer itself, through its public API."""
+
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
         self._order: dict[int, int] = {}

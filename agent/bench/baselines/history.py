@@ -3,14 +3,14 @@
 from collections.abc import Callable
 
 from ....prompts import render
-from . import Recalled
+from . import Baseline, Recalled
 
 WINDOW = 10
 
 _SUMMARY_WORDS = 150
 
 
-class Window:
+class Window(Baseline):
     """The last `size` things said, queries included. 0 is No Memory, and None is Full History."""
 
     def __init__(self, size: int | None, *, keeps_queries: bool = True) -> None:
@@ -29,11 +29,8 @@ class Window:
             self._said.append((None, query))
         return Recalled([text for _, text in shown], [index for index, _ in shown if index is not None])
 
-    def weights(self) -> None:
-        return None
 
-
-class RollingSummary:
+class RollingSummary(Baseline):
     """A chat model folds every `WINDOW` messages into one summary, which is sent with those that came since."""
 
     def __init__(self, complete: Callable[[str, str], str]) -> None:
@@ -51,6 +48,3 @@ class RollingSummary:
         texts = [*filter(None, [self._summary]), *self._since]
         self.add(query)
         return Recalled(texts, None)
-
-    def weights(self) -> None:
-        return None

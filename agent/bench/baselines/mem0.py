@@ -11,12 +11,12 @@ from ....memory.base import offline
 from ....memory.base.errors import require
 from ....memory.method import Vectors
 from ....memory.settings import MINILM
-from . import TOP_K, Recalled
+from . import TOP_K, Baseline, Recalled
 
 _USER = "bench"
 
 
-class Mem0:
+class Mem0(Baseline):
     """With `complete`, a model extracts the facts, as mem0 is meant to run. Without, texts are stored whole."""
 
     def __init__(self, folder: Path, complete: Callable[[str, str], str] | None = None) -> None:
@@ -59,9 +59,6 @@ class Mem0:
     def recall(self, query: str, k: int = TOP_K) -> Recalled:
         found = self.client.search(query, top_k=k, filters={"user_id": _USER})["results"]
         return Recalled([each["memory"] for each in found], [each["metadata"]["index"] for each in found])
-
-    def weights(self) -> None:
-        return None
 
     def close(self) -> None:
         self.client.vector_store.client.close()

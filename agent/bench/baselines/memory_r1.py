@@ -11,7 +11,7 @@ import numpy as np
 
 from ....memory import Embedder
 from ....memory.method import Floats, Vectors
-from . import TOP_K, Recalled, best
+from . import TOP_K, Baseline, Recalled, best
 
 ADD, UPDATE, DELETE, SKIP = range(4)
 
@@ -71,7 +71,7 @@ def train(memories: Vectors, queries: Vectors, needed: Sequence[int], seed: int 
     return policy
 
 
-class MemoryR1:
+class MemoryR1(Baseline):
     def __init__(self, embedder: Embedder, policy_for: Callable[[str], Floats]) -> None:
         self._embedder = embedder
         self._policy_for = policy_for
@@ -87,6 +87,3 @@ class MemoryR1:
     def recall(self, query: str) -> Recalled:
         found = self._bank.search(self._embedder.embed([query])[0])
         return Recalled([self._texts[index] for index in found], found)
-
-    def weights(self) -> None:
-        return None

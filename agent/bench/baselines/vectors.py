@@ -1,8 +1,4 @@
-"""Vector search, alone and with three kinds of decay by time. Time is counted in turns.
-
-Simplified: the span comes from the sentence's embedding, not a transformer's hidden state. It is rewarded for
-outliving the queries that need the memory, and pays for its length, in place of a language model's loss.
-"""
+"""Vector search, alone and with three kinds of decay by time. Time is counted in turns."""
 
 from collections.abc import Callable, Sequence
 
@@ -10,14 +6,15 @@ import numpy as np
 
 from ....memory import Embedder
 from ....memory.method import Floats, Vectors
-from . import Recalled, best
+from . import Baseline, Recalled, best
 
+# Expire-Span's constants.
 _LONGEST, _RAMP = 128, 16
 _PRICE_OF_A_TURN = 0.005
 _STEPS, _RATE = 400, 0.5
 
 
-class VectorSearch:
+class VectorSearch(Baseline):
     """The top 5 by cosine. A subclass gives the weights that scale it."""
 
     def __init__(self, embedder: Embedder) -> None:
@@ -42,9 +39,6 @@ class VectorSearch:
         weights = self.weights()
         found = best(cosine if weights is None else weights * cosine)
         return Recalled([self._texts[index] for index in found], found, activated)
-
-    def weights(self) -> Floats | None:
-        return None
 
     def _reinforce(self, cosine: Floats) -> list[int] | None:
         return None
@@ -82,6 +76,26 @@ class SuperLocalMemory(VectorSearch):
         return used
 
 
+class ExpireSpan(VectorSearch):
+    """Expire-Span (Sukhbaatar et al., 2021): each memory gets a learned lifetime, and then a short ramp down to 0.
+
+    Simplified: the span comes from the sentence's embedding, not a transformer's hidden state. It is rewarded for
+    outliving the queries that need the memory, and pays for its length, in place of a language model's loss.
+    """
+
+    def __init__(self, embedder: Embedder, parameters_for: Callable[[str], Floats]) -> None:
+        super().__init__(embedder)
+        self._parameters_for = parameters_for
+        self._spans: list[float] = []
+
+    def add(self, text: str) -> None:
+        super().add(text)
+        self._spans.append(float(span(self._parameters_for(text), self._vectors[-1])))
+
+    def weights(self) -> Floats:
+        return np.clip(1 + (np.array(self._spans) - (self._turn - self._touched)) / _RAMP, 0, 1)
+
+
 def span(parameters: Floats, vectors: Vectors) -> Floats:
     return _LONGEST / (1 + np.exp(-(vectors @ parameters[1:] + parameters[0])))
 
@@ -98,17 +112,3 @@ def train_spans(vectors: Vectors, needs: Sequence[Sequence[tuple[int, int]]]) ->
         slope = (gain - _PRICE_OF_A_TURN) * spans * (1 - spans / _LONGEST)
         parameters += _RATE * features.T @ slope / len(vectors)
     return parameters
-
-
-class ExpireSpan(VectorSearch):
-    def __init__(self, embedder: Embedder, parameters_for: Callable[[str], Floats]) -> None:
-        super().__init__(embedder)
-        self._parameters_for = parameters_for
-        self._spans: list[float] = []
-
-    def add(self, text: str) -> None:
-        super().add(text)
-        self._spans.append(float(span(self._parameters_for(text), self._vectors[-1])))
-
-    def weights(self) -> Floats:
-        return np.clip(1 + (np.array(self._spans) - (self._turn - self._touched)) / _RAMP, 0, 1)

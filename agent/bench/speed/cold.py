@@ -15,13 +15,8 @@ from ...models.helper import await_helper, stop_helper
 from ..filler import Chatter
 from ..scratch import scratch_folder
 from . import Figure, in_turn
-from .processes import CAMER, instant_model
+from .processes import CAMER, instant_model, peak_megabytes, run
 from .stores import ledger_of, store_of
-
-# A child's peak counts its parent's size at the fork, so a small process stands between.
-PEAK_OF = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))"""
 
 _SEARCHES = 11
 _GROUPINGS = ("day", "model", "session")
@@ -32,44 +27,41 @@ def cold_starts(folder: Path, small: int, large: int) -> Iterator[Figure]:
     chatter = Chatter(1)
     with scratch_folder() as home, instant_model(home) as environment:
 
-        def run(*command: str, stdin: str = "") -> str:
-            done = subprocess.run(command, env=environment, input=stdin, capture_output=True, text=True)
-            if done.returncode:
-                raise CamerError(f"A measured command failed: {done.stderr.strip()[-300:]}")
-            return done.stdout
+        def camer(*arguments: str, stdin: str = "") -> None:
+            run([*CAMER, *arguments], environment, stdin)
+
+        def search(_: int) -> None:
+            camer("memory", "search", chatter.message())
+
+        def importing(module: str) -> Callable[[int], object]:
+            return lambda _: run([sys.executable, "-c", f"import {module}"], environment)
 
         def against(module: str, measure: str, work: Callable[[int], object], target: float, rounds: int) -> Figure:
-            ours, theirs = in_turn([work, lambda _: run(sys.executable, "-c", f"import {module}")], rounds)
+            ours, theirs = in_turn([work, importing(module)], rounds)
             return Figure(measure, median(ours), "ms", f"import {module}", median(theirs), target)
 
         shutil.copy(store_of(folder, small), home / "memory.db")
-        yield against("prompt_toolkit", "camer --help", lambda _: run(*CAMER, "--help"), 2, 15)
+        yield against("prompt_toolkit", "camer --help", lambda _: camer("--help"), 2, 15)
         yield against("prompt_toolkit", "camer chat, to its prompt", lambda _: _reach_the_prompt(environment), 2, 15)
-        yield against(
-            "sentence_transformers",
-            f"cold memory search, {small:,}",
-            lambda _: run(*CAMER, "memory", "search", chatter.message()),
-            0.25,
-            3,
-        )
+        yield against("sentence_transformers", f"cold memory search, {small:,}", search, 0.25, 3)
 
         def hook(name: str) -> Callable[[int], object]:
             def send(index: int) -> None:
                 said = {"prompt": chatter.message(), "last_assistant_message": chatter.reply()}
                 event = {"hook_event_name": name, "session_id": str(index), "cwd": str(home), **said}
-                run(*CAMER, "hook", "claude-code", stdin=json.dumps(event))
+                camer("hook", "claude-code", stdin=json.dumps(event))
                 if (fault := home / "hook-fault.txt").exists():
                     raise CamerError(f"A measured hook failed: {fault.read_text()}")
 
             return send
 
         events = ("SessionStart", "UserPromptSubmit", "Stop")
-        *hooks, search = in_turn([*map(hook, events), lambda _: run(*CAMER, "memory", "search", chatter.message())], 7)
+        *hooks, searches = in_turn([*map(hook, events), search], 7)
         for name, times in zip(events, hooks, strict=True):
-            yield Figure(f"hook {name}, {small:,}", median(times), "ms", "cold memory search", median(search), 1.2)
+            yield Figure(f"hook {name}, {small:,}", median(times), "ms", "cold memory search", median(searches), 1.2)
 
         def ask(_: int) -> None:
-            run(*CAMER, "ask", chatter.message())
+            camer("ask", chatter.message())
 
         def end_helper(_: int) -> None:
             stop_helper(home)
@@ -78,14 +70,13 @@ def cold_starts(folder: Path, small: int, large: int) -> Iterator[Figure]:
 
         # The helper starts once the first ask has ended. Nothing that counts is timed beside that.
         first, _, again, _, bare = in_turn(
-            [ask, lambda _: await_helper(home), ask, end_helper, lambda _: run(sys.executable, "-c", "import litellm")],
-            5,
+            [ask, lambda _: await_helper(home), ask, end_helper, importing("litellm")], 5
         )
         yield Figure(f"cold ask, {small:,}", median(first), "ms", "import litellm", median(bare), 1.3)
         yield Figure(f"the next ask, {small:,}", median(again), "ms", "import litellm", median(bare), 0.35)
         store = shutil.copy(store_of(folder, large), home / "large.db")
-        peak = run(sys.executable, "-c", PEAK_OF, *CAMER, "ask", chatter.message(), "--store", str(store))
-        yield Figure(f"peak memory of ask, {large:,}", int(peak) / 10**6, "MB", target=1_000)
+        peak = peak_megabytes([*CAMER, "ask", chatter.message(), "--store", str(store)], environment)
+        yield Figure(f"peak memory of ask, {large:,}", peak, "MB", target=1_000)
 
 
 def cold_search(folder: Path, small: int, large: int) -> Iterator[Figure]:
@@ -93,9 +84,7 @@ def cold_search(folder: Path, small: int, large: int) -> Iterator[Figure]:
 
         def search(size: int) -> Callable[[int], object]:
             command, chatter = [*CAMER, "memory", "search", "--store", str(store_of(folder, size))], Chatter(1)
-            return lambda _: subprocess.run(
-                [*command, chatter.message()], env=environment, check=True, capture_output=True
-            )
+            return lambda _: run([*command, chatter.message()], environment)
 
         in_large, in_small = map(median, in_turn([search(large), search(small)], _SEARCHES))
         yield Figure(f"cold memory search, {large:,}", in_large, "ms", f"at {small:,}", in_small, 1.5)
@@ -103,8 +92,7 @@ def cold_search(folder: Path, small: int, large: int) -> Iterator[Figure]:
 
 def reports(folder: Path, calls: int) -> Iterator[Figure]:
     def report(store: Path, by: str) -> None:
-        command = [*CAMER, "cost", "--by", by, "--store", str(store)]
-        subprocess.run(command, check=True, capture_output=True)
+        run([*CAMER, "cost", "--by", by, "--store", str(store)])
 
     long = ledger_of(folder, calls)
     with scratch_folder() as work:

@@ -1,13 +1,11 @@
 """The embedded model: its first token with and without the attention cache, the later ones, and a whole cold ask."""
 
 import os
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from statistics import median
 
-from ....memory import CamerError, Memory
+from ....memory import Memory
 from ....prompts import render
 from ...models.embedded.completion import encode
 from ...models.embedded.engine import LocalModel
@@ -15,8 +13,7 @@ from ...models.embedded.model import DEFAULT_REPOSITORY
 from ..filler import Chatter
 from ..scratch import scratch_folder
 from . import Figure
-from .cold import PEAK_OF
-from .processes import CAMER
+from .processes import CAMER, peak_megabytes
 
 _ROUNDS, _EXCHANGES, _MEMORIES, _REPLY_TOKENS = 3, 4, 5, 16
 _STORED = 200
@@ -29,7 +26,7 @@ def first_token() -> Iterator[Figure]:
     yield Figure("  the later tokens", 1 / later, "a second")
     seconds, peaks = zip(*(_cold_ask() for _ in range(_ROUNDS)), strict=True)
     yield Figure("  a whole cold ask", median(seconds), "s")
-    yield Figure("  its peak memory", max(peaks) / 10**6, "MB")
+    yield Figure("  its peak memory", max(peaks), "MB")
 
 
 def _fifth_turn() -> list[float]:
@@ -60,15 +57,13 @@ def _times(model: LocalModel, prompt: list[int], after: list[int]) -> tuple[floa
     return moments[0] - start, (moments[-1] - moments[0]) / max(len(moments) - 1, 1)
 
 
-def _cold_ask() -> tuple[float, int]:
+def _cold_ask() -> tuple[float, float]:
     """Seconds and bytes. The store is new, or it would recall the last round's answer too."""
     with scratch_folder() as home:
         with Memory.open(home / "memory.db") as memory:
             memory.add_many([*Chatter().turns(_STORED), {"text": _FACT}])
         environment = {name: value for name, value in os.environ.items() if not name.startswith("CAMER_")}
-        command = [sys.executable, "-c", PEAK_OF, *CAMER, "ask", _QUESTION, "-m", f"embedded/{DEFAULT_REPOSITORY}"]
+        command = [*CAMER, "ask", _QUESTION, "-m", f"embedded/{DEFAULT_REPOSITORY}"]
         start = time.perf_counter()
-        done = subprocess.run(command, env=environment | {"CAMER_HOME": str(home)}, input=b"", capture_output=True)
-        if done.returncode:
-            raise CamerError(f"A measured command failed: {done.stderr.decode(errors='replace').strip()[-300:]}")
-        return time.perf_counter() - start, int(done.stdout)
+        peak = peak_megabytes(command, environment | {"CAMER_HOME": str(home)})
+        return time.perf_counter() - start, peak

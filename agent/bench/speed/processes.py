@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 import threading
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -18,7 +18,24 @@ from ...models.helper import stop_helper
 MODEL = "openai/instant"
 CAMER = [sys.executable, "-c", "from camer.agent.cli import main; main()"]
 
+# A child's peak counts its parent's size at the fork, so a small process stands between.
+_PRINT_PEAK = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))"""
 _OF_THE_USERS_SETUP = re.compile(r"^CAMER_|_(API_KEY|API_BASE|BASE_URL)$")
+
+
+def run(command: Sequence[str], environment: Mapping[str, str] | None = None, stdin: str = "") -> str:
+    """Run a command to its end, and return what it printed."""
+    done = subprocess.run(command, env=environment, input=stdin, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise CamerError(f"A measured command failed: {done.stderr.strip()[-300:]}")
+    return done.stdout
+
+
+def peak_megabytes(command: Sequence[str], environment: Mapping[str, str]) -> float:
+    """Run a command, and return the most memory that it held."""
+    return int(run([sys.executable, "-c", _PRINT_PEAK, *command], environment)) / 10**6
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -13,11 +13,11 @@ from ....memory.method import Vectors
 from ....memory.records import Turn
 from ....memory.settings import MemorySettings
 from ....memory.store import Store
-from ....memory.understand.embedder import embedder_for
 from ....memory.understand.keywords import WordVectors, candidates
 from ....memory.understand.words import content_words
 from ....memory.usage import Account, Rates, Usage
 from ....memory.write import intake
+from ..embedding_cache import minilm
 from ..filler import Chatter
 
 _YEAR = 365 * 86_400
@@ -25,10 +25,6 @@ _CALLS_OF_A_SESSION = 20
 _MODELS = {"small": Rates(0.15, 0.075, 0.6), "large": Rates(2.5, 1.25, 10), "local": None}
 _REAL_VECTORS_UP_TO = 10_000
 _ADDED_AS_USUAL, _BULK = 10_000, 20_000
-
-
-def minilm() -> Embedder:
-    return embedder_for(MemorySettings())
 
 
 class _WordSums:

@@ -17,10 +17,11 @@ from ....memory.store import Store
 from ....memory.transfer.sources import sources
 from ....memory.write.history import Report
 from ..baselines.mem0 import Mem0
+from ..embedding_cache import minilm
 from ..filler import Chatter
 from ..scratch import scratch_folder
 from . import Figure, in_turn
-from .stores import minilm, store_of
+from .stores import store_of
 
 _RECALLS, _CALLS, _IMPORTS = 500, 60, 3
 _USUAL_BATCH = 32  # as in sentence-transformers, which also sorts by length

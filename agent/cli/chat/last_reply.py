@@ -20,7 +20,7 @@ _EXCHANGES_LOOKED_AT = 10
 
 
 def copy(session: Session, argument: str) -> None:
-    what, text, rest = _chosen(session, argument)
+    what, text, rest = _chosen_part(session, argument)
     if rest:
         raise InputError("Use it like this: /copy, /copy code or /copy code 2")
     text = output.inert(text).removesuffix("\n")  # pasted into a shell, a last newline would run it
@@ -34,7 +34,7 @@ def copy(session: Session, argument: str) -> None:
 
 
 def save(session: Session, argument: str) -> None:
-    what, text, name = _chosen(session, argument)
+    what, text, name = _chosen_part(session, argument)
     if not name:
         raise InputError("Use it like this: /save FILE, /save code FILE or /save code 2 FILE")
     try:
@@ -56,7 +56,7 @@ def _may_replace(path: Path) -> bool:
         return confirm(output.inert(f"Replace {path}?"))
 
 
-def _chosen(session: Session, argument: str) -> tuple[str, str, str]:
+def _chosen_part(session: Session, argument: str) -> tuple[str, str, str]:
     """What the argument's start names, its text, and the rest of the argument."""
     exchanges = session.memory.transcript.recent(session.name, 0, _EXCHANGES_LOOKED_AT)
     if not (reply := next(filter(None, (each.text_of("assistant") for each in reversed(exchanges))), "")):

@@ -85,7 +85,7 @@ class _Screen:
                 if line.strip():
                     chat.keep_typed(line.to_store())
                     try:
-                        with keyboard.held():
+                        with keyboard.holding_typeahead():
                             chat.handle(line.strip("\n").rstrip(), line)
                     except KeyboardInterrupt:
                         output.note("\nStopped.")

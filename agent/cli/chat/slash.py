@@ -34,13 +34,13 @@ _LOOKED_AT = 200
 
 
 @dataclass(frozen=True)
-class Entry:
+class SlashCommand:
     action: Action
     argument: str
     summary: str
 
 
-COMMANDS: dict[str, Entry] = {}
+COMMANDS: dict[str, SlashCommand] = {}
 
 
 def run(chat: Chat, line: str) -> bool:
@@ -61,7 +61,7 @@ def run(chat: Chat, line: str) -> bool:
 
 def _command(name: str, argument: str = "") -> Callable[[Action], Action]:
     def register(action: Action) -> Action:
-        COMMANDS[name] = Entry(action, argument, action.__doc__ or "")
+        COMMANDS[name] = SlashCommand(action, argument, action.__doc__ or "")
         return action
 
     return register
@@ -143,9 +143,10 @@ def profile(chat: Chat, argument: str) -> None:
 @_command("/forget", "ID... [--echoes]")
 def forget_memories(chat: Chat, ids: str) -> None:
     """Remove memories, and the exchanges that they came from"""
-    plan = forget.by_id(chat.session.memory, memory.parse_ids(ids.replace("--echoes", "")), echoes="--echoes" in ids)
-    forget.show(plan, "Forgetting")
-    forget.carry_out(chat.session.memory, plan)
+    plan = forget.plan_for_ids(
+        chat.session.memory, memory.parse_ids(ids.replace("--echoes", "")), echoes="--echoes" in ids
+    )
+    forget.erase(chat.session.memory, plan, agreed=True)
     output.say(f"Forgot {amount(plan)}.")
     chat.session.result = Result()
 
@@ -263,7 +264,11 @@ def _resume(session: Session, text: str) -> None:
     transcript = session.memory.transcript
     if not transcript.reads:
         raise InputError("This chat reads nothing that is stored. Leave /incognito, or start one without --no-memory.")
-    name = text if text and transcript.recent(text, 0, 0) else _pick(_others(session, text), is_search=bool(text))
+    name = (
+        text
+        if text and transcript.recent(text, 0, 0)
+        else _pick_session(_other_sessions(session, text), is_search=bool(text))
+    )
     if name is None:
         return
     if name != session.name:
@@ -273,7 +278,7 @@ def _resume(session: Session, text: str) -> None:
         output.note(f"› {shorten(last.text_of('user'), 200)}\n{shorten(last.text_of('assistant'), 400)}")
 
 
-def _others(session: Session, text: str) -> list[TitledSession]:
+def _other_sessions(session: Session, text: str) -> list[TitledSession]:
     """A session goes on only in the scope that it was held in."""
     titles, scope = session.memory.transcript, session.settings.scope or None
     found = titles.search(text, _LOOKED_AT) if text else titles.latest_sessions(_LOOKED_AT)
@@ -283,7 +288,7 @@ def _others(session: Session, text: str) -> list[TitledSession]:
     raise InputError(f"{what}{f' in the scope {scope}' if scope else ''}. See: camer sessions")
 
 
-def _pick(sessions: list[TitledSession], *, is_search: bool) -> str | None:
+def _pick_session(sessions: list[TitledSession], *, is_search: bool) -> str | None:
     if is_search and len(sessions) == 1:
         return sessions[0].summary.name
     if not (sys.stdin.isatty() and sys.stdout.isatty()):

@@ -91,7 +91,7 @@ class Chat:
         self._typed = typed
         try:
             if typed and typed.command is not None:
-                self._waiting().append(_run_command(self.session, typed.command))
+                self._pending_output().append(_run_shell_line(self.session, typed.command))
             elif not self._commands(self, line):
                 self.session.result = Result()
                 self.ask(line.removeprefix("/") if line.startswith("//") else line)
@@ -105,8 +105,8 @@ class Chat:
     def ask(self, text: str, *, is_task: bool = False) -> None:
         """Send a new message, with the files that it names and what commands have printed since the last one."""
         files = self._named_files(self._typed) if self._typed else []
-        documents = [*self._waiting(), *files]
-        self._waiting().clear()
+        documents = [*self._pending_output(), *files]
+        self._pending_output().clear()
         self.send(Request(text, documents, is_task=is_task))
 
     def _named_files(self, line: "TypedLine") -> list[Document]:
@@ -117,7 +117,7 @@ class Chat:
             output.note(f"Attached {path.removeprefix(f'{Path.cwd()}{os.sep}')}")
         return documents
 
-    def _waiting(self) -> list[Document]:
+    def _pending_output(self) -> list[Document]:
         return self._printed.setdefault((self.session.name, self.session.settings.scope), [])
 
     def send(self, request: Request) -> None:
@@ -145,7 +145,7 @@ class Chat:
         return first_fault
 
 
-def _run_command(session: Session, command: str) -> Document:
+def _run_shell_line(session: Session, command: str) -> Document:
     """Typing it is the approval. What it prints is a document, so it is never taken for the user's own words."""
     if not command:
         raise InputError("Use it like this: !git status\nTo send a line that starts with !, put a space first.")

@@ -65,7 +65,7 @@ class Keystrokes:
     def __init__(self, session: PromptSession[str], keys: KeyBindings) -> None:
         self._buffer = session.default_buffer
         self._line = TypedLine("")
-        self._left: dict[str, TypedLine] = {}
+        self._lines_left: dict[str, TypedLine] = {}
         self._cursor = self._history_place = 0
         self._buffer.on_text_changed += self._follow
         session.app.key_processor.before_key_press += self._note_place
@@ -73,7 +73,7 @@ class Keystrokes:
             keys.add(mark, filter=has_focus(self._buffer) & emacs_insert_mode)(self._type)
 
     def reset(self) -> None:
-        self._line, self._left = TypedLine(""), {}
+        self._line, self._lines_left = TypedLine(""), {}
 
     def line_of(self, text: str) -> TypedLine:
         return self._line if self._line == text else TypedLine(text)
@@ -91,8 +91,8 @@ class Keystrokes:
         if buffer.working_index == self._history_place:
             self._line = _edited(self._line, text, min(self._cursor, buffer.cursor_position))
         else:
-            self._left[self._line] = self._line
-            self._line = text if isinstance(text, TypedLine) else self._left.get(text, TypedLine(text))
+            self._lines_left[self._line] = self._line
+            self._line = text if isinstance(text, TypedLine) else self._lines_left.get(text, TypedLine(text))
         self._note_place(None)
 
 
@@ -100,13 +100,13 @@ def _edited(old: TypedLine, new: str, cursor: int) -> TypedLine:
     """The marks before and after the change stay. It began at the cursor at the latest, whatever looks alike."""
     if not old.typed:
         return TypedLine(new)
-    start = _alike(old[:cursor], new[:cursor])
-    end = len(old) - _alike(old[start:][::-1], new[start:][::-1])
+    start = _common_prefix_length(old[:cursor], new[:cursor])
+    end = len(old) - _common_prefix_length(old[start:][::-1], new[start:][::-1])
     moved = (place + len(new) - len(old) for place in old.typed if place >= end)
     return TypedLine(new, (*(place for place in old.typed if place < start), *moved))
 
 
-def _alike(one: str, other: str) -> int:
+def _common_prefix_length(one: str, other: str) -> int:
     """For how many characters they start alike."""
     differences = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(differences, min(len(one), len(other)))

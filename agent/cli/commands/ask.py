@@ -43,13 +43,13 @@ def ask(
     documents = attachments(prompt, files or [])
     if bare and not sys.stdin.isatty() and STDIN not in (*prompt, *(files or ())):
         documents += [piped for piped in attachments(prompt, [STDIN]) if piped.text.strip()]
-    request, told = Request(argument_or_stdin(prompt), documents), _told_of_waiting_input()
+    request, warned = Request(argument_or_stdin(prompt), documents), _warn_of_unread_input()
     with open_session(options, "ask") as session:
         if resume and not options.session:
             continue_last(session, "ask", "chat")
         show_cycle(options, session, session.stream(request))
-    if not told:
-        _told_of_waiting_input()  # its writer may have been slow
+    if not warned:
+        _warn_of_unread_input()  # its writer may have been slow
 
 
 @command(*AGENT_FLAGS)
@@ -88,7 +88,7 @@ def continue_last(session: "Session", *kinds: str) -> None:
     output.note(f"Continuing {session.name}" + (f" from project {other}, as this one has none." if other else "."))
 
 
-def _told_of_waiting_input() -> bool:
+def _warn_of_unread_input() -> bool:
     if waiting := is_input_waiting():
         output.note('The piped input is not read. To send it, add -f - or use: camer "QUESTION"')
     return waiting

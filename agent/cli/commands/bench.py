@@ -23,6 +23,7 @@ app = typer.Typer(help="Reproduce the figures in the docs.", no_args_is_help=Tru
 # Only -m makes a benchmark call a chat model. One that is merely configured is never called.
 _MODEL_FLAGS = ("model", "max_cost", "config", "json")
 
+# The parts of `camer bench speed`.
 _USUAL = ("start", "mem0", "recall", "import", "growth", "serve")
 _SLOW = ("million", "ledger", "embedded")
 
@@ -42,10 +43,11 @@ def recall(
     """Measure how much labelled evidence is found. Your memory settings apply to adaptive. -m also scores answers."""
     from ....memory import embedder_for
     from ...bench import recall as bench
+    from ...bench.datasets import read_histories
     from ...bench.embedding_cache import CachedEmbedder
 
     chosen = bench.choose_methods(methods or [], ablations, _own_settings(options), postgres)
-    counts = {file: bench.count_histories(file, limit) for file in files}  # a broken file stops it at once
+    counts = {file: sum(1 for _ in read_histories(file, limit)) for file in files}  # a broken file stops it at once
     if empty := next((file for file, count in counts.items() if not count), None):
         raise InputError(f"{empty} has no question with evidence to score.")
     results: dict[str, Any] = {}
@@ -165,12 +167,12 @@ def tasks(
     limit: Annotated[int | None, Option("--limit", "-n", min=1, help="Only the first scripts.")] = None,
 ) -> None:
     """Run scripts in which an early fact decides the last step. -m also scores the answers."""
-    from ....memory import MemorySettings, embedder_for
     from ...bench import tasks as bench
+    from ...bench.embedding_cache import minilm
 
     answerer = _answerer(options)
     with output.progress("Scripts", len(bench.scripts()[:limit])) as advance:
-        results = bench.score(embedder_for(MemorySettings()), answerer, limit, advance)
+        results = bench.score(minilm(), answerer, limit, advance)
     shares = dict.fromkeys(("key_fact", "relevant_share"), ".2f")
     formats = {"scripts": "d", **shares, "tokens": ".0f", "milliseconds": ".1f", "completed": ".2f"}
     options.emit(results, lambda: bench_tables.show_figures("At the last step of each script", results, formats))
@@ -186,17 +188,12 @@ def tune(
     limit: Annotated[int | None, Option("--limit", "-n", min=1, help="Only the first histories.")] = None,
 ) -> None:
     """Search the gate, decay and score weights on your own labelled histories."""
-    from itertools import islice
-
     from ....memory import embedder_for
     from ...bench import tune as bench
     from ...bench.datasets import read_histories
     from ...bench.embedding_cache import CachedEmbedder
 
-    histories, embedder = (
-        list(islice(read_histories(file), limit)),
-        CachedEmbedder(embedder_for(options.settings.memory)),
-    )
+    histories, embedder = list(read_histories(file, limit)), CachedEmbedder(embedder_for(options.settings.memory))
     with output.progress("Trials", trials + 3) as advance:
         results = bench.tune(histories, _own_settings(options), embedder, trials, advance)
     options.emit(results, lambda: bench_tables.show_tuning(results))
@@ -263,10 +260,9 @@ def speed(
 
 
 def _cached_minilm() -> "Embedder":
-    from ....memory import MemorySettings, embedder_for
-    from ...bench.embedding_cache import CachedEmbedder
+    from ...bench.embedding_cache import CachedEmbedder, minilm
 
-    return CachedEmbedder(embedder_for(MemorySettings()))
+    return CachedEmbedder(minilm())
 
 
 def _answerer(options: Options, longest_reply: int = 48) -> "Answerer | None":

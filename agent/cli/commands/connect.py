@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ....memory import CamerError, InputError
 from .. import output
-from ..keyboard import confirm, has_terminal
+from ..keyboard import require_yes
 from ..options import Options, command
 
 if TYPE_CHECKING:
@@ -81,10 +80,7 @@ def _carry_out(options: Options, plan: Callable[[], list["Change"]], meaning: st
         return False
     output.say("\n\n".join([*(change.diff() for change in changes), meaning]))
     if not options.yes:
-        if not has_terminal():
-            raise InputError("Nothing was changed: there is no terminal to ask on. Give --yes to agree.")
-        if not confirm("Go on?"):
-            raise CamerError("Nothing was changed.")
+        require_yes("Go on?", "Nothing was changed")
         changes = plan()  # a running client may have saved its settings while we waited
     write(changes)
     return True

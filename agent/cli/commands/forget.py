@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ....memory import CamerError, InputError
+from ....memory import InputError
 from ....memory.base.text import clean, folded
 from .. import output
-from ..keyboard import confirm, has_terminal
+from ..keyboard import require_yes
 from ..options import STORE_FLAGS, Options, command
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def forget(
     agreed: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
     """Erase memories, and every copy that camer has of them."""
-    from ....tools.forget_preview import amount, preview
+    from ....tools.forget_preview import amount
 
     if [bool(ids), containing is not None, session is not None, everything].count(True) != 1:
         raise InputError("Say what to forget, in one way: ids, --containing TEXT, --session NAME or --all.")
@@ -39,16 +39,12 @@ def forget(
         raise InputError("--echoes goes with ids, and --word and --paths with --containing.")
     with options.open_store() as memory:
         if ids:
-            plan = by_id(memory, ids, echoes=echoes)
+            plan = plan_for_ids(memory, ids, echoes=echoes)
         elif containing:
             plan = memory.forgetting.containing(clean(containing), whole_words=word, paths=paths)
         else:
             plan = memory.forgetting.of_session(clean(session)) if session else memory.forgetting.of_everything()
-        if not plan.selection:
-            output.note(" ".join(["Nothing matches.", *preview(plan, "")[1:]]))
-        else:
-            require_consent(plan, agreed=agreed)
-        carry_out(memory, plan)  # also with no match, as an earlier run may have been kept from clearing the log
+        erase(memory, plan, agreed=agreed)
     gone = plan.selection
     result = {
         "forgotten": sorted(gone.memories),
@@ -58,26 +54,21 @@ def forget(
     options.emit(result, lambda: output.say(f"Forgot {amount(plan)}."))
 
 
-def by_id(memory: "Memory", ids: list[int], *, echoes: bool) -> "Plan":
+def plan_for_ids(memory: "Memory", ids: list[int], *, echoes: bool) -> "Plan":
     return memory.forgetting.of_memories([memory.catalog.existing(each) for each in dict.fromkeys(ids)], echoes=echoes)
 
 
-def require_consent(plan: "Plan", *, agreed: bool) -> None:
-    """Show what will go, and raise unless the user has agreed or does so now."""
-    show(plan, "Forgetting" if agreed else "This will erase")
-    if not agreed and not has_terminal():
-        raise InputError("Nothing was erased: there is no terminal to ask on. Give --yes to agree.")
-    if not agreed and not confirm("It cannot be undone. Go on?"):
-        raise CamerError("Nothing was erased.")
-
-
-def show(plan: "Plan", verb: str) -> None:
+def erase(memory: "Memory", plan: "Plan", *, agreed: bool) -> None:
+    """Show what the plan erases, ask unless the user has already agreed, and carry it out."""
     from ....tools.forget_preview import preview
 
-    for line in preview(plan, verb):
-        output.note(line)
-
-
-def carry_out(memory: "Memory", plan: "Plan") -> None:
+    if plan.selection:
+        for line in preview(plan, "Forgetting" if agreed else "This will erase"):
+            output.note(line)
+        if not agreed:
+            require_yes("It cannot be undone. Go on?", "Nothing was erased")
+    else:
+        output.note(" ".join(["Nothing matches.", *preview(plan, "")[1:]]))
+    # Also with no match, as an earlier run may have been kept from clearing the log.
     for caveat in memory.forgetting.carry_out(plan):
         output.note(caveat)

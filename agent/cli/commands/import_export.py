@@ -59,8 +59,7 @@ def import_files(
             plan = memory.forgetting.of_deleted_notes(records)
             if not agreed:
                 output.note(f"{_stored(report)} Gone or empty: {output.count(len(report.deleted), 'note')}.")
-            forget.require_consent(plan, agreed=agreed)
-            forget.carry_out(memory, plan)
+            forget.erase(memory, plan, agreed=agreed)
     options.emit(_as_json(report), lambda: _show(report, forget_deleted))
     if report.broken:
         raise Failed

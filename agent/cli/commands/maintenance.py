@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ....memory import CamerError, InputError
+from ....memory import CamerError
 from ....memory.base.locations import is_url
 from .. import output
-from ..keyboard import confirm, has_terminal
+from ..keyboard import require_yes
 from ..options import STORE_FLAGS, Options, command
 
 if TYPE_CHECKING:
@@ -39,13 +39,10 @@ def restore(
     store = options.settings.store_path
 
     def agree() -> None:
-        if agreed:
-            return
-        if not has_terminal():
-            raise InputError("Nothing was restored: there is no terminal to ask on. Give --yes to agree.")
-        output.note(f"{file} is sound. It will take the place of {store}, for every user.")
-        if not confirm("The present store is kept beside it. Go on?" if store.exists() else "Go on?"):
-            raise CamerError("Nothing was restored.")
+        if not agreed:
+            question = "The present store is kept beside it. Go on?" if store.exists() else "Go on?"
+            checked = f"{file} is sound. It will take the place of {store}, for every user."
+            require_yes(question, "Nothing was restored", introduction=checked)
 
     done = restore(file, store, agree)
     if done.still_forgotten is None:

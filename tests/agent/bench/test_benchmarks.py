@@ -11,7 +11,7 @@ from camer.agent.bench.embedding_cache import CachedEmbedder
 from camer.agent.bench.filler import filler
 from camer.agent.bench.recall import token_f1
 from camer.agent.bench.scratch import scratch_memory
-from camer.agent.bench.simulation import Simulation, likeness, load_topics
+from camer.agent.bench.simulation import Simulation, load_topics, similarities
 from camer.agent.bench.window import chat_savings
 from camer.memory import Memory, learned_decay
 from camer.memory.settings import MemorySettings, from_preset
@@ -34,7 +34,7 @@ def test_the_ablations_run_what_the_library_runs(decay):
         CachedEmbedder(embedder_for(MemorySettings())),
     )
     simulation = Simulation(
-        likeness(load_topics(), embedder, from_preset("paper", settings)), from_preset("paper", settings)
+        similarities(load_topics(), embedder, from_preset("paper", settings)), from_preset("paper", settings)
     )
     with scratch_memory(embedder, "paper", settings) as memory:
         real, simulated = (retention.run(each, load_topics().order(0)).figures for each in (Preset(memory), simulation))
