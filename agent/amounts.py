@@ -1,4 +1,4 @@
-"""Money and savings in words, the same in a terminal and in a browser."""
+"""Formats money, savings and counts, the same in a terminal and in a browser."""
 
 from decimal import Decimal
 from typing import TYPE_CHECKING
@@ -18,6 +18,7 @@ def saving(sent: float | Decimal, baseline: float | Decimal) -> str:
 
 
 def spent(usage: "Usage") -> str:
+    """Format a cost. A ~ marks estimated tokens, and a + calls of unknown price on top."""
     if usage.unpriced_calls == usage.calls:
         return "unknown"
     return f"{'~' * bool(usage.estimated_calls)}{dollars(usage.priced_usd)}{'+' * bool(usage.unpriced_calls)}"

@@ -59,7 +59,7 @@ def write_plot(path: Path, maker: str, panels: Sequence[Panel]) -> None:
 
 
 def _is_earlier(path: Path, maker: str) -> bool:
-    """An older release's plot names matplotlib as its maker, and is known by its exact size."""
+    """Whether camer drew this plot. An older release's names matplotlib, and is known by its exact size."""
     try:
         made_by, width, height = _maker_and_inches(path)
     except Exception:  # the libraries raise errors of all kinds for a file that is not in their format

@@ -1,4 +1,4 @@
-"""Who may do what. A tool says what it is about to do, and goes on only if that is granted."""
+"""Approval of tool calls. A tool says what it is about to do, and goes on only if that is granted."""
 
 import asyncio
 import re
@@ -64,12 +64,12 @@ class Refused(Exception):
 
 
 def split_grants(text: str) -> list[str]:
-    """The grants in one value of `--allow`."""
+    """Split one value of `--allow` into its grants."""
     return [grant for each in _GRANT.findall(text) if (grant := each.strip())]
 
 
 def command_pattern(grant: str) -> str:
-    """The pattern in a grant such as `shell:git status *`. Empty for any other grant."""
+    """Return the pattern in a grant such as `shell:git status *`, or "" for any other grant."""
     tool, _, place = grant.partition(":")
     return place if tool == SHELL and place != ANYWHERE else ""
 
@@ -84,7 +84,7 @@ class Approvals:
         self._timer: asyncio.Timeout | None = None
 
     def covers(self, proposal: Proposal, folder: Folder | None = None) -> bool:
-        """`folder` is where a command would run. It is the current one by default."""
+        """Whether the proposal is already granted. A command would run in `folder`, by default the current one."""
         if proposal.always_asks:
             return False
         for grant in self.allowed:
@@ -101,6 +101,7 @@ class Approvals:
         )
 
     async def require(self, proposal: Proposal, folder: Folder | None = None) -> None:
+        """Ask the user unless the proposal is already granted. Raise `Refused` if they do not allow it."""
         # A command's check may walk a large folder.
         if await off_loop(self.covers, proposal, folder) if proposal.tool == SHELL else self.covers(proposal):
             return
@@ -123,7 +124,7 @@ class Approvals:
 
     @asynccontextmanager
     async def time_limit(self, seconds: float) -> AsyncGenerator[None]:
-        """A timeout whose clock stands still while the user decides."""
+        """Limit a call's time, with a clock that stands still while the user decides."""
         try:
             async with asyncio.timeout(seconds) as self._timer:
                 yield
@@ -149,5 +150,5 @@ def _current_folder() -> Folder:
 
 
 def _session_grant(proposal: Proposal) -> tuple[str, str]:
-    """What a grant for the session covers, beside its patterns."""
+    """Return what a grant for the session covers beside its patterns: the tool, and its command or place."""
     return proposal.tool, proposal.detail if proposal.tool == SHELL else proposal.place

@@ -1,4 +1,4 @@
-"""Replacing a file: only one that may go, and so that a reader or a crash sees all of the old content or the new."""
+"""Replaces files safely: only those that may go, and so that a reader or a crash sees the old content or the new."""
 
 import os
 import secrets

@@ -1,7 +1,7 @@
-"""Patterns such as `git status *`, and the command lines that they allow.
+"""Parses a command line into simple commands, and matches them against patterns such as `git status *`.
 
-Only a small part of bash is understood, and all else is in doubt. tree-sitter's grammar is made for editors, and reads
-some lines otherwise than bash does. So its tree counts only if the text of each word, and between words, bears it out.
+Only a small part of bash is understood, and no pattern allows the rest. tree-sitter's grammar is made for editors, and
+reads some lines otherwise than bash. So its tree counts only if the text of each word, and between words, bears it out.
 """
 
 import re
@@ -49,13 +49,13 @@ _ANY_ARGUMENTS = Word("*", "glob")
 
 
 def parse_pattern(pattern: str) -> Command | None:
-    """None unless it is one simple command."""
+    """Parse a pattern, or return None unless it is one simple command."""
     commands = simple_commands(pattern)
     return commands[0] if commands and len(commands) == 1 else None
 
 
 def not_allowed(line: str, patterns: Iterable[str]) -> list[Command] | None:
-    """The line's commands that no pattern allows. None if no pattern could allow the line."""
+    """Return the line's commands that no pattern allows, or None if no pattern could allow the line."""
     commands = simple_commands(line)
     if commands is None or any(map(_hides_its_effect, commands)):
         return None
@@ -64,7 +64,7 @@ def not_allowed(line: str, patterns: Iterable[str]) -> list[Command] | None:
 
 
 def simple_commands(line: str) -> list[Command] | None:
-    """Every command of a chain, a pipe or a substitution. None if the line may do more than run those."""
+    """Return every command of a chain, a pipe or a substitution, or None if the line may do more than run those."""
     import tree_sitter_bash
     from tree_sitter import Language, Parser
 
@@ -161,7 +161,7 @@ class _Reader:
         yield tuple(words)
 
     def _substitution(self, node: "Node") -> Iterator[Command]:
-        """`$(...)` as a whole word, in double quotes or not."""
+        """Yield the commands of a `$(...)` that is a whole word, in double quotes or not."""
         if node.type == "string" and node.child_count == 3:
             _require(self._text(node) == f'"{self._text(node.children[1])}"')
             node = node.children[1]

@@ -76,6 +76,8 @@ def reading_tools(folder: Folder, approvals: Approvals) -> list[Tool]:
 
 
 def writing_tools(folder: Folder, approvals: Approvals) -> list[Tool]:
+    """Return write_file and edit_file. The user approves a diff, and that diff is what gets written."""
+
     async def change(name: str, path: str, target: Path, old: bytes | None, new: bytes) -> None:
         caution = folder.caution(path, writing=True)
         proposal = Proposal(name, "", str(target) if caution else "", caution)
@@ -110,7 +112,7 @@ def writing_tools(folder: Folder, approvals: Approvals) -> list[Tool]:
 
 
 def replace_once(content: bytes, old: str, new: str) -> bytes:
-    """It works on bytes, so all else stays as it is: line ends, a byte-order mark, another encoding."""
+    """Replace the one place where `old` stands. Line ends, a byte-order mark and the encoding stay as they are."""
     if is_binary(content[:8_000]):
         raise ToolError("it is a binary file")
     if not old:
@@ -146,7 +148,7 @@ def _text_of(path: Path) -> Generator[TextIO]:
 
 
 def _lines(file: TextIO) -> Iterator[str]:
-    """Each cut to a length that fits in memory."""
+    """Yield a file's lines, each cut to a length that fits in memory."""
     while line := file.readline(_LONGEST_LINE):
         yield line
         while len(line) == _LONGEST_LINE and not line.endswith("\n"):

@@ -25,14 +25,14 @@ class Folder:
     """camer's config and store. A model that could write the config could allow itself anything."""
 
     def resolve(self, path: str) -> Path:
-        """Where it really leads, after `..` and symbolic links."""
+        """Return where a path really leads, after `..` and symbolic links."""
         return Path(os.path.realpath(self.root / os.path.expanduser(path)))  # noqa: PTH111 (Path's raises for ~nobody)
 
     def show(self, path: Path) -> str:
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
 
     def caution(self, path: str, *, writing: bool = False) -> str:
-        """Why this is more than an ordinary file of the folder, or nothing."""
+        """Return why a path needs more approval than an ordinary file of the folder, or ""."""
         target = self.resolve(path)
         if not target.is_relative_to(self.root):
             return "outside the working folder"
@@ -56,7 +56,7 @@ class Folder:
 
 
 def walk(top: Path) -> Iterator[Path]:
-    """Files in order of name. It follows no link to a folder."""
+    """Yield the files under a folder in order of name, following no link to a folder."""
     for parent, folders, files in os.walk(top):
         folders[:] = sorted(set(folders) - _NOT_WORTH_WALKING)
         yield from (Path(parent, name) for name in sorted(files))

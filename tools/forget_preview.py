@@ -1,4 +1,4 @@
-"""What the user is shown before anything is erased, whether a command or the model asked for it."""
+"""Words the preview that the user sees before anything is erased, whether a command or the model asked for it."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -40,6 +40,7 @@ def _listed(ids: Sequence[int]) -> str:
 
 
 def amount(plan: "Plan") -> str:
+    """Count what a plan erases, as in "2 memories, 1 exchange"."""
     selection = plan.selection
     counts = {
         ("memory", "memories"): len(selection.memories),

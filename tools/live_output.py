@@ -1,4 +1,4 @@
-"""What the user sees of a command while it runs: its first lines, then the newest now and then, and how it ended."""
+"""Reports a running command's output to the user: its first lines, then the newest now and then, and its end."""
 
 import asyncio
 from collections.abc import Callable
@@ -62,6 +62,6 @@ class LiveOutput:
 
 
 def _readable(line: bytes) -> str:
-    """Of a progress bar that redraws its line, the last state."""
+    """Decode and shorten a line. Of a progress bar that redraws its line, only the last state is kept."""
     text = line.rstrip().rpartition(b"\r")[2].decode(errors="replace")
     return text if len(text) <= _LINE_CHARACTERS else text[: _LINE_CHARACTERS - 1] + "…"

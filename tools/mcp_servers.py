@@ -30,7 +30,7 @@ _UNACCEPTED = re.compile(r"[^A-Za-z0-9_-]")
 
 
 class McpConnection:
-    """The SDK's contexts must be left by the task that entered them, so each connection is one long task."""
+    """A connection to one server. It is one long task, as the SDK's contexts must be left by the task that entered."""
 
     def __init__(self, name: str, server: McpServer) -> None:
         self.name = name
@@ -39,7 +39,7 @@ class McpConnection:
         self._holder: asyncio.Task[None] | None = None
 
     async def connect(self, timeout: float) -> str | None:
-        """Once. Returns what went wrong."""
+        """Connect unless that has been tried, and return what went wrong, if anything."""
         if self._holder and not self._holder.cancelled():
             return None
         logging.getLogger("mcp").setLevel(logging.CRITICAL)
@@ -110,7 +110,7 @@ async def _listed(client: Any) -> list[Any]:
 
 
 def served_tools(servers: Iterable[McpConnection]) -> list[Tool]:
-    """Under names that providers accept. Those that would then be the same end in a digest of the whole name."""
+    """Return the servers' tools under names that providers accept. Names that would clash end in a digest."""
     offered = [
         (server.name, tool, _UNACCEPTED.sub("_", tool.name)[:_LONGEST_NAME])
         for server in servers
@@ -161,7 +161,7 @@ def _block(block: Any) -> Illustrated:
 
 
 def _binary(encoded: str, name: str, mime_type: str | None) -> Illustrated:
-    """One that cannot be read takes nothing from the rest of the result."""
+    """Decode an image or a PDF. One that cannot be read becomes a note, so the rest of the result still arrives."""
     try:
         if not is_media(content := base64.b64decode(encoded)):
             return Illustrated(f"[Not shown: {len(content):,} bytes of {mime_type or 'data'}, {name}]")

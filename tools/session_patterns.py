@@ -73,7 +73,7 @@ class SessionPattern:
         return f"{shlex.join([*self.prefix, *options])} *"
 
     def covers(self, command: Command, folder: Folder, places: Sequence[Path]) -> bool:
-        """`places` are the folders that the command may run in."""
+        """Whether this pattern allows the command in each of `places`, the folders that it may run in."""
         start, arguments = command[: len(self.prefix)], command[len(self.prefix) :]
         if start != tuple(map(Word, self.prefix)) or not places or any(each.kind == "output" for each in arguments):
             return False
@@ -215,5 +215,5 @@ def _prefix(command: Command) -> list[str]:
 
 
 def _name(program: str) -> str:
-    """/usr/bin/python3.12 is python."""
+    """Return a program's name without its folder or version: /usr/bin/python3.12 is python."""
     return PurePosixPath(program).name.lower().rstrip("0123456789.")

@@ -48,7 +48,7 @@ def shell_tool(
 
 
 class _Output:
-    """The start and the end of what a command prints, however much that is."""
+    """Keeps the start and the end of what a command prints, however much that is."""
 
     def __init__(self, pipe: int, live: LiveOutput) -> None:
         self._pipe = pipe
@@ -115,7 +115,10 @@ async def _run(command: str, folder: Path, environment: dict[str, str], timeout:
 
 
 class _ProcessTree:
-    """`timeout` leaves the process group, `setsid` the session, and a daemon its parent. Each keeps its environment."""
+    """Finds and ends all that a command started, by a marker in the environment.
+
+    `timeout` leaves the process group, `setsid` the session, and a daemon its parent, but each keeps its environment.
+    """
 
     def __init__(self) -> None:
         self.marker = f"_CAMER_COMMAND_{secrets.token_hex(8)}"

@@ -1,4 +1,4 @@
-"""Blocking work that must not hold up Ctrl-C."""
+"""Runs blocking work on threads, so that it does not hold up Ctrl-C."""
 
 import asyncio
 import threading

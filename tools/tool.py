@@ -28,7 +28,7 @@ class Illustrated:
 
     @classmethod
     def of_media(cls, content: bytes, name: str) -> Self:
-        """Read an image or a PDF. A picture whose text could be read is sent as that text alone."""
+        """Read an image or a PDF. A PDF that has text becomes that text alone."""
         text, media = read_media(content, name)
         return cls(text, tuple(each for each in media if not each.has_text))
 
@@ -53,7 +53,7 @@ class Tool:
 
 
 def tool(function: Callable[..., Any], *, has_effects: bool = True) -> Tool:
-    """The docstring is the description. It is sent with every call, so keep it short."""
+    """Make a tool of a typed function. Its docstring is the description and is sent with every call: keep it short."""
     hints = get_type_hints(function, include_extras=True)
     fields: dict[str, Any] = {
         name: (hints.get(name, str), ... if parameter.default is parameter.empty else parameter.default)
@@ -72,7 +72,7 @@ def tool(function: Callable[..., Any], *, has_effects: bool = True) -> Tool:
 
 
 def compact(schema: Any) -> Any:
-    """A JSON schema without the parts that cost tokens and tell a model nothing."""
+    """Return a JSON schema without the parts that cost tokens and tell a model nothing."""
     if isinstance(schema, list):
         return [compact(each) for each in cast(list[Any], schema)]
     if not isinstance(schema, dict):
@@ -87,7 +87,7 @@ def compact(schema: Any) -> Any:
 
 
 def module_tools(name: str) -> list[Tool]:
-    """`name` is a file's path or an importable name. With `__all__`, only the functions that it lists count."""
+    """Return the public functions of a file or an importable module as tools. `__all__` limits them, if it is set."""
     try:
         module = _load(name)
         own = [key for key, value in vars(module).items() if getattr(value, "__module__", None) == module.__name__]

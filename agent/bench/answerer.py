@@ -23,7 +23,7 @@ class Answerer:
         self._runner = asyncio.Runner()
 
     def answer(self, memories: Sequence[str], question: str) -> str:
-        """Every method's memories are put in the same words."""
+        """Ask the model a question over these memories, in the same wording for every method."""
         return self.complete(
             render("system", small=True, system=None), render("bench_question", texts=memories, question=question)
         )

@@ -14,7 +14,7 @@ _TURNS_OF_ONE_INTEREST = 100
 
 
 def train(embedder: Embedder) -> dict[str, Any]:
-    """On the reconstruction's texts, but with interest in the topics drawn at random and drifting."""
+    """Train on the reconstruction's texts, with a random and drifting interest in its topics. Return the weights."""
     from sklearn.neural_network import MLPClassifier
 
     topics, random = load_topics(), np.random.default_rng(0)

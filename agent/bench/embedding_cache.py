@@ -19,7 +19,7 @@ def minilm() -> Embedder:
 
 class CachedEmbedder:
     def __init__(self, embedder: Embedder, file: Path | None = None) -> None:
-        """The file holds hashes and vectors, and no text."""
+        """Wrap an embedder. `file` keeps hashes and vectors for later runs, and no text."""
         self.name = embedder.name
         self._embedder = embedder
         self._known: dict[str, Vectors] = {}

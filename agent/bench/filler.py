@@ -22,7 +22,7 @@ def read_data(name: str) -> Any:
 
 
 def filler(count: int, seed: int = 0) -> list[str]:
-    """All different, up to about 1,100."""
+    """Return unrelated sentences, which are all different up to about 1,100."""
     parts = read_data("filler.yaml")
     lines = [frame.format(subject) for frame, subject in product(parts["frames"], parts["subjects"])]
     random.Random(seed).shuffle(lines)
@@ -30,6 +30,8 @@ def filler(count: int, seed: int = 0) -> list[str]:
 
 
 class Chatter:
+    """Makes chat of any length, with a vocabulary that keeps growing as a real one does."""
+
     def __init__(self, seed: int = 0) -> None:
         naming = random.Random(0)
         self._random = random.Random(seed)
@@ -49,7 +51,7 @@ class Chatter:
         return self._sentences("assistant", self._random.randint(1, longest))
 
     def turns(self, count: int) -> Iterator[dict[str, str]]:
-        """Messages and short replies, so that each is one memory."""
+        """Yield messages and replies in turn, each short enough to be one memory."""
         for index in islice(self._turn_numbers, count):
             speaker, text = ("assistant", self.reply(3)) if index % 2 else ("user", self.message())
             yield {"speaker": speaker, "text": text, "session": f"session {index // 40}"}

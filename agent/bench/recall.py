@@ -61,7 +61,7 @@ ABLATIONS = {
 
 @dataclass
 class Scored:
-    """One question, under one method."""
+    """The scores of one question under one method."""
 
     question: Question
     is_kept_aside: bool
@@ -74,6 +74,8 @@ class Scored:
 
 @dataclass
 class Tally:
+    """Collects one method's scores over many histories."""
+
     method: Method
     embedder: Embedder
     answerer: Answerer | None = None
@@ -157,7 +159,7 @@ def score_file(
     answerer: Answerer | None = None,
     among: int = 0,
 ) -> dict[str, Any]:
-    """The second and the fifth of every five histories are also reported apart: no default is tuned on those."""
+    """Score each method on a file. Two histories in five, on which no default is tuned, are also reported apart."""
     tallies = {name: Tally(method, embedder, answerer) for name, method in methods.items()}
     for index, history in enumerate(read_histories(file, limit)):
         history = hidden_among(history, among) if among else history
@@ -168,7 +170,7 @@ def score_file(
 
 
 def replay(memory: Memory, history: History) -> None:
-    """As a chat does it: each of a person's turns is a query before it is a memory."""
+    """Store a history as a chat does: each of a person's turns is a query before it is a memory."""
     for turn in history.turns:
         if (turn["speaker"] or "").lower() != ASSISTANT:
             memory.recall(turn["text"], at=turn["at"])
@@ -204,14 +206,14 @@ def _means(scored: Sequence[Scored]) -> dict[str, Any]:
 
 
 def confidence_interval(values: Iterable[float]) -> list[float]:
-    """95%, for the mean, by a seeded bootstrap over the questions."""
+    """Return the 95% interval of the mean, by a seeded bootstrap over the questions."""
     levels, counts = np.unique(list(values), return_counts=True)
     resampled = np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), _RESAMPLES)
     return np.percentile(resampled @ levels / counts.sum(), [2.5, 97.5]).tolist()
 
 
 def hidden_among(history: History, others: int) -> History:
-    """Each of its sessions is followed by an equal share of generated turns, which have that session's date."""
+    """Add `others` generated turns to a history: an equal share after each session, with that session's date."""
     sessions = [list(turns) for _, turns in groupby(history.turns, key=lambda turn: turn["session"])]
     chatter, turns = Chatter(), list[dict[str, Any]]()
     for index, session in enumerate(sessions):

@@ -120,7 +120,7 @@ def ablations(embedder: Embedder) -> Iterator[tuple[str, Maker]]:
 def over_orders(
     make: Maker, orders: int, turns: int = 100, *, traced: bool = False
 ) -> tuple[dict[str, Any], list[list[float]]]:
-    """Each figure's mean and standard deviation, and the first order's weights."""
+    """Run a method on several orders of the queries. Return each figure's mean and spread, and one run's weights."""
     runs: list[Run] = []
     for seed in range(orders):
         with ExitStack() as stack:
@@ -153,7 +153,7 @@ def _by_topic(weights: Floats, topics: Topics) -> list[float]:
 
 
 def _trained_on_other_topics(embedder: Embedder) -> tuple[Callable[[str], Floats], Callable[[str], Floats]]:
-    """A memory of an even topic is handled by what was learned on the odd ones, and the reverse."""
+    """Return Expire-Span's and Memory-R1's parameters by text: learned on odd topics for even ones, and the reverse."""
     topics = load_topics()
 
     @cache

@@ -22,7 +22,7 @@ def scratch_folder() -> Generator[Path]:
 def scratch_memory(
     embedder: Embedder, preset: str = "adaptive", settings: Mapping[str, Any] | None = None, database: str | None = None
 ) -> Generator[Memory]:
-    """In a `database`, it is a made-up user's, whose text is erased at the end."""
+    """Open an empty memory that is thrown away. In a `database` it is a made-up user's, who is erased at the end."""
     if database:
         with Store.open(database, f"bench-{secrets.token_hex(6)}", None, embedder.name) as store:
             try:

@@ -17,6 +17,8 @@ Similarities = dict[str, tuple[Floats, Floats]]
 
 @dataclass(frozen=True)
 class Topics:
+    """The reconstruction: memories in topics, and queries that each need one of them."""
+
     names: list[str]
     """From the busiest to the control."""
     memories: list[str]
@@ -25,7 +27,7 @@ class Topics:
     needs: Ints
 
     def order(self, seed: int, turns: int = 100) -> list[int]:
-        """The queries, shuffled anew for each round of them."""
+        """Return the index of each turn's query. The queries are shuffled anew for each round of them."""
         random, count = np.random.default_rng(seed), len(self.queries)
         return np.concatenate([random.permutation(count) for _ in range(-(-turns // count))])[:turns].tolist()
 
@@ -45,7 +47,7 @@ def load_topics() -> Topics:
 
 
 def similarities(topics: Topics, embedder: Embedder, settings: MemorySettings) -> Similarities:
-    """Each query's cosine and keyword overlap with every memory."""
+    """Return each query's cosine and keyword overlap with every memory."""
     chain = KeywordChain(embedder, settings)
     memories, queries = embedder.embed(topics.memories), embedder.embed(topics.queries)
     keywords = chain.extract(topics.memories, memories)
@@ -56,6 +58,8 @@ def similarities(topics: Topics, embedder: Embedder, settings: MemorySettings) -
 
 
 class Simulation:
+    """Runs the product's own functions for the paper's method, on plain arrays."""
+
     def __init__(self, known: Similarities, settings: MemorySettings, *, by_weight: bool = True) -> None:
         self._known = known
         self._settings = settings

@@ -28,7 +28,7 @@ _LEAST_QUESTIONS = 6
 
 
 def split(histories: Sequence[History]) -> tuple[list[History], list[History]]:
-    """A third is kept aside: whole histories if there are several, or else questions."""
+    """Split off a third to check the winner on: whole histories if there are several, or else questions."""
     if sum(len(history.questions) for history in histories) < _LEAST_QUESTIONS:
         raise InputError(
             f"Tuning needs at least {_LEAST_QUESTIONS} questions with evidence, and many more to mean much."

@@ -1,4 +1,4 @@
-"""Does a later statement reach the prompt whenever the earlier one does?"""
+"""Measures whether a later statement reaches the prompt whenever the earlier one does."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ class Pair(NamedTuple):
 
 
 def histories() -> list[tuple[list[Pair], list[str]]]:
-    """The pairs of each file, and one history that holds them all, so that each is a distraction for the others."""
+    """Return each file's pairs with one history that holds them all, so that each pair distracts from the others."""
     announced, everyday = (read_data(name) for name in ("updates.yaml", "everyday_updates.yaml"))
     plain = [Pair(kind, *pair) for kind, listed in announced.items() for pair in listed]
     halved = [
@@ -55,7 +55,7 @@ def score(settings: Mapping[str, Any], embedder: Embedder, advance: Callable[[in
 
 
 def measure(memory: Memory, pairs: Sequence[Pair]) -> dict[str, Any]:
-    """`brought` and `strays` are what the earlier statement brings by itself: its later one, and any other."""
+    """Count the pairs recalled, by kind. The earlier statement has `brought` its later one, or `strays`: any other."""
     results: dict[str, Any] = {}
     for kind, earlier, later, question in pairs:
         recalled = {hit.record.text for hit in memory.recall(question, learn=False).hits}
@@ -71,6 +71,6 @@ def measure(memory: Memory, pairs: Sequence[Pair]) -> dict[str, Any]:
 
 
 def _brought_along(memory: Memory, statement: str) -> set[str]:
-    """A search for a statement finds it first, with its later statements just before it."""
+    """Return the later statements that a search for this one ranks just before it."""
     found = [hit.record.text for hit in memory.search(statement, 10, with_later=True)]
     return set(found[: found.index(statement)]) if statement in found else set()

@@ -1,4 +1,4 @@
-"""What weight knows and similarity cannot: which of several matters that fit alike is alive."""
+"""Measures whether weight puts first the matter that keeps coming up, among several that fit a question alike."""
 
 import calendar
 import random
@@ -17,7 +17,7 @@ METHODS: dict[str, dict[str, Any]] = {"with weight": {}, "without": {"top_k": 0}
 def score(
     settings: Mapping[str, Any], embedder: Embedder, trials: int, advance: Callable[[int], None]
 ) -> dict[str, dict[str, float]]:
-    """The live matter comes up six times in 150 turns, and two others once each."""
+    """Score recall with and without weight. The live matter comes up six times in 150 turns, two others once each."""
     data, results = read_data("matters.yaml"), {name: {"first": 0.0, "sent": 0.0} for name in METHODS}
     for trial in range(trials):
         choose, kind = random.Random(trial), data["kinds"][trial % len(data["kinds"])]

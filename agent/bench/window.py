@@ -31,6 +31,7 @@ _LAST_TURNS = 10
 
 
 def score(turns: int, long_turns: int, advance: Callable[[int], None]) -> dict[str, dict[str, float]]:
+    """Measure how much of the conversation in hand reaches the model, and its cost with a provider's cache."""
     work, talk = list(_exchanges(turns, with_work=True)), list(_exchanges(long_turns, with_work=False))
     return {
         f"chat, {turns} turns with code and tools": _score_session(work, advance, proxied=False),
@@ -40,7 +41,7 @@ def score(turns: int, long_turns: int, advance: Callable[[int], None]) -> dict[s
 
 
 def chat_savings(marks: Sequence[int], advance: Callable[[int], None]) -> list[dict[str, float]]:
-    """At each mark: the mean prompt of the last few turns, and the sum of all."""
+    """Measure the default chat's whole prompts at each mark: the mean of the last few turns, and the sum of all."""
     chatter = Chatter()
     counts: list[Usage] = []
     with _scratch_session() as session:
@@ -84,7 +85,7 @@ def _price(tokens: int, cached: int) -> float:
 
 
 def _share_in_hand(history: Sequence[Message], prompt: Prompt) -> float:
-    """Of the conversation's last tokens, in whole messages."""
+    """Return the share of the conversation's last tokens that the prompt holds, counting whole messages only."""
     sent, found, total = {(each.role, each.content) for each in prompt.messages}, 0, 0
     for message in reversed(history):
         tokens = min(message.tokens, _IN_HAND - total)
@@ -93,13 +94,13 @@ def _share_in_hand(history: Sequence[Message], prompt: Prompt) -> float:
 
 
 def _repeated_tokens(before: Prompt, prompt: Prompt) -> int:
-    """The tools, and the whole messages that both start with."""
+    """Count the tokens that a cache could serve: the tools, and the whole messages that both prompts start with."""
     same = takewhile(lambda pair: pair[0].wire() == pair[1].wire(), zip(before.messages, prompt.messages, strict=False))
     return prompt.counts.tool_tokens + sum(each.tokens + count_tokens(each.introduction) for _, each in same)
 
 
 def _exchanges(count: int, *, with_work: bool) -> Iterator[Exchange]:
-    """With work, a quarter of the replies are programs, and a quarter read a file first."""
+    """Yield made-up exchanges. With work, a quarter of the replies are programs, and a quarter read a file first."""
     chatter, choose = Chatter(), random.Random(0)
 
     def prose(tokens: int) -> str:
@@ -146,7 +147,7 @@ def _scratch_session() -> Generator[Session]:
 
 
 def _prompts_in_chat(session: Session, exchange: Sequence[Message]) -> list[Prompt]:
-    """The prompt for each of the assistant's messages."""
+    """Run an exchange through the chat's cycle, and return the prompt for each of the assistant's messages."""
     cycle = session.begin(Request(exchange[0].content))
     session.run(Actor(session.tools, session.approvals, 0).get_ready(cycle))
     cycle.prepare()

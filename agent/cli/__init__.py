@@ -1,4 +1,7 @@
-"""The `camer` command. A command parses, calls and renders, and imports what it needs only when it runs."""
+"""The `camer` command. `app.py` lists the commands, `commands/` holds them, and `chat/` is the chat.
+
+The other files are what they share. A command parses, calls and renders, and imports what it needs only when it runs.
+"""
 
 import gc
 import io

@@ -14,6 +14,8 @@ _OWN_FLAGS = ("-h", "--help", "--version", "--install-completion", "--show-compl
 
 
 class Commands(TyperGroup):
+    """The top-level group. With no command it starts a chat, or asks the question that it was given."""
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         return super().parse_args(ctx, args if ctx.resilient_parsing else _with_command(self, ctx, args))
 
@@ -66,7 +68,7 @@ app.add_typer(bench.app, name="bench")
 
 
 def _with_command(group: Any, context: Any, arguments: list[str]) -> list[str]:
-    """What looks like a mistyped command is left for the group to refuse."""
+    """Put `chat` or `ask` before arguments that name no command. A mistyped one is left for the group to refuse."""
     if arguments and (arguments[0] in group.commands or arguments[0] in _OWN_FLAGS):
         return arguments
     ask = group.commands["ask"]
@@ -82,7 +84,7 @@ def _with_command(group: Any, context: Any, arguments: list[str]) -> list[str]:
 
 
 def _is_mistyped(group: Any, words: list[str]) -> bool:
-    """With more words, "what" is no slip for "chat", but "memroy list" is one."""
+    """Whether the words look like a mistyped command: "memroy list" does, and "what is this" does not."""
     if len(words[0].split()) != 1:
         return False
     commands: dict[str, Any] = group.commands

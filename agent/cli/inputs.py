@@ -1,4 +1,4 @@
-"""What comes from a file or from stdin."""
+"""Reads messages and attachments from arguments, files and stdin."""
 
 import sys
 from contextlib import suppress
@@ -18,7 +18,7 @@ _MOST_BYTES = 4 * MAX_CHARACTERS
 
 
 def argument_or_stdin(words: list[str]) -> str:
-    """Stdin is read only when `-` asks for it, so that a scheduled job never hangs."""
+    """Return the words as one text, or stdin if they are `-`. Only then is it read, so a scheduled job never hangs."""
     return _text(_read(sys.stdin.buffer), STDIN) if words == [STDIN] else admit(" ".join(words))
 
 
@@ -29,7 +29,7 @@ def attachments(prompt: list[str], files: list[str]) -> list["Document"]:
 
 
 def is_input_waiting() -> bool:
-    """Without reading any of it."""
+    """Whether piped input is waiting on stdin. None of it is read."""
     with suppress(ImportError, OSError, ValueError):
         import fcntl
         import termios

@@ -1,4 +1,4 @@
-"""Questions to the user at a terminal, and what happens to keys that are pressed between prompts."""
+"""Asks the user questions at a terminal, on stderr, and holds the keys that are pressed between prompts."""
 
 import contextlib
 import os
@@ -47,7 +47,7 @@ async def ask_in_terminal(proposal: "Proposal") -> "Decision":
 
 
 def confirm(question: str) -> bool:
-    """False where there is no terminal to ask on."""
+    """Ask a yes-or-no question. With no terminal, the answer is no."""
     if not has_terminal():
         return False
     _discard_typeahead()
@@ -67,7 +67,7 @@ def require_yes(question: str, outcome: str, *, introduction: str = "") -> None:
 
 @contextmanager
 def holding_typeahead() -> Generator[None]:
-    """It waits unseen for the next prompt, and a paste stays marked as one. Else it would count as typed."""
+    """Keep input unseen until the next prompt. A paste stays marked as one, or it would count as typed."""
     global _is_held
     if sys.platform == "win32" or os.environ.get("TERM") == "dumb":
         yield
@@ -89,7 +89,7 @@ def holding_typeahead() -> Generator[None]:
 
 
 def mark_pastes() -> None:
-    """Call it after a question in the middle of a reply, since any prompt turns the marking off as it ends."""
+    """Turn bracketed paste on again after a question in mid-reply, since every prompt turns it off as it ends."""
     if _is_held:
         print("\x1b[?2004h", end="", flush=True)
 
@@ -117,7 +117,7 @@ def _decision(answer: str, proposal: "Proposal") -> "Decision":
 
 
 def _discard_typeahead() -> None:
-    """What was typed before the question was on screen is no answer to it."""
+    """Drop what was typed before the question was on screen, since it is no answer to it."""
     with contextlib.suppress(ImportError):
         import termios
 

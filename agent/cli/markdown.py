@@ -86,7 +86,7 @@ def code_blocks(text: str) -> list[str]:
 
 
 def _rendered(text: str, console: Console) -> Iterator[Segment]:
-    """Code starts at the margin, also in a list, and is neither padded nor wrapped, so that it copies as written."""
+    """Render Markdown. Code starts at the margin and is neither padded nor wrapped, so that it copies as written."""
     markdown = _Markdown("", hyperlinks=False)  # a link shows where it really leads
     markdown.parsed = _PARSER.parse(text)
     code: dict[str, Text] = {}

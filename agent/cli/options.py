@@ -44,7 +44,7 @@ AGENT_FLAGS = tuple(_FLAGS)
 
 
 class Failed(Exception):
-    """The command has said what went wrong, and only the exit code is left."""
+    """Ends a command with an exit code, when it has already said what went wrong."""
 
     def __init__(self, code: int = 1) -> None:
         self.code = code
@@ -52,6 +52,8 @@ class Failed(Exception):
 
 @dataclass
 class Options:
+    """The shared flags that a command was given, and the settings and store that follow from them."""
+
     json: bool = False
     session: str | None = None
     no_save: bool = False
@@ -87,7 +89,7 @@ class Options:
         return "no-memory" if self.no_memory else "no-save" if self.no_save else "save"
 
     def open_store(self) -> "Memory":
-        """For work that needs no embedding model."""
+        """Open the memory for work that needs no embedding model."""
         return self.settings.open_memory(embeds=False)
 
     def open_ledger(self) -> "Ledger | None":
@@ -108,6 +110,7 @@ class Options:
             return None
 
     def emit(self, data: object, show: Callable[[], None]) -> None:
+        """Print `data` if --json was given, or else call `show`."""
         if self.json:
             output.print_json(data)
         else:
@@ -146,7 +149,7 @@ def command(*flags: str) -> Callable[[Callable[..., None]], Callable[..., None]]
 
 
 def _refuse_urls_as_files(arguments: Iterable[object]) -> None:
-    """Taken for a path, a database's URL would show its password in an error or in a new folder's name."""
+    """Refuse a database's URL given as a path. Its password would show in an error or in a new folder's name."""
     for argument in arguments:
         if isinstance(argument, list):
             _refuse_urls_as_files(cast(list[object], argument))
@@ -167,6 +170,7 @@ def exit_code(error: BaseException) -> int:
 
 @contextmanager
 def _reported(options: Options) -> Generator[None]:
+    """Turn an expected error into a message and an exit code."""
     try:
         yield
     except Failed as failure:

@@ -1,4 +1,4 @@
-"""Everything printed goes through here, where text loses the power to drive a terminal."""
+"""Prints text, tables, progress and JSON. All output goes through here, so none of it can control the terminal."""
 
 import base64
 import json
@@ -28,7 +28,10 @@ _VISIBLE: dict[int, str | None] = {
 
 
 def inert(text: str) -> str:
-    """It works on single characters, so a sequence split between two chunks of a stream is caught too."""
+    """Return the text with its control characters made harmless.
+
+    It works on single characters, so a sequence split between two chunks of a stream is caught too.
+    """
     return text.translate(_VISIBLE)
 
 
@@ -52,19 +55,19 @@ def error(text: str) -> None:
 
 
 def _to_stderr(text: str, style: int) -> None:
-    """Without rich, which the chat's first line should not wait for."""
+    """Print a styled line to stderr. It does without rich, which the chat's first line should not wait for."""
     wants_colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     styled = wants_colour and sys.stderr.isatty() and os.name == "posix"
     print(f"\x1b[{style}m{inert(text)}\x1b[0m" if styled else inert(text), file=sys.stderr, flush=True)
 
 
 def ask_terminal_to_copy(text: str) -> None:
-    """OSC 52. A terminal that does not know it says nothing."""
+    """Ask the terminal to put text on the clipboard (OSC 52). One that cannot says nothing."""
     print(f"\x1b]52;c;{base64.b64encode(text.encode()).decode()}\x07", end="", flush=True)
 
 
 def table(headers: Sequence[str], rows: Sequence[Sequence[object]], right: Sequence[str] = (), empty: str = "") -> None:
-    """The last column gives way when the terminal is narrow. With no headers, the rows have two columns."""
+    """Print a table, whose last column wraps in a narrow terminal. With no headers, the rows have two columns."""
     if rows:
         print("\n".join(table_lines(headers, rows, right)), flush=True)
     else:
@@ -74,7 +77,7 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[object]], right: Seque
 def table_lines(
     headers: Sequence[str], rows: Sequence[Sequence[object]], right: Sequence[str] = (), *, cut: bool = False
 ) -> list[str]:
-    """With `cut`, what is too long for its line is left out instead of wrapped."""
+    """Return a table's lines. With `cut`, what is too long for its line is left out instead of wrapped."""
     from rich.table import Table
     from rich.text import Text
 
@@ -94,7 +97,7 @@ def table_lines(
 
 @contextmanager
 def progress(what: str, total: float | None) -> Generator[Callable[[float], None]]:
-    """Yields a function that takes how much more is done. Without a terminal it writes a line now and then."""
+    """Show progress, and yield a function that advances it. Without a terminal it writes a line now and then."""
     if sys.stderr.isatty():
         from rich.progress import Progress
 

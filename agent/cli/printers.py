@@ -37,7 +37,7 @@ _SHOWN_AS_A_DIFF = {"write_file": ("content",), "edit_file": ("old", "new")}
 
 
 class PlainPrinter:
-    """The answer as plain text on stdout, and all else on stderr."""
+    """Prints the answer as plain text on stdout, and all else on stderr."""
 
     def __init__(self, *, show_text: bool = True) -> None:
         self._show_text = show_text
@@ -84,7 +84,7 @@ class PlainPrinter:
             self._mid_line = not text.endswith("\n")
 
     def wait(self) -> None:
-        """Nothing will arrive for a moment."""
+        """Show that nothing will arrive for a moment. Plain output has no way to."""
 
     def pause(self) -> None:
         """Leave the cursor at the start of a line, for something else to print."""
@@ -94,6 +94,7 @@ class PlainPrinter:
 
 
 def describe(call: ToolCall) -> str:
+    """Describe a tool call in one line, such as "Read notes.txt"."""
     verb, subject = _WORDING.get(call.name, (shorten(call.name, 40), ""))
     try:
         parsed = json.loads(call.arguments or "{}")

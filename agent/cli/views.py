@@ -1,4 +1,4 @@
-"""How memories and usage look, in a terminal and as JSON."""
+"""Formats memories, sessions and usage, for a terminal and as JSON."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -25,7 +25,7 @@ def when(at: datetime) -> str:
 
 
 def usage_line(usage: "Usage") -> str:
-    """Two rows, so that each fits 80 columns, also after a model's name in the status bar."""
+    """Sum up tokens, cost and savings in two rows. Each fits 80 columns, also after the status bar's model name."""
     sent = usage.sent_tokens
     spent = f"sent {sent:,} tokens · cost {dollars(usage.cost_usd)}"
     if not usage.full_context_tokens:
@@ -66,7 +66,7 @@ def show_records(records: Sequence[Record], *, pins: bool = False) -> None:
 
 
 def _days(record: Record) -> str:
-    """The latest first, each on its own line. `memory show` has them all."""
+    """List the days on which a memory was said, the latest first. `memory show` has them all."""
     days = sorted({each.date().isoformat() for each in (record.at, *record.said)}, reverse=True)
     return "\n".join([*days[:_DAYS_SHOWN], *[f"+{len(days) - _DAYS_SHOWN} more"] * (len(days) > _DAYS_SHOWN)])
 
@@ -139,7 +139,7 @@ def show_reasons(used: Sequence[Hit], left_out: Sequence[Hit]) -> None:
 
 
 def show_reasons_within(lines: int, used: Sequence[Hit], left_out: Sequence[Hit]) -> None:
-    """All of them if they fit, or else a line for each of the first memories."""
+    """Show the memories with their reasons if that fits in `lines`, or else one line for each of the first."""
     if len(output.table_lines(_REASONS, _reason_rows(used, left_out), _REASON_NUMBERS)) < lines:
         show_reasons(used, left_out)
         return

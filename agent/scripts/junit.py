@@ -1,4 +1,4 @@
-"""A run's outcomes as JUnit XML, for a CI system to show."""
+"""Writes a run's outcomes as JUnit XML, for a CI system to show."""
 
 import hashlib
 import re
@@ -31,7 +31,7 @@ class JunitReport:
         require_replaceable(self._path, self._is_earlier, "report of a run on this store")
 
     def _is_earlier(self, path: Path) -> bool:
-        """An older release's report has no mark, and is known by its form and the script's name."""
+        """Whether the file is this run's earlier report. An older release's has no mark, and is known by form."""
         with path.open(encoding="utf-8", errors="replace") as file:
             if file.readline(len(_DECLARATION)) != _DECLARATION:
                 return False

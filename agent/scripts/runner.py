@@ -41,7 +41,7 @@ class ScriptRun:
         self._session = session
 
     def steps(self, follow: Follow, deadline: Deadline) -> Iterator[Outcome]:
-        """Yields each step before it runs and after. An unmet expectation lets the rest run; an error does not."""
+        """Yield each step before it runs and after. An unmet expectation lets the rest run; an error does not."""
         session = self._session
         session.script = self._script.name
         always_allowed = session.approvals.allowed
@@ -74,6 +74,7 @@ class ScriptRun:
 
 
 def unmet(expect: Expectations, result: Result, variables: Mapping[str, str]) -> Iterator[str]:
+    """Yield a message for each expectation that the result does not meet."""
     recalled = [hit.record.text for hit in result.memories]
     for wanted in (fill(text, variables) for text in expect.recalled):
         if not any(_mentions(text, wanted) for text in recalled):
@@ -90,7 +91,7 @@ def unmet(expect: Expectations, result: Result, variables: Mapping[str, str]) ->
 
 
 def _mentions(text: str, part: str) -> bool:
-    """Models vary in letter case and line breaks."""
+    """Whether `text` holds `part`, ignoring letter case and line breaks, in which models vary."""
     return " ".join(part.casefold().split()) in " ".join(text.casefold().split())
 
 

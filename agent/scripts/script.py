@@ -71,6 +71,8 @@ class _Content(Strict):
 
 @dataclass(frozen=True)
 class PlacedStep:
+    """A step with its session, its number there, and its place in the file."""
+
     session: str
     number: int
     step: ScriptStep
@@ -91,7 +93,7 @@ class Script:
         return [each for each in self.steps if session in (None, each.session)]
 
     def variables(self, saved: Mapping[str, str], given: Mapping[str, str]) -> dict[str, str]:
-        """--var comes before what an earlier run saved, and that before the script's default."""
+        """Return the variables' values: from --var, or else as an earlier run saved them, or else the default."""
         used = {name for each in self.steps for _, text in each.step.templates() for name in _VARIABLE.findall(text)}
         for name in given.keys() - used - self.defaults.keys():
             raise InputError(f"{self.file.path} uses no variable '{name}'.{suggest(name, used)}")
@@ -133,5 +135,5 @@ def read_script(path: Path) -> Script:
 
 
 def fill(template: str, variables: Mapping[str, str]) -> str:
-    """One pass, so that braces in a value stay text."""
+    """Replace each {{name}} with its value. It takes one pass, so braces in a value stay text."""
     return _VARIABLE.sub(lambda match: variables[match[1]], template)

@@ -26,7 +26,7 @@ _SECONDS_TO_FINISH = 5
 
 @contextmanager
 def listening(settings: Settings, port: int) -> Generator[tuple[uvicorn.Server, socket.socket, str]]:
-    """A server that is ready to run, its socket, and the address that lets one browser in."""
+    """Yield a server that is ready to run, its socket, and the address that lets one browser in."""
     with _listen(port) as listener, settings.open_here("browser") as memory:
         root = new_root()
         gate = Gate(_application(settings, memory, root), listener.getsockname()[1], root)
@@ -67,6 +67,7 @@ def _listen(port: int) -> socket.socket:
 
 @contextmanager
 def browser_at(address: str) -> Generator[None]:
+    """Open a browser at the address by way of a private file, as every user can read a command line."""
     with tempfile.TemporaryDirectory(prefix="camer-ui-") as private:
         page = Path(private, "open.html")
         page.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={html.escape(address)}">')

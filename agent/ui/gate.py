@@ -1,4 +1,4 @@
-"""Who gets in: only the browser that opened the printed address."""
+"""Lets in only the browser that opened the printed address."""
 
 import secrets
 
@@ -23,7 +23,7 @@ _LOCKED = "Open the address that camer ui printed. It works once: for another, s
 
 
 def new_root() -> str:
-    """A browser sends a host's cookies to all of its ports, but only under their path, so that is a secret too."""
+    """Return a secret path to serve under. A browser sends a cookie to all of a host's ports, but only on its path."""
     return f"/{secrets.token_urlsafe(12)}"
 
 
@@ -45,7 +45,7 @@ class Gate:
         await (self._own_answer(Request(scope)) or self._app)(scope, receive, send_guarded)
 
     def _own_answer(self, request: Request) -> Response | None:
-        """None lets the request through."""
+        """Return a refusal or the redirect after signing in, or None to let the request through."""
         host, origin = request.headers.get("host"), request.headers.get("origin")
         is_ours = origin == f"http://{host}" or (origin is None and request.method in ("GET", "HEAD"))
         if host not in self._hosts or not is_ours:

@@ -43,7 +43,7 @@ class _Inert(MarkdownIt):
 
 
 def _highlighted(code: str, language: str, _attributes: str) -> str:
-    """Given nothing, the parser escapes the code itself."""
+    """Return code as highlighted HTML, or "" to have the parser escape it as it is."""
     if len(code) > _LONGEST_HIGHLIGHTED:
         return ""
     try:
@@ -56,6 +56,7 @@ _parser = _Inert("js-default", {"html": False, "breaks": True, "highlight": _hig
 
 
 def as_html(text: str) -> Markup:
+    """Render stored Markdown as HTML that runs nothing and loads nothing."""
     tokens = _parser.parse(text)
     for token in tokens:
         if alignment := token.attrs.pop("style", None):  # of a table's cell; the content policy allows no inline style
@@ -65,6 +66,8 @@ def as_html(text: str) -> Markup:
 
 @dataclass(frozen=True)
 class Chart:
+    """The points of lines, in a square of 100 that the page stretches."""
+
     lines: dict[str, str]
     """By name, as SVG's `points`."""
     top: float

@@ -1,4 +1,4 @@
-"""What a screen is given: the memory as seen from the chosen scope, and the means to answer."""
+"""What each screen's handler is given: the memory in the chosen scope, and ways to link, render and redirect."""
 
 from functools import lru_cache
 from typing import Annotated
@@ -40,14 +40,14 @@ class Visit:
         return self._site.memory_in(self.scope or None)
 
     def to(self, path: str, /, **parameters: object) -> str:
-        """An address on this site. It stays in the scope, unless it names another."""
+        """Return an address on this site. It stays in the scope, unless it names another."""
         scope = parameters.pop("scope", self.scope) or ""
         query = {name: value for name, value in parameters.items() if value}
         query |= {"scope": scope} if scope != (self.settings.scope or "") else {}
         return f"{self._site.root}{path}?{urlencode(query)}".removesuffix("?")
 
     def again(self, path: str, /, **changed: object) -> str:
-        """As `to`, with the rest of what this visit asked for."""
+        """Return an address as `to` does, keeping the other parameters of this request."""
         return self.to(path, **{**self._asked, "notice": None, **changed})
 
     def show(self, template: str, status: int = 200, **values: object) -> Response:
@@ -56,7 +56,7 @@ class Visit:
         return HTMLResponse(page.render(values, visit=self, to=self.to, asked=self._asked, notices=notices), status)
 
     def done(self, path: str, *notices: str) -> Response:
-        """After a change, so that a reload does not make it again."""
+        """Redirect to a page with notices after a change, so that a reload does not repeat the change."""
         self._site.notices[number := str(len(self._site.notices) + 1)] = notices
         return RedirectResponse(self.to(path, notice=number), 303)
 

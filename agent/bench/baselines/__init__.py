@@ -25,7 +25,7 @@ class Baseline(Protocol):
     def add(self, text: str) -> None: ...
 
     def recall(self, query: str) -> Recalled:
-        """One turn."""
+        """Recall for a query, which counts as one turn."""
         ...
 
     def weights(self) -> Floats | None:
@@ -34,6 +34,7 @@ class Baseline(Protocol):
 
 
 def best(scores: Floats) -> list[int]:
+    """Return the indexes of the `TOP_K` highest scores above 0."""
     return [int(index) for index in np.argsort(-scores, kind="stable")[:TOP_K] if scores[index] > 0]
 
 

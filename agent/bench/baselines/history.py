@@ -11,7 +11,7 @@ _SUMMARY_WORDS = 150
 
 
 class Window(Baseline):
-    """The last `size` things said, queries included. 0 is No Memory, and None is Full History."""
+    """Sends the last `size` things said, queries included. 0 is No Memory, and None is Full History."""
 
     def __init__(self, size: int | None, *, keeps_queries: bool = True) -> None:
         self._size = size

@@ -52,7 +52,7 @@ class Mem0(Baseline):
         self._added += 1
 
     def load(self, texts: Sequence[str], vectors: Vectors) -> None:
-        """Straight into its store, with vectors that are already made."""
+        """Insert texts straight into mem0's store, with vectors that are already made."""
         payloads = [{"data": text, "user_id": _USER, "index": index} for index, text in enumerate(texts)]
         self.client.vector_store.insert(vectors.tolist(), payloads, [str(uuid.uuid4()) for _ in texts])
 

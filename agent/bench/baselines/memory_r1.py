@@ -25,7 +25,7 @@ class _Bank:
         self.vectors: list[Vectors] = []
 
     def observe(self, vector: Vectors) -> tuple[Floats, int]:
-        """The features of a new memory, and the entry that is nearest to it."""
+        """Return the features of a new memory, and the entry that is nearest to it."""
         if not self.entries:
             return np.array([1.0, 0, 0, 0]), -1
         cosine = np.array(self.vectors) @ vector
@@ -49,7 +49,7 @@ class _Bank:
 
 
 def train(memories: Vectors, queries: Vectors, needed: Sequence[int], seed: int = 0) -> Floats:
-    """Group-relative policy gradients: each rollout is judged against the mean and spread of its group."""
+    """Learn the policy by group-relative gradients: a rollout is judged against its group's mean and spread."""
     random, policy = np.random.default_rng(seed), np.zeros((SKIP + 1, _FEATURES))
     for _ in range(_STEPS):
         order = random.permutation(len(memories))

@@ -101,7 +101,7 @@ def span(parameters: Floats, vectors: Vectors) -> Floats:
 
 
 def train_spans(vectors: Vectors, needs: Sequence[Sequence[tuple[int, int]]]) -> Floats:
-    """`needs` has, for each run, the turn and the memory of every query."""
+    """Learn Expire-Span's parameters. `needs` has, for each run, the turn and the memory of every query."""
     turns, memories = np.array([need for run in needs for need in run]).T
     features = np.column_stack([np.ones(len(vectors)), vectors])
     parameters = np.zeros(features.shape[1])

@@ -1,4 +1,4 @@
-"""Speed, as ratios whose two sides run in turn in the same run."""
+"""Measures speed, as ratios whose two sides run in turn in the same run."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -27,7 +27,7 @@ class Figure:
 def in_turn(
     sides: Sequence[Callable[[int], object]], rounds: int, warm_up: int = 1, block: int = 1
 ) -> list[list[float]]:
-    """Each side's times in milliseconds. With a `block`, a side runs that many times before the next has its turn."""
+    """Run the sides in turn, `block` times each at a go, and return each side's times in milliseconds."""
     times: list[list[float]] = [[] for _ in sides]
     for first in range(-warm_up, rounds, block):
         for side, taken in zip(sides, times, strict=True):

@@ -1,4 +1,4 @@
-"""Whole commands, each in a new process."""
+"""Measures whole commands, each in a new process."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The embedded model: its first token with and without the attention cache, the later ones, and a whole cold ask."""
+"""Measures the embedded model: its first token with and without the attention cache, later ones, and a cold ask."""
 
 import os
 import time
@@ -50,7 +50,7 @@ def _fifth_turn() -> list[float]:
 
 
 def _times(model: LocalModel, prompt: list[int], after: list[int]) -> tuple[float, float]:
-    """Seconds to the first token and for each later one, when the call before had the prompt `after`."""
+    """Return the seconds to the first token and for each later one, when the call before had the prompt `after`."""
     list(model.generate(after, 1, lambda: False))
     start = time.perf_counter()
     moments = [time.perf_counter() for _ in model.generate(prompt, _REPLY_TOKENS, lambda: False)]
@@ -58,7 +58,7 @@ def _times(model: LocalModel, prompt: list[int], after: list[int]) -> tuple[floa
 
 
 def _cold_ask() -> tuple[float, float]:
-    """Seconds and bytes. The store is new, or it would recall the last round's answer too."""
+    """Return one ask's seconds and peak megabytes. The store is new, or it would recall the last round's answer."""
     with scratch_folder() as home:
         with Memory.open(home / "memory.db") as memory:
             memory.add_many([*Chatter().turns(_STORED), {"text": _FACT}])

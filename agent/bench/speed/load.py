@@ -31,7 +31,7 @@ _TOKEN = "bench-growth"
 
 
 def under_load(database: str | None, seconds: float) -> Iterator[Figure]:
-    """Its users are made up, and their text is erased at the end."""
+    """Measure many clients on two servers that share a database. The made-up users are erased at the end."""
     run = secrets.token_hex(4)
     users = [f"bench-{run}-{number}" for number in range(_CLIENTS + 1)]
     with ExitStack() as stack:
@@ -62,6 +62,7 @@ def under_load(database: str | None, seconds: float) -> Iterator[Figure]:
 
 
 def served(folder: Path, small: int, large: int) -> Iterator[Figure]:
+    """Measure what should cost the proxy no more in a large store than in a small one."""
     with ExitStack() as stack:
         home = stack.enter_context(scratch_folder())
         (home / "config.yaml").write_text(json.dumps({"serve_tokens": {_TOKEN: "default"}}))
@@ -139,7 +140,7 @@ class _Client:
 
 
 def _one_client(memory: Memory, user: str, proxy: str, upstream: str) -> tuple[float, float]:
-    """What the proxy adds to the time to first token, and a bare recall on the same store."""
+    """Return what the proxy adds to the time to first token, and the time of a bare recall on the same store."""
     through, direct, chatter = _Client(user, 1), _Client(user, 1), Chatter(2)
     with asyncio.Runner() as runner:
         http = httpx.AsyncClient(timeout=60, trust_env=False)

@@ -69,7 +69,7 @@ class _Server(ThreadingHTTPServer):
 
 @contextmanager
 def instant_model(home: Path) -> Generator[dict[str, str]]:
-    """Yields the environment for a camer that talks to it, and knows nothing of the user's own setup."""
+    """Serve the model, and yield the environment for a camer that uses it and nothing of the user's own setup."""
     with _Server(("127.0.0.1", 0), _Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         own = {
@@ -92,6 +92,7 @@ class Server(NamedTuple):
 
 @contextmanager
 def server(environment: Mapping[str, str]) -> Generator[Server]:
+    """Run `camer serve` in a process of its own."""
     with subprocess.Popen(
         [*CAMER, "serve", "--port", "0"], env=environment, stderr=subprocess.PIPE, text=True
     ) as process:

@@ -1,4 +1,4 @@
-"""Stores of any size, made from seeded chatter. No two memories have the same text."""
+"""Builds stores and ledgers of any size from seeded data. No two memories have the same text."""
 
 import random
 import time
@@ -42,7 +42,7 @@ class _WordSums:
 
 
 def store_of(folder: Path, memories: int) -> Path:
-    """One that an earlier run left in `folder` is used again."""
+    """Return the path of a store with this many memories. One that an earlier run left in `folder` is used again."""
     path, draft = folder / f"{memories}.db", folder / ".camer-bench-draft.db"
     if not path.exists():
         draft.unlink(missing_ok=True)
@@ -59,7 +59,7 @@ def store_of(folder: Path, memories: int) -> Path:
 
 
 def _add_in_bulk(store: Store, embedder: Embedder, turns: Iterable[dict[str, str]]) -> None:
-    """Archived at once, with their first words as keywords, and not looked through for secrets or rules."""
+    """Add turns quickly: archived at once, with their first words as keywords, and no check for secrets or rules."""
     now = datetime.now().astimezone()
     drafts = [
         intake.draft_of(
@@ -77,7 +77,7 @@ def _add_in_bulk(store: Store, embedder: Embedder, turns: Iterable[dict[str, str
 
 
 def ledger_of(folder: Path, calls: int) -> Path:
-    """A year of calls, in three scopes and to three models. One that an earlier run left is used again."""
+    """Return the path of a store with a year of calls, in three scopes and to three models. It may be reused."""
     path, draft = folder / f"ledger-{calls}.db", folder / ".camer-bench-draft.db"
     if path.exists():
         return path

@@ -1,4 +1,4 @@
-"""Calls on a store that is already open."""
+"""Measures calls on a store that is already open."""
 
 import json
 import shutil

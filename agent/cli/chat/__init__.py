@@ -1,4 +1,4 @@
-"""camer chat"""
+"""camer chat: `prompt.py` reads a line, `state.py` acts on it, and `slash.py` has the slash commands."""
 
 import sys
 from contextlib import closing

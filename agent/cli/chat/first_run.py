@@ -1,4 +1,4 @@
-"""The first chat's choice of a model. Nothing is contacted to make the list."""
+"""Lets the user choose a model in their first chat. Nothing is contacted to make the list."""
 
 import os
 from pathlib import Path

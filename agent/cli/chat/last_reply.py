@@ -1,4 +1,4 @@
-"""Taking the last reply, or code from it, to the clipboard or to a file."""
+"""/copy and /save: the last reply, or code from it, goes to the clipboard or to a file."""
 
 import os
 import re
@@ -57,7 +57,7 @@ def _may_replace(path: Path) -> bool:
 
 
 def _chosen_part(session: Session, argument: str) -> tuple[str, str, str]:
-    """What the argument's start names, its text, and the rest of the argument."""
+    """Return a name for the part of the reply that the argument asks for, its text, and the rest of the argument."""
     exchanges = session.memory.transcript.recent(session.name, 0, _EXCHANGES_LOOKED_AT)
     if not (reply := next(filter(None, (each.text_of("assistant") for each in reversed(exchanges))), "")):
         raise InputError("This session has no reply yet.")

@@ -93,7 +93,7 @@ class _Screen:
                 line = self._read() if chat.is_open else None
 
     async def opened(self) -> "Chat | None":
-        """Once the prompt is drawn, open the chat behind it. A fault in that ends the prompt."""
+        """Open the chat in the background once the prompt is drawn. A fault in that ends the prompt."""
         if not self._opening:
             await self._rendered.wait()
         try:
@@ -153,7 +153,7 @@ class _StoredHistory(InMemoryHistory):
 
 
 class ChatCompleter(Completer):
-    """It may wait for a disk or a server, so it runs on a thread."""
+    """Completes paths, model names and slash commands. It may wait for a disk or a server, so it runs on a thread."""
 
     def __init__(self, chat: Callable[[], "Chat | None"]) -> None:
         self._chat = chat
@@ -177,7 +177,7 @@ def _commands(typed: str) -> Iterable[Completion]:
 
 
 def _models(part: str, names: list[str]) -> Iterable[Completion]:
-    """Any part of a name finds it, as few remember the provider's prefix."""
+    """Offer the models whose name holds `part` anywhere, as few remember the provider's prefix."""
     return (Completion(name, -len(part)) for name in names if part.lower() in name.lower() and name.isprintable())
 
 

@@ -44,7 +44,7 @@ COMMANDS: dict[str, SlashCommand] = {}
 
 
 def run(chat: Chat, line: str) -> bool:
-    """False if the line is a message."""
+    """Run the line if it is a slash command, and return whether it was."""
     if (match := _COMMAND.fullmatch(line.strip())) is None:
         return False
     name, argument = match[1].lower(), match[2] or ""
@@ -260,7 +260,7 @@ def _require_saving(chat: Chat) -> None:
 
 
 def _resume(session: Session, text: str) -> None:
-    """`text` is a session's name, words that were said in it, or nothing."""
+    """Go on with an earlier session. `text` is its name, words that were said in it, or nothing."""
     transcript = session.memory.transcript
     if not transcript.reads:
         raise InputError("This chat reads nothing that is stored. Leave /incognito, or start one without --no-memory.")
@@ -279,7 +279,7 @@ def _resume(session: Session, text: str) -> None:
 
 
 def _other_sessions(session: Session, text: str) -> list[TitledSession]:
-    """A session goes on only in the scope that it was held in."""
+    """Return the sessions to offer. One goes on only in the scope that it was held in."""
     titles, scope = session.memory.transcript, session.settings.scope or None
     found = titles.search(text, _LOOKED_AT) if text else titles.latest_sessions(_LOOKED_AT)
     if others := [each for each in found if each.summary.scope == scope and each.summary.name != session.name]:

@@ -65,7 +65,7 @@ class Chat:
         return " · ".join(part for part in parts if part)
 
     def model_names(self) -> list[str]:
-        """Asked for once. It may wait for local servers."""
+        """Return the models on offer. The first call may wait for local servers."""
 
         def fetch() -> list[str]:
             self.session.warm_up().result()  # one thread at a time imports litellm
@@ -132,7 +132,7 @@ class Chat:
             output.print_json(views.result_json(self.session.result))
 
     def read_lines(self, lines: TextIO) -> int:
-        """The chat without a terminal: one message a line. Returns the exit code of the first fault."""
+        """Run the chat without a terminal, one message a line. Return the exit code of the first fault."""
         first_fault = 0
         while self.is_open and (line := lines.readline(MAX_CHARACTERS + 2)):
             if message := line.lstrip("\N{BYTE ORDER MARK}").strip():
@@ -146,7 +146,7 @@ class Chat:
 
 
 def _run_shell_line(session: Session, command: str) -> Document:
-    """Typing it is the approval. What it prints is a document, so it is never taken for the user's own words."""
+    """Run a `!command`, which typing it approves. Its output is a document, so it never counts as the user's words."""
     if not command:
         raise InputError("Use it like this: !git status\nTo send a line that starts with !, put a space first.")
     settings = session.settings

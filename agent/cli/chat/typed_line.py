@@ -1,4 +1,4 @@
-"""Which `!` and `@` of a line came from the keyboard. Only those act: pasted text must not run or attach anything."""
+"""Tracks which `!` and `@` of a line were typed. Only those act: pasted text must not run or attach anything."""
 
 import re
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ _WAS_TYPED = "\x1f"
 
 
 class TypedLine(str):
-    """A string, so that prompt_toolkit's history carries it as it is."""
+    """A line that knows which of its `!` and `@` were typed. As a string, it passes through the history unchanged."""
 
     typed: frozenset[int]
     """The places of the marks that were typed."""
@@ -43,7 +43,7 @@ class TypedLine(str):
         return self[1:].strip() if self.startswith("!") and 0 in self.typed else None
 
     def files(self, *, typed: bool = True) -> list[str]:
-        """Those that its typed, or else its other, `@` name."""
+        """Return the existing files that its typed `@` name, or with `typed=False` its pasted ones."""
         mentions = (each for each in _MENTION.finditer(self) if (each.start() in self.typed) == typed)
         names = (each[1] or each[2] or each[3].replace("\\ ", " ") for each in mentions)
         return list(dict.fromkeys(filter(None, map(_file_named, names))))
@@ -60,7 +60,7 @@ def _file_named(word: str) -> str | None:
 
 
 class Keystrokes:
-    """Follows each typed mark through the edits of a line. What comes any other way is never among them."""
+    """Follows each typed `!` and `@` through the edits of a line."""
 
     def __init__(self, session: PromptSession[str], keys: KeyBindings) -> None:
         self._buffer = session.default_buffer
@@ -97,7 +97,7 @@ class Keystrokes:
 
 
 def _edited(old: TypedLine, new: str, cursor: int) -> TypedLine:
-    """The marks before and after the change stay. It began at the cursor at the latest, whatever looks alike."""
+    """Carry the typed marks over an edit. The edit began no later than the cursor, even where the texts look alike."""
     if not old.typed:
         return TypedLine(new)
     start = _common_prefix_length(old[:cursor], new[:cursor])

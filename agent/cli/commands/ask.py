@@ -1,4 +1,4 @@
-"""camer ask and camer task, and the opening of a session, which the chat and scripts share."""
+"""camer ask and camer task, with the opening of a session, which the chat and `camer run` use too."""
 
 import sys
 from collections.abc import AsyncGenerator

@@ -36,7 +36,7 @@ def show_recall(file: Path, results: dict[str, Any]) -> None:
 
 
 def show_figures(title: str, results: Mapping[Any, Mapping[str, Any]], formats: Mapping[str, str]) -> None:
-    """One row for each result. A figure that has a spread is shown with it."""
+    """Print a table with one row for each result. A figure that has a spread is shown with it."""
 
     def cell(value: Any, form: str) -> str:
         if isinstance(value, dict):

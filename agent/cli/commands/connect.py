@@ -73,7 +73,7 @@ def _what_it_means(options: Options, client: "Connection") -> str:
 
 
 def _carry_out(options: Options, plan: Callable[[], list["Change"]], meaning: str) -> bool:
-    """Whether there was anything to change."""
+    """Show the changes, and write them once the user agrees. Return whether there were any."""
     from ...clients.connect.changes import write
 
     if not (changes := plan()):

@@ -78,7 +78,7 @@ def _backlog(options: Options) -> str:
 
 
 def _copies(options: Options) -> str:
-    """Without opening the store, since a failed upgrade is one way to get a copy."""
+    """List the kept copies of the store. It is not opened, since a failed upgrade is one way to get a copy."""
     from ....memory import kept_copies
 
     copies = [] if is_url(options.settings.location) else kept_copies(options.settings.store_path)

@@ -22,7 +22,7 @@ MOST_SECONDS = 8
 
 
 class NeverFails(TyperCommand):
-    """To these clients, the exit code of a usage error means "reject the user's prompt"."""
+    """A command that exits with 0 even on a usage error, whose code would make a client reject the user's prompt."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         try:

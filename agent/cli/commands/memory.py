@@ -177,7 +177,7 @@ def keep_or_drop(memory: "Memory", ids: Sequence[int], *, kept: bool) -> None:
 
 
 def show_profile(overview: "Overview", how: str) -> None:
-    """`how` is what the user types before `drop` and `keep`."""
+    """Print the rules and the profile. `how` is what the user types before `drop` and `keep`."""
     output.table(
         ("id", "standing rule"), [(each.id, _entry_text(each)) for each in overview.rules], empty="No standing rules."
     )

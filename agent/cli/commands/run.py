@@ -68,7 +68,7 @@ def run(
 
 
 def _named_store(options: Options) -> str:
-    """Return where the store of --store is, or nothing. A job may start it anew each time, and it is still the same."""
+    """Return the location that --store names, or "". It stays the same if a job makes the store anew."""
     if not options.flags["store"]:
         return ""
     settings = options.settings

@@ -50,7 +50,7 @@ def _money(line: Spending) -> Sequence[Decimal]:
 def _cumulative(
     timeline: Sequence[tuple[datetime, Spending]], measure: Callable[[Spending], Sequence[float | Decimal]]
 ) -> Chart:
-    """The lines start from nothing, so that a single call draws one too."""
+    """Chart the running totals. The lines start from zero, so that a single call draws one too."""
     times = [at.timestamp() for at, _ in timeline]
     start = times[0] - ((times[-1] - times[0]) / _POINTS or 1)
     totals = [measure(each) for each in accumulate((line for _, line in timeline), initial=Spending())]

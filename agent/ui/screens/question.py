@@ -1,4 +1,4 @@
-"""What a question would be sent with. It changes nothing."""
+"""Shows which memories a question would be sent with. It changes nothing."""
 
 from fastapi import APIRouter, Response
 
