@@ -10,7 +10,7 @@ from ..base.text import folded
 from ..records import BLANK, DOCUMENT, MACHINE_SPEAKERS, TOOL, USER
 from ..understand.needle import Needle
 from .columns import LABELS, SESSION_NAMES, label_queries
-from .database import Table, among, scan
+from .database import Table, id_list, scan
 from .erasure import Selection
 from .transcript import TURNS
 
@@ -94,20 +94,20 @@ class Copies(Table):
     def _completed(self, found: Selection, needle: Needle | None = None, cut_out: Collection[int] = ()) -> Selection:
         """Add the memories' exchanges, the memories that only those gave, and typed or saved copies of both."""
         cut_out = self._repeated(found.memories).union(cut_out)
-        said_in = f"SELECT turn_id FROM mentions WHERE memory_id IN ({among(found.memories - cut_out)})"
+        said_in = f"SELECT turn_id FROM mentions WHERE memory_id IN ({id_list(found.memories - cut_out)})"
         found.exchanges |= self._column(f"SELECT exchange_id FROM turns WHERE id IN ({said_in})")
-        turns = f"SELECT id FROM turns WHERE exchange_id IN ({among(found.exchanges)})"
+        turns = f"SELECT id FROM turns WHERE exchange_id IN ({id_list(found.exchanges)})"
         going_turns = self._column(turns)
         found.blanked = {turn: left for turn, left in self._blanked(cut_out).items() if turn not in going_turns}
         found.mentions |= self._column(f"SELECT id FROM mentions WHERE turn_id IN ({turns})")
-        going = among(found.mentions)
+        going = id_list(found.mentions)
         touched = f"SELECT memory_id FROM mentions WHERE id IN ({going})"
         staying = f"SELECT memory_id FROM mentions WHERE memory_id IN ({touched}) AND id NOT IN ({going})"
         found.memories |= self._column(f"{touched} EXCEPT {staying}")
 
         said = self._column(f"SELECT text FROM turns WHERE id IN ({turns}) AND role IN ('user', 'assistant')")
-        said |= self._column(f"SELECT text FROM turns WHERE id IN ({among(found.blanked)}) AND role = 'user'")
-        said |= self._column(f"SELECT text FROM memories WHERE id IN ({among(found.memories)})")
+        said |= self._column(f"SELECT text FROM turns WHERE id IN ({id_list(found.blanked)}) AND role = 'user'")
+        said |= self._column(f"SELECT text FROM memories WHERE id IN ({id_list(found.memories)})")
         copies = set(map(folded, said))
         for line, typed in self._rows("SELECT id, text FROM inputs WHERE user_id = $1", "id"):
             # A slash command's argument, as in /remember, is the same text.
@@ -123,7 +123,7 @@ class Copies(Table):
 
     def _repeated(self, memories: Iterable[int]) -> set[int]:
         """Return the memories that were said more than once. A stock phrase must not erase each exchange it is in."""
-        sql = f"""SELECT memory_id FROM mentions WHERE memory_id IN ({among(memories)})
+        sql = f"""SELECT memory_id FROM mentions WHERE memory_id IN ({id_list(memories)})
                   GROUP BY memory_id HAVING count(*) > 1"""
         return self._column(sql)
 
@@ -132,7 +132,7 @@ class Copies(Table):
         sql = f"""SELECT memories.text, speaker, turns.id, turns.id = turn_id, turns.role, turns.text, turns.source
                   FROM memories JOIN mentions ON memory_id = memories.id JOIN turns AS own ON own.id = turn_id
                   JOIN turns ON turns.exchange_id = own.exchange_id
-                  WHERE memories.id IN ({among(memories)}) AND (turns.id = turn_id OR turns.role = $1)"""
+                  WHERE memories.id IN ({id_list(memories)}) AND (turns.id = turn_id OR turns.role = $1)"""
         left: dict[int, tuple[str, str | None]] = {}
         for passage, speaker, turn, is_its_own, role, *whole in self._all(sql, TOOL):
             text, source = left.get(turn, whole)

@@ -190,12 +190,12 @@ def first_salt(db: Connection) -> bytes | None:
     return row and bytes(row[0])
 
 
-def marks(values: Sequence[object], after: int = 0) -> str:
+def placeholders(values: Sequence[object], after: int = 0) -> str:
     """Return placeholders for `IN (...)` or `VALUES (...)`, numbered from `after` + 1."""
     return ", ".join(f"${after + number}" for number in range(1, len(values) + 1))
 
 
-def among(ids: Iterable[int]) -> str:
+def id_list(ids: Iterable[int]) -> str:
     """Return ids written out for `IN (...)`, as there can be more than a statement may have parameters."""
     return ", ".join(map(str, map(int, ids))) or "NULL"
 
@@ -261,14 +261,14 @@ class Table:
         """Return the rows of a query whose `IN ({})` takes more values than one statement may have parameters."""
         listed = list(values)
         batches = (listed[start : start + _MOST_PARAMETERS] for start in range(0, len(listed), _MOST_PARAMETERS))
-        return [row for some in batches for row in self._all(sql.format(marks(some, len(first))), *first, *some)]
+        return [row for some in batches for row in self._all(sql.format(placeholders(some, len(first))), *first, *some)]
 
     def _column(self, sql: str, *parameters: object) -> set[Any]:
         return {value for (value,) in self._all(sql, *parameters)}
 
     def _insert(self, table: str, **columns: object) -> int:
         """Add one row to a table that has an `id` column, and return that id."""
-        sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks(list(columns))}) RETURNING id"
+        sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({placeholders(list(columns))}) RETURNING id"
         with self._database.write() as db:
             return db.execute(sql, list(columns.values())).fetchall()[0][0]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from ..base.text import clean, storable
 from ..understand.speech import is_small_talk
 from .columns import LABELS, columns_of, owned
-from .database import Connection, Database, Owner, Table, among
+from .database import Connection, Database, Owner, Table, id_list
 from .keywords import KeywordTable
 from .standing import REVOCATION, RULE_KIND
 from .transcript import TURNS, TranscriptTable
@@ -42,36 +42,37 @@ class Erasure(Table):
         self._writer = Writer(database, owner)
 
     def erase(self, selection: Selection) -> None:
-        user, exchanges = self._owner.user, among(selection.exchanges)
+        user, exchanges = self._owner.user, id_list(selection.exchanges)
         with self._database.write() as db:
             turns = self._column(f"SELECT id FROM turns WHERE exchange_id IN ({exchanges})")
             Forgotten(self._database, self._owner).add(self._to_hash(selection))
-            db.execute(f"DELETE FROM mentions WHERE id IN ({among(selection.mentions)}) AND turn_id IS NULL")
+            db.execute(f"DELETE FROM mentions WHERE id IN ({id_list(selection.mentions)}) AND turn_id IS NULL")
             self._writer.remove(selection.memories, keep_superseded=True)
             self._writer.take_back(turns, keep_superseded=True)
             for exchange in selection.exchanges:
                 TranscriptTable(self._database, self._owner).remove(exchange)
-            db.execute(f"DELETE FROM inputs WHERE id IN ({among(selection.inputs)})")
+            db.execute(f"DELETE FROM inputs WHERE id IN ({id_list(selection.inputs)})")
             sql = "DELETE FROM variables WHERE user_id = $1 AND scope = $2 AND script = $3 AND name = $4"
             db.executemany(sql, [(user, *key) for key in selection.variables])
             KeywordTable(self._database, self._owner).drop(selection.keywords)
             blanks = [(*left, turn) for turn, left in selection.blanked.items()]
             db.executemany("UPDATE turns SET text = $1, source = $2 WHERE id = $3", blanks)
-            db.execute(f"DELETE FROM media WHERE turn_id IN ({among(selection.blanked)})")
-            db.execute(f"DELETE FROM tasks WHERE turn_id IN ({among(selection.blanked)})")  # that text is its goal
+            db.execute(f"DELETE FROM media WHERE turn_id IN ({id_list(selection.blanked)})")
+            db.execute(f"DELETE FROM tasks WHERE turn_id IN ({id_list(selection.blanked)})")  # that text is its goal
             self._replace_labels(db, selection.labels)
 
     def texts(self, selection: Selection, limit: int) -> list[tuple[int, str]]:
         """Return the id and text of the selection's first memories, whatever their scope."""
-        listed = among(sorted(selection.memories)[:limit])
+        listed = id_list(sorted(selection.memories)[:limit])
         return self._all(f"SELECT id, text FROM memories WHERE id IN ({listed}) ORDER BY id")
 
     def pins(self, selection: Selection) -> list[int]:
-        return sorted(self._column(f"SELECT id FROM memories WHERE id IN ({among(selection.memories)}) AND pinned = 1"))
+        sql = f"SELECT id FROM memories WHERE id IN ({id_list(selection.memories)}) AND pinned = 1"
+        return sorted(self._column(sql))
 
     def history(self, selection: Selection) -> list[int]:
         """Return the memories that stay, and whose every successor is erased."""
-        going = among(selection.memories)
+        going = id_list(selection.memories)
         sql = f"SELECT id, superseded_by FROM memories WHERE superseded_by IN ({going}) OR id IN ({going})"
         successor: dict[int, int | None] = dict(self._all(sql))
 
@@ -85,10 +86,10 @@ class Erasure(Table):
 
     def has_rules(self, selection: Selection) -> bool:
         """Tell whether the selection holds a rule or the revocation of one."""
-        turns = f"SELECT id FROM turns WHERE exchange_id IN ({among(selection.exchanges)})"
+        turns = f"SELECT id FROM turns WHERE exchange_id IN ({id_list(selection.exchanges)})"
         sql = f"""SELECT 1 FROM standing WHERE kind IN ($1, $2) AND mention_id IN (
-                      SELECT id FROM mentions WHERE memory_id IN ({among(selection.memories)})
-                      UNION ALL SELECT id FROM mentions WHERE id IN ({among(selection.mentions)})
+                      SELECT id FROM mentions WHERE memory_id IN ({id_list(selection.memories)})
+                      UNION ALL SELECT id FROM mentions WHERE id IN ({id_list(selection.mentions)})
                       UNION ALL SELECT id FROM mentions WHERE turn_id IN ({turns})) LIMIT 1"""
         return self._one(sql, RULE_KIND, REVOCATION) is not None
 
@@ -108,12 +109,12 @@ class Erasure(Table):
         """Return all that an import or a restore must recognise as forgotten."""
         said: list[Said] = []
         for sql in (
-            f"SELECT role, text FROM turns WHERE exchange_id IN ({among(selection.exchanges)}) AND role != 'tool'",
-            f"SELECT speaker, text FROM memories WHERE id IN ({among(selection.memories)})",
-            f"SELECT DISTINCT 'session', name FROM {TURNS} WHERE exchange_id IN ({among(selection.exchanges)})",
+            f"SELECT role, text FROM turns WHERE exchange_id IN ({id_list(selection.exchanges)}) AND role != 'tool'",
+            f"SELECT speaker, text FROM memories WHERE id IN ({id_list(selection.memories)})",
+            f"SELECT DISTINCT 'session', name FROM {TURNS} WHERE exchange_id IN ({id_list(selection.exchanges)})",
         ):
             said += (row for row in self._all(sql) if not is_small_talk(row[1]))  # one "thanks" must not stand for all
-        typed = self._all(f"SELECT text FROM inputs WHERE id IN ({among(selection.inputs)})")
+        typed = self._all(f"SELECT text FROM inputs WHERE id IN ({id_list(selection.inputs)})")
         saved = self._all("SELECT scope, script, name, value FROM variables WHERE user_id = $1", self._owner.user)
         said += (as_said("input", row) for row in typed)
         said += (as_said("variable", row) for row in saved if row[:3] in selection.variables)

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..method import Floats, Ints, Vectors
 from ..understand.dates import LONGEST_MENTION, Period
-from .database import Caller, Connection, Database, Owner, Table, among, marks, scan
+from .database import Caller, Connection, Database, Owner, Table, id_list, scan
 from .memories import MemoryTable, require_embedder
 
 # However long the history, a query reads at most this many postings: those of its rarest terms.
@@ -134,10 +134,8 @@ class Lexicon(Table):
         return best[:limit]
 
     def _known(self, terms: Sequence[str]) -> list[tuple[int, str, int]]:
-        if not terms:
-            return []
-        sql = f"SELECT id, term, memories FROM terms WHERE {self._owner.visible} AND term IN ({marks(terms, after=2)})"
-        return self._all(sql, *self._owner.key, *terms)
+        sql = f"SELECT id, term, memories FROM terms WHERE {self._owner.visible} AND term IN ({{}})"
+        return self._in_batches(sql, dict.fromkeys(terms), *self._owner.key)
 
 
 class Dates(Table):
@@ -160,7 +158,7 @@ class Dates(Table):
             user, latest = self._owner.user, f"ORDER BY first_day DESC LIMIT {_MOST_IN_A_PERIOD}"
             queries = [f"SELECT memory_id FROM dates WHERE user_id = {user} AND {each} {latest}" for each in overlaps]
         else:
-            queries = [f"SELECT memory_id FROM dates WHERE memory_id IN ({among(ids)}) AND ({' OR '.join(overlaps)})"]
+            queries = [f"SELECT memory_id FROM dates WHERE memory_id IN ({id_list(ids)}) AND ({' OR '.join(overlaps)})"]
         with self._database.read() as db:
             return {memory for sql in queries for (memory,) in db.execute(sql).fetchall()}
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from ..records import Record
 from ..understand.words import terms
-from .database import Table, among
+from .database import Table, id_list
 from .memories import MemoryTable
 
 Place = tuple[str, int]
@@ -67,7 +67,7 @@ class Listing(Table):
                 latest = f"SELECT id FROM memories WHERE {condition} ORDER BY at DESC, id DESC LIMIT {limit + 1}"
                 found.update(memory for (memory,) in self._in_each_scope(filters, latest, *values))
             # The engine merges the parts, since its order of texts need not be Python's.
-            places = self._all(f"SELECT at, id FROM memories WHERE id IN ({among(found)}) ORDER BY at DESC, id DESC")
+            places = self._all(f"SELECT at, id FROM memories WHERE id IN ({id_list(found)}) ORDER BY at DESC, id DESC")
             ids = [memory for _, memory in places[:limit]]
             records = {each.id: each for each in MemoryTable(self._database, self._owner).records(ids)}
         return ListedPage([records[memory] for memory in ids], places[limit - 1] if places[limit:] else None)
@@ -77,7 +77,7 @@ class Listing(Table):
         for repeated in (False, True):
             values: list[object] = []
             condition = self._condition(filters, values, narrowed=True, repeated=repeated)
-            sql = f"SELECT id FROM memories WHERE id IN ({among(ids)}) AND {condition}"
+            sql = f"SELECT id FROM memories WHERE id IN ({id_list(ids)}) AND {condition}"
             found.update(memory for (memory,) in self._in_each_scope(filters, sql, *values))
         return found
 

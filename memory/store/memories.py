@@ -10,7 +10,7 @@ from ..base.errors import StoreError
 from ..method import Strengths
 from ..records import ASSISTANT, MACHINE_SPEAKERS, USER, Occasion, Record, Via
 from ..understand.rules import orders_in
-from .database import Connection, Database, Owner, Table, among, marks
+from .database import Connection, Database, Owner, Table, id_list, placeholders
 from .rows import STRENGTH_COLUMNS, Row, Rows, record_columns, record_of, strengths_of
 from .standing import RULE_KIND, StandingTable
 
@@ -61,7 +61,7 @@ class MemoryTable(Table):
         """By memory, in the order in which they were stored."""
         found: dict[int, list[Occasion]] = {memory: [] for memory in ids}
         sql = f"""SELECT memory_id, uid, at, session, turn_id, project, door, client, reach FROM mentions
-                  WHERE memory_id IN ({among(found)}) AND {self._unindexed}{self._owner.visible}
+                  WHERE memory_id IN ({id_list(found)}) AND {self._unindexed}{self._owner.visible}
                   AND {self._owner.hears} ORDER BY id"""
         for memory, uid, at, session, turn, project, *via in self._all(sql, *self._owner.key):
             found[memory].append(Occasion(uid, datetime.fromisoformat(at), session or None, turn, project, Via(*via)))
@@ -69,7 +69,8 @@ class MemoryTable(Table):
 
     def seen(self, ids: Iterable[int]) -> set[int]:
         """Return those of `ids` that the caller may get."""
-        return self._column(f"SELECT memory_id FROM mentions WHERE memory_id IN ({among(ids)}) AND {self._owner.hears}")
+        sql = f"SELECT memory_id FROM mentions WHERE memory_id IN ({id_list(ids)}) AND {self._owner.hears}"
+        return self._column(sql)
 
     def within_reach(self) -> set[int]:
         """Return all the memories that the caller may get."""
@@ -84,13 +85,13 @@ class MemoryTable(Table):
     def _select(self, columns: str, ids: Iterable[int]) -> list[tuple[int, ...]]:
         # The hint keeps the planner on the primary key, and off the user's whole index.
         sql = f"""SELECT {columns} FROM memories JOIN weights ON memory_id = id
-                  WHERE id IN ({among(ids)}) AND {self._unindexed}{self._owner.visible} AND {self._owner.sees()}
+                  WHERE id IN ({id_list(ids)}) AND {self._unindexed}{self._owner.visible} AND {self._owner.sees()}
                   ORDER BY id"""
         return self._all(sql, *self._owner.key)
 
     def neighbours(self, ids: Iterable[int]) -> list[int]:
         """Return the memories that were said just before and just after these."""
-        listed = among(ids)
+        listed = id_list(ids)
         sql = f"""SELECT previous FROM memories WHERE id IN ({listed}) AND previous IS NOT NULL
                   UNION ALL SELECT id FROM memories WHERE previous IN ({listed}) LIMIT {_MOST_NEIGHBOURS}"""
         return [memory for (memory,) in self._all(sql)]
@@ -102,7 +103,7 @@ class MemoryTable(Table):
     def by_people(self, ids: Iterable[int]) -> list[tuple[int, str, bool]]:
         """Return the memories that a person said, each with its speaker and whether it states anything."""
         sql = f"""SELECT id, speaker, question_share < 1 FROM memories
-                  WHERE id IN ({among(ids)}) AND speaker NOT IN ({marks(MACHINE_SPEAKERS)})"""
+                  WHERE id IN ({id_list(ids)}) AND speaker NOT IN ({placeholders(MACHINE_SPEAKERS)})"""
         return self._all(sql, *MACHINE_SPEAKERS)
 
     def at_place(self, place: str, limit: int) -> list[int]:
@@ -183,7 +184,7 @@ class MemoryTable(Table):
         """Move the clock on by a turn and reinforce these memories, under the lock, so that no activation is lost."""
         with self._database.write() as db:
             db.execute("UPDATE users SET clock = clock + 1 WHERE id = $1", (self._owner.user,))
-            listed = among(activated)
+            listed = id_list(activated)
             db.execute(f"UPDATE memories SET archived = 0 WHERE id IN ({listed}) AND archived = 1")
             sql = f"SELECT memory_id, {STRENGTH_COLUMNS} FROM weights WHERE memory_id IN ({listed})"
             found = db.execute(sql).fetchall()
@@ -238,7 +239,7 @@ class Revisions(Table):
         return [each for (each,) in self._all(sql, *self._owner.key, memory, limit)]
 
     def archive(self, ids: Iterable[int]) -> None:
-        self._change(f"UPDATE memories SET archived = 1 WHERE id IN ({among(ids)}) AND pinned = 0")
+        self._change(f"UPDATE memories SET archived = 1 WHERE id IN ({id_list(ids)}) AND pinned = 0")
 
     def update(self, memory: int, **columns: object) -> None:
         self._update("memories", "id", memory, columns)

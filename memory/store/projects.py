@@ -8,7 +8,7 @@ from ..base.errors import StoreError
 from ..base.git import Checkout, alias, checkout_of
 from ..records import USER
 from .columns import PROJECT_NAMES, columns_of, owned
-from .database import Connection, Table, marks
+from .database import Connection, Table
 
 
 class Projects(Table):
@@ -83,8 +83,8 @@ class Projects(Table):
         return known.get(paths[0]) or next(above, str(folder))
 
     def _projects_of(self, aliases: list[str]) -> dict[str, str]:
-        sql = f"SELECT alias, project FROM project_aliases WHERE user_id = $1 AND alias IN ({marks(aliases, after=1)})"
-        return dict(self._all(sql, self._owner.user, *aliases))
+        sql = "SELECT alias, project FROM project_aliases WHERE user_id = $1 AND alias IN ({})"
+        return dict(self._in_batches(sql, aliases, self._owner.user))
 
     def _is_repository(self, project: str) -> bool:
         sql = "SELECT 1 FROM project_aliases WHERE user_id = $1 AND project = $2 AND is_path = 0 LIMIT 1"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..records import BLANK
-from .database import Table, among
+from .database import Table, id_list
 
 _KEPT_FOR = 60 * 86_400
 
@@ -31,14 +31,14 @@ class InView(Table):
 
     def forgotten_of(self, seen: Seen) -> Seen:
         """Return the memories and turns among these that are gone, and the turns that have been blanked."""
-        memories = self._column(f"SELECT id FROM memories WHERE id IN ({among(seen.memories)})")
+        memories = self._column(f"SELECT id FROM memories WHERE id IN ({id_list(seen.memories)})")
         turns = self._column(
-            f"SELECT id FROM turns WHERE id IN ({among(seen.turns)}) AND text NOT LIKE $1", f"%{BLANK}%"
+            f"SELECT id FROM turns WHERE id IN ({id_list(seen.turns)}) AND text NOT LIKE $1", f"%{BLANK}%"
         )
         return Seen(seen.memories - memories, seen.turns - turns)
 
     def texts(self, turns: Iterable[int]) -> dict[int, str]:
-        return dict(self._all(f"SELECT id, text FROM turns WHERE id IN ({among(turns)})"))
+        return dict(self._all(f"SELECT id, text FROM turns WHERE id IN ({id_list(turns)})"))
 
     def drop_forgotten(self, context: str) -> None:
         with self._database.write() as db:

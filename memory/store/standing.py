@@ -6,7 +6,7 @@ from itertools import product
 from typing import Literal, NamedTuple
 
 from ..records import USER
-from .database import Table, among
+from .database import Table, id_list
 
 State = Literal["kept", "dropped", "unconfirmed"]
 
@@ -89,11 +89,11 @@ class StandingTable(Table):
     def of_memories(self, ids: Iterable[int]) -> list[tuple[int, Mark, datetime]]:
         sql = f"""SELECT standing.memory_id, kind, start, stop, standing.project, state, mentions.at
                   FROM standing JOIN mentions ON mentions.id = mention_id
-                  WHERE standing.memory_id IN ({among(ids)}) ORDER BY standing.id"""
+                  WHERE standing.memory_id IN ({id_list(ids)}) ORDER BY standing.id"""
         return [(row[0], Mark(*row[1:6]), datetime.fromisoformat(row[6])) for row in self._all(sql)]
 
     def marked(self, memories: Iterable[int]) -> list[Marked]:
-        sql = f"{_MARKED} WHERE standing.memory_id IN ({among(memories)}) ORDER BY standing.id"
+        sql = f"{_MARKED} WHERE standing.memory_id IN ({id_list(memories)}) ORDER BY standing.id"
         return list(map(Marked._make, self._all(sql)))
 
     def set_state(self, memory: int, state: State) -> None:
@@ -101,7 +101,7 @@ class StandingTable(Table):
         self._change(sql, *self._owner.key, state, memory)
 
     def drop(self, marks: Iterable[int]) -> None:
-        self._change(f"UPDATE standing SET state = 'dropped' WHERE id IN ({among(marks)})")
+        self._change(f"UPDATE standing SET state = 'dropped' WHERE id IN ({id_list(marks)})")
 
     def last_id(self) -> int:
         return self._one("SELECT coalesce(max(id), 0) FROM standing")[0]
@@ -116,7 +116,7 @@ class StandingTable(Table):
     def sent(self, exchange: int) -> list[Marked]:
         (noted,) = self._one("SELECT standing FROM exchanges WHERE id = $1", exchange) or (None,)
         ids = list(map(int, (noted or "").split()))
-        found = self._all(f"{_MARKED} WHERE standing.id IN ({among(ids)})")
+        found = self._all(f"{_MARKED} WHERE standing.id IN ({id_list(ids)})")
         return sorted(map(Marked._make, found), key=lambda each: ids.index(each.id))
 
     def unread_through(self) -> int:

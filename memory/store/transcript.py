@@ -11,7 +11,7 @@ from ..base.git import name_from
 from ..base.media import Media
 from ..base.text import storable
 from ..records import Exchange, Status, Turn, Via
-from .database import Connection, Table, among, marks
+from .database import Connection, Table, id_list, placeholders
 
 TURNS = "turns JOIN exchanges ON exchanges.id = exchange_id JOIN sessions ON sessions.id = session_id"
 
@@ -92,7 +92,7 @@ class TranscriptTable(Table):
         return None if row is None or row[0] is None else list(map(int, row[0].split()))
 
     def remove_turns(self, turns: Iterable[int]) -> None:
-        self._change(f"DELETE FROM turns WHERE id IN ({among(turns)})")
+        self._change(f"DELETE FROM turns WHERE id IN ({id_list(turns)})")
 
     def remove(self, exchange: int) -> None:
         with self._database.write() as db:
@@ -157,7 +157,7 @@ class TranscriptTable(Table):
         return self._all(sql, *self._owner.key, session)
 
     def with_ids(self, ids: Iterable[int]) -> list[Exchange]:
-        return self._exchanges(f"exchanges.id IN ({among(ids)})")
+        return self._exchanges(f"exchanges.id IN ({id_list(ids)})")
 
     def has(self, exchange: int) -> bool:
         return self._one("SELECT 1 FROM exchanges WHERE id = $1", exchange) is not None
@@ -210,7 +210,7 @@ class TranscriptTable(Table):
     def last_session(self, kinds: Sequence[str]) -> tuple[str, str | None] | None:
         """Return this project's latest session, or else any, with its project's name if that is another."""
         sql = f"""SELECT name, project FROM exchanges JOIN sessions ON sessions.id = session_id
-                  WHERE user_id = $1 AND scope = $2 AND kind IN ({marks(kinds, after=3)})
+                  WHERE user_id = $1 AND scope = $2 AND kind IN ({placeholders(kinds, after=3)})
                   ORDER BY coalesce(project, '') = $3 DESC, exchanges.id DESC LIMIT 1"""
         row = self._one(sql, *self._owner.key, self._owner.project or "", *kinds)
         return row and (row[0], name_from(row[1], self._owner.project))
@@ -227,7 +227,7 @@ class MediaTable(Table):
     def added_to(self, exchange: Exchange) -> Exchange:
         """Return the exchange with its media, which are large and so are read only on request."""
         sql = f"""SELECT turn_id, mime_type, content, tokens, pages, has_text FROM media
-                  WHERE turn_id IN ({among(turn.id for turn in exchange.turns)}) ORDER BY id"""
+                  WHERE turn_id IN ({id_list(turn.id for turn in exchange.turns)}) ORDER BY id"""
         found: dict[int, tuple[Media, ...]] = {}
         for turn, mime_type, content, tokens, pages, has_text in self._all(sql):
             found[turn] = (*found.get(turn, ()), Media(mime_type, bytes(content), tokens, pages, bool(has_text)))

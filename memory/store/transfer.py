@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from ..records import DOCUMENT
-from .database import Table, among, first_salt, marks, scan
+from .database import Table, first_salt, id_list, placeholders, scan
 from .transcript import TURNS
 
 _SESSIONS = "exchanges JOIN sessions ON sessions.id = session_id"
@@ -42,7 +42,7 @@ class Moving(Table):
 
     def texts(self, ids: Iterable[int]) -> dict[int, str]:
         """Return the texts of these memories, from all of the user's scopes."""
-        sql = f"SELECT id, text FROM memories WHERE id IN ({among(ids)}) AND {self._unindexed}user_id = $1"
+        sql = f"SELECT id, text FROM memories WHERE id IN ({id_list(ids)}) AND {self._unindexed}user_id = $1"
         return dict(self._all(sql, self._owner.user))
 
     def mark(self) -> str:
@@ -62,7 +62,7 @@ class Moving(Table):
 
     def _within(self, scopes: Sequence[str] | None) -> tuple[str, tuple[object, ...]]:
         """Return the condition for these scopes of the user's, or with None for all, and its parameters."""
-        narrowed = f" AND scope IN ({marks(scopes, 1)})" if scopes else ""
+        narrowed = f" AND scope IN ({placeholders(scopes, 1)})" if scopes else ""
         return f"user_id = $1{narrowed}", (self._owner.user, *(scopes or ()))
 
 
@@ -85,7 +85,7 @@ class Notes(Table):
     def texts(self, memories: Iterable[int]) -> list[tuple[str, str | None]]:
         """Return the text and source of those memories that are passages of a document, in any scope."""
         return self._all(
-            f"SELECT text, source FROM memories WHERE id IN ({among(memories)}) AND speaker = $1", DOCUMENT
+            f"SELECT text, source FROM memories WHERE id IN ({id_list(memories)}) AND speaker = $1", DOCUMENT
         )
 
     def has(self, fingerprint: bytes) -> bool:
@@ -110,7 +110,7 @@ class Notes(Table):
                 sql = """UPDATE memories SET source = $3, fingerprint = $4 WHERE id = $5 AND NOT EXISTS
                          (SELECT 1 FROM memories WHERE user_id = $1 AND scope = $2 AND fingerprint = $4)"""
                 db.execute(sql, (*self._owner.key, source, fingerprint, memory))
-            turns = f"SELECT turn_id FROM mentions WHERE memory_id IN ({among(fingerprints)})"
+            turns = f"SELECT turn_id FROM mentions WHERE memory_id IN ({id_list(fingerprints)})"
             db.execute(f"UPDATE turns SET source = $1 WHERE id IN ({turns})", (source,))
 
 

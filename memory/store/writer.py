@@ -12,7 +12,7 @@ from ..method import Vectors
 from ..records import ASSISTANT, QUOTED_SPEAKERS, Occasion, Via
 from ..understand.dates import Period
 from ..understand.words import content_words, terms
-from .database import Connection, Database, Owner, Table, among
+from .database import Connection, Database, Owner, Table, id_list
 from .indexes import Dates, Entry, Lexicon
 from .keywords import KeywordTable
 from .memories import MemoryTable, last_in_session, require_embedder
@@ -201,7 +201,7 @@ class Writer(Table):
 
     def _remove(self, db: Connection, ids: Sequence[int], keep_superseded: bool) -> None:
         sql = f"""SELECT id, scope, speaker, terms, keywords, text FROM memories
-                  WHERE id IN ({among(ids)}) AND {self._unindexed}user_id = $1"""
+                  WHERE id IN ({id_list(ids)}) AND {self._unindexed}user_id = $1"""
         rows = db.execute(sql, (self._owner.user,)).fetchall()
         vectors = self._vectors.stored(db, np.array([row[0] for row in rows], dtype=np.int64))
         self._lexicon.remove(
@@ -216,12 +216,12 @@ class Writer(Table):
                 WHERE superseded_by = $1""",
             [row[:1] for row in rows],
         )
-        db.execute(f"DELETE FROM memories WHERE id IN ({among(row[0] for row in rows)})")
+        db.execute(f"DELETE FROM memories WHERE id IN ({id_list(row[0] for row in rows)})")
 
     def take_back(self, turns: Iterable[int], *, keep_superseded: bool = False) -> None:
         """Remove the memories that only these turns gave. One that was also said elsewhere gets its old date back."""
         with self._database.write() as db:
-            unsaid = db.execute(f"DELETE FROM mentions WHERE turn_id IN ({among(turns)}) RETURNING memory_id")
+            unsaid = db.execute(f"DELETE FROM mentions WHERE turn_id IN ({id_list(turns)}) RETURNING memory_id")
             touched = {memory for (memory,) in unsaid.fetchall()}
             orphans = [memory for memory in touched if not self._date_by_occasions(db, memory)]
             self.remove(orphans, keep_superseded=keep_superseded)

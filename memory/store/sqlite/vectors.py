@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...method import Ints, Vectors
-from ..database import Connection, Owner, among
+from ..database import Connection, Owner, id_list
 
 SHORTLIST = 1_600
 """This many more of the older vectors than were asked for are compared in full."""
@@ -103,7 +103,7 @@ class VectorCache:
                 self._fetched = {each: self._fetched[each] for each in wanted if each not in missing}
             # The plus keeps the planner on the primary key.
             sql = f"""SELECT memory_id, vector FROM vectors
-                      WHERE memory_id IN ({among(missing)}) AND +user_id = $1 AND scope = $2"""
+                      WHERE memory_id IN ({id_list(missing)}) AND +user_id = $1 AND scope = $2"""
             self._fetched.update(db.execute(sql, self._key).fetchall())
         found = [memory for memory in wanted if memory in self._fetched]
         return [(np.array(found), _matrix_of([self._fetched[memory] for memory in found]))] if found else []
@@ -140,7 +140,7 @@ class VisibleVectors:
         return ids[np.argpartition(distance, limit)[:limit]]
 
     def stored(self, db: Connection, memories: Ints) -> Vectors:
-        sql = f"SELECT memory_id, vector FROM vectors WHERE memory_id IN ({among(memories)})"
+        sql = f"SELECT memory_id, vector FROM vectors WHERE memory_id IN ({id_list(memories)})"
         blobs = dict(db.execute(sql).fetchall())
         return _matrix_of([blobs[memory] for memory in memories.tolist()])
 
