@@ -4,7 +4,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..memory import Usage
+    from ..memory.base.usage import Usage
 
 
 def dollars(amount: Decimal | None) -> str:

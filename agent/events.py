@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..memory import Hit, Recall, Usage
+from ..memory import Hit, Recall
 from ..memory.base.media import Media
+from ..memory.base.usage import Usage
 from ..tools.approval import Proposal
 from ..tools.live_output import CommandExited, CommandPrinted
 from .models.messages import ToolCall

@@ -10,11 +10,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from ..memory import Account, CamerError, InputError, Ledger, Mode
+from ..memory import CamerError, InputError, Ledger, Mode
 from ..memory.base.errors import StoreUnavailable
 from ..memory.base.secrets import MASKED, has_secret
 from ..memory.base.text import admit, clean, storable
 from ..memory.base.tokens import count_tokens
+from ..memory.base.usage import Account
 from ..tools.approval import Approvals, Approver
 from ..tools.threads import off_loop, start
 from .cycle.acting import Actor, AvailableTools

@@ -11,14 +11,13 @@ from .base.errors import (
 from .forget.forgetting import Plan as Plan
 from .forget.restoring import restore as restore
 from .memory import Memory as Memory
-from .profile.profile import Entry as Entry, Overview as Overview
+from .profile.profile import Overview as Overview
 from .recall.budget import also_said as also_said, tokens_in_prompt as tokens_in_prompt
 from .recall.query import Situation as Situation
 from .records import (
     BLANK as BLANK,
     HIGH as HIGH,
     MIDDLE as MIDDLE,
-    QUOTED_SPEAKERS as QUOTED_SPEAKERS,
     Exchange as Exchange,
     Hit as Hit,
     Hits as Hits,
@@ -30,25 +29,14 @@ from .records import (
     Turn as Turn,
     Via as Via,
 )
-from .settings import PRESETS as PRESETS, MemorySettings as MemorySettings
+from .settings import MemorySettings as MemorySettings
 from .store.ledger import Ledger as Ledger
 from .store.listing import Filters as Filters
 from .store.sent_to_clients import Seen as Seen
-from .store.sqlite.files import is_part_of as is_part_of, kept_copies as kept_copies
 from .store.tasks import SavedTask as SavedTask
 from .store.titles import TitledSession as TitledSession
 from .transfer.export import Export as Export
 from .transfer.sources import sources as sources
 from .understand.clients import client_text as client_text
-from .understand.dates import Span as Span
 from .understand.embedder import Embedder as Embedder, embedder_for as embedder_for
-from .understand.words import terms as terms
-from .usage import (
-    Account as Account,
-    Outcome as Outcome,
-    Rates as Rates,
-    Selected as Selected,
-    Spending as Spending,
-    Usage as Usage,
-)
 from .write.history import Report as Report

@@ -22,13 +22,13 @@ from .base.errors import CamerError, StoreError, StoreUnavailable
 from .base.locations import without_password
 from .base.secrets import without_echoes
 from .base.text import storable
+from .base.usage import Account, Outcome, Rates, Usage
 from .records import Status
 from .store.database import Caller, Database, Owner
 from .store.ledger import Ledger
 from .store.tasks import Tasks
 from .transcript.held import Held, Trace
 from .transcript.transcript import Transcript
-from .usage import Account, Outcome, Rates, Usage
 
 _SECONDS_BETWEEN_TRIES = 1.0
 
@@ -135,16 +135,17 @@ def _entries() -> TypeAdapter[_Entry]:
 class Spool:
     """The entries that wait for one database, whichever user's they are."""
 
-    def __init__(
-        self, destination: Callable[[Caller], Destination], location: str = "", folder: Path | None = None
-    ) -> None:
-        """Without a folder, entries wait in this process alone."""
+    def __init__(self, destination: Callable[[Caller], Destination]) -> None:
         self._destination = destination
-        self._folder = folder and folder / hashlib.sha256(without_password(location).encode()).hexdigest()[:16]
+        self._folder: Path | None = None
         self._unsaved: dict[str, _Entry] = {}
         self._lock, self._closed = threading.Lock(), threading.Event()
         self._added, self._is_retrying = 0, False
         self.is_down = False
+
+    def keep_in(self, folder: Path | None, location: str) -> None:
+        """Keep the entries for this database in files. Without a folder, they wait in this process alone."""
+        self._folder = folder and folder / hashlib.sha256(without_password(location).encode()).hexdigest()[:16]
 
     def add(self, entry: _Entry) -> bool:
         """Keep the entry, and retry in the background. Returns whether it would outlive this process."""

@@ -9,12 +9,12 @@ from operator import eq
 
 import numpy as np
 
+from .base.words import words
 from .method import Floats
 from .records import ASSISTANT, HIGH, QUOTED_SPEAKERS
 from .store.keywords import Dynamic, KeywordTable
 from .store.rows import Row, Rows, Words
 from .understand import speech
-from .understand.words import words
 
 _PERSONAL, _PLAIN, _LOW = 0.6, 0.3, 0.1
 

@@ -184,7 +184,8 @@ class Memory:
         """
         embedder = embedder_for(settings)
         store = Store.open(location, user, scope, embedder.name if embeds else None)
-        memory = cls(store, settings, embedder, spool=Spool(lambda each: memory._destination(each), location, backlog))
+        memory = cls(store, settings, embedder)
+        memory._spool.keep_in(backlog, location)
         with suppress(StoreUnavailable):  # the command's own first call reports it
             memory.backlog.catch_up()
         return memory

@@ -90,6 +90,11 @@ class Record:
     uid: str = ""
     """Its identity in any store. `id` is its number in this one."""
 
+    @property
+    def is_quoted(self) -> bool:
+        """Whether it is a file's or a tool's text, and so no one's own words."""
+        return self.speaker in QUOTED_SPEAKERS
+
 
 @dataclass(frozen=True)
 class Hit:
@@ -151,6 +156,11 @@ class Turn:
     """A model passed it on, so it gives no rule, whoever is named as its speaker."""
     via: Via | None = None
     """With none, it came by the way that the memory was opened."""
+
+    @property
+    def is_quoted(self) -> bool:
+        """Whether it is a file's or a tool's text, and so no one's own words."""
+        return self.speaker in QUOTED_SPEAKERS
 
 
 @dataclass(frozen=True)

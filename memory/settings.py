@@ -73,6 +73,11 @@ class MemorySettings(Strict):
     meaning_weight: NonNegativeFloat = Field(default=1, exclude=True)
     """The unit that the other weights are measured in."""
 
+    @staticmethod
+    def of_preset(name: str) -> dict[str, Any]:
+        """Return the values in which a preset differs from the defaults."""
+        return PRESETS.get(name, {})
+
 
 PRESETS: dict[str, dict[str, Any]] = {
     "adaptive": {},

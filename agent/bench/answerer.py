@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Sequence
 
-from ...memory import Account, Ledger, Usage
+from ...memory import Ledger
+from ...memory.base.usage import Account, Usage
 from ...memory.store import Store
 from ...prompts import render
 from ..models.budget import Budget

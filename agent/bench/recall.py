@@ -13,8 +13,8 @@ import numpy as np
 from ...memory import Embedder, Hit, InputError, Memory
 from ...memory.base.tokens import count_tokens
 from ...memory.base.validation import suggest
+from ...memory.base.words import words
 from ...memory.records import ASSISTANT
-from ...memory.understand.words import words
 from ...prompts import phrase
 from ..prompt.memories import render_hits
 from .answerer import Answerer

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import pairwise, takewhile
 
 from ...memory.base.tokens import count_tokens
-from ...memory.usage import Usage
+from ...memory.base.usage import Usage
 from ..clients.conversation import ExternalConversations, commit_reply
 from ..cycle.acting import Actor
 from ..cycle.chat import Request

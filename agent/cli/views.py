@@ -11,7 +11,8 @@ from ..amounts import dollars, saving
 from . import output
 
 if TYPE_CHECKING:
-    from ...memory import TitledSession, Usage
+    from ...memory import TitledSession
+    from ...memory.base.usage import Usage
     from ...tools import Proposal
     from ..events import Result
 

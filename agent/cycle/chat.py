@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from ...memory import HIGH, QUOTED_SPEAKERS, Exchange, Hits, Memory, Plan, Recall, Record, Status, Turn
+from ...memory import HIGH, Exchange, Hits, Memory, Plan, Recall, Record, Status, Turn
 from ...memory.base.media import Media
 from ...memory.base.text import admit
 from ...prompts import phrase
@@ -165,7 +165,7 @@ class ChatCycle(Cycle):
     def _saw(self, records: Sequence[Record]) -> None:
         """A reply has a source if it only repeated one."""
         self._saw_outside_text |= any(
-            record.speaker in QUOTED_SPEAKERS or (record.speaker == "assistant" and record.source) for record in records
+            record.is_quoted or (record.speaker == "assistant" and record.source) for record in records
         )
 
     def _plan_forgetting(self, text: str, ids: Sequence[int]) -> Plan:

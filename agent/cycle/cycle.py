@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
-from ...memory import QUOTED_SPEAKERS, Closing, Hit, Memory, Recall, Seen, Situation, Status
+from ...memory import Closing, Hit, Memory, Recall, Seen, Situation, Status
 from ...memory.base.errors import StoreUnavailable
 from ...memory.base.secrets import mask, secrets_in
 from ...memory.base.tokens import exchange_tokens
@@ -92,9 +92,7 @@ class Cycle:
         """Put these in the prompt."""
         turns = {hit.record.turn for hit in hits if hit.record.session == self.session and hit.record.turn}
         found = (self._memory.transcript.around(turn) for turn in turns) if self.parts.window().folded else ()
-        said = (
-            turn for exchange in found if exchange for turn in exchange.turns if turn.speaker not in QUOTED_SPEAKERS
-        )
+        said = (turn for exchange in found if exchange for turn in exchange.turns if not turn.is_quoted)
         self.held.add_memories(hit.record for hit in hits)
         self.parts.hits, self.parts.folded_turns = hits, {turn.id: turn.text for turn in said if turn.id in turns}
 

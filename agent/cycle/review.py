@@ -1,6 +1,7 @@
 """Upkeep by the chat model, for users who turn it on. One call reviews a batch of memories."""
 
-from ...memory import Memory, Usage
+from ...memory import Memory
+from ...memory.base.usage import Usage
 from ...prompts import render
 from ...tools.threads import off_loop
 from ..errors import ModelError

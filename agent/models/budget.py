@@ -11,7 +11,8 @@ from datetime import datetime
 from decimal import Decimal
 from typing import TypeVar
 
-from ...memory import Ledger, Usage
+from ...memory import Ledger
+from ...memory.base.usage import Usage
 from ...tools.threads import off_loop, start
 from ..errors import LimitReached
 from .messages import Prompt

@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-from ...memory import Rates
+from ...memory.base.usage import Rates
 from ...memory.base.validation import suggest
 from ..settings.fields import EMBEDDED, ModelSettings
 from .model import FREE, load_litellm

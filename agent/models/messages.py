@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, cast
 
-from ...memory import Usage
 from ...memory.base.media import Media
 from ...memory.base.tokens import MESSAGE_OVERHEAD, count_tokens
+from ...memory.base.usage import Usage
 
 Wire = dict[str, Any]
 """A message, or a part of one, as litellm takes it."""

@@ -9,8 +9,9 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
-from ...memory import Account, Ledger, Outcome, Usage
+from ...memory import Ledger
 from ...memory.base.tokens import count_tokens
+from ...memory.base.usage import Account, Outcome, Usage
 from ...tools.threads import off_loop, start
 from ..errors import ModelError
 from .budget import Budget

@@ -13,8 +13,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from ...memory import CamerError, Rates
+from ...memory import CamerError
 from ...memory.base.offline import keep_offline
+from ...memory.base.usage import Rates
 from ...tools.threads import off_loop
 from ..errors import ModelError, TooLong
 from ..settings.fields import EMBEDDED, ModelSettings

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from ...memory import Rates
+from ...memory.base.usage import Rates
 from ..settings.fields import Price
 
 _PRICES = (

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ...memory import Rates
+from ...memory.base.usage import Rates
 
 # Behind `openai/` there may be any server, which need not know Claude's marks.
 _PASS_ON_CACHE_MARKS = ("anthropic", "bedrock", "vertex_ai", "azure_ai", "openrouter")

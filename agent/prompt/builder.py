@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from ...memory import Hit, Usage
+from ...memory import Hit
 from ...memory.base.tokens import MESSAGE_OVERHEAD, count_tokens
+from ...memory.base.usage import Usage
 from ...prompts import phrase, render
 from ..models.messages import Message, Prompt
 from ..models.profile import Profile

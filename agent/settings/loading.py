@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from ruamel.yaml import YAML
 
-from ...memory import PRESETS, MemorySettings, SettingsError
+from ...memory import MemorySettings, SettingsError
 from ...memory.base.locations import is_url, url_fault, without_password
 from ...memory.base.secrets import has_secret
 from ...memory.base.text import decoded
@@ -97,7 +97,7 @@ def load_config(path: Path | None = None, flags: Mapping[str, Any] | None = None
         values["store"] = str(found.parent / Path(store).expanduser())  # the same file from every folder
     preset = str(values.get("preset", "adaptive"))
     window = SMALL_WINDOW if preset == "paper" else None
-    for name, value in _flat({"memory": PRESETS.get(preset, {}), "recent_tokens": window}).items():
+    for name, value in _flat({"memory": MemorySettings.of_preset(preset), "recent_tokens": window}).items():
         if name not in values:
             values[name], sources[name] = value, f"preset {preset}"
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from ...memory import MIDDLE, CamerError, Memory, Recall, SavedTask, Turn, terms
+from ...memory import MIDDLE, CamerError, Memory, Recall, SavedTask, Turn
 from ...memory.base.secrets import mask
 from ...memory.base.text import passages, shorten
+from ...memory.base.words import terms
 from ...prompts import phrase, render
 from ...tools.tool import Tool, tool
 from ..cycle.chat import ChatCycle, Request

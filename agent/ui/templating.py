@@ -13,7 +13,6 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name  # pyright: ignore[reportUnknownVariableType]
 from pygments.util import ClassNotFound
 
-from ...memory import QUOTED_SPEAKERS
 from ...memory.base.text import shorten
 from ..amounts import count, dollars, saving, spent
 
@@ -31,10 +30,6 @@ _LONGEST_HIGHLIGHTED = 20_000
 
 def _folder(path: str) -> str:
     return PurePath(path).name or path
-
-
-def _is_quoted(speaker: str) -> bool:
-    return speaker in QUOTED_SPEAKERS
 
 
 class _Inert(MarkdownIt):
@@ -92,7 +87,6 @@ cast(dict[str, object], templates.filters).update(
     grouped="{:,}".format,
     markdown=as_html,
     minute="{0.day} {0:%b %Y, %H:%M}".format,
-    quoted=_is_quoted,
     saving=saving,
     score="{:.2f}".format,
     shorten=shorten,

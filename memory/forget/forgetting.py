@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from ..base.errors import CamerError, InputError
 from ..base.text import folded
+from ..base.words import terms
 from ..profile import rules
 from ..records import ASSISTANT, TOOL, Record
 from ..store.copies import Copies
@@ -15,7 +16,6 @@ from ..store.memories import MemoryTable
 from ..store.standing import StandingTable
 from ..understand.needle import Needle
 from ..understand.values import values
-from ..understand.words import terms
 from .notes import ForgottenNotes
 
 _PREVIEWED = 20

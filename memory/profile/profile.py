@@ -36,6 +36,9 @@ class Entry:
     sent: bool
     """Whether it fits the cap on tokens."""
 
+    def __str__(self) -> str:
+        return self.text + (f" (only in {self.project})" if self.project else "") + ("" if self.sent else " (no room)")
+
 
 @dataclass(frozen=True)
 class Overview:

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ..base.words import terms
 from ..importance import closeness, importance_of
 from ..method import Flags, Floats, Vectors
 from ..records import ASSISTANT, MACHINE_SPEAKERS, USER
 from ..settings import MemorySettings
 from ..store.rows import Row, Words
 from ..understand.intent import Intent, has_many_answers
-from ..understand.words import terms
 from .candidates import Pool
 from .query import GOAL_WEIGHT, Query
 

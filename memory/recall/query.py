@@ -9,6 +9,7 @@ import numpy as np
 
 from ..base.text import admit, clean, passages
 from ..base.timestamps import in_users_zone
+from ..base.words import STOP_WORDS, terms
 from ..method import Floats, Vectors
 from ..records import ASSISTANT, QUOTED_SPEAKERS, TOOL, USER
 from ..settings import MemorySettings
@@ -16,7 +17,6 @@ from ..understand import speech
 from ..understand.dates import Period, periods
 from ..understand.embedder import Embedder
 from ..understand.intent import Intent, intent_of
-from ..understand.words import STOP_WORDS, terms
 
 _MOST_TERMS = 200
 _MOST_PERIODS = 40

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 
+from ..base.words import stems, words
 from ..method import Floats
 from ..records import ASSISTANT, QUOTED_SPEAKERS, Record
 from ..store.rows import Row
 from ..understand.speech import statements, without_courtesies
-from ..understand.words import stems, words
 
 # Closer than this, two memories are compared word by word.
 WORTH_COMPARING = 0.7

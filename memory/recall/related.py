@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..base.words import terms
 from ..method import Ints, Vectors
-from ..records import ASSISTANT, QUOTED_SPEAKERS, Hit, Record
+from ..records import ASSISTANT, Hit, Record
 from ..store.indexes import Lexicon
 from ..store.memories import MemoryTable
 from ..understand import speech
 from ..understand.values import give_rival_values
-from ..understand.words import terms
 from .candidates import Index, Pool
 
 _NEAREST = 4
@@ -72,11 +72,7 @@ class Related:
     def _later_statements(self, records: Sequence[Record], among: Ints) -> dict[int, list[Record]]:
         """`among` has the ids to look through, in order."""
         threshold, successors = self.same_matter, self.index.memories.successors
-        anchors = [
-            each
-            for each in records
-            if threshold and each.speaker not in QUOTED_SPEAKERS and speech.statements(each.text)
-        ]
+        anchors = [each for each in records if threshold and not each.is_quoted and speech.statements(each.text)]
         scored = self._scored(anchors, among) if anchors else {}
         found: dict[int, list[Record]] = {}
         for record in records:

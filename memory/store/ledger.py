@@ -8,7 +8,7 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
-from ..usage import NANO, Account, Grouping, Outcome, Rates, Selected, Spending, Usage
+from ..base.usage import NANO, Account, Grouping, Outcome, Rates, Selected, Spending, Usage
 from .database import Connection, Table
 
 # Every provider keeps a prompt for five minutes. One that has just given us a hit may keep it for up to a day.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal
 
+from ..base.words import terms
 from ..records import Record
-from ..understand.words import terms
 from .database import Table, id_list
 from .memories import MemoryTable
 

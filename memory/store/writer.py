@@ -8,10 +8,10 @@ from datetime import datetime
 
 import numpy as np
 
+from ..base.words import content_words, terms
 from ..method import Vectors
 from ..records import ASSISTANT, QUOTED_SPEAKERS, Occasion, Via
 from ..understand.dates import Period
-from ..understand.words import content_words, terms
 from .database import Connection, Database, Owner, Table, id_list
 from .indexes import Dates, Entry, Lexicon
 from .keywords import KeywordTable

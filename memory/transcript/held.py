@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from ..base.text import clean, storable
+from ..base.words import terms
 from ..records import ASSISTANT, BLANK, Record, Turn
 from ..store.erasure import Forgotten, Said
 from ..store.memories import MemoryTable
 from ..store.sent_to_clients import InView, Seen
 from ..understand.speech import is_small_talk
-from ..understand.words import terms
 
 K = TypeVar("K")
 

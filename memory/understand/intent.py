@@ -3,8 +3,8 @@
 import re
 from enum import IntEnum
 
+from ..base.words import STOP_WORDS, content_words, words
 from . import speech
-from .words import STOP_WORDS, content_words, words
 
 
 class Intent(IntEnum):

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..base import offline
+from ..base.words import content_words, words
 from ..method import Vectors
 from ..settings import MemorySettings
 from .embedder import Embedder
-from .words import content_words, words
 
 # Each candidate costs an embedding, and the text's own vector covers only its start anyway.
 _MOST_CANDIDATES = 500

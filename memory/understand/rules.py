@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from ..base.words import terms
 from .own_words import Sentence, own_sentences
-from .words import terms
 
 _LONGEST = 320
 

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from .words import content_words, words
+from ..base.words import content_words, words
 
 _COURTESY = re.compile(
     r"""(?<![\w'])(?:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from ..base.text import shorten, storable
+from ..base.words import words
 from ..records import MACHINE_SPEAKERS, Hit, Record
 from ..settings import Share
 from ..store.keywords import KeywordTable
 from ..store.memories import MemoryTable, Revisions
 from ..understand.speech import statements
-from ..understand.words import words
 from .tidying import LONG_FROM, SUMMARY_CHARACTERS
 
 _BATCH = 20

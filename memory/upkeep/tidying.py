@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import importance
 from ..base.text import shorten
+from ..base.words import words
 from ..method import Vectors
 from ..records import MACHINE_SPEAKERS, USER
 from ..settings import MemorySettings
@@ -19,7 +20,6 @@ from ..store.memories import MemoryTable, Revisions
 from ..store.tasks import Tasks
 from ..store.transcript import TranscriptTable
 from ..understand.embedder import Embedder
-from ..understand.words import words
 
 _LAST_MEMORIES = 10
 _ALL = 2**62

@@ -11,7 +11,7 @@ from typing import get_args
 from ..base.errors import CamerError, InputError
 from ..base.tokens import count_tokens
 from ..profile.profile import Profile
-from ..records import HIGH, MACHINE_SPEAKERS, QUOTED_SPEAKERS, USER, Reach, Record, Turn
+from ..records import HIGH, MACHINE_SPEAKERS, USER, Reach, Record, Turn
 from ..store.memories import Revisions
 from .intake import Intake
 
@@ -72,11 +72,7 @@ class Editor:
         """
         with self._memories.writing():
             records = {record.id: record for record in self._memories.records([old, new])}
-            if (
-                len(records) < 2
-                or records[new].speaker in QUOTED_SPEAKERS
-                or records[new].scope not in (None, records[old].scope)
-            ):
+            if len(records) < 2 or records[new].is_quoted or records[new].scope not in (None, records[old].scope):
                 return False
             if old in (each.id for each in self._memories.successors(records[new])):
                 self._revisions.update(new, superseded_by=None)
@@ -100,7 +96,7 @@ class Editor:
             for memory in retired:
                 self._revisions.update(memory, superseded_by=record.id)
             if pinned := {each.id for each in (*later, *edits) if each.pinned}:
-                is_pinnable = record.speaker not in QUOTED_SPEAKERS
+                is_pinnable = not record.is_quoted
                 for memory in pinned if is_pinnable else pinned.intersection(retired):
                     self._memories.set_pinned(memory, False)
                 if is_pinnable:
@@ -130,7 +126,7 @@ def pin(intake: Intake, ids: Sequence[int]) -> None:
     count_tokens("")  # loads the encoding before the store is locked
     with memories.writing():
         for record in memories.records(ids):
-            if record.speaker in QUOTED_SPEAKERS:
+            if record.is_quoted:
                 raise InputError(
                     f"Memory {record.id} came from a {record.speaker}, so it cannot be pinned. Pin your own words."
                 )

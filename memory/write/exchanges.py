@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 from ..base.errors import EmbeddingError, StoreError, first_line
 from ..base.text import shorten, storable
+from ..base.words import terms
 from ..records import ASSISTANT, BLANK, DOCUMENT, MEMORY_TOOLS, TOOL, USER, Exchange, Turn
 from ..store.transcript import TranscriptTable
 from ..understand.boilerplate import without_boilerplate
-from ..understand.words import terms
 from .intake import Intake
 
 # A reply repeats a text that has this share of the terms that the reply adds to the question.

@@ -10,6 +10,7 @@ from ..base.errors import InputError
 from ..base.secrets import mask
 from ..base.text import admit, passages, storable
 from ..base.timestamps import FIRST_YEAR, LAST_YEAR, in_users_zone
+from ..base.words import terms
 from ..importance import base_importance
 from ..method import Vectors
 from ..profile import noticing
@@ -24,7 +25,6 @@ from ..understand.dates import Period, mentions
 from ..understand.embedder import Embedder
 from ..understand.keywords import KeywordChain
 from ..understand.rules import names_the_project
-from ..understand.words import terms
 
 
 @dataclass
@@ -98,7 +98,7 @@ def _checked(turn: Turn) -> Turn:
 
 def _drafts(turn: Turn, before: tuple[str, str] | None, settings: MemorySettings) -> Iterator[Draft]:
     assert turn.at
-    spoken = turn.speaker not in QUOTED_SPEAKERS
+    spoken = not turn.is_quoted
     question = None
     if spoken and before and before[0] not in (turn.speaker, *QUOTED_SPEAKERS) and speech.could_be_an_answer(turn.text):
         question = speech.last_question(before[1])
@@ -120,7 +120,7 @@ def _limited(mark: Mark, turn: Turn) -> Mark:
 
 def draft_of(turn: Turn, text: str, question: str | None, *, continues: bool) -> Draft:
     assert turn.at and turn.via
-    spoken, day = turn.speaker not in QUOTED_SPEAKERS, turn.at.date()
+    spoken, day = not turn.is_quoted, turn.at.date()
     return Draft(
         text=text,
         speaker=turn.speaker,

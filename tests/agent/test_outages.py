@@ -10,7 +10,8 @@ from provider import call
 from serving import served
 
 from camer.agent import Agent
-from camer.memory import Memory, Selected
+from camer.memory import Memory
+from camer.memory.base.usage import Selected
 
 QUESTION, ANSWER = "Where should I go in May?", "Go to Porto, where the jacarandas bloom."
 

@@ -13,11 +13,11 @@ import numpy as np
 
 from ....memory import Embedder, Hit, Record
 from ....memory.base.text import passages
+from ....memory.base.words import terms
 from ....memory.method import Floats, Ints
 from ....memory.recall.budget import Budget
 from ....memory.records import MACHINE_SPEAKERS, USER
 from ....memory.settings import MemorySettings
-from ....memory.understand.words import terms
 
 KINDS = ("fused", "cosine", "bm25")
 

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from ....memory import Embedder, Memory, Via
+from ....memory.base.usage import Account, Rates, Usage
+from ....memory.base.words import content_words
 from ....memory.method import Vectors
 from ....memory.records import Turn
 from ....memory.settings import MemorySettings
 from ....memory.store import Store
 from ....memory.understand.keywords import WordVectors, candidates
-from ....memory.understand.words import content_words
-from ....memory.usage import Account, Rates, Usage
 from ....memory.write import intake
 from ..embedding_cache import minilm
 from ..filler import Chatter

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 from prompt_toolkit.shortcuts import choice
 
-from ....memory import Exchange, InputError, Selected, TitledSession
+from ....memory import Exchange, InputError, TitledSession
 from ....memory.base.text import shorten
+from ....memory.base.usage import Selected
 from ....memory.base.validation import suggest
 from ....tools.forget_preview import amount
 from ...cycle.chat import Request

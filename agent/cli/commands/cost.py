@@ -21,7 +21,7 @@ from ..options import STORE_FLAGS, Options, command
 from ..views import usage_json
 
 if TYPE_CHECKING:
-    from ....memory import Spending
+    from ....memory.base.usage import Spending
     from ...plots import Panel
 
 _PLOTTED_POINTS = 200
@@ -65,7 +65,7 @@ def cost(
     plot: Annotated[Path | None, Option(metavar="FILE", help="Also draw the cumulative curves.")] = None,
 ) -> None:
     """Show what was spent, and what was saved."""
-    from ....memory import Selected
+    from ....memory.base.usage import Selected
     from ...models.budget import start_of_month
     from ...plots import check_plot, write_plot
 
@@ -125,7 +125,7 @@ def line_json(line: "Spending") -> dict[str, Any]:
 
 
 def write_csv(by: str, lines: Sequence["Spending"]) -> None:
-    from ....memory import Spending
+    from ....memory.base.usage import Spending
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow([by, *line_json(Spending())])

@@ -79,7 +79,7 @@ def _backlog(options: Options) -> str:
 
 def _copies(options: Options) -> str:
     """List the kept copies of the store. It is not opened, since a failed upgrade is one way to get a copy."""
-    from ....memory import kept_copies
+    from ....memory.base.store_files import kept_copies
 
     copies = [] if is_url(options.settings.location) else kept_copies(options.settings.store_path)
     advice = "Forgetting does not reach these. Delete them when you no longer need them."

@@ -132,7 +132,8 @@ def export(
     full: Annotated[bool, Option("--full", help="With transcripts and forgotten hashes, to move a user.")] = False,
 ) -> None:
     """Write out this user's memories. With --scope, only that scope's own."""
-    from ....memory import Export, is_part_of
+    from ....memory import Export
+    from ....memory.base.store_files import is_part_of
     from ....tools.atomic import replacing, require_replaceable
 
     if (markdown := form is Format.md) and full:

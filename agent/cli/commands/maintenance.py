@@ -114,7 +114,7 @@ def reindex(
 def _review(memory: "Memory", options: Options) -> int:
     import asyncio
 
-    from ....memory import Account
+    from ....memory.base.usage import Account
     from ...cycle.review import review_batch
     from ...models.budget import Budget
     from ...models.embedded.model import model_for

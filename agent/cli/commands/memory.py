@@ -17,7 +17,7 @@ from ..options import STORE_FLAGS, Options, command
 from . import forget, import_export, maintenance
 
 if TYPE_CHECKING:
-    from ....memory import Entry, Memory, Overview
+    from ....memory import Memory, Overview
 
 app = typer.Typer(help="See and control what is remembered.", no_args_is_help=True)
 
@@ -178,21 +178,15 @@ def keep_or_drop(memory: "Memory", ids: Sequence[int], *, kept: bool) -> None:
 
 def show_profile(overview: "Overview", how: str) -> None:
     """Print the rules and the profile. `how` is what the user types before `drop` and `keep`."""
-    output.table(
-        ("id", "standing rule"), [(each.id, _entry_text(each)) for each in overview.rules], empty="No standing rules."
-    )
+    output.table(("id", "standing rule"), [(each.id, str(each)) for each in overview.rules], empty="No standing rules.")
     output.say()
-    rows = [(each.id, each.kind, _entry_text(each)) for each in overview.profile]
+    rows = [(each.id, each.kind, str(each)) for each in overview.profile]
     output.table(("id", "about", "you said"), rows, empty="Nothing in your profile yet.")
     if overview.unconfirmed:
         output.say(f"\nAn earlier camer did not note who gave these, or where. To make one a rule: {how}keep ID")
         output.table((), [(each.id, each.text) for each in overview.unconfirmed])
     if overview.rules or overview.profile:
         output.note(f"To take one out: {how}drop ID")
-
-
-def _entry_text(entry: "Entry") -> str:
-    return entry.text + (f" (only in {entry.project})" if entry.project else "") + ("" if entry.sent else " (no room)")
 
 
 def parse_ids(text: str) -> list[int]:

@@ -17,7 +17,7 @@ from ..options import AGENT_FLAGS, Failed, Options, command, exit_code
 from .ask import Timeout, open_session
 
 if TYPE_CHECKING:
-    from ....memory import Usage
+    from ....memory.base.usage import Usage
     from ...scripts.runner import Outcome, ScriptRun
     from ...scripts.script import PlacedStep
 

@@ -8,9 +8,10 @@ import numpy as np
 from fastapi import APIRouter
 from pydantic import Field, PositiveInt
 
-from ....memory import Account, Embedder
+from ....memory import Embedder
 from ....memory.base.text import clean
 from ....memory.base.tokens import count_tokens
+from ....memory.base.usage import Account
 from ....tools.threads import off_loop
 from ...models.messages import Message
 from ...models.metering import MeteredModel

@@ -11,7 +11,8 @@ from typing import Any, Protocol
 from fastapi import Response
 from starlette.types import Receive, Scope, Send
 
-from ....memory import Account, CamerError, Hit, Status
+from ....memory import CamerError, Hit, Status
+from ....memory.base.usage import Account
 from ....tools.threads import off_loop, start
 from ...cycle.cycle import Cycle
 from ...models.messages import Prompt

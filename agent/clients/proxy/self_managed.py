@@ -14,8 +14,9 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from ....memory import Hit, Usage, client_text
+from ....memory import Hit, client_text
 from ....memory.base.tokens import count_tokens
+from ....memory.base.usage import Usage
 from ....prompts import phrase
 from ...cycle.cycle import Cycle
 from ...models import native

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from ....memory import Selected, Spending
+from ....memory.base.usage import Selected, Spending
 from ..templating import Chart, chart
 from ..visit import Visiting
 

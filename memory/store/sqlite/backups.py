@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ...base.errors import StoreError
+from ...base.store_files import beside, draft_of
 from ..database import Connection, first_salt
-from .files import beside, draft_of
 
 APPLICATION_ID = int.from_bytes(b"CAMR")
 

@@ -11,10 +11,10 @@ from typing import Any, BinaryIO
 from weakref import WeakValueDictionary
 
 from ...base.errors import CamerError, StoreError
+from ...base.store_files import appearing, beside, is_part_of, is_read_only, kept_copies
 from ..database import OVERTAKEN, Connection, Cursor, Dialect, Owner, VectorIndex
 from ..migrations import MIGRATIONS
 from .backups import APPLICATION_ID, dump, is_closed_store, load, why_not_replaceable, write_sealed
-from .files import appearing, beside, is_part_of, is_read_only, kept_copies
 from .owed_rewrite import OwedRewrite
 from .vectors import VectorCache, VisibleVectors, code_older
 

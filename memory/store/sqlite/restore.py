@@ -14,13 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from ...base.errors import StoreError
+from ...base.store_files import appearing, beside, is_read_only, sync
 from ...understand.speech import is_small_talk
 from ..columns import LABELS, label_queries
 from ..database import Caller, Database, Owner
 from ..erasure import Selection, as_said
 from ..transcript import TURNS
 from .database import SqliteDatabase, primary_code
-from .files import appearing, beside, is_read_only, sync
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _LOGS = ("-wal", "-journal")

@@ -10,10 +10,10 @@ from ...base.errors import InputError
 from ...base.media import Unreadable, is_pdf, read_pdf
 from ...base.secrets import MASK, has_secret, mask
 from ...base.text import clean, decoded, passages, storable
+from ...base.words import terms
 from ...forget.notes import ForgottenParts
 from ...records import DOCUMENT, Record, Turn
 from ...store.transfer import Passage
-from ...understand.words import terms
 from ...write.history import ALREADY_THERE, FORGOTTEN
 from ...write.intake import fingerprint
 from ..reading import Reading, Target

@@ -9,8 +9,8 @@ import pytest
 from provider import Say
 
 from camer.agent.cli.views import usage_line
+from camer.memory.base.usage import Account, Rates, Usage
 from camer.memory.store import Store
-from camer.memory.usage import Account, Rates, Usage
 
 
 @pytest.fixture

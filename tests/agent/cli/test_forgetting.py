@@ -7,8 +7,9 @@ from processes import Terminal
 from provider import call
 
 from camer.agent.bench.filler import filler
-from camer.memory import Memory, kept_copies
+from camer.memory import Memory
 from camer.memory.base.secrets import MASK
+from camer.memory.base.store_files import kept_copies
 from camer.memory.store import Store
 
 KEY = "sk-" + "q7Zr2LxW9vKd4TnB8mYc3HpJ6sFa1GeU"

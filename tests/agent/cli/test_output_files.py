@@ -10,8 +10,8 @@ import pytest
 
 from camer.agent.bench.embedding_cache import CachedEmbedder
 from camer.memory import InputError, Memory
+from camer.memory.base.usage import Account, Usage
 from camer.memory.store import Store
-from camer.memory.usage import Account, Usage
 
 RELEASED = Path(__file__).parents[2] / "release" / "fixtures" / "05ea271"
 OTHER = ("--store", "other.db")

@@ -20,7 +20,8 @@ from camer.agent.models.model import Model
 from camer.agent.models.profile import binds_thinking
 from camer.agent.models.reply import Reply
 from camer.agent.settings.fields import ModelSettings
-from camer.memory import Memory, Usage
+from camer.memory import Memory
+from camer.memory.base.usage import Usage
 
 MODEL = "anthropic/claude-opus-5-5"
 TOOLS = [{"type": "function", "function": {"name": "weather", "parameters": {"type": "object", "properties": {}}}}]

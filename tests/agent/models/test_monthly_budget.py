@@ -1,7 +1,7 @@
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from camer.memory import Account, Usage
+from camer.memory.base.usage import Account, Usage
 
 
 def book(memory, dollars, at):

@@ -13,7 +13,7 @@ from camer.agent.models.messages import Message, Prompt, ToolCall
 from camer.agent.models.model import Model
 from camer.agent.models.reply import Reply
 from camer.agent.settings.fields import ModelSettings
-from camer.memory import Usage
+from camer.memory.base.usage import Usage
 
 GEMINI = "gemini/gemini-3.5-flash"
 QUOTA = "You exceeded your current quota, please check your plan and billing details."

@@ -11,7 +11,7 @@ from browsing import converse, ui_address
 from playwright.sync_api import expect, sync_playwright
 
 from camer.agent.ui.app import browser_at
-from camer.memory import Account, Usage
+from camer.memory.base.usage import Account, Usage
 
 PATIENCE_MS = 60_000
 SCREENS = ("", "memories/1", "memories/1/forget", "profile", "try?q=sesame", "sessions", "turns/1", "cost")

@@ -5,8 +5,8 @@ from decimal import Decimal
 
 import pytest
 
+from camer.memory.base.usage import Account, Rates, Selected, Usage
 from camer.memory.store import Store
-from camer.memory.usage import Account, Rates, Selected, Usage
 
 START, DAYS = 1_700_006_400, 4  # a midnight in UTC
 

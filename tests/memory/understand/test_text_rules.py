@@ -5,9 +5,9 @@ from hypothesis import given, strategies as st
 
 from camer.memory.base.text import passages
 from camer.memory.base.timestamps import parse_timestamp
+from camer.memory.base.words import terms
 from camer.memory.understand.dates import periods
 from camer.memory.understand.speech import is_small_talk
-from camer.memory.understand.words import terms
 
 WEDNESDAY = date(2025, 1, 15)
 

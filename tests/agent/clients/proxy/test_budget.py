@@ -16,7 +16,8 @@ from camer.agent.models import budget
 from camer.agent.models.messages import Prompt
 from camer.agent.models.model import Model
 from camer.agent.settings.loading import settings_from
-from camer.memory import Ledger, Usage
+from camer.memory import Ledger
+from camer.memory.base.usage import Usage
 
 PRICES = {MODEL: {"input": 0.001, "output": 10_000}}  # a reply of the provider's 100 tokens costs $1
 LIMITS = ["max_cost", "monthly_budget"]

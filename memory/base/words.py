@@ -9,7 +9,7 @@ from typing import Any
 import regex
 import Stemmer
 
-STOP_WORDS = frozenset((Path(__file__).parents[1] / "base" / "stopwords.txt").read_text(encoding="utf-8").split())
+STOP_WORDS = frozenset(Path(__file__).with_name("stopwords.txt").read_text(encoding="utf-8").split())
 
 _LONGEST_WORD = 120
 _LONGEST_CACHED = 1_000
