@@ -101,7 +101,7 @@ class Options:
         try:
             memory = self.held.enter_context(settings.open_memory(embeds=False))
             ledger = memory.through(Via("run"), checkout_of(Path()), "no-save").ledger
-            with ledger.exclusive():  # a read-only store fails here, before anything is spent
+            with ledger.writing():  # a read-only store fails here, before anything is spent
                 return ledger
         except StoreError as error:
             if settings.monthly_budget is not None:

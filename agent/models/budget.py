@@ -100,7 +100,7 @@ class Budget:
             self._reserved[call] = most
         if self._monthly is None:
             return True
-        with ledger.exclusive():  # other processes share the month
+        with ledger.writing():  # other processes share the month
             if ledger.reserved(time.time()) + upcoming <= _left_of_month(self._monthly, upcoming, ledger):
                 ledger.reserve(call, min(most, self._monthly), until)
                 return True

@@ -1,7 +1,6 @@
 """One row for each call to a provider: what was sent, what the baselines would have sent, and the price."""
 
 import math
-from contextlib import AbstractContextManager
 from dataclasses import asdict, fields, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -43,13 +42,6 @@ _END_OF_TIME = 1e12
 
 
 class Ledger(Table):
-    def snapshot(self) -> AbstractContextManager[object]:
-        return self._database.read()
-
-    def exclusive(self) -> AbstractContextManager[object]:
-        """Keep other processes from booking or reserving for this user meanwhile."""
-        return self._database.write()
-
     def reserve(self, call: str, amount: Decimal, until: float) -> None:
         sql = "INSERT INTO reservations (user_id, name, nanodollars, expires) VALUES ($1, $2, $3, $4)"
         self._change(sql, self._owner.user, call, int(amount / NANO), until)

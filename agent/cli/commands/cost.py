@@ -74,7 +74,7 @@ def cost(
     selected = Selected(options.flags["scope"], only, _moment("--since", since), _moment("--until", until))
     if selected.since and selected.until and selected.since >= selected.until:
         raise InputError(f"--since {since} is after --until {until}.")
-    with options.open_store() as memory, memory.ledger.snapshot():
+    with options.open_store() as memory, memory.ledger.reading():
         maker = f"camer cost {memory.transfer.mark()}"
         if plot:
             check_plot(plot, maker)

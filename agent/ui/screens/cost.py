@@ -23,7 +23,7 @@ def cost(visit: Visiting, days: Annotated[int, Query(ge=0, le=9_999)] = 0) -> Re
     first_day = datetime.now().astimezone().date() - timedelta(days - 1)
     selected = Selected(since=datetime.combine(first_day, time.min).astimezone() if days else None)
     ledger = visit.memory.ledger
-    with ledger.snapshot():
+    with ledger.reading():
         total, timeline = ledger.total(selected), ledger.timeline(selected, _POINTS)
         reports = {by: ledger.report(by, selected, _ROWS) for by in ("model", "project")}
         reports["day"] = ledger.report("day", selected)[::-1][:_ROWS]

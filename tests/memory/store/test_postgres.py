@@ -185,5 +185,5 @@ def test_one_frozen_connection_is_given_up(postgres, impatient):
 
 
 def test_a_slow_statement_on_a_live_server_is_left_to_finish(postgres, impatient):
-    with Memory.open(postgres.new_database()) as memory, memory.ledger.snapshot() as db:
+    with Memory.open(postgres.new_database()) as memory, memory.ledger.reading() as db:
         assert db.execute("SELECT 7 FROM pg_sleep(1.6)").fetchone() == (7,)
