@@ -1,4 +1,4 @@
-"""The loop's public face."""
+"""`Agent`, by which a Python program asks camer questions and gives it tasks."""
 
 import os
 from collections.abc import AsyncGenerator
@@ -38,11 +38,11 @@ class Agent:
         return self._session.name
 
     def stream(self, message: str) -> AsyncGenerator[Event]:
-        """One cycle, as events that end with `Done`. Raises `ModelError` or `LimitReached` if there is no answer."""
+        """Run one cycle, as events that end with `Done`. Raises `ModelError` or `LimitReached` if no answer comes."""
         return self._session.stream(Request(message))
 
     def ask(self, message: str) -> Result:
-        """`stream`, run to its end, for code that has no event loop of its own."""
+        """Run one cycle and return its result, for code that has no event loop of its own."""
         return self._finish(Request(message))
 
     def task(self, goal: str) -> Result:

@@ -43,7 +43,7 @@ def new_session_name() -> str:
 
 
 class Session:
-    """The terminal's commands work with this. Programs get the small, stable part of it through `Agent`."""
+    """One conversation, as the commands use it. Programs get its small, stable part through `Agent`."""
 
     def __init__(
         self,
@@ -68,7 +68,7 @@ class Session:
         self.ledger: Ledger | None = None
         """Where calls are booked and the monthly budget is kept, if that is not in this session's own store."""
         self.result = Result()
-        """The latest cycle's, or as much of it as there is."""
+        """The latest cycle's result, or as much of it as there is."""
         self.may_store_answer = False
         """Whether the latest answer may be stored. It may not if it repeats what was forgotten meanwhile."""
         self.reads_notes = False
@@ -84,12 +84,12 @@ class Session:
         self.approvals.end_session()
 
     def use_scope(self, scope: str | None) -> None:
-        """The recent exchanges stay behind, in the scope that they were said in."""
+        """Switch to another scope. The recent exchanges stay behind, in the scope that they were said in."""
         self.settings, self.result = self.settings.model_copy(update={"scope": scope}), Result()
         self.memory = self.memory.view(scope, mode=self.mode)
 
     def use_mode(self, mode: Mode) -> None:
-        """Under a new name, so that nothing crosses over either way."""
+        """Switch whether memory is read and saved. The session gets a new name, so nothing crosses over."""
         self.mode = mode
         self.use_scope(self.settings.scope)
         self.start_anew()
@@ -140,7 +140,7 @@ class Session:
         return self._follow(reopen)
 
     def begin(self, request: Request) -> ChatCycle:
-        """The message is saved at once, so that no later fault can lose it."""
+        """Open a cycle for the request. The message is saved at once, so that no later fault can lose it."""
         if not admit(request.text).strip():
             raise InputError("The message is empty. Say what you want to ask.")
         admit(user_text(request.text, request.documents))
@@ -183,7 +183,7 @@ class Session:
         yield Done(self.result)
 
     def _place(self, cycle: ChatCycle) -> list[str]:
-        """Read anew for each message, as the branch and the files change. Returns what has not been said of them."""
+        """Tell the cycle its folder, branch and AGENTS.md as they are now. Return the notices not given before."""
         place = workplace(cycle.folder, with_notes=self.reads_notes and not self.model.profile.is_small)
         cycle.work_in(place)
         news = [notes.notice for notes in place.notes if notes.notice not in self._told_of_notes]
@@ -191,14 +191,14 @@ class Session:
         return news
 
     def _masking_notice(self, text: str) -> list[str]:
-        """Once, for the first text with a secret in it."""
+        """Return the notice that secrets are masked, for the session's first text with a secret in it."""
         if self._told_of_masking or self.mode != "save" or not has_secret(text):
             return []
         self._told_of_masking = True
         return [MASKED]
 
     async def _review(self, model: MeteredModel) -> list[str]:
-        """One that fails takes nothing from the answer."""
+        """Have the model do any upkeep that is due. A failure is a notice, and takes nothing from the answer."""
         try:
             if self.mode == "save" and not self.memory.backlog.is_down:
                 await review_batch(self.memory, self.settings, model, least=self.settings.memory.upkeep_every)

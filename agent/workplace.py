@@ -38,7 +38,7 @@ def workplace(folder: Path, *, with_notes: bool) -> Workplace:
 
 
 def _notes(root: Path, folder: Path) -> Iterator[Notes]:
-    """From the top of the repository down to the folder, so that the nearest has the last word."""
+    """Yield each AGENTS.md from the repository's top down to the folder, so that the nearest comes last."""
     room = MOST_NOTES
     for each in reversed((folder, *folder.parents)):
         if each.is_relative_to(root) and os.path.lexists(path := each / "AGENTS.md"):

@@ -34,13 +34,15 @@ from .chat import ChatCycle
 _STORED_CHARACTERS = 110_000
 # Lets a tool with a limit of its own report what it had by then.
 _GRACE_SECONDS = 1
-_TAKE_ONLY_WORDS = ("remember", "search_memory", "split_task", "mark_done", "mark_failed")
+_MAY_HOLD_A_MASK = ("remember", "search_memory", "split_task", "mark_done", "mark_failed")
 
 # Each schema costs the embedded model seconds, and it chooses well only among a few.
 _SMALL_MODELS_TASK_TOOLS = ("read_file", "write_file")
 
 
 class AvailableTools:
+    """The tools that a session has: built in, from the user's modules, and from MCP servers."""
+
     def __init__(self, settings: ToolSettings, approvals: Approvals, own_files: Sequence[Path]) -> None:
         self._settings = settings
         self._approvals = approvals
@@ -117,7 +119,7 @@ class Actor:
         return name in self._tools and self._tools[name].has_effects
 
     async def act(self, call: ToolCall) -> AsyncGenerator[CommandEvent | ToolReturned]:
-        """What the call reports as it runs, and last its result."""
+        """Run a call. Yield what it reports as it runs, and last its result."""
 
         async def run() -> ToolReturned | KeyboardInterrupt:
             try:
@@ -145,7 +147,7 @@ class Actor:
         except ValidationError as error:
             faults = (": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
             return _failure(call, "bad_arguments", faults=shorten("; ".join(faults), 500))
-        if tool.name not in _TAKE_ONLY_WORDS and MASK[1:-1] in str(arguments).lower():
+        if tool.name not in _MAY_HOLD_A_MASK and MASK[1:-1] in str(arguments).lower():
             return _failure(call, "holds_a_mask", mask=MASK)
         try:
             if tool.asks_first:

@@ -18,7 +18,7 @@ from ..events import Event, ToolReturned
 from ..models.messages import Message, ToolCall
 from ..prompt.builder import Parts
 from ..prompt.history import OUTLINED, Document, past_of, user_message
-from ..prompt.media import Showing
+from ..prompt.media import MediaAllowance
 from ..prompt.memories import ToolWording
 from ..prompt.steps import Observation, Step
 from ..settings.fields import PromptSettings
@@ -33,7 +33,7 @@ class Request:
     text: str
     documents: Sequence[Document] = ()
     is_new: bool = True
-    """A retry is not."""
+    """False for a retry."""
     is_task: bool = False
 
 
@@ -93,7 +93,7 @@ class ChatCycle(Cycle):
         return []
 
     def begin_call(self, call: ToolCall) -> int:
-        """The call is on record before it runs, so that after a crash it is known to have been started."""
+        """Record the call before it runs, so that a crash shows that it was started. Return its turn's id."""
         if not self._records_steps:
             return 0
         with self.held.screening(call.arguments, instead="{}") as kept:
@@ -102,7 +102,7 @@ class ChatCycle(Cycle):
             return self._memory.transcript.append(self._exchange, "tool", phrase("unfinished"), source)
 
     def objection(self, call: ToolCall, has_effects: bool) -> ToolReturned | None:
-        """A result that stands in for a call which must not run."""
+        """Return a result to stand in for a call that must not run, or None if it may."""
         return None
 
     def observe(self, turn: int, result: ToolReturned) -> None:
@@ -116,7 +116,7 @@ class ChatCycle(Cycle):
         self.parts.steps.shown[-1].observations.append(Observation(result.call, result.text, turn, media))
 
     def review(self) -> list[Event]:
-        """After each step. It sets `answer` if that was the last."""
+        """Finish a step, and set `answer` if it was the last."""
         reply = self.parts.steps.shown[-1].reply
         if not reply.tool_calls:
             self.answer = reply.content or self._answered_already
@@ -127,16 +127,16 @@ class ChatCycle(Cycle):
         pass
 
     def _resend_tokens(self, status: Status, answer: str) -> int:
-        """A failure leaves nothing to go on from, unless a tool has run by then."""
+        """Return the tokens that resending this exchange would take. 0 for a failure before any tool ran."""
         if (exchange := self._memory.transcript.around(self._turn)) is None or (
             status == "failed" and not self.parts.steps.shown
         ):
             return 0
         closed = replace(exchange, status=status, turns=(*exchange.turns, Turn(answer, "assistant")))
-        return sum(message.tokens for message in Showing(self.parts.profile).of_all(past_of(closed).messages))
+        return sum(message.tokens for message in MediaAllowance(self.parts.profile).of_all(past_of(closed).messages))
 
     def _around(self, turn: int) -> Exchange | None:
-        """Reading a turn again shows its exchange's pictures too. No copy is stored, so forgetting has none to miss."""
+        """Return a turn's exchange, and show its pictures again. No copy is stored, so forgetting misses none."""
         exchange = self._memory.transcript.around(turn)
         self.held.add_turns(exchange.turns if exchange else ())
         kept = exchange.media.values() if exchange else ()
@@ -163,13 +163,13 @@ class ChatCycle(Cycle):
         return hits
 
     def _saw(self, records: Sequence[Record]) -> None:
-        """A reply has a source if it only repeated one."""
+        """Note whether any record is outside text. A reply that only repeated such text has its source."""
         self._saw_outside_text |= any(
             record.is_quoted or (record.speaker == "assistant" and record.source) for record in records
         )
 
     def _plan_forgetting(self, text: str, ids: Sequence[int]) -> Plan:
-        """This exchange goes too: its message names the matter, and its searches and its reply may quote it."""
+        """Plan what the model asked to forget. This exchange goes too, since it names or quotes the matter."""
         memory = self._memory
         records = {each: memory.get(each) if 0 < each < 2**63 else None for each in ids}
         if missing := [each for each, record in records.items() if record is None]:

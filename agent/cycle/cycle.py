@@ -1,4 +1,4 @@
-"""The two ends of every cycle, whoever does the thinking between them."""
+"""The start and end of every cycle, recall and write, whoever does the thinking between them."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -22,10 +22,10 @@ class Cycle:
     place: str | None = None
     """In a task, where the current goal is in its tree."""
     seen = Seen()
-    """What another program has in its prompt, where it does not show us that."""
+    """What another program already has in its prompt, if it does not send us that prompt."""
 
     def __init__(self, memory: Memory, session: str, exchange: int, parts: Parts, query: str, *, is_new: bool) -> None:
-        """The transcript has the message by now, as `exchange`. Only one that is new advances the clock."""
+        """`exchange` is the message's id in the transcript. Only a message that `is_new` advances the clock."""
         self.session, self.parts, parts.session = session, parts, session
         self.project = memory.project
         self.recalled = Recall([], [])
@@ -48,7 +48,7 @@ class Cycle:
         return self.recalled
 
     def news(self) -> list[Notice]:
-        """Each notice once."""
+        """Return the notices that the user has not been given yet, and clear them."""
         told, self.notices = self.notices, []
         return list(map(Notice, told))
 
@@ -89,7 +89,7 @@ class Cycle:
             self.notices.append(_STORED_LATER + ("." if is_saved else ", if camer is still running."))
 
     def use(self, hits: Sequence[Hit]) -> None:
-        """Put these in the prompt."""
+        """Put these hits in the prompt."""
         turns = {hit.record.turn for hit in hits if hit.record.session == self.session and hit.record.turn}
         found = (self._memory.transcript.around(turn) for turn in turns) if self.parts.window().folded else ()
         said = (turn for exchange in found if exchange for turn in exchange.turns if not turn.is_quoted)

@@ -11,7 +11,7 @@ from ..settings.fields import StoreSettings
 
 
 async def review_batch(memory: Memory, settings: StoreSettings, model: MeteredModel, *, least: int) -> int:
-    """Returns how many memories it reviewed: none, unless `least` are waiting."""
+    """Have the model review one batch, if at least `least` memories are waiting. Return how many it reviewed."""
     chores, keywords = settings.model_upkeep, settings.memory.keywords
     if not (chores and least) or (review := await off_loop(memory.upkeep.next_review, chores, least)) is None:
         return 0

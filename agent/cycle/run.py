@@ -58,7 +58,7 @@ async def _act_and_observe(cycle: ChatCycle, actor: Actor, call: ToolCall) -> As
 
 
 async def _abandon(cycle: ChatCycle, error: BaseException, partial: str) -> None:
-    """Keep what the user said, and a part of an answer as a part. Only the fault that led here is reported."""
+    """Close a cycle that failed, keeping the message and any partial answer. A fault in closing is not reported."""
     with suppress(CamerError):
         if isinstance(error, Exception):
             status = "interrupted" if isinstance(error, LimitReached) else "failed"

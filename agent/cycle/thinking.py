@@ -59,23 +59,20 @@ class Thinker:
                 return
             except TooLong as error:
                 can_shrink, refused = shrink(parts), prompt.counts.sent_tokens
-                model.learn(window=min(refused, model.profile.window or refused))  # so later turns fit at once
-                parts.profile = model.profile
+                self._learn(window=min(refused, model.profile.window or refused))  # so later turns fit at once
                 if not can_shrink:
                     raise self._too_long(f"it said: {error}") from error
                 yield Notice(f"The prompt was too long for {model.name}. Trying a shorter one.")
             except ToolsRejected:
                 if not prompt.tools or parts.steps.shown:
                     raise
-                model.learn(takes_tools=False)
-                parts.profile = model.profile
+                self._learn(takes_tools=False)
                 yield Notice(f"{model.name} takes no tools, so it goes on without them.")
             except MediaRejected:
                 has_pdfs = any(each.is_pdf for each in prompt.media)
                 if not has_pdfs and any(not each.is_pdf for each in parts.message.attached):
                     raise
-                model.learn(**{"reads_pdfs" if has_pdfs else "sees_images": False})
-                parts.profile = model.profile
+                self._learn(**{"reads_pdfs" if has_pdfs else "sees_images": False})
                 require_shown(parts.message, model.profile, model.name)
                 yield Notice(f"{model.name} did not take the {'PDF' if has_pdfs else 'images'}, so it gets only text.")
             except Transient as error:
@@ -87,6 +84,10 @@ class Thinker:
                     raise
                 yield Notice(f"{error.cause} Trying again in {wait:.1f} s.")
                 await asyncio.sleep(wait)
+
+    def _learn(self, **facts: object) -> None:
+        self._model.learn(**facts)
+        self._parts.profile = self._model.profile
 
     def _require_whole(self, message: Message) -> None:
         name = self._model.name

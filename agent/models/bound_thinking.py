@@ -1,4 +1,4 @@
-"""Claude ties a thinking block to all that came before it. This finds the blocks for which that has changed."""
+"""Finds Claude's stale thinking blocks: it refuses one once any earlier part of the prompt has changed."""
 
 import hashlib
 import json
@@ -19,13 +19,13 @@ _REPLIES_KEPT = 50_000
 @dataclass(frozen=True)
 class Review:
     stale: list[int]
-    """The messages whose thinking must not count."""
+    """The indexes of the messages whose thinking blocks are stale."""
     prefix: bytes
-    """A digest of the rest, which is what the reply's thinking will be tied to."""
+    """A digest of the prompt without those blocks. The reply's thinking will be tied to it."""
 
 
 class Bindings:
-    """Which thinking followed which prompt, as digests. Thinking that it did not see arrive counts as stale."""
+    """Remembers, as digests, which thinking followed which prompt. Thinking that it never saw counts as stale."""
 
     def __init__(self, known: Iterable[bytes] = ()) -> None:
         self._known: OrderedDict[bytes, None] = OrderedDict.fromkeys(known)
@@ -75,26 +75,28 @@ def without_thinking(message: Wire) -> Wire:
 
 
 def _signatures(message: Wire) -> list[str]:
-    """Clients join and rename the other fields of a block as they like."""
+    """Return the signatures of a message's thinking blocks. Clients join and rename their other fields."""
     parts = [part for part in parts_of(message) if part.get("type") in THINKING_PARTS]
-    return sorted(set(_signed([parts, *map(message.get, _THINKING_FIELDS)])))
+    return sorted(set(_signatures_in([parts, *map(message.get, _THINKING_FIELDS)])))
 
 
-def _signed(value: Any) -> Iterator[str]:
+def _signatures_in(value: Any) -> Iterator[str]:
     if isinstance(value, list):
         for each in cast(list[Any], value):
-            yield from _signed(each)
+            yield from _signatures_in(each)
     elif isinstance(value, Mapping):
         for name, each in cast(Wire, value).items():
-            yield from [each] if name in ("signature", "data") and each and isinstance(each, str) else _signed(each)
+            yield from (
+                [each] if name in ("signature", "data") and each and isinstance(each, str) else _signatures_in(each)
+            )
 
 
 def _digest(before: bytes, value: object) -> bytes:
-    return hashlib.sha256(before + json.dumps(_unmarked(value), sort_keys=True, default=str).encode()).digest()
+    return hashlib.sha256(before + json.dumps(_without_marks(value), sort_keys=True, default=str).encode()).digest()
 
 
-def _unmarked(value: Any) -> Any:
-    """Cache marks are free to move."""
+def _without_marks(value: Any) -> Any:
+    """Return the value without cache marks, since moving one does not make thinking stale."""
     if isinstance(value, dict):
-        return {name: _unmarked(each) for name, each in cast(Wire, value).items() if name != "cache_control"}
-    return list(map(_unmarked, cast(list[Any], value))) if isinstance(value, list) else value
+        return {name: _without_marks(each) for name, each in cast(Wire, value).items() if name != "cache_control"}
+    return list(map(_without_marks, cast(list[Any], value))) if isinstance(value, list) else value

@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 
 class Budget:
-    """What one command may spend over all of its cycles, and the user in a month.
+    """The limits on what one command may spend over all of its cycles, and the user in a month.
 
     A call goes ahead if its prompt fits beside what is spent and the most that the calls under way may cost. So calls
     that run together pass a limit by no more than calls in turn would: by the last one's reply.
@@ -44,14 +44,14 @@ class Budget:
         self.spent = Usage()
 
     def check(self, prompt: Prompt, model: Model, ledger: Ledger) -> list[str]:
-        """Raises if the prompt alone would pass a limit. Returns each warning once."""
+        """Raise LimitReached if the prompt alone would pass a limit. Return the warnings not given before."""
         upcoming, most = _price(prompt, model)
         warnings: dict[str, str] = {}
         self._left_of_limit(upcoming)
         if self._monthly is not None and most:
             month = self._monthly - _left_of_month(self._monthly, upcoming, ledger)
             if month >= _WARN_FROM * self._monthly:
-                warnings["month"] = f"Warning: {_standing(month, self._monthly)}."
+                warnings["month"] = f"Warning: {_month_so_far(month, self._monthly)}."
         named = {"--max-cost": self._limit, "monthly_budget": self._monthly}
         limits = [name for name, limit in named.items() if limit is not None]
         if limits and not model.profile.rates:
@@ -68,7 +68,7 @@ class Budget:
 
     @asynccontextmanager
     async def reserved(self, prompt: Prompt, model: Model, ledger: Ledger) -> AsyncGenerator[None]:
-        """Around a call and its booking. It waits while only the calls under way are in the way: most cost far less."""
+        """Reserve a call's highest cost while it runs. Wait if only other reservations leave no room for it."""
         upcoming, most = _price(prompt, model)
         if not (self.has_limits and most):
             yield
@@ -128,6 +128,8 @@ class Budget:
 
 
 class Deadline:
+    """One time limit over several pieces of work."""
+
     def __init__(self, seconds: float | None) -> None:
         self._seconds = seconds
         self._start = time.monotonic()
@@ -151,17 +153,17 @@ def start_of_month() -> datetime:
 def _left_of_month(budget: Decimal, upcoming: Decimal, ledger: Ledger) -> Decimal:
     if (spent := ledger.cost_since(start_of_month())) + upcoming > budget:
         raise LimitReached(
-            f"Stopped: {_standing(spent, budget)}, and the next call would pass it.\nRaise monthly_budget to go on."
+            f"Stopped: {_month_so_far(spent, budget)}, and the next call would pass it.\nRaise monthly_budget to go on."
         )
     return budget - spent
 
 
-def _standing(spent: Decimal, budget: Decimal) -> str:
+def _month_so_far(spent: Decimal, budget: Decimal) -> str:
     return f"${spent:.4f} of the monthly budget of ${budget:f} is spent"
 
 
 def _price(prompt: Prompt, model: Model) -> tuple[Decimal, Decimal]:
-    """Of the prompt if none of it is cached yet, and of that with the longest reply."""
+    """Return the price of the prompt with nothing cached, and that price with the longest reply added."""
     if (rates := model.profile.rates) is None:
         return Decimal(0), Decimal(0)
     asked = {"max_tokens": model.settings.max_reply_tokens} if prompt.parameters is None else prompt.parameters

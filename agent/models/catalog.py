@@ -11,14 +11,14 @@ import httpx
 from ...memory.base.usage import Rates
 from ...memory.base.validation import suggest
 from ..settings.fields import EMBEDDED, ModelSettings
-from .model import FREE, load_litellm
+from .model import FREE, load_litellm, openai_address
 from .ollama import server_address
 from .prices import catalogue_rates, own_rates
 
 _SECONDS_FOR_A_SERVER = 2
 _CHAT_MODES = ("chat", "responses")
 
-Warn = Callable[[str], None]
+Warn = Callable[[str], None] | None
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,8 @@ class Offer:
     rates: Rates | None = None
 
 
-def _quietly(_: str) -> None:
-    pass
-
-
-def offered(settings: ModelSettings, warn: Warn = _quietly) -> list[Offer]:
-    """No hosted provider is contacted: their lists are litellm's. `warn` hears of each server that gave none."""
+def offered(settings: ModelSettings, warn: Warn = None) -> list[Offer]:
+    """List the models on offer. Only the user's own servers are asked, and `warn` hears of each that fails."""
     keyed = [name for name in load_litellm().models_by_provider if os.environ.get(f"{name.upper()}_API_KEY")]
     hosted = [name for name in keyed if not (name == "openai" and _own_server(settings))]
     offers = [
@@ -48,16 +44,16 @@ def offered(settings: ModelSettings, warn: Warn = _quietly) -> list[Offer]:
 
 
 def doubt_about(settings: ModelSettings) -> str | None:
-    """Only a warning, since a provider may have a model that is newer than litellm's list."""
+    """Return a warning if the chosen model is in no list. It is no error: litellm's list may be out of date."""
     name = settings.model or EMBEDDED
     provider, _, bare = name.partition("/")
     if name == EMBEDDED or name in settings.prices:
         return None
     if _uses_ollama(settings):
-        name, offers = f"ollama/{bare.removesuffix(':latest')}", _ollama(settings, _quietly)
+        name, offers = f"ollama/{bare.removesuffix(':latest')}", _ollama(settings, None)
     elif _is_openai(settings) and _own_server(settings):
         name = f"openai/{name.removeprefix('openai/')}"
-        offers = _compatible(settings, _quietly) or _catalogued("openai")
+        offers = _compatible(settings, None) or _catalogued("openai")
     else:
         offers = _catalogued(provider) if bare else []
     if not (known := [each.name for each in offers]) or name in known:
@@ -81,9 +77,7 @@ def _served(settings: ModelSettings, warn: Warn) -> Iterator[Offer]:
 
 
 def _own_server(settings: ModelSettings) -> str | None:
-    """The address of the OpenAI-compatible server, if there is one."""
-    chosen = settings.api_base if _is_openai(settings) else None
-    return chosen or os.environ.get("OPENAI_API_BASE") or os.environ.get("OPENAI_BASE_URL")
+    return openai_address(settings.api_base if _is_openai(settings) else None)
 
 
 def _is_openai(settings: ModelSettings) -> bool:
@@ -120,5 +114,6 @@ def _listed(url: str, field: str, warn: Warn, key: str | None = None) -> list[di
         return [dict(each) for each in response.raise_for_status().json()[field]]
     except (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError, TypeError) as error:
         status = f"status {error.response.status_code}" if isinstance(error, httpx.HTTPStatusError) else None
-        warn(f"{url} gave no list of models ({status or type(error).__name__}). Is that server running?")
+        if warn:
+            warn(f"{url} gave no list of models ({status or type(error).__name__}). Is that server running?")
         return []

@@ -13,7 +13,7 @@ from ..errors import ModelError, TooLong
 
 
 class Transient(ModelError):
-    """Worth another try, after `wait` seconds if the provider named a time."""
+    """A fault that is worth another try, after `wait` seconds if the provider named a time."""
 
     def __init__(self, cause: str, advice: str, wait: float | None = None) -> None:
         super().__init__(f"{cause}\n{advice}")
@@ -75,11 +75,11 @@ _JSON_MESSAGE = re.compile(r"""["'](?:message|error)["']\s*:\s*("(?:[^"\\]|\\.)*
 def explain(
     error: Exception, *, model: str, address: str | None, key: str, streaming: bool, has_media: bool = False
 ) -> ModelError:
-    """`key` names the environment variable that this provider reads its key from."""
+    """Return the error to show for a failed call. `key` names the variable that holds the provider's key."""
     chain = list(_causes(error))
     kinds = {kind.__name__ for each in chain for kind in type(each).__mro__}
     status: int = getattr(error, "status_code", None) or 0
-    said = _providers_words(getattr(error, "original_exception", None) or error)
+    said = _provider_message(getattr(error, "original_exception", None) or error)
     server = address or f"the provider of {model}"
 
     if kinds & {"TimeoutError", "Timeout", "TimeoutException", "APITimeoutError"} and "ConnectTimeout" not in kinds:
@@ -148,7 +148,7 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = getattr(error, "original_exception", None) or error.__cause__ or error.__context__
 
 
-def _providers_words(error: BaseException) -> str:
+def _provider_message(error: BaseException) -> str:
     text = str(getattr(error, "message", None) or error).partition("Traceback (most recent")[0]
     if quoted := _JSON_MESSAGE.search(text):
         with contextlib.suppress(ValueError, SyntaxError):
@@ -157,7 +157,7 @@ def _providers_words(error: BaseException) -> str:
 
 
 def _wait(chain: list[BaseException]) -> float | None:
-    """Retry-After, which is a number of seconds or a date."""
+    """Return the seconds that the Retry-After header asks for, as a number or as a date."""
     if value := upstream_header(chain[0], "retry-after"):
         with contextlib.suppress(ValueError):
             return max(0.0, float(value))

@@ -23,7 +23,7 @@ class ToolCall:
     id: str
     name: str
     arguments: str
-    """As the model wrote them, which may not be JSON."""
+    """The arguments as the model wrote them, which may not be JSON."""
     extras: Mapping[str, Any] = field(default_factory=dict[str, Any])
 
     def __str__(self) -> str:
@@ -53,19 +53,19 @@ class Message:
     extras: Mapping[str, Any] = field(default_factory=dict[str, Any])
     """Reasoning that some providers want back with their tool calls."""
     turn: int | None = None
-    """Where the transcript has it whole."""
+    """The id of the transcript's turn that has the whole text."""
     introduction: str = ""
     """What camer puts before the content."""
     is_preamble: bool = False
-    """A client sends it with every request, and it is no part of the conversation."""
+    """Whether a client sends it with every request, so that it is no part of the conversation."""
     original: Any = None
-    """Another program's own form of it, which is what gets sent."""
+    """The message in another program's own form, which is sent in place of ours."""
     attached: tuple[Media, ...] = ()
     """The pictures and PDFs that it came with. The content has the text that stands for them."""
     beside_pdfs: str = ""
     """The content, for a model that is shown those PDFs."""
     media: tuple[Media, ...] = ()
-    """What is sent with the content."""
+    """The pictures and PDFs that this model is sent with the content."""
 
     @cached_property
     def output_tokens(self) -> int:
@@ -81,12 +81,12 @@ class Message:
 
     @property
     def spoken(self) -> str:
-        """What is worth storing of it."""
+        """Return the text that is worth storing: speech, without thinking or tool calls."""
         is_speech = self.role in ("user", "assistant") and not (self.tool_calls or self.is_preamble)
         return _THINKING.sub("", self.content).strip() if is_speech else ""
 
     def introduced(self, content: Any) -> Any:
-        """The original's content, as text or as a list of parts, after the introduction."""
+        """Return `content`, which is text or a list of parts, with the introduction before it."""
         if isinstance(content, str | None):
             return self.introduction + (content or "")
         return [{"type": "text", "text": self.introduction}, *content]
@@ -105,11 +105,11 @@ class Message:
 
 @dataclass(frozen=True)
 class ExtraFields:
-    """What a client's request holds that is for the provider's eyes alone, and never an argument of litellm's."""
+    """The fields of a client's request that go straight to the provider, and never to litellm as arguments."""
 
     unknown: Wire = field(default_factory=dict[str, Any])
     of_its_api: Wire = field(default_factory=dict[str, Any])
-    """These mean nothing in another API than the client's, so a translated request goes without them."""
+    """Fields of the client's own API. A request that is translated to another API goes without them."""
 
 
 @dataclass(frozen=True)
@@ -117,11 +117,11 @@ class Prompt:
     messages: list[Message]
     tools: list[dict[str, Any]]
     counts: Usage
-    """Our counts of its parts, and of the baselines."""
+    """camer's own token counts of its parts, and of the baselines."""
     parameters: Mapping[str, Any] | None = None
-    """A client's own, in place of the settings'."""
+    """A client's own parameters, which replace those from the settings."""
     request: int | None = None
-    """Where the user's latest message is. None outside a cycle, where the messages are sent just as they are."""
+    """The index of the user's latest message. None outside a cycle, where messages are sent as they are."""
     session: str = ""
     extra: ExtraFields = field(default_factory=ExtraFields)
 
@@ -138,14 +138,14 @@ def _part(media: Media, place: int) -> Wire:
 
 
 def parts_of(message: Wire) -> list[Wire]:
-    """Its content as a list of parts, whichever way it was written."""
+    """Return a message's content as a list of parts, also if it was written as one string."""
     content: Any = message.get("content") or []
     parts = cast(list[Any], content) if isinstance(content, list) else [content]
     return [cast(Wire, part) if isinstance(part, dict) else {"type": "text", "text": part} for part in parts]
 
 
 def words_of(content: Any) -> str:
-    """The text of a message's content, which may be a list of parts."""
+    """Return the text of a message's content, which may be a list of parts."""
     if isinstance(content, str | None):
         return content or ""
     return "\n".join(text for part in content if isinstance(text := part.get("text"), str))

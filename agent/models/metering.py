@@ -29,7 +29,7 @@ class MeteredModel:
         self.spent = self.last = Usage()
 
     async def check(self, prompt: Prompt) -> list[str]:
-        """Before a call. Raises if it would pass a limit, and returns each warning once.
+        """Raise LimitReached if the call would pass a limit. Return the warnings not given before.
 
         It reserves nothing, since a caller may stop here. The call does, and raises too if others took what was left.
         """
@@ -45,7 +45,7 @@ class MeteredModel:
             return await self.model.whole(prompt, reply)
 
     async def complete(self, messages: list[Message], counts: Usage) -> str:
-        """A call outside any cycle."""
+        """Make one call outside any cycle, and return its text."""
         await self.check(prompt := Prompt(messages, [], counts))
         return "".join([text async for _, text in self.stream(prompt, Reply())])
 
@@ -69,7 +69,7 @@ class MeteredModel:
                 self.spent += usage
                 self._budget.spend(usage)
                 booking = (self._account, self.model.name, outcome, usage, self.model.profile.rates, time.time())
-                await _to_its_end(start(lambda: self._ledger.record(*booking)))
+                await _finish_booking(start(lambda: self._ledger.record(*booking)))
 
     def _usage(self, prompt: Prompt, reply: Reply) -> Usage:
         counts, rates = reply.counts or _estimate(prompt, reply), self.model.profile.rates
@@ -91,8 +91,8 @@ class MeteredModel:
         return rates.cost(counts.prompt, counts.cached, counts.completion, counts.cache_write) if rates else Decimal(0)
 
 
-async def _to_its_end(booking: Future[None]) -> None:
-    """A hang-up must not free the reservation before the cost is in the ledger."""
+async def _finish_booking(booking: Future[None]) -> None:
+    """Wait for the booking even when cancelled, so that the reservation lasts until the cost is in the ledger."""
     try:
         await asyncio.wrap_future(booking)
     except asyncio.CancelledError:

@@ -45,27 +45,23 @@ def load_litellm() -> Any:
 
 
 @dataclass(frozen=True)
-class Knowledge:
+class ModelState:
     """What a `Model` has found out, for another process to go on from."""
 
     profile: Profile
     connection: dict[str, Any]
-    key_variable: str
-    also_allowed: list[str]
     bindings: Bindings
 
 
 class Model:
-    """Making one is instant. `load` takes seconds, and fills in the profile's window and rates."""
+    """A provider's chat model. Making one is instant; `load` takes seconds, and fills in its profile."""
 
     def __init__(self, settings: ModelSettings) -> None:
         self.name = settings.model or EMBEDDED
         self.profile = Profile(window=settings.context_window)
         self.settings = settings
         self.connection: dict[str, Any] = {}
-        """The arguments by which litellm reaches it."""
-        self._key_variable = ""
-        self._also_allowed: list[str] = []
+        """The arguments by which litellm reaches the model."""
         self._bindings = Bindings()
         self._lock = threading.Lock()
 
@@ -80,21 +76,20 @@ class Model:
     def learn(self, **facts: Any) -> None:
         self.profile = replace(self.profile, **facts)
 
-    def knowledge(self) -> Knowledge:
-        return Knowledge(self.profile, self.connection, self._key_variable, self._also_allowed, self._bindings)
+    def state(self) -> ModelState:
+        return ModelState(self.profile, self.connection, self._bindings)
 
-    def adopt(self, known: Knowledge) -> None:
-        self.profile, self.connection, self._bindings = known.profile, known.connection, known.bindings
-        self._key_variable, self._also_allowed = known.key_variable, known.also_allowed
+    def adopt(self, state: ModelState) -> None:
+        self.profile, self.connection, self._bindings = state.profile, state.connection, state.bindings
 
     def close(self) -> None:
-        """Its session has ended."""
+        """Release what the model holds, at the end of its session."""
 
     def pending_setup(self) -> str | None:
         return None
 
     def load_weights(self) -> None:
-        """A provider has its own."""
+        """Load the weights, if the model runs in this process."""
 
     def describe(self) -> str:
         window = f"{self.profile.window:,} tokens" if self.profile.window else "unknown"
@@ -113,26 +108,23 @@ class Model:
                 "ollama/llama3.2, or set api_base for a server of your own."
             ) from None
         request: dict[str, Any] = {"model": name, "api_base": address}
-        self._key_variable = f"{provider.upper()}_API_KEY"
+        self.learn(key_variable=(key := f"{provider.upper()}_API_KEY"))
         if provider == "ollama_chat":
             self.learn(rates=FREE, num_ctx=ollama.STEP)
             self._ask_for_own_window()
             return request
         self.learn(speaks_openai=provider in ("openai", "azure", "openrouter", *litellm.openai_compatible_providers))
-        has_address = address or os.environ.get("OPENAI_API_BASE") or os.environ.get("OPENAI_BASE_URL")
+        has_address = openai_address(address)
         self.learn(lacks_responses=provider == "openai" and "api.openai.com" not in (has_address or "api.openai.com"))
-        if provider == "openai" and has_address and not os.environ.get(self._key_variable):
+        if provider == "openai" and has_address and not os.environ.get(key):
             request["api_key"] = "none"  # the client insists on one, and a server of one's own often does not
-        elif not has_address and self._key_variable in litellm.validate_environment(name)["missing_keys"]:
-            raise ModelError(
-                f"No API key for {self.name}.\nSet {self._key_variable}, or use the keyless '-m embedded'."
-            )
+        elif not has_address and key in litellm.validate_environment(name)["missing_keys"]:
+            raise ModelError(f"No API key for {self.name}.\nSet {key}, or use the keyless '-m embedded'.")
         info: dict[str, Any] = {}
         with suppress(Exception):  # what it raises for a model it does not know varies by provider
-            self._read_catalogue(info := litellm.get_model_info(name))
+            info = litellm.get_model_info(name)
+            self.learn(window=self.profile.window or info.get("max_input_tokens"), rates=catalogue_rates(info))
         self.learn(**family_facts(name, provider, info))
-        if provider == "openai" and not info:  # litellm would drop it, though only the server knows if it is taken
-            self._also_allowed = ["reasoning_effort"]
         return request
 
     def _ask_for_own_window(self) -> None:
@@ -148,11 +140,8 @@ class Model:
             return own_rates(price)
         return catalogue_rates(load_litellm().model_cost.get(name, {})) or self.profile.rates
 
-    def _read_catalogue(self, info: dict[str, Any]) -> None:
-        self.learn(window=self.profile.window or info.get("max_input_tokens"), rates=catalogue_rates(info))
-
     async def stream(self, prompt: Prompt, reply: Reply) -> AsyncGenerator[tuple[Any, str]]:
-        """Each of litellm's chunks, with the part of it that is for a user to read."""
+        """Yield each of litellm's chunks, with the part of its text that is for the user to read."""
         listener = Listener(self.settings, self.profile, reply)
         stream: Any = None
         try:
@@ -169,7 +158,7 @@ class Model:
                 await stream.aclose()
 
     async def whole(self, prompt: Prompt, reply: Reply) -> Any:
-        """litellm's response to a request that is not streamed."""
+        """Make a call that is not streamed, and return litellm's response."""
         with self.explained(prompt, reply):
             async with asyncio.timeout(self.settings.reply_timeout):
                 call, response = await self._call(prompt)
@@ -192,7 +181,7 @@ class Model:
 
     async def _send(self, prompt: Prompt, streaming: dict[str, Any]) -> tuple[Outgoing, Any]:
         call = outgoing(prompt, self.profile, self.settings, self._bindings)
-        allowed = [name for name in self._also_allowed if call.parameters.get(name)] or None
+        allowed = [name for name in self.profile.also_allowed if call.parameters.get(name)] or None
         arguments = {"messages": call.messages, **call.parameters, **streaming, "allowed_openai_params": allowed}
         return call, await self.request("acompletion", arguments, prompt)
 
@@ -239,10 +228,15 @@ class Model:
         except CamerError:
             raise
         except Exception as error:  # litellm lets some of its clients' own errors through
-            address, key = self.connection.get("api_base"), self._key_variable
+            address, key = self.connection.get("api_base"), self.profile.key_variable
             raise explain(
                 error, model=self.name, address=address, key=key, streaming=reply.accepted, has_media=bool(prompt.media)
             ) from error
+
+
+def openai_address(api_base: str | None) -> str | None:
+    """Return the address of the user's own OpenAI-compatible server, if one is set."""
+    return api_base or os.environ.get("OPENAI_API_BASE") or os.environ.get("OPENAI_BASE_URL")
 
 
 def _counts(usage: Any) -> ReportedCounts | None:

@@ -28,7 +28,7 @@ _END_OF_EVENT = re.compile(rb"\r?\n\r?\n")
 
 
 class BrokeOff(Exception):
-    """The stream's own report of a fault."""
+    """A fault that the provider reported inside its stream."""
 
 
 class NativeReply(Reply, ABC):
@@ -180,7 +180,7 @@ async def stream(
 
 
 def upstream_error(error: Exception) -> dict[str, str]:
-    """The type and message of the body that the provider failed with, where litellm has kept it."""
+    """Return the type and message of the provider's error body, where litellm has kept it."""
     text = str(error.__cause__) if isinstance(error, ModelError) else ""
     with suppress(ValueError, KeyError, TypeError, AttributeError):
         said = json.JSONDecoder().raw_decode(text, text.index("{"))[0]["error"]
@@ -190,7 +190,7 @@ def upstream_error(error: Exception) -> dict[str, str]:
 
 
 def is_clients_call(item: Wire) -> bool:
-    """A tool that the provider runs has no `call_id`."""
+    """Return whether the item calls one of the client's tools. A provider's own tool has no `call_id`."""
     return str(item.get("type")).endswith("_call") and bool(item.get("call_id"))
 
 
@@ -201,7 +201,7 @@ def call_of(call: Wire) -> ToolCall:
 
 
 def thought_of(thinking: Wire) -> str:
-    """What a thinking block or a reasoning item is known by, when a client sends it back."""
+    """Return the text that identifies a thinking block or a reasoning item when a client sends it back."""
     if known := next(filter(None, map(thinking.get, ("signature", "data", "encrypted_content", "thinking"))), None):
         return clean(str(known))
     return clean(words_of(thinking.get("summary")) or words_of(thinking.get("content")) or str(thinking.get("id")))
@@ -214,7 +214,7 @@ def _call(metered: MeteredModel, entry: Entry, body: Wire, prompt: Prompt) -> Aw
 
 
 def _events(chunk: Any, unread: bytearray) -> list[Wire]:
-    """A chunk is an event, or bytes that hold any number of them and may stop in the middle of one."""
+    """Return the events in a chunk: one event, or bytes that hold any number and may stop in the middle of one."""
     if not isinstance(chunk, bytes):
         return [_plain(chunk)]
     *ended, unread[:] = _END_OF_EVENT.split(bytes(unread) + chunk)

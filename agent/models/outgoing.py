@@ -36,7 +36,7 @@ def outgoing(prompt: Prompt, profile: Profile, settings: ModelSettings, bindings
         return call
     if profile.binds_thinking:
         call.review = bindings.review(tools, call.messages)
-        _leave_out(call.review.stale, call, prompt.request, profile)
+        _remove_stale_thinking(call.review.stale, call, prompt.request, profile)
     if profile.needs_reasoning_back and tools:
         call.messages = list(map(_with_reasoning, call.messages))
     if profile.needs_cache_marks:
@@ -46,10 +46,10 @@ def outgoing(prompt: Prompt, profile: Profile, settings: ModelSettings, bindings
     return call
 
 
-def _leave_out(stale: list[int], call: Outgoing, request: int, profile: Profile) -> None:
-    """A call that awaits its result keeps its block where Claude can be asked to drop that itself."""
-    awaiting = None
-    if stale and stale[-1] > request and profile.drops_stale_thinking and (thinking := _adaptive(call.parameters)):
+def _remove_stale_thinking(stale: list[int], call: Outgoing, request: int, profile: Profile) -> None:
+    """Remove stale thinking. A call that awaits its result keeps its block if Claude can drop that itself."""
+    awaiting, thinking = None, _adaptive_thinking(call.parameters)
+    if stale and stale[-1] > request and profile.drops_stale_thinking and thinking:
         call.parameters["thinking"] = thinking | _DROP_STALE
         awaiting = max(index for index, message in enumerate(call.messages) if message["role"] == "assistant")
     for index in stale:
@@ -57,8 +57,8 @@ def _leave_out(stale: list[int], call: Outgoing, request: int, profile: Profile)
             call.messages[index] = without_thinking(call.messages[index])
 
 
-def _adaptive(parameters: dict[str, Any]) -> Wire | None:
-    """The thinking that these parameters stand for, if it is of the kind that can drop blocks."""
+def _adaptive_thinking(parameters: dict[str, Any]) -> Wire | None:
+    """Return the `thinking` that these parameters stand for, if it is of the kind that can drop blocks."""
     if thinking := parameters.get("thinking"):
         given = cast(Wire, thinking) if isinstance(thinking, dict) else {}
         return given if given.get("type") == "adaptive" else None
@@ -68,21 +68,21 @@ def _adaptive(parameters: dict[str, Any]) -> Wire | None:
 
 
 def _with_reasoning(message: Wire) -> Wire:
-    """litellm adds this blank only when thinking was asked for, and not when it is the model's default."""
+    """Give a reply without reasoning a blank one. litellm does so only when thinking was asked for."""
     is_missing = message["role"] == "assistant" and not message.get("reasoning_content")
     return message | {"reasoning_content": " "} if is_missing else message
 
 
 def cache_key(session: str) -> str:
-    """A session's name may be the user's own words."""
+    """Return a prompt cache key for the session. It is a hash, since the name may be the user's own words."""
     return hashlib.sha256(session.encode(errors="replace")).hexdigest()[:32]
 
 
 def with_cache_marks(messages: Sequence[Wire], request: int, tools: Sequence[Wire]) -> list[Wire]:
-    """A client's own marks stay, and count towards Claude's limit."""
+    """Mark the parts of the prompt that will come again. A client's marks stay, and count towards the limit."""
     marked, own = list(messages), [_marks(message) for message in messages]
     room = _MOST_MARKS - sum(map(len, own)) - sum(len(_marks(tool)) for tool in tools)
-    places = _places([message["role"] for message in messages], request, may_go_on=bool(tools))
+    places = _places_to_mark([message["role"] for message in messages], request, may_go_on=bool(tools))
     free = [index for index in dict.fromkeys(places) if index >= 0 and not own[index] and _can_mark(messages[index])]
     for index in free[: max(room, 0)]:
         # Claude refuses a five-minute mark that comes before an hour's.
@@ -91,8 +91,8 @@ def with_cache_marks(messages: Sequence[Wire], request: int, tools: Sequence[Wir
     return marked
 
 
-def _places(roles: Sequence[str], request: int, *, may_go_on: bool) -> list[int]:
-    """The last message of each part worth caching, the most useful first."""
+def _places_to_mark(roles: Sequence[str], request: int, *, may_go_on: bool) -> list[int]:
+    """Return the index of the last message of each part that is worth caching, the most useful first."""
     # The request's memories are not sent again, so the next turn shares only what comes before it.
     next_turn, next_step = request - 1, len(roles) - 1 if may_go_on else -1
     # Claude looks back only 20 blocks from a mark, so the last call's is set again.

@@ -17,7 +17,7 @@ _TIER = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
 
 
 def catalogue_rates(info: dict[str, Any]) -> Rates | None:
-    (_, lowest), *higher = _ranges(info) or [(0, info), *_suffixed(info)]
+    (_, lowest), *higher = _tiers_by_range(info) or [(0, info), *_tiers_by_suffix(info)]
     if (rates := _rates(lowest)) is None:
         return None
     return replace(
@@ -31,14 +31,14 @@ def own_rates(price: Price) -> Rates:
     return Rates(price.input, price.input if price.cached is None else price.cached, price.output, price.cache_write)
 
 
-def _ranges(info: dict[str, Any]) -> list[tuple[int, dict[str, Any]]]:
-    """Tiers as a list, each with its range of tokens."""
+def _tiers_by_range(info: dict[str, Any]) -> list[tuple[int, dict[str, Any]]]:
+    """Return the price tiers that the catalogue lists with a range of tokens each."""
     tiers: list[dict[str, Any]] = info.get("tiered_pricing") or []
     return sorted(((int(tier["range"][0]), tier) for tier in tiers if "range" in tier), key=lambda each: each[0])
 
 
-def _suffixed(info: dict[str, Any]) -> list[tuple[int, dict[str, Any]]]:
-    """Tiers as suffixes to the names of the prices. One that has none stays as it was."""
+def _tiers_by_suffix(info: dict[str, Any]) -> list[tuple[int, dict[str, Any]]]:
+    """Return the price tiers that the catalogue writes as suffixes. A price with no suffix holds in every tier."""
     found = sorted((int(match[2]), match[1]) for name in info if (match := _TIER.fullmatch(name)) and info[name])
     return [
         (thousands * 1_000, {name: info.get(name + suffix) or info.get(name) for name in _PRICES})

@@ -20,15 +20,19 @@ _FIRST_TO_BIND = (5, 1)
 class Profile:
     window: int | None = None
     rates: Rates | None = None
+    key_variable: str = ""
+    """The environment variable that its provider's key is read from."""
+    also_allowed: tuple[str, ...] = ()
+    """Parameters that litellm would drop, though only the server knows whether it takes them."""
     takes_tools: bool = True
     sees_images: bool = True
-    """Until it is known not to: only its server can tell of a model that no catalogue has."""
+    """Assumed until it is known to be false: only its server can tell of a model that no catalogue has."""
     reads_pdfs: bool = False
-    """It takes the file itself. Any other gets the text."""
+    """It takes a PDF as a file. Any other model gets the PDF's text."""
     is_small: bool = False
     """It needs a short prompt in simple words, and chooses well only among a few tools."""
     recent_tokens: int | None = None
-    """As much of the session as it can read quickly, if that is less than its window."""
+    """The tokens of the session that it can read quickly, if that is less than its window."""
     uses_transformers: bool = False
     needs_cache_marks: bool = False
     takes_cache_key: bool = False
@@ -52,11 +56,12 @@ class Profile:
     """For Ollama alone: the largest that the model has, by its own count of tokens."""
 
 
-def family_facts(name: str, provider: str, catalogue: Mapping[str, Any]) -> dict[str, bool]:
-    """Fields of its profile. `catalogue` is its entry there, or empty."""
+def family_facts(name: str, provider: str, catalogue: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the profile's fields that follow from the name and provider. `catalogue` is litellm's entry."""
     is_listed = bool(catalogue.get("max_input_tokens"))  # for some providers litellm makes up a blank entry
     return {
         "sees_images": bool(catalogue.get("supports_vision")) or not (is_listed or provider in _DROP_IMAGES),
+        "also_allowed": ("reasoning_effort",) if provider == "openai" and not catalogue else (),
         "reads_pdfs": bool(catalogue.get("supports_pdf_input")),
         "needs_cache_marks": "claude" in name.lower() and provider in _PASS_ON_CACHE_MARKS,
         "takes_cache_key": provider == catalogue.get("litellm_provider") == "openai",

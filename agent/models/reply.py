@@ -59,7 +59,10 @@ class _CallSoFar:
 
 
 class Reply:
-    """What has arrived so far. It is still there to be charged for when the stream breaks."""
+    """A reply, as far as it has arrived. When the stream breaks, this is what is charged for.
+
+    litellm's own builder is not used, since it merges or drops calls that lack an index or an id.
+    """
 
     def __init__(self) -> None:
         self.accepted = False
@@ -91,7 +94,7 @@ class Reply:
             self._take_call(part)
         text = clean(choice.delta.content or "")
         if not self.text:
-            text = self._past_thinking(text)
+            text = self._strip_thinking(text)
         self.text += text
         return text
 
@@ -105,7 +108,7 @@ class Reply:
             )
 
     def take_reasoning(self, whole: Any) -> None:
-        """From litellm's form of the whole message."""
+        """Keep the reasoning that litellm's form of the whole message has."""
         fields: dict[str, Any] = getattr(whole, "provider_specific_fields", None) or {}
         for name in ("thinking_blocks", "reasoning_content", "reasoning_items", "reasoning_details"):
             if value := getattr(whole, name, None) or fields.get(name):
@@ -119,8 +122,8 @@ class Reply:
             calls[call_id] = ToolCall(call_id, clean(call.name), clean(call.arguments).strip() or "{}", call.extras)
         return Message("assistant", self.text.rstrip(), tuple(calls.values()), extras=self.extras)
 
-    def _past_thinking(self, text: str) -> str:
-        """Local reasoning models open with a <think> block, which is no part of the answer."""
+    def _strip_thinking(self, text: str) -> str:
+        """Return the text without the <think> block that local reasoning models open with."""
         self._held = (self._held + text).lstrip()
         if self._held.startswith(_THINK_OPEN):
             thought, closed, self._held = self._held.partition(_THINK_CLOSE)
@@ -145,6 +148,8 @@ class Reply:
 
 
 class Listener:
+    """Reads litellm's stream within the time limits, and hears what it does not pass on: pings and refusals."""
+
     def __init__(self, settings: ModelSettings, profile: Profile, reply: Reply) -> None:
         self._clock = asyncio.get_running_loop().time
         self._deadline = self._clock() + settings.reply_timeout
@@ -155,12 +160,12 @@ class Listener:
         self._refusal = ""
 
     async def wait(self, step: Awaitable[Any]) -> Any:
-        """Raises TimeoutError once the provider has been silent for too long, or the reply's time is up."""
+        """Await one step of the stream. Raise TimeoutError after too long a silence, or when the time is up."""
         async with asyncio.timeout_at(self._limit()) as self._timeout:
             return await step
 
     def attach(self, stream: Any) -> None:
-        """Every event goes through `chunk_creator`, also those that it makes nothing of."""
+        """Listen to every event of the stream. All go through `chunk_creator`, also those that litellm drops."""
         create = stream.chunk_creator
 
         def hear(chunk: Any) -> Any:
@@ -174,7 +179,7 @@ class Listener:
         stream.chunk_creator = hear
 
     async def next_chunk(self, stream: Any) -> Any:
-        """With any words of refusal since the last one put back. None at the end."""
+        """Return the next chunk, with any refusal that litellm dropped put back. None at the end."""
         chunk = await self.wait(anext(stream, None))
         for choice in chunk.choices if chunk is not None else ():
             if self._refusal and not choice.index:

@@ -32,7 +32,7 @@ class _Call:
     extra: ExtraFields
     profile: Profile
     refusal: InputError | None = None
-    """Kept here, since litellm reports whatever is raised inside it as the provider's fault."""
+    """Our own error, kept here because litellm reports whatever is raised inside it as the provider's fault."""
 
     def amend(self, arguments: Wire, entry: str) -> Wire:
         """Return the arguments for `entry`, which is the one that camer called or one that litellm went on to."""
@@ -49,18 +49,18 @@ class _Call:
             options = {**fields.get("options", {}), "num_ctx": self.profile.num_ctx}
             return arguments | {"client": _amending_client()(fields | _NEVER_CUT | {"options": options}, self)}
         if entry == "aresponses":
-            arguments |= self._unstored(arguments)
+            arguments |= self._without_storage(arguments)
             fields.pop("store", None)
         return arguments | ({"extra_body": body | fields} if body or fields else {})
 
-    def _unstored(self, arguments: Wire) -> Wire:
-        """OpenAI keeps a response, memories and all, unless told not to. Then reasoning can only go back sealed."""
+    def _without_storage(self, arguments: Wire) -> Wire:
+        """Return the arguments that keep OpenAI from storing the response. Reasoning then comes back encrypted."""
         included: list[str] = arguments.get("include") or []
         lacks_reasoning = self.profile.seals_reasoning and _SEALED_REASONING not in included
         return {"store": False} | ({"include": [*included, _SEALED_REASONING]} if lacks_reasoning else {})
 
 
-_under_way: ContextVar[_Call | None] = ContextVar("under_way", default=None)
+_current_call: ContextVar[_Call | None] = ContextVar("under_way", default=None)
 
 
 @contextmanager
@@ -70,7 +70,7 @@ def amended(litellm: Any, entry: Entry, extra: ExtraFields, profile: Profile) ->
         litellm.callbacks.append(hook)
     if profile.num_ctx and not isinstance(extra.unknown.get("options", {}), dict):
         raise InputError("Ollama's 'options' must be an object.")
-    token = _under_way.set(call := _Call(entry, extra, profile))
+    token = _current_call.set(call := _Call(entry, extra, profile))
     try:
         yield
     except Exception:
@@ -78,15 +78,15 @@ def amended(litellm: Any, entry: Entry, extra: ExtraFields, profile: Profile) ->
             raise call.refusal from None
         raise
     finally:
-        _under_way.reset(token)
+        _current_call.reset(token)
 
 
 @cache
 def _hook() -> Any:
-    """Made on first use, since importing litellm's base class with this module would take seconds."""
+    """Return the hook that amends calls. It is made on first use, since importing its base class takes seconds."""
 
     async def amend(_: Any, kwargs: Wire, call_type: Any) -> Wire | None:
-        call = _under_way.get()
+        call = _current_call.get()
         return call.amend(kwargs, call_type.value) if call and call_type else None
 
     base = import_module("litellm.integrations.custom_logger").CustomLogger
@@ -101,7 +101,7 @@ class _Amending:
         self._call = call
 
     def __del__(self) -> None:
-        """The connections are those of litellm's shared client, and stay open."""
+        """Close nothing: the connections are those of litellm's shared client."""
 
     async def post(self, url: str, data: str | bytes, headers: dict[str, str], **arguments: Any) -> Any:
         if not any(value.startswith("AWS4-HMAC") for value in headers.values()):  # Bedrock's signature covers the body

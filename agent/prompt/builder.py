@@ -14,7 +14,7 @@ from ..models.profile import Profile
 from ..settings.fields import PromptSettings
 from ..workplace import Workplace
 from .history import LARGEST_WINDOW, Past, Window, folding, sliding, within
-from .media import Showing
+from .media import MediaAllowance
 from .memories import recalled_code, render_hits
 from .schemas import schema_tokens
 from .steps import Steps
@@ -23,7 +23,7 @@ from .steps import Steps
 SHARES = (1, 1 / 2, 1 / 8, 0)
 
 _SHARE_FOR_CODE = 1 / 4
-_FOR_A_SMALL_MODEL = 10
+_SMALL_MODELS_HITS = 10
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Parts:
     tools: list[dict[str, Any]] = field(default_factory=list[dict[str, Any]])
     history: Sequence[Past] = ()
     history_tokens: tuple[int, int] = (0, 0)
-    """What resending would cost: all that the user ever said, and this session."""
+    """The tokens that resending would take: of all that the user ever said, and of this session."""
     hits: Sequence[Hit] = ()
     folded_turns: Mapping[int, str] = field(default_factory=dict[int, str])
     """The whole text of each folded turn that a hit is a passage of."""
@@ -43,16 +43,16 @@ class Parts:
     """In a task: how to go about it, and how far it is."""
     steps: Steps = field(default_factory=Steps)
     following: Sequence[Message] = ()
-    """The steps, where another program took them."""
+    """The cycle's steps, if another program took them."""
     session: str = ""
     workplace: Workplace | None = None
     room: int | None = None
-    """For the window, once a prompt has been too long."""
+    """The tokens left for the session's exchanges, once a prompt has been too long."""
     overflows: int = 0
 
     @property
     def is_external(self) -> bool:
-        """Another program has its own instructions, and they stay as they are."""
+        """Return whether the prompt is another program's. Its own instructions then stay as they are."""
         return self.message.original is not None
 
     @property
@@ -75,20 +75,20 @@ class Parts:
         return within(window, self.room, int(last * SHARES[self.overflows]))
 
     def sent_hits(self) -> list[Hit]:
-        """Pins and rules are sent however short the room."""
+        """Return the hits that there is room for. Pins and rules are always sent."""
         pins = [hit for hit in self.hits if hit.lane == "pinned" or hit.is_rule]
-        others = [hit for hit in self.hits if hit not in pins][: _FOR_A_SMALL_MODEL if self.profile.is_small else None]
+        others = [hit for hit in self.hits if hit not in pins][: _SMALL_MODELS_HITS if self.profile.is_small else None]
         return pins + others[: int(len(others) * SHARES[self.overflows] + 0.9)]
 
 
 def build(parts: Parts) -> Prompt:
-    """Ordered for providers' prefix caches: what changes least comes first."""
+    """Build the prompt. What changes least comes first, for providers' prefix caches."""
     small, tools = parts.profile.is_small, parts.tools if parts.profile.takes_tools else []
     window, today = parts.window(), phrase("today", now=parts.now)
-    showing = Showing(parts.profile, parts.overflows)
-    asked = showing.of(parts.message, is_request=True)
-    steps = [*parts.following, *showing.of_all(parts.steps.messages(SHARES[parts.overflows]))]
-    history = showing.of_all(window.messages(with_tools=bool(tools) or parts.is_external))
+    media = MediaAllowance(parts.profile, parts.overflows)
+    asked = media.of(parts.message, is_request=True)
+    steps = [*parts.following, *media.of_all(parts.steps.messages(SHARES[parts.overflows]))]
+    history = media.of_all(window.messages(with_tools=bool(tools) or parts.is_external))
     can_read = not parts.is_external and any(each["function"]["name"] == "read_turn" for each in tools)
     pins, memories, code = _recalled(parts, can_read=can_read)
     earlier = render("earlier_steps", observations=list(parts.steps.earlier))
@@ -131,7 +131,7 @@ def build(parts: Parts) -> Prompt:
 
 
 def fitted(parts: Parts) -> Prompt:
-    """The fullest prompt that leaves room for a reply, where the model's window is known."""
+    """Return the fullest prompt that leaves room for a reply, where the model's window is known."""
     prompt, window = build(parts), parts.profile.window
     while window and prompt.counts.sent_tokens > 0.9 * window and shrink(parts):
         prompt = build(parts)
@@ -154,7 +154,7 @@ def shrink(parts: Parts) -> bool:
 
 
 def untouched(messages: list[Message], tools: list[dict[str, Any]]) -> Prompt:
-    """Messages that are passed on as they are, so every baseline is the same."""
+    """Return a prompt of messages that are passed on as they are, so every baseline is the same."""
     counts = Usage(tool_tokens=schema_tokens(tools), message_tokens=sum(message.tokens for message in messages))
     sent = counts.sent_tokens
     baselines = replace(counts, full_context_tokens=sent, windowed_context_tokens=sent, session_context_tokens=sent)
@@ -162,13 +162,13 @@ def untouched(messages: list[Message], tools: list[dict[str, Any]]) -> Prompt:
 
 
 def preamble(parts: Parts) -> str:
-    """All that camer adds to another program's prompt."""
+    """Return all the text that camer adds to another program's prompt."""
     pins, memories, code = _recalled(parts, can_read=False)
     return _joined(pins, phrase("today", now=parts.now), memories and f"{phrase('only_data')}\n{memories}", code)
 
 
 def _recalled(parts: Parts, *, can_read: bool) -> tuple[str, str, str]:
-    """The pins, the other memories, and the code that stands in for its passages."""
+    """Render the pins, the other memories, and the code blocks that replace their passages."""
     hits = parts.sent_hits()
     code = recalled_code(hits, parts.folded_turns, int(parts.window_limit * _SHARE_FOR_CODE * SHARES[parts.overflows]))
     rest = [hit for hit in hits if hit.lane == "pinned" or not any(block.holds(hit.record) for block in code.blocks)]

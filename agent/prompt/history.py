@@ -29,20 +29,20 @@ class Document:
 
     source: str
     text: str
-    """Its words, or for a picture a line that stands for it."""
+    """The file's text, or for a picture a line that stands for it."""
     media: tuple[Media, ...] = ()
 
 
 @dataclass(frozen=True)
 class Past:
-    """One exchange. If it is too old to be shown in any form, it may have only its size."""
+    """One earlier exchange. If it is too old to be shown in any form, it may have only its size."""
 
     tokens: int
     messages: Sequence[Message] = ()
     asked: str = ""
     answered: str = ""
     turns: Collection[int] = ()
-    """Those of the transcript that the messages hold whole."""
+    """The ids of the transcript's turns that the messages hold whole."""
     has_outside_text: bool = False
 
 
@@ -111,7 +111,7 @@ class Window:
 
     @property
     def listed(self) -> list[Past]:
-        """The first exchange, which often sets the topic, and the latest that folded."""
+        """Return the exchanges for the outline: the first, which often sets the topic, and the latest that folded."""
         said = [past for past in self.folded if past.tokens] if self.is_outlined else []
         return [past for past in (*said[:1], *said[1:][1 - OUTLINED :]) if past.asked]
 
@@ -130,13 +130,14 @@ class Window:
         return render("outline", lines=lines, unlisted=sum(past.tokens > 0 for past in self.folded) - len(lines))
 
     def messages(self, *, with_tools: bool) -> list[Message]:
-        """A client's instructions and preamble stay where they are, whatever folds around them."""
+        """Return the kept exchanges' messages. A client's instructions and preamble are never folded."""
         fixed = [message for past in self.folded for message in past.messages if message.instructs]
-        return fixed + [message for past in self.kept for message in (past.messages if with_tools else _retold(past))]
+        kept = (past.messages if with_tools else _without_tool_calls(past) for past in self.kept)
+        return fixed + [message for messages in kept for message in messages]
 
 
 def folding(history: Sequence[Past], limit: int) -> Window:
-    """When it is full, its older half goes at once, so that prompts start alike for many turns.
+    """Return a window that folds its older half at once when full, so that prompts start alike for many turns.
 
     The folds follow from the sizes alone, so every process finds the same ones.
     """
@@ -156,13 +157,13 @@ def _may_fold(held: int, oldest: int, limit: int) -> bool:
 
 
 def sliding(history: Sequence[Past], limit: int) -> Window:
-    """The last exchanges that fit."""
+    """Return a window of the last exchanges that fit in `limit` tokens."""
     whole = Window((), history, is_outlined=False)
     return within(whole, limit, limit * _LAST_EXCHANGE_ALLOWANCE) if limit else Window(history, (), is_outlined=False)
 
 
 def within(window: Window, limit: int, last_limit: int) -> Window:
-    """Without its oldest exchanges. The last one always stays, and is cut if it is over a limit of its own."""
+    """Drop the oldest exchanges until the window fits. The last always stays, and is cut to `last_limit`."""
     kept, start, held = window.kept, 0, window.tokens
     while held > limit and start < len(kept) - 1:
         held, start = held - kept[start].tokens, start + 1
@@ -171,7 +172,7 @@ def within(window: Window, limit: int, last_limit: int) -> Window:
 
 
 def _clipped(past: Past, tokens: int) -> Past:
-    """Its steps go first, the oldest before the rest. Another program's messages are never cut."""
+    """Cut an exchange to `tokens`, dropping its oldest steps first. Another program's messages are never cut."""
     if past.messages[0].turn is None:
         return past
     first, *steps, last = past.messages
@@ -190,8 +191,8 @@ def _clipped(past: Past, tokens: int) -> Past:
     return replace(past, tokens=sum(message.tokens for message in messages), messages=messages, turns=())
 
 
-def _retold(past: Past) -> Sequence[Message]:
-    """Providers refuse tool calls in a request that offers no tools, so they become a part of the reply."""
+def _without_tool_calls(past: Past) -> Sequence[Message]:
+    """Return the exchange with its tool calls told in the reply: providers refuse them if no tool is offered."""
     if len(past.messages) <= 2:
         return past.messages
     first, *steps, last = past.messages

@@ -11,8 +11,8 @@ from ..models.messages import Message
 from ..models.profile import Profile
 
 
-class Showing:
-    """The room for media in one request. It goes to the messages that ask first."""
+class MediaAllowance:
+    """The room for pictures and PDFs in one request. It goes to the messages that ask first."""
 
     def __init__(self, profile: Profile, overflows: int = 0) -> None:
         self._profile = profile
@@ -20,7 +20,10 @@ class Showing:
         self._bytes, self._pages = MOST_MEDIA_BYTES, MOST_PAGES
 
     def of(self, message: Message, *, is_request: bool = False) -> Message:
-        """After an overflow, PDFs go as their text. After another, only the request keeps its pictures."""
+        """Return the message with the media that fit.
+
+        After an overflow, PDFs go as their text. After another, only the request keeps its pictures.
+        """
         if not message.attached:
             return message
         texts = [each for each in message.attached if each.has_text]
@@ -35,7 +38,10 @@ class Showing:
         )
 
     def of_all(self, messages: Sequence[Message]) -> list[Message]:
-        """The latest first. Few providers take a picture in a tool's result, so a message after the results has it."""
+        """Return the messages with the media that fit, the latest served first.
+
+        Few providers take a picture in a tool's result, so a message after the results has it.
+        """
         listed: list[Message] = []
         shown = [self.of(message) for message in reversed(messages)][::-1]
         for role, group in groupby(shown, key=lambda message: message.role):
@@ -58,8 +64,8 @@ class Showing:
 
 
 def require_shown(request: Message, profile: Profile, model: str) -> list[str]:
-    """Refuses a message whose point the model would miss. Returns what the user should know of the rest."""
-    shown = Showing(profile).of(request, is_request=True).media
+    """Raise InputError if the model would miss the request's pictures or scans. Return notices of lesser losses."""
+    shown = MediaAllowance(profile).of(request, is_request=True).media
     missed = [each for each in request.attached if each not in shown]
     if not (needed := [each for each in missed if not each.has_text]):
         return [f"{model} gets the PDF's text, without its pictures or scanned pages."] if missed else []

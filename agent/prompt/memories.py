@@ -13,12 +13,12 @@ _OFTEN = 4
 
 
 def render_hits(hits: Sequence[Hit], *, small: bool = False) -> tuple[str, str]:
-    """The pins, and the other memories."""
+    """Render the hits as two texts: the pins, and the other memories."""
     pins = render("pins", records=[hit.record for hit in hits if hit.lane == "pinned"])
     # With their dates and last, so that an older statement does not seem to overrule one.
     rules = render("rules", records=_oldest_first([hit.record for hit in hits if hit.is_rule]))
     records = [hit.record for hit in hits if hit.lane != "pinned" and not hit.is_rule]
-    return pins, f"{render_memories(records, small=small, live=_live_matter(hits))}\n\n{rules}".strip()
+    return pins, f"{render_memories(records, small=small, live=_often_raised_id(hits))}\n\n{rules}".strip()
 
 
 def render_memories(records: Sequence[Record], *, small: bool = False, live: int | None = None) -> str:
@@ -29,14 +29,14 @@ def _oldest_first(records: Sequence[Record]) -> list[Record]:
     return sorted(records, key=lambda record: (record.at.date(), record.at, record.id))
 
 
-def _live_matter(hits: Sequence[Hit]) -> int | None:
-    """Memories are sent in order of date, so the one that weight puts first needs a mark."""
+def _often_raised_id(hits: Sequence[Hit]) -> int | None:
+    """Return the id of the memory to mark as often raised. Date order hides which one weight puts first."""
     first = next((hit.record for hit in hits if hit.lane == "weighted"), None)
     return first.id if first and first.activations >= _OFTEN else None
 
 
 class ToolWording:
-    """The memory tools' results. `camer.tools` may not import the templates."""
+    """Words the memory tools' results, since `camer.tools` may not import the templates."""
 
     def stored(self, ids: Sequence[int]) -> str:
         return phrase("remembered", ids=ids)
@@ -60,7 +60,7 @@ class Block:
     text: str
 
     def holds(self, record: Record) -> bool:
-        """Most of the passage's lines."""
+        """Return whether the block has most of the memory's lines."""
         lines = _lines(record)
         shared = lines.intersection(map(str.strip, mask(self.text).splitlines()))
         return record.turn == self.turn and len(shared) > len(lines) / 2
@@ -74,7 +74,7 @@ class RecalledCode:
 
 
 def recalled_code(hits: Sequence[Hit], folded_turns: Mapping[int, str], room: int) -> RecalledCode:
-    """The blocks that a recalled passage is a part of, and all those of the turn that was recalled first."""
+    """Return the code blocks that a recalled passage is part of, and all those of the turn recalled first."""
     code = RecalledCode()
     records = [hit.record for hit in hits if hit.record.turn in folded_turns]
     for turn, speaker in {each.turn or 0: each.speaker for each in records}.items():

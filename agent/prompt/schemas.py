@@ -1,4 +1,4 @@
-"""What tool schemas add to a prompt. A model is not shown their JSON, but declarations much like TypeScript's."""
+"""Counts the tokens of tool schemas. A model is not shown their JSON, but declarations much like TypeScript's."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -11,7 +11,7 @@ _DEEPEST = 20  # a client's schema may nest further than Python can recurse
 
 
 def schema_tokens(tools: Sequence[dict[str, Any]]) -> int:
-    """A tool may be any JSON. It is for the provider to refuse one that makes no sense."""
+    """Return the tokens that the tools add to a prompt. Any JSON is counted: only the provider refuses a tool."""
     if not tools:
         return 0
     return _counted(f"namespace functions {{\n\n{''.join(map(_declaration, tools))}}} // namespace functions")

@@ -39,7 +39,7 @@ class Step:
 
     @property
     def tokens(self) -> int:
-        """With no result cut, as an agent that keeps everything would send it."""
+        """Return the step's tokens with no result cut, as an agent that keeps everything would send it."""
         results = sum(MESSAGE_OVERHEAD + count_tokens(seen.text[:RESULT_CHARACTERS]) for seen in self.observations)
         return self.reply.tokens + results + sum(each.tokens for seen in self.observations for each in seen.media)
 
@@ -54,12 +54,12 @@ class Steps:
         return [message for step in self.shown for message in step.messages(share)]
 
     def already_answered(self) -> str:
-        """Some models answer and call `remember` in one reply, and then have nothing to add."""
+        """Return the last reply if it only called `remember`. Some models answer there, and then add nothing."""
         replies = [step.reply for step in self.shown[-1:]]
         return "".join(reply.content for reply in replies if {call.name for call in reply.tool_calls} == {"remember"})
 
     def retire(self, budget: int) -> bool:
-        """Once over the budget, drop to half of it, so that providers' prefix caches hold for several steps."""
+        """Drop the oldest steps to half the budget once over it, so that prefix caches hold for several steps."""
         sizes = [step.tokens for step in self.shown]
         if len(sizes) < 2 or sum(sizes) <= budget:
             return False
@@ -70,7 +70,7 @@ class Steps:
 
 
 def clip(text: str, characters: int, turn: int | None) -> str:
-    """The start and the end of a long text, and where to read the rest."""
+    """Return a long text's start and end, with a note of where to read the rest."""
     if len(text) <= characters:
         return text
     head, tail = text[: characters * 2 // 3], text[len(text) - characters // 3 :]

@@ -69,6 +69,10 @@ class ModelSettings(Strict):
     reply_timeout: PositiveFloat = 900
     helper_minutes: NonNegativeFloat = 10
 
+    @property
+    def is_embedded(self) -> bool:
+        return (self.model or EMBEDDED).split("/")[0] == EMBEDDED
+
 
 class PromptSettings(Strict):
     system: str | None = None
@@ -111,7 +115,7 @@ class StoreSettings(Strict):
 
     @property
     def location(self) -> str:
-        """A path, or a URL that may hold a password. For a message, use `store_name`."""
+        """Return the store's path, or its URL, which may hold a password. For a message, use `store_name`."""
         if self.store and is_url(self.store):
             return self.store
         return str(path.absolute() if is_url(path := self.store_path) else path)  # a Path drops the ./ that marked it
@@ -122,7 +126,7 @@ class StoreSettings(Strict):
 
     @property
     def store_path(self) -> Path:
-        """With a database, the place that a file would have."""
+        """Return the store's file. With PostgreSQL, return the place that a file would have."""
         path = self.store if self.store and not is_url(self.store) else _home(user_data_path) / "memory.db"
         return Path(path).expanduser()
 
@@ -139,7 +143,7 @@ class StoreSettings(Strict):
         )
 
     def open_here(self, door: str = "command", mode: "Mode" = "save") -> "Memory":
-        """In the working folder's project. What the user types in a repository is for its coding agents too."""
+        """Open the memory in the working folder's project. What the user types there is for its coding agents too."""
         via = Via(door, reach="project" if door in _TYPED_AT else "chats")
         return self.open_memory().through(via, checkout_of(Path()), mode)
 
@@ -149,7 +153,7 @@ class StoreSettings(Strict):
 
 
 class Settings(StoreSettings, ServerSettings, ToolSettings, LimitSettings, PromptSettings, ModelSettings):
-    """The groups share one level of names."""
+    """All settings. The groups share one level of names."""
 
 
 def folders_path() -> Path:
@@ -161,7 +165,7 @@ def default_config_path() -> Path:
 
 
 def hook_fault_path() -> Path:
-    """Not in the store, since the fault may be that there is none."""
+    """Return the file for a hook's last fault. It is not in the store, since the store may be what failed."""
     return _home(user_data_path) / "hook-fault.txt"
 
 

@@ -40,7 +40,7 @@ class Config:
     warnings: tuple[str, ...]
 
     def values(self) -> dict[str, Any]:
-        """Fit to show."""
+        """Return every value by dotted name, with tokens and the store's password hidden."""
         tokens = {f"token {number}": user for number, user in enumerate(self.settings.serve_tokens.values(), 1)}
         return _flat(self.settings.model_dump(mode="json")) | {
             "serve_tokens": tokens,
@@ -48,11 +48,11 @@ class Config:
         }
 
     def paused_by(self, folder: Path) -> str | None:
-        """The entry of `paused` that covers the folder. A repository's covers its worktrees and its clones."""
+        """Return the entry of `paused` that covers the folder. A repository's covers its worktrees and clones."""
         return covering(resolved(self.settings.paused, self.path.parent), folder, with_clones=True)
 
     def scoped_by(self, folder: Path) -> str | None:
-        """The entry of `scopes` that covers the folder."""
+        """Return the entry of `scopes` that covers the folder."""
         return covering(resolved(self.settings.scopes, self.path.parent), folder, with_clones=False)
 
     def exposes_a_secret(self) -> bool:
@@ -61,7 +61,7 @@ class Config:
         return is_open and _holds_a_secret(read_yaml(self.path).data)
 
     def set_in(self, section: str) -> list[str]:
-        """The names in a section whose values the user chose."""
+        """Return the names in a section whose values the user chose."""
         chosen = (name for name, source in self.sources.items() if not source.startswith("preset "))
         return [name.partition(".")[2] for name in chosen if name.startswith(f"{section}.")]
 
@@ -187,7 +187,7 @@ def _holds_a_secret(values: Mapping[str, Any]) -> bool:
 
 
 def is_other_provider(saved: str, chosen: str) -> bool:
-    """The file's URL serves the file's model. A model of another provider must not send its key there."""
+    """Return whether `chosen` has another provider than `saved`. Its key must not go to the saved api_base."""
     return bool(saved) and "/" in chosen and chosen.split("/")[0] != (saved.split("/")[0] if "/" in saved else "openai")
 
 

@@ -26,7 +26,7 @@ class YamlFile:
     lines: dict[Location, int]
 
     def place(self, location: Location) -> str:
-        """The file and the line of the value at `location`, or of the nearest one around it."""
+        """Return the file and line of the value at `location`, or of the nearest one around it."""
         while location and location not in self.lines:
             location = location[:-1]
         return f"{self.path}, line {self.lines.get(location, 1)}"

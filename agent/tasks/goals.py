@@ -23,12 +23,12 @@ class Goal(BaseModel):
     subtasks: list["Goal"] = Field(default_factory=list["Goal"])
 
     def stack(self) -> list["Goal"]:
-        """The open goals, from this one down to the current one."""
+        """Return the open goals, from this one down to the current one."""
         following = next((each for each in self.subtasks if each.status == "open"), None)
         return [self, *(following.stack() if following else ())]
 
     def path(self) -> list[int]:
-        """The positions of the open subtasks, down to the current one."""
+        """Return the positions of the open subtasks, down to the current one."""
         return [[each is child for each in parent.subtasks].index(True) for parent, child in pairwise(self.stack())]
 
     def split(self, subtasks: list[str]) -> None:
@@ -41,13 +41,13 @@ class Goal(BaseModel):
         stack[-1].subtasks += [Goal(text=text) for text in texts]
 
     def screened(self, is_forgotten: Callable[[str], bool]) -> "Goal":
-        """A copy to store, without the texts that repeat something forgotten."""
+        """Return a copy to store, without the texts that repeat something forgotten."""
         text, result = (BLANK if is_forgotten(each) else each for each in (self.text, self.result))
         subtasks = [each.screened(is_forgotten) for each in self.subtasks]
         return Goal(text=text, status=self.status, result=result, subtasks=subtasks)
 
     def outline(self, depth: int = 0) -> Iterator[tuple[int, "Goal"]]:
-        """The subtasks with their depths. A finished one stands for all of its own."""
+        """Yield the subtasks with their depths. Those of a finished subtask are left out."""
         for each in self.subtasks:
             yield depth, each
             if each.status == "open":

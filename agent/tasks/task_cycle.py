@@ -62,7 +62,7 @@ class TaskCycle(ChatCycle):
         def split_task(subtasks: list[str]) -> str:
             """Split the current goal into subtasks, in order."""
             self._root.split(subtasks)
-            return self._plan_moved()
+            return self._save_plan()
 
         def mark_done(result: str) -> str:
             """The current goal is met. Give what was found or made."""
@@ -77,7 +77,7 @@ class TaskCycle(ChatCycle):
     def prepare(self) -> Recall:
         recall = super().prepare()
         self.parts.steps.earlier += self._before
-        self._brief()
+        self._render_plan()
         return self._recall(self._root.stack()[-1].text, learn=False) if self._root.subtasks else recall
 
     @property
@@ -85,7 +85,7 @@ class TaskCycle(ChatCycle):
         return super()._records_steps and not self._ends_in_outage
 
     def begin_step(self, reply: Message) -> list[Event]:
-        """What the model says on the way is a remark."""
+        """Record the reply. Text that is not the task's result is shown as a notice."""
         is_last = self._root.stack()[-1] is self._root and all(call.name == "mark_done" for call in reply.tool_calls)
         # The result is delivered without the database. Any other step needs it, and the task can be resumed.
         self._ends_in_outage = is_last and self._memory.backlog.is_down
@@ -96,7 +96,7 @@ class TaskCycle(ChatCycle):
     def objection(self, call: ToolCall, has_effects: bool) -> ToolReturned | None:
         if self._root.status != "open":
             return ToolReturned(call, phrase("task_over"), failed=True)
-        if has_effects and (same := next((each for each in self._cut_off if _alike(each, call)), None)):
+        if has_effects and (same := next((each for each in self._cut_off if _is_same_call(each, call)), None)):
             self._cut_off.remove(same)
             return ToolReturned(call, phrase("may_have_run"), failed=True)
         return None
@@ -122,7 +122,7 @@ class TaskCycle(ChatCycle):
             events.append(Progress(current.text, "open"))
         # Only now does the start of the prompt change, so providers' caches hold in between.
         if self._retire_steps() or self._plan_changed:
-            self._brief()
+            self._render_plan()
             events.append(Recalled(self._recall(current.text, learn=False)))
         self._plan_changed = False
         return events
@@ -135,9 +135,9 @@ class TaskCycle(ChatCycle):
         current = self._root.stack()[-1]
         self._finished.append((current, self.place))
         current.status, current.result = status, result
-        return self._plan_moved()
+        return self._save_plan()
 
-    def _plan_moved(self) -> str:
+    def _save_plan(self) -> str:
         assert self.task_id
         self._plan_changed, self.place = True, self._current_place()
         if self._ends_in_outage and self._memory.transcript.saves:
@@ -153,7 +153,7 @@ class TaskCycle(ChatCycle):
     def _current_place(self) -> str:
         return "/".join(map(str, [self.task_id, *self._root.path()]))
 
-    def _brief(self) -> None:
+    def _render_plan(self) -> None:
         outline = [(depth, goal, shorten(goal.result, 160)) for depth, goal in self._root.outline()]
         small = self.parts.profile.is_small
         self.parts.plan = render("task", outline=outline, current=self._root.stack()[-1], small=small)
@@ -191,12 +191,12 @@ def _canonical(call: ToolCall) -> str:
         return str(call)
 
 
-def _alike(first: ToolCall, second: ToolCall) -> bool:
+def _is_same_call(first: ToolCall, second: ToolCall) -> bool:
     return mask(_canonical(first)) == mask(_canonical(second))
 
 
 def findings(seen: Observation, goals: str) -> list[str]:
-    """The result's start and end, and the passages between that share most words with the goals."""
+    """Return what to remember of a step: its result's start and end, and the passages nearest to the goals."""
     parts = passages(mask(seen.text), _PASSAGE_BYTES) or [""]
     wanted = set(terms(goals))
     shared = {index: len(wanted.intersection(terms(parts[index]))) for index in range(1, len(parts) - 1)}

@@ -38,11 +38,11 @@ class LlamaShape:
 class Conversion:
     source: Path
     folder: Path
-    """Its parent holds only this model's copies."""
+    """The copy's folder. Its parent holds only this model's copies."""
 
     @classmethod
     def of(cls, repository: str, source: Path) -> Self:
-        """A change to any of the model's files calls for another copy."""
+        """Return the conversion of a model. A change to any of its files gives another folder, and so a new copy."""
         model = str(source.resolve()) if Path(repository).is_dir() else repository
         files = [path for path in sorted(source.iterdir()) if path.suffix in (".safetensors", ".json", ".jinja")]
         state = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
@@ -54,11 +54,11 @@ class Conversion:
 
     @property
     def can_be_kept(self) -> bool:
-        """Not in a read-only cache, as a container may have."""
+        """Return whether the copy can be written. A container may have a read-only cache."""
         return os.access(next(path for path in self.folder.parents if os.path.lexists(path)), os.W_OK)
 
     def run(self) -> None:
-        """In a child process, which gives its memory back."""
+        """Make the copy in a child process, so that the memory it takes is given back."""
         from huggingface_hub import utils
 
         progress: Any = utils
@@ -82,7 +82,7 @@ class Conversion:
 
 
 def folder_on_disk(repository: str) -> Path | None:
-    """Where its weights are, found without a request."""
+    """Return the folder that has the model's weights, or None. No request is made."""
     if Path(repository).is_dir():
         return Path(repository)
     try:
@@ -94,7 +94,7 @@ def folder_on_disk(repository: str) -> Path | None:
 
 
 def download_description(repository: str) -> Path:
-    """All but the weights. Those come last, so that having them means having the rest."""
+    """Download all but the weights. Those come last, so that having them means having the rest."""
     patterns = ["*.json", "*.jinja", "*.model", "*.txt"]
     return Path(_hub().snapshot_download(repository, allow_patterns=patterns, ignore_patterns="*/*"))
 
@@ -112,7 +112,7 @@ def weight_files(folder: Path) -> list[Path]:
 
 
 def llama_shape(folder: Path) -> LlamaShape | None:
-    """None for any model but a plain Llama. The defaults are those of transformers' LlamaConfig."""
+    """Return the shape of a plain Llama, or None for any other model. The defaults are LlamaConfig's."""
     try:
         config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
     except (OSError, ValueError):
@@ -147,7 +147,7 @@ def _hub() -> Any:
 
 
 def cache_folder() -> Path:
-    """Beside the downloads, wherever the user has put those."""
+    """Return the folder for 4-bit copies, which is beside the downloads wherever the user has put those."""
     keep_offline()
     from huggingface_hub import constants
 

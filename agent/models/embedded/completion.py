@@ -1,4 +1,4 @@
-"""From chat messages to a streamed reply, with tool calls in SmolLM2's format."""
+"""Turns chat messages into a streamed reply of the embedded model, with tool calls in SmolLM2's format."""
 
 import asyncio
 import json
@@ -23,7 +23,7 @@ _UNMARKED = re.compile(r'\{\s*"name":\s*"\w+",\s*"arguments":')
 
 @dataclass(frozen=True)
 class Piece:
-    """Only a reply's last piece has more than text."""
+    """A piece of a streamed reply. Only the last has more than text."""
 
     text: str
     calls: tuple[tuple[str, str], ...] = ()
@@ -93,7 +93,7 @@ def encode(tokenizer: ChatTokenizer, messages: list[dict[str, Any]], tools: list
 
 
 def tool_calls(text: str) -> Iterator[tuple[str, str]]:
-    """Names and arguments. One that cannot be read has no name, so the model is told that it was wrong."""
+    """Yield each call's name and arguments. One that cannot be read has no name, so the model gets an error."""
     for block in _CALL.findall(text) or _unmarked_calls(text):
         try:
             parsed = json.loads(block)
@@ -104,7 +104,7 @@ def tool_calls(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _unmarked_calls(text: str) -> Iterator[str]:
-    """A small model often writes the call and forgets its markers."""
+    """Yield the calls that lack their <tool_call> markers, which a small model often forgets."""
     for opening in _UNMARKED.finditer(text):
         with suppress(ValueError):
             yield text[opening.start() : json.JSONDecoder().raw_decode(text, opening.start())[1]]

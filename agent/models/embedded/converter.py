@@ -23,7 +23,7 @@ from ....memory.base.errors import first_line
 from .checkpoint import GRAPH, LAYER_DONE, TOKENIZER, Conversion, LlamaShape, llama_shape, weight_files
 from .onnx_engine import save_tokenizer
 
-_NEXT_TO_NOTHING = 2**24  # bytes
+_DISK_FULL_BELOW = 2**24  # bytes
 
 _BLOCK = 64  # weights that share a scale and a zero. With 32, loading takes twice as long
 _BITS, _OUTPUT_BITS = 4, 8  # an error in the last product goes straight into the choice of a token
@@ -46,7 +46,7 @@ def convert(conversion: Conversion) -> None:
                 _write(conversion.source, partial)
                 partial.rename(conversion.folder)
             except Exception as error:  # the libraries share no base class, and some drop the error's number
-                if shutil.disk_usage(copies).free < _NEXT_TO_NOTHING:
+                if shutil.disk_usage(copies).free < _DISK_FULL_BELOW:
                     raise OSError(errno.ENOSPC, "") from error
                 raise
             finally:
@@ -70,7 +70,7 @@ def _write(source: Path, folder: Path) -> None:
 
 
 def write_graph(source: Path, shape: LlamaShape, target: Path, on_layer: Callable[[], object]) -> None:
-    """The graph takes `tokens`, the `length` with them, and each layer's keys and values so far.
+    """Write the model's graph. It takes `tokens`, the `length` with them, and each layer's keys and values.
 
     It gives the last token's `logits`, then those keys and values with the new ones added.
     """
@@ -105,7 +105,7 @@ class _Llama:
         return self._graph
 
     def _positions(self, length: ir.Value) -> list[ir.Value]:
-        """As GroupQueryAttention takes them: the last place, the length, and each place's cosines and sines."""
+        """Return what GroupQueryAttention needs: the last place, the length, and each place's cosines and sines."""
         op, size = self._tape.op, self._shape.head_size
         zero, one = (self._constant(np.array(each, np.int32)) for each in (0, 1))
         places = op("Cast", [op("Range", [zero, length, one])], {"to": ir.DataType.FLOAT})
@@ -157,7 +157,7 @@ class _Llama:
         )
 
     def _weight(self, name: str) -> NDArray[Any]:
-        """The file is opened anew, or every page that was ever read would stay in this process."""
+        """Read one matrix. The file is opened anew, or every page that was ever read would stay in memory."""
         return _opened(self._files[f"{name}.weight"]).get_tensor(f"{name}.weight")
 
     def _constant(self, array: NDArray[Any]) -> ir.Value:

@@ -22,11 +22,11 @@ class ChatTokenizer(Protocol):
     """The token that ends a reply."""
 
     def encode(self, chat: list[dict[str, str]]) -> list[int]:
-        """Up to where the reply begins."""
+        """Return the chat's tokens, up to where the reply begins."""
         ...
 
     def decode(self, tokens: list[int]) -> str:
-        """Without the special ones."""
+        """Return the text of the tokens, without the special ones."""
         ...
 
 
@@ -35,11 +35,13 @@ class Engine(Protocol):
     def tokenizer(self) -> ChatTokenizer: ...
 
     def next_token(self, kept: int, tokens: list[int]) -> int:
-        """The likeliest after the first `kept` of those that it has read, and then `tokens`."""
+        """Return the likeliest token to follow the first `kept` tokens read so far and then `tokens`."""
         ...
 
 
 class LocalModel:
+    """A model that is loaded once for the process, and does not read a prompt's unchanged start again."""
+
     def __init__(self, repository: str) -> None:
         self._repository = repository
         self._loading, self._generating = threading.Lock(), threading.Lock()
@@ -53,7 +55,7 @@ class LocalModel:
             return self._engine
 
     def generate(self, prompt: list[int], limit: int, cancelled: Callable[[], bool]) -> Iterator[int]:
-        """Greedy decoding. The last token is the end marker, unless `limit` came first."""
+        """Yield the reply's tokens, by greedy decoding. The last is the end marker, unless `limit` came first."""
         engine = self.load()
         with self._generating:
             pairs = zip(prompt[:-1], self._cached, strict=False)
@@ -74,7 +76,7 @@ local_model = cache(LocalModel)
 
 
 def pending_setup(repository: str) -> str | None:
-    """What the next load has to do first."""
+    """Describe the download or conversion that the next load has to do first, if any."""
     try:
         if (source := folder_on_disk(repository)) is None:
             return f"Downloading {repository}"

@@ -18,7 +18,7 @@ _WINDOW = 8_192
 
 
 def model_for(settings: ModelSettings, *, for_proxy: bool = False) -> Model:
-    if (settings.model or EMBEDDED).split("/")[0] != EMBEDDED:
+    if not settings.is_embedded:
         return Model(settings)
     return (ProxiedEmbeddedModel if for_proxy else EmbeddedModel)(settings)
 
@@ -66,7 +66,7 @@ class ProxiedEmbeddedModel(_Embedded):
 
 
 def _as_choice(piece: Piece) -> SimpleNamespace:
-    """As much of litellm's form as `Reply` reads."""
+    """Return the piece in as much of litellm's form as `Reply` reads."""
     calls = [
         SimpleNamespace(id=None, index=index, function=SimpleNamespace(name=name, arguments=arguments))
         for index, (name, arguments) in enumerate(piece.calls)
@@ -83,7 +83,7 @@ def register(litellm: Any) -> None:
 
 
 class _Provider:
-    """The asynchronous methods of litellm's CustomLLM."""
+    """The embedded model as a litellm provider: the asynchronous methods of its CustomLLM."""
 
     async def acompletion(
         self, model: str, messages: list[dict[str, Any]], optional_params: dict[str, Any], **_: Any

@@ -77,6 +77,8 @@ def save_tokenizer(source: Path, target: Path) -> None:
 
 
 class SavedTokenizer:
+    """A tokenizer and its chat template, saved as transformers understood them, for use without it."""
+
     def __init__(self, path: Path) -> None:
         saved = json.loads(path.read_bytes())
         self.markers: list[str] = saved["markers"]

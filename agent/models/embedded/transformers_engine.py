@@ -11,7 +11,7 @@ from ....memory.base.offline import keep_offline
 
 @cache
 def has_graphics_card() -> bool:
-    """torch takes seconds to import, so it is asked only where there is a driver for it to use."""
+    """Return whether torch has a graphics card. It is slow to import, so it is asked only if there is a driver."""
     if not _has_driver():
         return False
     import torch
@@ -66,7 +66,7 @@ class TransformersEngine:
 
 
 def _pretrained(repository: str, *, download: bool) -> tuple[Any, Any]:
-    """The tokenizer and the model."""
+    """Load the tokenizer and the model."""
     import transformers
 
     library: Any = transformers

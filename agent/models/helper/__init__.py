@@ -7,7 +7,7 @@ import sys
 from contextlib import closing, suppress
 from pathlib import Path
 
-from ...settings.fields import EMBEDDED, ModelSettings
+from ...settings.fields import ModelSettings
 from ..embedded.model import model_for
 from ..model import Model
 
@@ -18,7 +18,7 @@ _SECONDS_TO_END = 2
 
 
 def model_for_command(settings: ModelSettings) -> Model:
-    if _why_not(settings):
+    if _reason_unused(settings):
         return model_for(settings)
     from .client import HelpedModel
 
@@ -26,26 +26,27 @@ def model_for_command(settings: ModelSettings) -> Model:
 
 
 def helper_status(settings: ModelSettings) -> str:
-    if reason := _why_not(settings):
+    if reason := _reason_unused(settings):
         return f"not used: {reason}"
-    from .client import NotRunning, Unavailable, Unfit, connect
+    from .client import NotRunning, Unavailable, Unusable, connect
 
     try:
         with closing(connect()) as contact:
             return f"running as process {contact.pid}"
-    except (NotRunning, Unfit) as obstacle:
+    except (NotRunning, Unusable) as obstacle:
         return f"{obstacle}; the next ask starts {'one' if isinstance(obstacle, NotRunning) else 'another'}"
     except Unavailable as obstacle:
         return f"not used: {obstacle}"
 
 
 def await_helper(runtime: Path) -> int | None:
-    """The process of the helper that has this folder as XDG_RUNTIME_DIR, once it is ready."""
-    if not IS_SUPPORTED:
-        return None
-    from .client import running
+    """Wait for the helper that has this folder as XDG_RUNTIME_DIR, and return its process id."""
+    if IS_SUPPORTED:
+        from .client import Unavailable, reach
 
-    return running(str(runtime))
+        with suppress(Unavailable), closing(reach(str(runtime))) as contact:
+            return contact.pid
+    return None
 
 
 def stop_helper(runtime: Path) -> None:
@@ -57,9 +58,9 @@ def stop_helper(runtime: Path) -> None:
             process.wait(_SECONDS_TO_END)
 
 
-def _why_not(settings: ModelSettings) -> str | None:
+def _reason_unused(settings: ModelSettings) -> str | None:
     if not settings.helper_minutes:
         return "helper_minutes is 0"
-    if (settings.model or EMBEDDED).split("/")[0] == EMBEDDED:
+    if settings.is_embedded:
         return "the model is embedded"
     return None if IS_SUPPORTED else "it needs Linux"

@@ -27,14 +27,14 @@ _RIGHTS = ("Uid:", "Gid:", "Groups:", "CapEff:", "CapBnd:", "NoNewPrivs:", "Secc
 
 class Address:
     def __init__(self, folder: int) -> None:
-        """By descriptor, so that the folder that was checked is the one used, and no path is too long for a socket."""
+        """`folder` is a descriptor, so the folder that was checked is the one used, and no path is too long."""
         self.folder = folder
         self.path = Path(f"/proc/self/fd/{folder}/{installation()}.sock")
         self._starting = self.path.with_suffix(".starting")
 
     @classmethod
     def open(cls, runtime: str | None = None) -> "Address":
-        """Raises OSError if there is no folder that is the user's alone."""
+        """Open the user's folder for sockets. Raise OSError if there is none that is the user's alone."""
         base = runtime or os.environ.get("XDG_RUNTIME_DIR") or os.environ.get("TMPDIR") or "/tmp"
         path = Path(base, f"camer-helper-{os.geteuid()}")
         with suppress(FileExistsError):
@@ -49,7 +49,7 @@ class Address:
         os.close(self.folder)
 
     def claim(self, *, replacing: bool) -> socket.socket:
-        """A new listening socket. Raises OSError if another command was quicker."""
+        """Return a new listening socket at this address. Raise OSError if another command was quicker."""
         fcntl.flock(self.folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
         try:
             if not replacing and self._is_listening():
@@ -65,13 +65,13 @@ class Address:
             fcntl.flock(self.folder, fcntl.LOCK_UN)
 
     def inode(self) -> int:
-        """It changes when a new helper takes the address, and is 0 when none has it."""
+        """Return the socket's inode, which changes when a new helper takes the address. 0 if none has it."""
         with suppress(OSError):
             return self.path.stat().st_ino
         return 0
 
     def time_left_to_start(self) -> float:
-        """A helper that is still importing litellm will be done sooner than a command that begins to."""
+        """Return how long to wait for a helper that is starting. It will have litellm sooner than we would."""
         with suppress(OSError):
             return min(_LONGEST_START, self._starting.stat().st_mtime + _LONGEST_START - time.time())
         return 0
@@ -90,7 +90,7 @@ class Address:
 
 
 def installation() -> str:
-    """Commands that agree in this share one helper, or replace each other's."""
+    """Return a digest of the installation and sandbox. Commands with the same one share a helper."""
     # A helper inherits these, and a background job's must not slow the user's own commands.
     pace = [os.nice(0), sorted(os.sched_getaffinity(0))]
     return _digest([sys.prefix, str(_AGENT.resolve()), *confinement(), str(pace)])[:16]
@@ -98,6 +98,7 @@ def installation() -> str:
 
 @cache
 def code_version() -> str:
+    """Return a digest of the code's files. An editable install changes without a new version number."""
     litellm = find_spec("litellm")
     entry = Path(litellm.origin if litellm and litellm.origin else sys.executable)
     packages = (_AGENT, Path(memory.__file__).parent, Path(tools.__file__).parent)
@@ -108,7 +109,7 @@ def code_version() -> str:
 
 
 def import_path() -> str:
-    """PYTHONPATH as it reads from any folder."""
+    """Return PYTHONPATH with absolute paths, so that it means the same in any folder."""
     written = os.environ.get("PYTHONPATH")
     return os.pathsep.join(map(os.path.abspath, written.split(os.pathsep))) if written else ""
 
@@ -124,22 +125,23 @@ def _digest(parts: list[str]) -> str:
 
 
 def confinement(pid: int | str = "self") -> list[str]:
-    """Raises OSError for a process that is gone, or that this one may not look at."""
+    """Return what confines a process: root, namespaces, rights and labels. Raise OSError if it cannot be read."""
     process = Path("/proc", str(pid))
     root = (process / "root").stat()
     namespaces = sorted(str(each.readlink()) for each in (process / "ns").iterdir() if "_for_" not in each.name)
     status = (process / "status").read_text(errors="replace").splitlines()
     rights = [line for line in status if line.startswith(_RIGHTS)]
-    labels = [_if_present(process / name) for name in ("cgroup", "attr/current")]
+    labels = [_read_or_empty(process / name) for name in ("cgroup", "attr/current")]
     return [f"{root.st_dev}:{root.st_ino}", *namespaces, *rights, *labels]
 
 
 def is_sandboxed() -> bool:
-    """Landlock and a process's own seccomp filter both need this flag, and /proc does not show their rules."""
+    """Return whether NoNewPrivs is set. Landlock and seccomp need it, and /proc does not show their rules."""
     return "NoNewPrivs:\t1" in confinement()
 
 
-def is_our_equal(credentials: bytes) -> bool:
+def is_same_user_and_sandbox(credentials: bytes) -> bool:
+    """Check a socket's other end. The helper must neither widen nor narrow what its caller can reach."""
     pid, user, _ = CREDENTIALS.unpack(credentials)
     try:
         return user == os.geteuid() and confinement(pid) == confinement()
@@ -147,7 +149,7 @@ def is_our_equal(credentials: bytes) -> bool:
         return False
 
 
-def _if_present(path: Path) -> str:
+def _read_or_empty(path: Path) -> str:
     try:
         return path.read_text(errors="replace")
     except OSError:  # a kernel with no security module has no label to read

@@ -18,7 +18,7 @@ from ..faults import Transient
 from ..messages import Prompt
 from ..model import Model, load_litellm
 from ..reply import Reply
-from .address import CREDENTIALS, Address, code_version, import_path, is_our_equal, is_sandboxed
+from .address import CREDENTIALS, Address, code_version, import_path, is_same_user_and_sandbox, is_sandboxed
 from .preload import INHERITED, differing, inherited, loaded_here
 from .protocol import (
     HEARTBEAT_SECONDS,
@@ -39,15 +39,15 @@ _SECONDS_TO_ANSWER = 1.0
 
 
 class Unavailable(Exception):
-    """Why a call cannot go through the helper. Nothing has been sent."""
+    """The call cannot go through the helper. Nothing has been sent."""
 
 
 class NotRunning(Unavailable):
-    """Starting one would help."""
+    """No helper is running, and starting one would help."""
 
 
-class Unfit(Unavailable):
-    """Replacing the one that runs would help."""
+class Unusable(Unavailable):
+    """The helper that runs cannot serve this command, and replacing it would help."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Contact:
 
 
 class HelpedModel(Model):
-    """All that lasts from one call to the next stays here, so either side can make the next one."""
+    """A model that is called through the helper where it can be. Its state stays here, so either side can call."""
 
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__(settings)
@@ -76,7 +76,7 @@ class HelpedModel(Model):
         with suppress(OSError):  # loading asks no model, so it can be done again
             if contact := self._contact():
                 with closing(contact):
-                    if self._hand_over(contact, None) and isinstance(ending := _next(contact), Ending):
+                    if self._send_request(contact, None) and isinstance(ending := _next(contact), Ending):
                         self._end(ending)
                         return self.connection
         return super()._connection()
@@ -85,8 +85,8 @@ class HelpedModel(Model):
         # In two steps, so that nothing is sent after a Ctrl-C that came while waiting for the helper.
         if contact := await off_loop(self._contact):
             with closing(contact):  # which ends the child, and with it the provider's call
-                if await off_loop(self._hand_over, contact, prompt):
-                    while isinstance(message := await off_loop(self._hear, contact), Chunk):
+                if await off_loop(self._send_request, contact, prompt):
+                    while isinstance(message := await off_loop(self._receive, contact), Chunk):
                         yield message.content, reply.take_chunk(message.content)
                     vars(reply).update(vars(message.reply))
                     self._end(message)
@@ -98,9 +98,9 @@ class HelpedModel(Model):
                 yield chunk
 
     def close(self) -> None:
-        """Only now is a helper started: earlier, it would take a core from this command."""
-        if self._has_called_here and isinstance(self._obstacle, NotRunning | Unfit):
-            launch(self._inherited, self.settings.helper_minutes * 60, replacing=isinstance(self._obstacle, Unfit))
+        """Start a helper for later commands. Starting it earlier would take a core from this one."""
+        if self._has_called_here and isinstance(self._obstacle, NotRunning | Unusable):
+            launch(self._inherited, self.settings.helper_minutes * 60, replacing=isinstance(self._obstacle, Unusable))
 
     def _contact(self) -> Contact | None:
         # Where litellm is here already, a tool module may have configured it.
@@ -112,50 +112,50 @@ class HelpedModel(Model):
             self._obstacle = obstacle
             return None
 
-    def _hand_over(self, contact: Contact, prompt: Prompt | None) -> bool:
-        """False if the child did not get all of the request, and so cannot have acted on it."""
+    def _send_request(self, contact: Contact, prompt: Prompt | None) -> bool:
+        """Send the request. Return False if the child did not get all of it, and so cannot have acted on it."""
         own = ModelSettings.model_construct(**{name: vars(self.settings)[name] for name in ModelSettings.model_fields})
         try:
             contact.connection.settimeout(_LONGEST_SILENCE)
             # Some providers sign in by printing a code, or by running a program that asks for one.
             socket.send_fds(contact.connection, [b"\0"], STANDARD_STREAMS)
-            send(contact.connection, Request(dict(os.environ), str(Path.cwd()), own, self.knowledge(), prompt))
+            send(contact.connection, Request(dict(os.environ), str(Path.cwd()), own, self.state(), prompt))
         except OSError:
-            self._obstacle = Unfit("it hung up")
+            self._obstacle = Unusable("it hung up")
             return False
         return True
 
-    def _hear(self, contact: Contact) -> Chunk | Ending:
+    def _receive(self, contact: Contact) -> Chunk | Ending:
         try:
             return _next(contact)
         except OSError as error:
-            self._obstacle = Unfit("it broke off")
+            self._obstacle = Unusable("it broke off")
             raise Transient(f"The call to {self.name} broke off: camer's helper stopped.", "Try again.") from error
 
     def _end(self, ending: Ending) -> None:
-        self.adopt(ending.knowledge)
+        self.adopt(ending.state)
         if ending.error:
             raise ending.error
 
 
 def connect() -> Contact:
-    """To a helper in which a call would be the same as in this process. Raises `Unavailable`."""
+    """Connect to a helper in which a call would be the same as in this process. Raise `Unavailable` if none."""
     keep_offline()  # as the helper did, before it noted its variables
     with ExitStack() as on_failure:
-        contact = on_failure.enter_context(closing(_reach()))
+        contact = on_failure.enter_context(closing(reach()))
         if contact.greeting.code_version != code_version():
-            raise Unfit(f"process {contact.pid} runs other code")
+            raise Unusable(f"process {contact.pid} runs other code")
         changed = differing(contact.greeting.fixed)
         if withheld := [name for name in changed if name not in INHERITED]:
             raise Unavailable(f"{withheld[0]} is set, which is read only as litellm loads")
         if changed:
-            raise Unfit(f"process {contact.pid} has another {changed[0]}")
+            raise Unusable(f"process {contact.pid} has another {changed[0]}")
         on_failure.pop_all()
         return contact
 
 
 def launch(environment: Mapping[str, str], idle_seconds: float, *, replacing: bool) -> None:
-    """Returns at once. The helper will load what this process needed for its own call."""
+    """Start a helper and return at once. It will load what this process needed for its own call."""
     with (
         suppress(OSError),
         closing(Address.open()) as address,
@@ -179,20 +179,14 @@ def launch(environment: Mapping[str, str], idle_seconds: float, *, replacing: bo
         )
 
 
-def running(runtime: str) -> int | None:
-    """The helper's process, once it is ready. `runtime` stands in for XDG_RUNTIME_DIR."""
-    with suppress(Unavailable), closing(_reach(runtime)) as contact:
-        return contact.pid
-    return None
-
-
 def _next(contact: Contact) -> Chunk | Ending:
     while isinstance(message := receive(contact.connection), Heartbeat):
         pass
     return message
 
 
-def _reach(runtime: str | None = None) -> Contact:
+def reach(runtime: str | None = None) -> Contact:
+    """Connect to whichever helper is running. `runtime` stands in for XDG_RUNTIME_DIR."""
     try:
         if is_sandboxed():
             raise Unavailable("this command runs in a sandbox")
@@ -209,15 +203,15 @@ def _reach(runtime: str | None = None) -> Contact:
         except (FileNotFoundError, ConnectionRefusedError):
             raise NotRunning("none is running") from None
         except (OSError, ValueError, TypeError) as error:
-            raise Unfit("the one that runs does not answer") from error
+            raise Unusable("the one that runs does not answer") from error
         on_failure.pop_all()
         return contact
 
 
 def _sender(connection: socket.socket) -> int:
-    """Who wrote the greeting. The socket's own credentials are those of the command that made it, which has ended."""
+    """Return the process that wrote the greeting. The socket's own credentials are of a command that has ended."""
     _, attached, _, _ = connection.recvmsg(1, socket.CMSG_SPACE(CREDENTIALS.size), socket.MSG_PEEK)
     for _, kind, credentials in attached:
-        if kind == socket.SCM_CREDENTIALS and is_our_equal(credentials):
+        if kind == socket.SCM_CREDENTIALS and is_same_user_and_sandbox(credentials):
             return CREDENTIALS.unpack(credentials)[0]
     raise PermissionError("another user's process, or one in a sandbox, has the address")

@@ -21,17 +21,18 @@ INHERITED = (
     *("HOME", "PATH", "TMPDIR", "TEMP", "TMP", "NO_COLOR", "PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX"),
     *("TIKTOKEN_CACHE_DIR", "REQUESTS_CA_BUNDLE", "OPENAI_API_TYPE", "OPENAI_API_VERSION", "AZURE_OPENAI_ENDPOINT"),
 )
-"""All that the helper gets from the command that starts it. None is a secret."""
+"""The only variables that the helper gets from the command that starts it. None is a secret."""
 
 Values = dict[str, str | None]
 
 
 def loaded_here() -> dict[str, list[str]]:
-    """The arguments of `preload`, from a process that has made a call: litellm and openai put off much until then."""
+    """Return the arguments for `preload`: what this process has loaded. litellm puts off much until a call."""
     return {"modules": list(sys.modules), "schemas": [_name(each) for each in _models() if each.__pydantic_complete__]}
 
 
 def preload(modules: Iterable[str], schemas: Iterable[str]) -> None:
+    """Do the work that each call would repeat. It contacts nothing and starts no thread, so a fork is safe."""
     importlib.import_module("litellm")
     packages = {name.partition(".")[0] for name in sys.modules} - {__name__.partition(".")[0]}
     for name in modules:
@@ -63,7 +64,7 @@ def differing(fixed: Mapping[str, str | None]) -> list[str]:
 
 @contextmanager
 def watching_reads() -> Generator[Values]:
-    """Collects each variable that is looked up, with its value at the start. litellm reads some 400 as it loads."""
+    """Collect each variable that is looked up, with its value at the start. litellm reads some 400 as it loads."""
     start = dict(os.environ)
     read: Values = {name: start.get(name) for name in (*_READ_NATIVELY, *_REDIRECT_CONNECTIONS)}
     kind: Any = type(os.environ)

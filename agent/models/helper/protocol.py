@@ -1,6 +1,6 @@
 """What passes over the socket: the helper's greeting, one request, any number of chunks, and an ending.
 
-The greeting is JSON, which any version can read. The rest is pickled, once each side knows the other for its equal.
+The greeting is JSON, which any version can read. The rest is pickled, once each side has checked the other's user.
 """
 
 import pickle
@@ -12,7 +12,7 @@ from typing import Any
 from ....memory import CamerError
 from ...settings.fields import ModelSettings
 from ..messages import Prompt
-from ..model import Knowledge
+from ..model import ModelState
 from ..reply import Reply
 from .preload import Values
 
@@ -34,25 +34,25 @@ class Request:
     environment: dict[str, str]
     folder: str
     settings: ModelSettings
-    knowledge: Knowledge
+    state: ModelState
     prompt: Prompt | None
-    """None asks only for `Model.load`."""
+    """The prompt to answer. None asks only for `Model.load`."""
 
 
 @dataclass(frozen=True)
 class Heartbeat:
-    """Tells a silent provider from a child that has stopped."""
+    """Sent while the provider is silent, so that the caller knows that the child is alive."""
 
 
 @dataclass(frozen=True)
 class Chunk:
     content: Any
-    """With the attributes of litellm's, in classes that need no import."""
+    """A copy of litellm's chunk, in classes that need no import."""
 
 
 @dataclass(frozen=True)
 class Ending:
-    knowledge: Knowledge
+    state: ModelState
     reply: Reply
     error: CamerError | None
 

@@ -1,4 +1,7 @@
-"""The helper's process. It waits for callers, and forks a child for each call."""
+"""The helper's process. It waits for callers, and forks a child for each call.
+
+The parent reads nothing that a caller sends, so only the child, which ends with its call, holds a key or a prompt.
+"""
 
 import asyncio
 import gc
@@ -23,7 +26,7 @@ from ....memory.base.offline import keep_offline
 from ..messages import Prompt
 from ..model import Model, load_litellm
 from ..reply import Reply
-from .address import CREDENTIALS, Address, code_version, is_our_equal
+from .address import CREDENTIALS, Address, code_version, is_same_user_and_sandbox
 from .preload import preload, watching_reads
 from .protocol import (
     HEARTBEAT_SECONDS,
@@ -58,7 +61,8 @@ def main(address: Address, listener: socket.socket, inode: int, idle_seconds: fl
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that children leave no zombies
         for connection in _callers(address, inode, listener, idle_seconds):
             with connection, suppress(OSError):
-                if is_our_equal(connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, CREDENTIALS.size)):
+                caller = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, CREDENTIALS.size)
+                if is_same_user_and_sandbox(caller):
                     send_frame(connection, greeting)
                     if os.fork() == 0:
                         _become_child(listener, connection, set_by_litellm)
@@ -84,7 +88,7 @@ def _get_ready() -> tuple[bytes, dict[str, str]]:
 
 
 def _callers(address: Address, inode: int, listener: socket.socket, idle: float) -> Iterator[socket.socket]:
-    """Until none has come for `idle` seconds, or the socket is removed or replaced."""
+    """Yield connections until none has come for `idle` seconds, or the socket is removed or replaced."""
     listener.settimeout(_SECONDS_BETWEEN_CHECKS)
     last = _now()
     while _now() - last < idle and address.inode() == inode:
@@ -122,9 +126,9 @@ def serve(connection: socket.socket, set_by_litellm: Mapping[str, str]) -> None:
         with sending:
             send(connection, message)
 
-    threading.Thread(target=_live_with_the_caller, args=(connection, tell), daemon=True).start()
+    threading.Thread(target=_exit_with_caller, args=(connection, tell), daemon=True).start()
     model, reply, error = Model(request.settings), Reply(), None
-    model.adopt(request.knowledge)
+    model.adopt(request.state)
     try:
         model.load()
         if request.prompt:
@@ -133,7 +137,7 @@ def serve(connection: socket.socket, set_by_litellm: Mapping[str, str]) -> None:
     except CamerError as raised:
         error = raised
     sys.stdout.flush()
-    tell(Ending(model.knowledge(), reply, error))
+    tell(Ending(model.state(), reply, error))
 
 
 async def _stream(model: Model, prompt: Prompt, reply: Reply, tell: Tell) -> None:
@@ -141,8 +145,8 @@ async def _stream(model: Model, prompt: Prompt, reply: Reply, tell: Tell) -> Non
         tell(Chunk(SimpleNamespace(choices=_plain(chunk.choices))))
 
 
-def _live_with_the_caller(connection: socket.socket, tell: Tell) -> NoReturn:
-    """On a thread, so that a hang-up ends the call even while litellm blocks."""
+def _exit_with_caller(connection: socket.socket, tell: Tell) -> NoReturn:
+    """Send heartbeats, and exit when the caller hangs up. On a thread, so that it works while litellm blocks."""
     try:
         while not select.select([connection], [], [], HEARTBEAT_SECONDS)[0]:
             tell(Heartbeat())
