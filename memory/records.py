@@ -1,4 +1,4 @@
-"""What passes through the door."""
+"""The data that goes into and comes out of `Memory`: memories, hits, turns and exchanges."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -22,9 +22,9 @@ HIGH, MIDDLE = 0.9, 0.5
 """The importance of what is stored on purpose, and of a subtask's outcome."""
 
 BLANK = "[forgotten]"
+"""Stands in a turn for what was forgotten out of it."""
 MEMORY_TOOLS = ("remember ", "search_memory ", "read_turn ", "forget ")
 """How the source of a turn begins that holds camer's own words, or the memory's."""
-"""Stands in a turn for what was forgotten out of it."""
 
 RULE = "a standing rule"
 """The note of a hit that is one. The rest of the standing lane is the profile."""

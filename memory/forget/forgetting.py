@@ -122,13 +122,15 @@ class Forgetting:
                 self._notes.allow_back(plan.selection.memories)
             else:
                 self._notes.keep_out(plan.selection.memories, plan.needle)
-            erase(self._erasure, self._standing, plan.selection)
+            erase_with_rules(self._erasure, self._standing, plan.selection)
             self._database.scrub_soon()
 
     def _plan(self, selection: Selection, quoting: Sequence[Record] = ()) -> Plan:
         erasure = self._erasure
         preview = erasure.texts(selection, _PREVIEWED)
-        return Plan(selection, preview, quoting, pins=erasure.pins(selection), history=erasure.history(selection))
+        return Plan(
+            selection, preview, quoting, pins=erasure.pins(selection), history=erasure.left_without_successor(selection)
+        )
 
     def _quoting(self, records: Sequence[Record], going: Selection) -> list[Record]:
         """Return the other memories that would still tell what these do."""
@@ -147,7 +149,7 @@ class Forgetting:
         return list(found.values())
 
 
-def erase(erasure: Erasure, standing: StandingTable, selection: Selection) -> None:
+def erase_with_rules(erasure: Erasure, standing: StandingTable, selection: Selection) -> None:
     """Erase a selection. A rule that it had replaced or revoked is dropped, so that it does not hold again."""
     with erasure.writing():
         if not erasure.has_rules(selection):

@@ -10,7 +10,7 @@ from ..store import Store
 from ..store.database import Caller
 from ..store.sqlite.database import SqliteDatabase
 from ..store.sqlite.restore import Forgotten, vacated
-from .forgetting import erase
+from .forgetting import erase_with_rules
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def _forget_again(database: SqliteDatabase, forgotten: Forgotten) -> int:
         selection.variables |= found.variables
         selection.labels |= found.labels
         if selection:
-            erase(store.erasure, store.standing, selection)
+            erase_with_rules(store.erasure, store.standing, selection)
             erased += len(selection.memories)
     database.rewrite()  # the backup's free space can hold forgotten text too
     return erased

@@ -14,7 +14,8 @@ _PAGE = 2_000
 _RELAYED_SESSIONS = ("proxy", "langchain", "llamaindex")
 
 
-def marks_in(text: str, *, gives_rules: bool = True) -> list[Mark]:
+def find_rules_and_facts(text: str, *, gives_rules: bool = True) -> list[Mark]:
+    """Return the sentences of a user's message that give or end a rule, or state a lasting fact."""
     sentences = list(own_sentences(text))
     kinds = {each.start: kind for each, kind in rules.find(sentences)}
     marks: list[Mark] = []
@@ -51,7 +52,7 @@ def catch_up(table: StandingTable) -> None:
                     table.set_unread_through(after)
 
 
-def notice_imported(table: StandingTable, ids: Sequence[int]) -> None:
+def catch_up_on_import(table: StandingTable, ids: Sequence[int]) -> None:
     """Find the rules and facts in memories that came from an export which did not list them."""
     if wanted := set(ids):
         unread = table.said_by_the_user(min(ids) - 1, max(ids))
@@ -73,7 +74,7 @@ def _old_marks(memories: Iterable[Unread]) -> dict[int, list[Mark]]:
         if parts[0].id != origin:
             continue  # without its start, there is no telling whose words these are
         texts = [each.text for each in parts]
-        marks = marks_in(whole := "\n".join(texts))
+        marks = find_rules_and_facts(whole := "\n".join(texts))
         if _is_doubtful(parts[0]):
             marks = [
                 each._replace(state="unconfirmed") if each.kind in (RULE_KIND, REVOCATION) else each for each in marks
@@ -84,7 +85,9 @@ def _old_marks(memories: Iterable[Unread]) -> dict[int, list[Mark]]:
 
 def _is_doubtful(memory: Unread) -> bool:
     """The first release stored MCP's words just as `memory add`'s, and a coding agent's as any other client's."""
-    on_purpose = not (memory.session or memory.ref) and memory.importance >= HIGH
+    added_by_command_or_mcp = not (memory.session or memory.ref) and memory.importance >= HIGH
     return (
-        on_purpose or memory.session_kind in _RELAYED_SESSIONS or (memory.session or "").startswith(_RELAYED_SESSIONS)
+        added_by_command_or_mcp
+        or memory.session_kind in _RELAYED_SESSIONS
+        or (memory.session or "").startswith(_RELAYED_SESSIONS)
     )

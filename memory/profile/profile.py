@@ -15,7 +15,7 @@ from ..understand import facets
 from ..understand.facets import FACETS
 from ..understand.own_words import own_sentences
 from . import rules
-from .noticing import catch_up, marks_in
+from .noticing import catch_up, find_rules_and_facts
 
 _FOR_ADVICE = 5
 
@@ -95,7 +95,7 @@ class Profile:
     def news(self, message: str, session: str = "", project: str | None = None) -> list[str]:
         """Return a line for each rule that the message will begin or end. Call it before the message is stored."""
         text = storable(message).strip()
-        marks = [each for each in marks_in(text) if each.kind in (RULE_KIND, REVOCATION)]
+        marks = [each for each in find_rules_and_facts(text) if each.kind in (RULE_KIND, REVOCATION)]
         if not (marks and self._is_on):
             return []
         catch_up(self._table)

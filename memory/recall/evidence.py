@@ -42,7 +42,7 @@ _CLOSE_IF_BEST = 0.38
 _MAY_ANSWER = 0.3
 _GENERIC = 0.1
 # How far a score may fall behind the best: for a question about the past, and beside a memory that is relevant.
-_BEHIND, _BEHIND_ANOTHER, _SUPPORT_BESIDE_ANOTHER = 1.6, 0.6, 0.5
+_GAP_TO_BEST, _GAP_BESIDE_ANOTHER, _SUPPORT_BESIDE_ANOTHER = 1.6, 0.6, 0.5
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,8 @@ class Evidence:
     """The share of the query's IDF that those terms have."""
 
 
-def weigh(pool: Pool, query: Query, settings: MemorySettings) -> Evidence:
+def score_candidates(pool: Pool, query: Query, settings: MemorySettings) -> Evidence:
+    """Score each candidate against the query, as a sum of named signals."""
     rows = pool.found.rows
     closeness_of_meaning = centred_cosine(pool.vectors, query.vector, pool.mean)
     lexical, shared, coverage = bm25(pool)
@@ -83,7 +84,7 @@ def weigh(pool: Pool, query: Query, settings: MemorySettings) -> Evidence:
     if query.project and settings.filters:
         signals["project"] = -_OF_ANOTHER_PROJECT * from_elsewhere(rows, query)
     if pool.latest:
-        signals["time"] = signals["time"] + _LAST_SAID * settings.time_weight * lateness(pool)
+        signals["time"] = signals["time"] + _LAST_SAID * settings.time_weight * recency(pool)
     score = np.sum(list(signals.values()), axis=0)
     if settings.filters and ASSISTANT not in query.speakers:
         signals["restated"] = lift_above_restatements(pool, score)
@@ -114,8 +115,8 @@ def bm25(pool: Pool) -> tuple[Floats, Floats, Floats]:
     return scores / total, has.sum(axis=1), (has * idf).sum(axis=1) / total
 
 
-def lateness(pool: Pool) -> Floats:
-    """1 for what was said last."""
+def recency(pool: Pool) -> Floats:
+    """Return 1 for what was said last, and less for what came before it."""
     place = {memory: 0.5 ** (index / _HALVED_AFTER) for index, memory in enumerate(pool.latest)}
     return np.array([place.get(row.id, 0.0) for row in pool.found.rows])
 
@@ -201,7 +202,7 @@ def relevant(pool: Pool, query: Query, evidence: Evidence, settings: MemorySetti
             has_many_answers(query.text) and not query.said_in
         ):  # the items of a list may resemble nothing in the question
             supported |= np.array([row.speaker not in MACHINE_SPEAKERS and row.question_share < 1 for row in rows])
-        return supported & (behind <= _BEHIND)
+        return supported & (behind <= _GAP_TO_BEST)
     close, close_if_own = _CLOSE[min(query.intent, Intent.ADVICE)]
     is_own = np.array([row.personal for row in rows], dtype=np.bool_)
     own_bar = np.where(evidence.shared_terms == 1, max(close_if_own, _CLOSE_WITH_ONE_WORD), close_if_own)
@@ -212,5 +213,5 @@ def relevant(pool: Pool, query: Query, evidence: Evidence, settings: MemorySetti
     )
     strong |= (behind == 0) & (evidence.shared_terms >= 1) & (meaning >= _CLOSE_IF_BEST)
     if strong.any():  # the request is about something that the memory knows
-        strong |= (behind <= _BEHIND_ANOTHER) & (support >= _SUPPORT_BESIDE_ANOTHER)
+        strong |= (behind <= _GAP_BESIDE_ANOTHER) & (support >= _SUPPORT_BESIDE_ANOTHER)
     return strong & (support >= least)

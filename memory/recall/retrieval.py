@@ -15,10 +15,10 @@ from ..understand.dates import ALWAYS, Span
 from ..understand.embedder import Embedder
 from ..understand.keywords import KeywordChain
 from .candidates import Index, gather
-from .evidence import weigh
+from .evidence import score_candidates
 from .query import Situation, read_query
+from .ranking import Scored
 from .reranker import rerank
-from .scoring import Scored
 from .selection import likely_in_view, select
 
 
@@ -94,7 +94,7 @@ class Retriever:
             pool = (current := index.lexicon.totals()) and gather(index, settings, query, current, least, within)
         if not pool or not pool.found.rows:
             return None
-        evidence = weigh(pool, query, settings)
+        evidence = score_candidates(pool, query, settings)
         if settings.reranker:
             evidence = rerank(settings.reranker, self._memories, query, pool, evidence)
         return Scored(index, settings, query, pool, evidence)

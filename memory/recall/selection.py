@@ -14,8 +14,8 @@ from ..understand import speech
 from .evidence import centred_cosine, relevant
 from .lanes import IRRELEVANT, Contender, Lanes
 from .query import Situation
+from .ranking import Scored
 from .redundancy import notices, repeated_questions
-from .scoring import Scored
 
 # The weighted lane chooses among this many times as many memories as it takes.
 _SPARES = 3

@@ -46,14 +46,14 @@ class Dialect:
 
 @dataclass(frozen=True)
 class Caller:
-    """Who is asking, from where, and through what. The store applies it to every read."""
+    """Who is asking, from where, and through what."""
 
     user: str = "default"
     scope: str = ""
     project: str | None = None
     via: Via = Via()  # noqa: RUF009
     code_only: bool = False
-    """It is a coding agent, and gets only what may reach one."""
+    """Whether it is a coding agent under `agents_see: code`, which gets only the occasions whose `Reach` allows it."""
     repository: int | None = None
     """Stands for the project in SQL, if that is a git repository."""
 
@@ -75,21 +75,21 @@ class Owner:
         return self.caller.project
 
     @property
-    def hears(self) -> str:
+    def may_get_occasion(self) -> str:
         """A condition for `mentions`: this occasion may reach the caller."""
         if not self.caller.code_only:
             return "true"
         here = f"(SELECT project FROM project_aliases WHERE id = {self.caller.repository or 0})"
         return f"(reach != 'chats' AND (reach = 'agents' OR mentions.project = {here}))"
 
-    def sees(self, memory: str = "memories.id") -> str:
+    def may_get(self, memory: str = "memories.id") -> str:
         """Return a condition for the memory with this id: one of its occasions may reach the caller."""
-        heard = f"EXISTS (SELECT 1 FROM mentions WHERE mentions.memory_id = {memory} AND {self.hears})"
+        heard = f"EXISTS (SELECT 1 FROM mentions WHERE mentions.memory_id = {memory} AND {self.may_get_occasion})"
         return heard if self.caller.code_only else "true"
 
     @property
     def visible(self) -> str:
-        """A condition for the alias-free `user_id` and `scope` columns. It takes `key` as $1 and $2."""
+        """A condition for `user_id` and `scope` alone, with `key` as $1 and $2. Reads of memories add `may_get`."""
         return "user_id = $1 AND scope IN ('', $2)"
 
     @property
@@ -97,7 +97,7 @@ class Owner:
         return self.user, self.scope
 
     def digest(self, role: str, text: str) -> bytes:
-        """Tells a turn that was seen, or forgotten, without holding its text."""
+        """Return a hash by which a turn that was seen, or forgotten, is known again without its text."""
         return hashlib.blake2b(f"{role}\0{folded(text)}".encode(), digest_size=16, key=self.salt).digest()
 
 

@@ -70,7 +70,7 @@ class Erasure(Table):
         sql = f"SELECT id FROM memories WHERE id IN ({id_list(selection.memories)}) AND pinned = 1"
         return sorted(self._column(sql))
 
-    def history(self, selection: Selection) -> list[int]:
+    def left_without_successor(self, selection: Selection) -> list[int]:
         """Return the memories that stay, and whose every successor is erased."""
         going = id_list(selection.memories)
         sql = f"SELECT id, superseded_by FROM memories WHERE superseded_by IN ({going}) OR id IN ({going})"

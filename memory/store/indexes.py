@@ -167,7 +167,7 @@ class Dates(Table):
         # A memory's day is that of its own zone, which can be a day or two off.
         first, last = since.toordinal() - 2 if since else 0, until.toordinal() + 2 if until else date.max.toordinal()
         sql = f"""SELECT memory_id, at FROM mentions WHERE {self._unindexed}{self._owner.visible}
-                  AND {self._owner.hears} AND memory_id IN (
+                  AND {self._owner.may_get_occasion} AND memory_id IN (
                       SELECT memory_id FROM dates
                       WHERE user_id = $1 AND mentioned = 0 AND first_day BETWEEN $3 AND $4)"""
         said = sorted(
@@ -177,7 +177,7 @@ class Dates(Table):
 
     def latest(self, limit: int) -> list[int]:
         """Return the visible memories that were said last, the latest first."""
-        seen = self._owner.sees("dates.memory_id")
+        seen = self._owner.may_get("dates.memory_id")
         sql = f"""SELECT id, at FROM memories WHERE {self._unindexed}{self._owner.visible} AND id IN (
                       SELECT memory_id FROM dates WHERE user_id = $1 AND mentioned = 0 AND {seen}
                       ORDER BY first_day DESC, last_day DESC, memory_id DESC LIMIT {_MOST_IN_A_PERIOD})"""

@@ -46,7 +46,7 @@ class Choices:
 
 class Listing(Table):
     def ids_after(self, after: int, limit: int) -> list[int]:
-        sql = f"""SELECT id FROM memories WHERE user_id = $1 AND scope = $2 AND id > $3 AND {self._owner.sees()}
+        sql = f"""SELECT id FROM memories WHERE user_id = $1 AND scope = $2 AND id > $3 AND {self._owner.may_get()}
                   ORDER BY id LIMIT $4"""
         return sorted(memory for (memory,) in self._in_each_scope(Filters(), sql, after, limit))[:limit]
 

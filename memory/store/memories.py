@@ -62,30 +62,30 @@ class MemoryTable(Table):
         found: dict[int, list[Occasion]] = {memory: [] for memory in ids}
         sql = f"""SELECT memory_id, uid, at, session, turn_id, project, door, client, reach FROM mentions
                   WHERE memory_id IN ({id_list(found)}) AND {self._unindexed}{self._owner.visible}
-                  AND {self._owner.hears} ORDER BY id"""
+                  AND {self._owner.may_get_occasion} ORDER BY id"""
         for memory, uid, at, session, turn, project, *via in self._all(sql, *self._owner.key):
             found[memory].append(Occasion(uid, datetime.fromisoformat(at), session or None, turn, project, Via(*via)))
         return found
 
     def seen(self, ids: Iterable[int]) -> set[int]:
         """Return those of `ids` that the caller may get."""
-        sql = f"SELECT memory_id FROM mentions WHERE memory_id IN ({id_list(ids)}) AND {self._owner.hears}"
+        sql = f"SELECT memory_id FROM mentions WHERE memory_id IN ({id_list(ids)}) AND {self._owner.may_get_occasion}"
         return self._column(sql)
 
     def within_reach(self) -> set[int]:
         """Return all the memories that the caller may get."""
-        sql = f"SELECT memory_id FROM mentions WHERE {self._owner.visible} AND {self._owner.hears}"
+        sql = f"SELECT memory_id FROM mentions WHERE {self._owner.visible} AND {self._owner.may_get_occasion}"
         return self._column(sql, *self._owner.key)
 
     def withholds(self) -> bool:
         """Tell whether the scope has a memory that the caller may not get."""
-        sql = f"SELECT 1 FROM memories WHERE {self._owner.visible} AND NOT {self._owner.sees()} LIMIT 1"
+        sql = f"SELECT 1 FROM memories WHERE {self._owner.visible} AND NOT {self._owner.may_get()} LIMIT 1"
         return self._owner.caller.code_only and bool(self._one(sql, *self._owner.key))
 
     def _select(self, columns: str, ids: Iterable[int]) -> list[tuple[int, ...]]:
         # The hint keeps the planner on the primary key, and off the user's whole index.
         sql = f"""SELECT {columns} FROM memories JOIN weights ON memory_id = id
-                  WHERE id IN ({id_list(ids)}) AND {self._unindexed}{self._owner.visible} AND {self._owner.sees()}
+                  WHERE id IN ({id_list(ids)}) AND {self._unindexed}{self._owner.visible} AND {self._owner.may_get()}
                   ORDER BY id"""
         return self._all(sql, *self._owner.key)
 
@@ -130,7 +130,7 @@ class MemoryTable(Table):
     def latest_here(self, limit: int) -> list[Record]:
         """Return the first passages of the last messages and replies in this project, the latest first."""
         sql = f"""SELECT id FROM memories WHERE user_id = $1 AND {self._unindexed}scope IN ('', $2) AND project = $3
-                  AND speaker IN ($4, $5) AND origin IS NULL AND superseded_by IS NULL AND {self._owner.sees()}
+                  AND speaker IN ($4, $5) AND origin IS NULL AND superseded_by IS NULL AND {self._owner.may_get()}
                   ORDER BY at DESC, id DESC LIMIT $6"""
         ids = self._column(sql, *self._owner.key, self._owner.project, USER, ASSISTANT, limit)
         return sorted(self.records(ids), key=lambda record: (record.at, record.id), reverse=True)
@@ -166,7 +166,7 @@ class MemoryTable(Table):
     def _ids(self, condition: str, *parameters: object) -> list[int]:
         # With a parameter, the condition's own index is the narrower one.
         hint = self._unindexed if parameters else ""
-        sql = f"SELECT id FROM memories WHERE {hint}{self._owner.visible} AND {condition} AND {self._owner.sees()}"
+        sql = f"SELECT id FROM memories WHERE {hint}{self._owner.visible} AND {condition} AND {self._owner.may_get()}"
         return sorted(self._column(sql, *self._owner.key, *parameters))
 
     def count(self) -> int:

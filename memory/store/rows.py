@@ -77,14 +77,14 @@ class Words(NamedTuple):
 
 
 def record_columns(owner: Owner, dialect: Dialect) -> str:
-    said = f"FROM mentions WHERE mentions.memory_id = memories.id AND {owner.hears}"
+    said = f"FROM mentions WHERE mentions.memory_id = memories.id AND {owner.may_get_occasion}"
     # A memory's own session is that of its first occasion, which a coding agent may have no part in.
     session = f"(SELECT nullif(session, '') {said} ORDER BY id LIMIT 1)" if owner.caller.code_only else "session"
     return f"""id, uid, text, speaker, at, {session}, ref, keywords, scope, source, pinned,
         importance, archived, summary, superseded_by, project, (SELECT max(turn_id) {said}),
         CASE WHEN repeated = 1 THEN (SELECT {dialect.string_aggregate}(at, ' ') {said}) ELSE at END,
         (SELECT text FROM memories AS asked
-         WHERE asked.id = memories.previous AND memories.answers = 1 AND {owner.sees("asked.id")}),
+         WHERE asked.id = memories.previous AND memories.answers = 1 AND {owner.may_get("asked.id")}),
         weight, gamma, turn, activations, long_term"""
 
 

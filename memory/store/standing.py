@@ -80,7 +80,7 @@ class StandingTable(Table):
         places = product(kinds, {"", self._owner.scope}, {"", project or ""})
         sql = f"""{_MARKED} WHERE standing.user_id = $1 AND kind = $2 AND standing.scope = $3
                   AND standing.project {">=" if project is None else "="} $4 AND superseded_by IS NULL
-                  AND (kind IN ('{RULE_KIND}', '{REVOCATION}') OR {self._owner.hears})
+                  AND (kind IN ('{RULE_KIND}', '{REVOCATION}') OR {self._owner.may_get_occasion})
                   ORDER BY standing.at DESC, standing.id DESC LIMIT $5"""
         with self._database.read():
             found = [row for place in places for row in self._all(sql, self._owner.user, *place, limit)]

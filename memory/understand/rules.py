@@ -101,7 +101,7 @@ _CUE = _pattern(
 )
 
 # A rule on one of these leaves no room for an earlier one.
-_MATTERS = {
+_TOPICS = {
     name: _pattern(rf"\b(?:{source})\b")
     for name, source in {
         "units": r"metric|imperial|(?:si|us|customary)\ units",
@@ -205,15 +205,20 @@ def gist(text: str) -> Gist:
     plain = text.lower().replace("’", "'")
     occasion = found[0] if (found := _OCCASION.search(plain)) else ""
     order = _LASTING.sub("", plain.replace(occasion, "") if occasion else plain)
-    matters = frozenset(name for name, pattern in _MATTERS.items() if pattern.search(order))
+    matters = frozenset(name for name, pattern in _TOPICS.items() if pattern.search(order))
     rest = order
     for name in sorted(matters):
         # A language is the last word of its match. Those before it may say to whom.
-        rest = _MATTERS[name].sub((lambda found: found[0].rpartition(" ")[0]) if name == "language" else " ", rest)
-    return Gist(matters, _telling(order), _telling(occasion), _telling(rest) - _telling(" ".join(matters)))
+        rest = _TOPICS[name].sub((lambda found: found[0].rpartition(" ")[0]) if name == "language" else " ", rest)
+    return Gist(
+        matters,
+        _content_terms(order),
+        _content_terms(occasion),
+        _content_terms(rest) - _content_terms(" ".join(matters)),
+    )
 
 
-def _telling(text: str) -> frozenset[str]:
+def _content_terms(text: str) -> frozenset[str]:
     return frozenset(terms(text)) - _EMPTY
 
 

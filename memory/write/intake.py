@@ -106,7 +106,7 @@ def _drafts(turn: Turn, before: tuple[str, str] | None, settings: MemorySettings
         return
     texts = passages(turn.text, settings.passage_bytes)
     is_own = turn.speaker == USER and not turn.source
-    marks = noticing.marks_in(turn.text, gives_rules=not turn.relayed) if is_own else []
+    marks = noticing.find_rules_and_facts(turn.text, gives_rules=not turn.relayed) if is_own else []
     placed = noticing.by_passage(turn.text, texts, [_limited(mark, turn) for mark in marks])
     for index, text in enumerate(texts):
         draft = draft_of(turn, text, question, continues=index > 0)

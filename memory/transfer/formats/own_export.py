@@ -141,7 +141,7 @@ class _Loader:
         self._report.skipped += Counter({FORGOTTEN: len(lines) - len(wanted), ALREADY_THERE: len(wanted) - added})
 
     def notice(self) -> None:
-        noticing.notice_imported(self._target.standing, self._unread)
+        noticing.catch_up_on_import(self._target.standing, self._unread)
 
     def add_keywords(self, lines: Sequence[KeywordLine]) -> None:
         """Restore the keywords' weights, only for words that a memory still has, so no forgotten one comes back."""

@@ -3,13 +3,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from camer.memory.profile.noticing import marks_in
+from camer.memory.profile.noticing import find_rules_and_facts
 
 SETS = yaml.safe_load(Path(__file__).with_name("rule_sentences.yaml").read_text("utf-8"))
 
 
 def marked(text):
-    return [(mark.kind, text[mark.start : mark.stop]) for mark in marks_in(text)]
+    return [(mark.kind, text[mark.start : mark.stop]) for mark in find_rules_and_facts(text)]
 
 
 def has_rule(text):

@@ -1,4 +1,4 @@
-"""A query's pool of memories with their evidence, and the hits that are made of it."""
+"""Ranks a query's scored memories, and makes hits of them. evidence.py does the scoring."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
