@@ -4,7 +4,7 @@ import json
 import os
 import re
 import ssl
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cache
 from types import SimpleNamespace
@@ -25,8 +25,17 @@ gc.set_threshold(250_000)  # as the command does: imports make a million objects
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+_IN_MEMORY = "/dev/shm"
 _HEAVY_FIXTURES = {"postgres", "browser", "tiny", "llama"}
 _REACHES_A_PROVIDER = re.compile(r"^(CAMER|AWS|AZURE|VERTEX|OLLAMA|OPENAI|ANTHROPIC)|_(API_KEY|API_BASE|BASE_URL)$")
+
+
+def pytest_configure():
+    """Puts the tests' files in memory where there is room, since every new store waits for the disk several times."""
+    with suppress(OSError):
+        found = os.statvfs(_IN_MEMORY)
+        if found.f_bavail * found.f_frsize > 4 << 30 and not found.f_flag & (os.ST_NOEXEC | os.ST_RDONLY):
+            os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", _IN_MEMORY)
 
 
 @pytest.fixture(autouse=True)

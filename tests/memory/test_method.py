@@ -5,6 +5,8 @@ from hypothesis import given, strategies as st
 from camer.memory import Memory, method
 from camer.memory.settings import from_preset
 
+pytestmark = pytest.mark.xdist_group("torch")
+
 PAPER = from_preset("paper")
 
 

@@ -8,6 +8,8 @@ from camer.memory.settings import from_preset
 from camer.memory.understand.embedder import embedder_for
 from camer.memory.understand.keywords import KeywordChain
 
+pytestmark = pytest.mark.xdist_group("torch")
+
 VARIED = [
     "I always prefer a window seat.",
     "The renderer is written in C++, and the billing service in C#.",
