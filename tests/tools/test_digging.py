@@ -93,7 +93,7 @@ def test_the_http_route(provider):
 
 def test_the_mcp_tool(memory):
     async def search():
-        async with Client(memory_server(lambda _: memory)) as client:
+        async with Client(memory_server(lambda *_: memory)) as client:
             return (await client.call_tool("search", {"since": "2025-03", "k": 1})).content[0].text
 
     assert LEEKS in (found := asyncio.run(search()))

@@ -1,3 +1,4 @@
+import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -69,11 +70,21 @@ LONG_AGO = {
 }
 
 
+@pytest.fixture(scope="module")
+def long_chat(tmp_path_factory):
+    """A store in which each case of LONG_AGO was said in a session of its own, and 316 turns followed."""
+    with Memory.open(path := tmp_path_factory.mktemp("chat") / "memory.db", embedder=EMBEDDER) as memory:
+        for number, (said, _, _) in enumerate(LONG_AGO.values()):
+            chat(memory, said, START + timedelta(days=2 * number))
+        chat(memory, filler(316), START + timedelta(days=2 * len(LONG_AGO) + 3), timedelta(hours=1))
+    return path
+
+
+@pytest.mark.xdist_group("long_chat")
 @pytest.mark.parametrize(("said", "ask", "expected"), LONG_AGO.values(), ids=LONG_AGO)
-def test_what_was_said_316_turns_ago(memory, said, ask, expected):
-    chat(memory, said)
-    chat(memory, filler(316), START + timedelta(days=5), timedelta(hours=1))
-    prompt = texts(memory.recall(ask).hits)
+def test_what_was_said_316_turns_ago(long_chat, said, ask, expected):
+    with Memory.open(shutil.copy(long_chat, "copy.db"), embedder=EMBEDDER) as memory:
+        prompt = texts(memory.recall(ask).hits)
     assert [each for each in expected if each in " ".join(prompt)] == expected
     assert expected or not set(said) & set(prompt)
 
