@@ -63,9 +63,9 @@ def _run(arguments, environment, streams, cold):
 class Forked:
     """As much of `subprocess.Popen` as the tests use."""
 
-    def __init__(self, *arguments):
+    def __init__(self, *arguments, stdin=None):
         (out, their_out), (err, their_err) = os.pipe(), os.pipe()
-        self._process = start(arguments, [os.open(os.devnull, os.O_RDONLY), their_out, their_err])
+        self._process = start(arguments, [stdin or os.open(os.devnull, os.O_RDONLY), their_out, their_err])
         self.stdout, self.stderr = os.fdopen(out), os.fdopen(err)
         self.terminate, self.kill = self._process.terminate, self._process.kill
 

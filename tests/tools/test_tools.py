@@ -238,6 +238,7 @@ def test_a_wrong_tool_or_module_is_named(camer, provider, configure):
     assert "absent.py" in camer("ask", "Hi", code=2).err
 
 
+@pytest.mark.xdist_group("mcp")  # groups start first, and this wait should not end the run
 def test_mcp_servers_that_are_missing_hang_or_die_leave_the_rest_working(provider, configure):
     servers = {name: {"command": sys.executable, "args": [MCP_SERVER]} for name in ("sums", "frail")}
     servers["absent"] = {"command": "./no-such-server"}
@@ -254,6 +255,7 @@ def test_mcp_servers_that_are_missing_hang_or_die_leave_the_rest_working(provide
     wait_until(lambda: not is_running(added.split()[-1]))
 
 
+@pytest.mark.xdist_group("mcp")
 def test_an_mcp_server_over_http(use, configure):
     port = free_port()
     with subprocess.Popen([sys.executable, MCP_SERVER, str(port)], stderr=subprocess.DEVNULL) as server:

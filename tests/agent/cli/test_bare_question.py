@@ -1,8 +1,7 @@
 import os
-import subprocess
-import sys
 
 import pytest
+from forking import Forked
 from processes import finish, spawn
 
 
@@ -43,9 +42,11 @@ def test_flags_alone_start_a_chat(provider, camer):
 
 @pytest.mark.parametrize("piped", ["+ a new line", ""])
 def test_ask_leaves_a_pipe_unread_and_says_so(provider, piped):
-    command = [sys.executable, "-c", "from camer.agent.cli import main; main()", "ask", "review this", "--no-memory"]
-    done = subprocess.run(command, input=piped, capture_output=True, text=True, check=True)
-    assert done.stderr.count("piped input is not read") == bool(piped)
+    pipe, writer = os.pipe()
+    os.write(writer, piped.encode())
+    os.close(writer)
+    _, err = finish(Forked("ask", "review this", "--no-memory", stdin=pipe))
+    assert err.count("piped input is not read") == bool(piped)
     assert "a new line" not in provider.prompt()
 
 

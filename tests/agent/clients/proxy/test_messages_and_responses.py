@@ -286,8 +286,9 @@ def test_a_responses_server_gets_its_reasoning_back_until_a_memory_is_forgotten(
 
 def test_a_block_keeps_the_project_of_a_memory_that_is_later_said_in_another(claude):
     def tell_in(project):
-        here = memory.through(Via(), checkout_of(Path(project))).transcript
-        here.close(here.begin("notes", "chat", "The tests run with tox.", [])[0], "answered", "", 9)
+        here = memory.through(Via(), checkout_of(Path(project)))
+        exchange, _ = here.transcript.begin("notes", "chat", "The tests run with tox.", [])
+        here.transcript.close(exchange, "answered", "", 9)
         here.remember_pending()
 
     agent = MessagesAgent(CLAUDE)
