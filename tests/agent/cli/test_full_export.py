@@ -17,7 +17,7 @@ def converse(store, message, session="farm", scope=None, tool="shell grep"):
         exchange, _ = transcript.begin(session, "chat", message, [])
         transcript.append(exchange, "tool", f"Looked up: {message}", tool)
         transcript.close(exchange, "answered", "Orchards suit them well.", 42)
-        transcript.remember_pending()
+        memory.remember_pending()
 
 
 def full(camer, *flags):
