@@ -1,6 +1,7 @@
 """The days that a text refers to, such as yesterday or last March, and the limits of a search in time.
 
-English only. A general date parser takes a second to load and sees dates in words such as "may" and "second".
+English is read here, and other languages by `date_phrases.py`. A general date parser takes a second to load, and sees
+dates in words such as "may", "so" and "die".
 """
 
 import calendar
@@ -11,13 +12,16 @@ from typing import NamedTuple
 
 from ..base.errors import InputError
 from ..base.timestamps import FIRST_YEAR, LAST_YEAR, parse_timestamp
+from .date_phrases import UNSPACED, Meaning, meaning_alone, phrases_in
 
 # A memory that mentions "last year" is not about each day of it.
 LONGEST_MENTION = 31
+_YEARS_BACK = 10
 
 Limit = date | str | None
 
 _HAS_A_TIME = re.compile(r"\d:\d\d|\d ?[ap]m\b|\d{9}", re.I)
+_UNSPACED_WORDS = re.compile(f"[{UNSPACED}]+")
 _YEAR_AND_MONTH = re.compile(r"(\d{4})-(\d\d?)")
 
 
@@ -96,9 +100,13 @@ _FOLLOWS_A_DATE = re.compile(
 Found = dict[str, str]
 
 
-def periods(text: str, today: date, years_back: int = 10) -> list[Period]:
+def periods(text: str, today: date, years_back: int = _YEARS_BACK) -> list[Period]:
     """Return the periods that a text names. A date without a year stands for that date in each recent year."""
     found: list[Period] = []
+    for start, stop, meaning in phrases_in(text):
+        found += _meant(meaning, today, years_back)
+        text = text[:start] + "|" * (stop - start) + text[stop:]  # "3. April 2024" is not also "April 2024"
+    text = _UNSPACED_WORDS.sub("|", text)  # they touch a date such as 2024-04-03
     text = _ALSO_A_VERB.sub(_unless_a_verb, " ".join(text.split())).lower()
     for pattern, resolve in _RULES:
         for match in (matches := list(pattern.finditer(text))):
@@ -200,6 +208,42 @@ def _year(found: Found, today: date) -> Iterator[Period]:
     yield _shifted("year", int(found["year"]) - today.year, today)
 
 
+def _meant(meaning: Meaning, today: date, years_back: int) -> list[Period]:
+    """Return the periods of a phrase in another language, or none if there is no such date."""
+    try:
+        return [] if "not" in meaning else list(_resolved(meaning, today, years_back))
+    except (ValueError, OverflowError):
+        return []
+
+
+def _resolved(meaning: Meaning, today: date, years_back: int) -> Iterator[Period]:
+    shift = int(meaning.get("shift", 0))
+    found = {"shift": ("last", "this", "next")[(shift >= 0) + (shift > 0)]} if "shift" in meaning else {}
+    if "y" in meaning or "year" in meaning:
+        found["year"] = meaning.get("y") or str(today.year + int(meaning["year"]))
+    if "ago" in meaning or "within" in meaning:
+        if (unit := meaning["unit"]) != "weekend" or "ago" in meaning:
+            yield from (_ago if "ago" in meaning else _up_to_now)({"count": meaning["n"], "unit": unit}, today)
+    elif month := meaning.get("mon") or meaning.get("m"):
+        day = {"day": meaning["d"]} if "d" in meaning else {}
+        yield from _calendar_date(found | day | {"month": month, "years_back": str(years_back)}, today)
+    elif "weekday" in meaning:
+        weekday = int(meaning["weekday"]) - 1
+        if "week" in meaning or meaning.get("unit") == "week" or abs(shift) > 1:
+            monday = _shifted("week", int(meaning.get("week", shift)), today).first
+            yield Period(monday + weekday, monday + weekday)
+        else:
+            yield from _weekday(found | {"weekday": _WEEKDAYS[weekday]}, today)
+    elif "year" in found:
+        yield from _year(found, today)
+    elif "unit" in meaning:
+        if meaning["unit"] != "day":  # "the last day" is not yesterday
+            yield _shifted(meaning["unit"], shift, today)
+    else:
+        unit = next(each for each in ("day", "week", "month") if each in meaning)
+        yield from (_shifted(unit, int(meaning[each]), today) for each in (unit, "or") if each in meaning)
+
+
 _RULES: list[tuple[re.Pattern[str], Callable[[Found, date], Iterator[Period]]]] = [
     (re.compile(rf"\b(?:{pattern})(?!\w)"), resolve)
     for pattern, resolve in (
@@ -262,5 +306,7 @@ def _read(text: str, now: datetime, after: date | None, *, is_end: bool) -> date
 def _periods(text: str, today: date) -> list[Period]:
     if (month := _YEAR_AND_MONTH.fullmatch(text)) and 1 <= int(month[2]) <= 12:
         text = f"{MONTHS[int(month[2]) - 1]} {month[1]}"
+    elif meaning := meaning_alone(text):
+        return _meant(meaning, today, _YEARS_BACK)
     # Alone, "March", "Monday" and "2024" can only be dates.
     return periods(f"in {text}, on {text}" if text.isalnum() else text, today)
