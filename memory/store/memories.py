@@ -103,7 +103,8 @@ class MemoryTable(Table):
     def by_people(self, ids: Iterable[int]) -> list[tuple[int, str, bool]]:
         """Return the memories that a person said, each with its speaker and whether it states anything."""
         sql = f"""SELECT id, speaker, question_share < 1 FROM memories
-                  WHERE id IN ({id_list(ids)}) AND speaker NOT IN ({placeholders(MACHINE_SPEAKERS)})"""
+                  WHERE id IN ({id_list(ids)}) AND speaker NOT IN ({placeholders(MACHINE_SPEAKERS)})
+                  AND {self._owner.may_get()}"""
         return self._all(sql, *MACHINE_SPEAKERS)
 
     def at_place(self, place: str, limit: int) -> list[int]:
