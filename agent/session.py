@@ -146,7 +146,7 @@ class Session:
         admit(user_text(request.text, request.documents))
         self.memory.backlog.catch_up()
         files = [(each.text, each.source, each.media) for each in request.documents]
-        ids = self.memory.transcript.begin(self.name, self._kind, request.text, files)
+        ids = self.memory.transcript.begin(self.name, self._kind, request.text, files, request.retried)
         if not request.is_task:
             return ChatCycle(self.memory, self.settings, self.name, request, ids)
         saved = self.memory.tasks.begin(ids[1], str(Path.cwd()), Goal(text=clean(request.text)).model_dump_json())

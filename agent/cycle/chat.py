@@ -35,6 +35,8 @@ class Request:
     is_new: bool = True
     """False for a retry."""
     is_task: bool = False
+    retried: Turn | None = None
+    """For a retry, the message as it was first stored."""
 
 
 class ChatCycle(Cycle):

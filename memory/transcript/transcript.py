@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..base.media import Media
 from ..base.secrets import has_secret, secrets_in, without_echoes
 from ..base.text import clean
-from ..records import ASSISTANT, DOCUMENT, USER, Exchange, Status
+from ..records import ASSISTANT, DOCUMENT, USER, Exchange, Status, Turn
 from ..store.titles import Titles
 from ..store.transcript import Inputs, MediaTable, TranscriptTable
 from ..store.writer import Writer
@@ -98,10 +98,19 @@ class Transcript:
         self.last_session, self.latest_sessions, self.search = stored.turns.last_session, titles.latest, titles.search
         self.typed_lines, self.add_typed_line = inputs.newest, inputs.append
 
-    def begin(self, session: str, kind: str, message: str, documents: Sequence[_File] = ()) -> tuple[int, int]:
-        """Open an exchange with the user's message and its files. Returns the exchange and turn."""
+    def begin(
+        self, session: str, kind: str, message: str, documents: Sequence[_File] = (), retried: Turn | None = None
+    ) -> tuple[int, int]:
+        """Open an exchange with the user's message and its files. Returns the exchange and turn.
+
+        A `retried` message still counts as said where it first was, or a retry in a repository would share it there.
+        """
+        project, via = self._table.owner.project, self._table.owner.caller.via
+        if retried:
+            was_shared = retried.via and retried.via.reach != "chats"
+            project, via = retried.project, replace(via, reach="project" if was_shared else "chats")
         with self._table.writing():
-            exchange = self._table.open(session, kind, "open", self._table.owner.project)
+            exchange = self._table.open(session, kind, "open", project, via)
             turn = self.append(exchange, USER, message)
             for text, source, media in documents:
                 self._keep_media(self.append(exchange, DOCUMENT, text, source), text, media)

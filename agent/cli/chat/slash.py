@@ -233,7 +233,8 @@ def retry(chat: Chat, _: str) -> None:
     last = session.memory.transcript.last(session.name, 1)
     was_task = any(session.memory.tasks.began_at(each.turns[0].id) for each in last)
     exchange = _take_back(chat)
-    chat.send(Request(exchange.text_of("user"), documents_of(exchange), is_new=False, is_task=was_task))
+    message, documents = exchange.text_of("user"), documents_of(exchange)
+    chat.send(Request(message, documents, is_new=False, is_task=was_task, retried=exchange.turns[0]))
 
 
 @_command("/undo")
