@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from ...memory.base.git import Checkout, checkout_of
+from ...memory.base.git import Checkout, checkout_of, checkouts_around
 from ...tools.atomic import replacing
 from .fields import folders_path
 
@@ -36,22 +36,19 @@ def covering(entries: dict[Path, str], folder: Path, *, with_clones: bool) -> st
     """
     if not entries:
         return None
-    _note_repositories(entries, checkout_of(folder))
+    _note_repositories(entries, around := checkouts_around(folder))
     above = (
         (steps, rank, entries[each])
-        for rank, place in enumerate(same_places(folder, with_clones=with_clones))
+        for rank, place in enumerate(_places(folder, around, with_clones=with_clones))
         for steps, each in enumerate((place, *place.parents))
         if each in entries
     )
     return min(above, default=(0, 0, None))[2]
 
 
-def same_places(folder: Path, *, with_clones: bool = True) -> list[Path]:
+def same_places(folder: Path) -> list[Path]:
     """Return the folder, then its place in the repository's main folder and in those that the repository has had."""
-    checkout, known = checkout_of(folder), _read().repositories
-    aliases = checkout.aliases if with_clones else checkout.own_aliases
-    roots = (checkout.root, checkout.project, *(path for each in aliases for path in known.get(each, ())))
-    return list(dict.fromkeys(Path(root) / folder.resolve().relative_to(checkout.root) for root in roots))
+    return _places(folder, checkouts_around(folder), with_clones=True)
 
 
 def drop_former_places(folder: Path) -> None:
@@ -71,13 +68,23 @@ def note_session(session: str, folders: Sequence[Path]) -> None:
         _write(notes)
 
 
-def _note_repositories(entries: dict[Path, str], here: Checkout) -> None:
-    """Note those that an entry names, before they can be renamed, and this one if it lies under an entry."""
+def _places(folder: Path, around: Sequence[Checkout], *, with_clones: bool) -> list[Path]:
+    known, places = _read().repositories, list[Path]()
+    for checkout in around:
+        aliases = checkout.aliases if with_clones else checkout.own_aliases
+        roots = (checkout.root, checkout.project, *(path for each in aliases for path in known.get(each, ())))
+        places += [Path(root) / folder.resolve().relative_to(checkout.root) for root in roots]
+    return list(dict.fromkeys(places))
+
+
+def _note_repositories(entries: dict[Path, str], around: Sequence[Checkout]) -> None:
+    """Note those that an entry names, before they can be renamed, and those `around` that lie under an entry."""
     notes, is_changed = _read(), False
     noted = {path for paths in notes.repositories.values() for path in paths}
     checkouts = [each for each in map(checkout_of, filter(Path.is_dir, entries)) if each.project not in noted]
-    if any(Path(here.project).is_relative_to(each) or each.is_relative_to(here.project) for each in entries):
-        checkouts.append(here)
+    for here in around:
+        if any(Path(here.project).is_relative_to(each) or each.is_relative_to(here.project) for each in entries):
+            checkouts.append(here)
     for checkout in checkouts:
         for alias in checkout.aliases:
             if checkout.project not in (paths := notes.repositories.setdefault(alias, [])):

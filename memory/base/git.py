@@ -21,6 +21,7 @@ _REMOTE = re.compile(r'^[ \t]*\[remote[ \t]+"(?P<name>[^"]*)"\](?P<settings>(?:(
 _URL = re.compile(r'^[ \t]*url[ \t]*=[ \t]*"?([^"\n]*[^"\s])', re.I | re.M)
 # Both https://user:token@host:443/team/app.git and git@host:team/app. A colon after one letter is a drive's.
 _ADDRESS = re.compile(r"(?:[\w+]+://(?:.*@)?([^/:]+)(?::\d*)?|(?:[^/]*@)?([^/:]{2,}):(?!//))(.*)")
+_WORKTREE_OF = re.compile(r"gitdir: (.+?)(?:/\.git)?/worktrees/[^/]+")
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 
@@ -79,6 +80,22 @@ def checkout_of(folder: Path) -> Checkout:
                 storable(str(project)), root, None if branch in (head, ".invalid") else branch, shared or git
             )
     return Checkout(storable(str(folder)), folder)
+
+
+def checkouts_around(folder: Path) -> list[Checkout]:
+    """Return the folder's checkout, then those that it lies in, as a submodule does.
+
+    Renaming a repository cuts its worktrees off until git repairs them. Such a one is listed under the old name.
+    """
+    folder = folder.resolve()
+    found = [checkout_of(folder)]
+    for root in (folder, *folder.parents):
+        if os.path.lexists(root / ".git"):
+            if (checkout := checkout_of(root)).git and checkout.root == root:
+                found.append(checkout)
+            elif main := _WORKTREE_OF.fullmatch(_line(root / ".git")):
+                found.append(Checkout(storable(os.path.normpath(root / main[1])), root))
+    return list(dict.fromkeys(found))
 
 
 def alias(kind: str, value: str) -> str:

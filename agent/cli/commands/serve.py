@@ -50,13 +50,18 @@ def mcp(options: Options) -> None:
         def memory_for(via: Via) -> "Memory":
             return settings.for_client(memory, via, checkout if checkout.git and via.reach == "agents" else None)
 
+        def unless_paused(via: Via) -> "Memory":
+            if options.load().paused_by(Path()):  # since the server started
+                raise CamerError("The user has paused the memory in this folder. Go on without it.")
+            return memory_for(via)
+
         def warm_up() -> None:
             with contextlib.suppress(CamerError):
                 memory.upkeep.load_embedder()
 
         start(warm_up)
         # The server's read of stdin cannot be cancelled. On the main thread, it would keep a signal from ending us.
-        start(memory_server(lambda _, via: memory_for(via)).run).result()
+        start(memory_server(lambda _, via: unless_paused(via)).run).result()
 
 
 @command("user", "scope", "store", "config")

@@ -148,6 +148,21 @@ def test_a_pause_follows_renames_and_clones_until_it_is_undone(agent, camer):
     assert WORK in scopes(camer)
 
 
+@pytest.mark.parametrize("is_paused", [True, False])
+def test_submodules_and_worktrees_keep_the_pause_or_scope_through_a_rename(agent, camer, configure, is_paused):
+    shop, local = repository("shop"), ("-c", "protocol.file.allow=always")
+    git(shop, *local, "submodule", "add", repository("library"), "lib")
+    git(shop, "commit", "-m", "Add the library")
+    git(shop, "worktree", "add", "../tax")
+    git("tax", *local, "submodule", "update", "--init")
+    configure(**{"paused": [str(shop)]} if is_paused else {"scopes": {str(shop): "work"}})
+    agent("tax/lib").turn("The worktree's library uses port 8001.", "")
+    shop.rename("store")
+    for folder in ("store/lib", repository("store/vendor/other"), "tax/src", "library"):
+        agent(folder).turn(f"The folder {Path(folder).name} uses port 8002.", "")
+    assert list(scopes(camer).values()) == [*["work"] * (0 if is_paused else 4), None]
+
+
 def test_a_repository_that_left_a_paused_folder_can_be_unpaused_alone(agent, camer):
     repository("clients/shop")
     camer("pause", "clients")

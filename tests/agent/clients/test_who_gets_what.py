@@ -169,6 +169,30 @@ def test_of_a_pin_only_the_instructions_go(camer):
     assert [each in context for each in ("British", "Leeds", "sertraline")] == [True, False, False]
 
 
+@pytest.mark.contract
+def test_recall_works_beside_like_pins_of_which_only_the_instructions_go(camer, store):
+    camer("memory", "pin", "Answer in British English. My counsellor is in Leeds.")
+    camer("memory", "pin", "Answer in plain English. My counsellor is in York.")
+    CodingAgent(camer).turn("Our queue is called heron.")
+    context = CodingAgent(camer, session="two").turn("What is our queue called?")
+    assert [each in context for each in ("heron", "British", "counsellor")] == [True, True, False]
+
+
+def test_a_retry_counts_as_said_where_the_message_first_was(camer, provider):
+    repository("shop")
+    camer("ask", DIVORCE, "--session", "private")
+    CodingAgent(camer).turn("Our queue is called heron.")
+    with chdir("shop"):
+        camer("ask", "Our payments go through Mollie.", "--session", "work")
+        provider.otherwise = f"As you said: {DIVORCE}"
+        for session in ("private", "claude-code-one"):
+            camer("chat", "--session", session, stdin="/retry\n")
+    camer("chat", "--session", "work", stdin="/retry\n")
+    agent = CodingAgent(camer, session="two")
+    context = agent.start() + agent.turn("When is my divorce hearing?")
+    assert [each in context for each in ("divorce", "Mollie", "heron")] == [False, True, True]
+
+
 def test_agents_see_all_lifts_the_boundary(camer, configure):
     configure(agents_see="all")
     camer("memory", "add", DIVORCE)
@@ -239,3 +263,14 @@ def test_each_occasion_has_its_door_and_client_also_after_an_export(camer, provi
     camer("memory", "export", "out.jsonl", *flags)
     camer("memory", "import", "out.jsonl", "--store", "other.db")
     assert occasions("--store", "other.db") == occasions()
+
+
+def test_a_pause_holds_for_an_mcp_server_that_is_already_running(camer):
+    async def remember_around_a_pause():
+        async with Client(StdioServerParameters(command=CAMER, args=["mcp"], env=dict(os.environ))) as client:
+            await client.call_tool("remember", {"text": "Our queue is called heron."})
+            camer("pause")
+            return await client.call_tool("remember", {"text": "Our customer is called Acme."})
+
+    assert "paused" in asyncio.run(remember_around_a_pause()).content[0].text
+    assert [each["text"] for each in camer("memory", "list", "--json").json] == ["Our queue is called heron."]
