@@ -13,7 +13,7 @@ from ....memory.base.offline import keep_offline
 from ...errors import ModelError
 
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
-# Any other value of these asks for arithmetic that llama_graph.py does not write.
+# Any other value of these asks for arithmetic that converter.py does not write.
 _PLAIN = {"hidden_act": "silu", "attention_bias": False, "mlp_bias": False, "quantization_config": None}
 _ROTARY_STEP = 16  # onnxruntime rotates only heads whose size is a multiple
 
