@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from camer.memory import Memory, StoreError, restore
+from camer.memory.base.store_files import kept_copies
 from camer.memory.store import Store
 
 RELEASED = Path(__file__).parents[2] / "release" / "fixtures" / "memory.db"
@@ -108,8 +109,7 @@ def test_a_restore_after_a_crash_keeps_the_old_store_whole_and_names_it(camer, s
     assert kept in camer("doctor", "--json").out
     camer("restore", kept, "--yes")
     assert texts(store) == [BEES, LATER]
-    with Memory.open(store) as memory:
-        assert len(memory.upkeep.kept_copies()) == 2
+    assert len(kept_copies(store)) == 2
 
 
 def test_a_restore_asks_first(camer, store, backed_up):
@@ -235,8 +235,7 @@ def test_a_killed_backup_leaves_no_partial_copy_and_none_that_goes_unnamed(store
     left = []
     for home in killed_at_each_step("backup", store.parent):
         drafts = [path for path in home.glob("out/.*") if path.stat().st_size]
-        with Memory.open(home / "memory.db") as memory:
-            assert memory.upkeep.kept_copies() == drafts
+        assert kept_copies(home / "memory.db") == drafts
         left += drafts
     assert [texts(draft) for draft in left] == [[BEES, LATER]]  # killed between getting a name and the right one
 
