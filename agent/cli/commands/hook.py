@@ -94,16 +94,17 @@ def pause(
 ) -> None:
     """Keep coding agents from recalling or storing anything in a folder."""
     from ....memory.base.git import checkout_of
-    from ...settings.folders import drop_former_places, resolved, same_places
+    from ...settings.folders import covering, drop_former_places, resolved, same_places
     from ...settings.loading import save_settings
 
     config, place = options.loaded, folder.expanduser().resolve() if folder else Path(checkout_of(Path()).project)
     paused, entry = list(config.settings.paused), config.paused_by(place)
     if undo and entry:
         entries, places = resolved(paused, config.path.parent), same_places(place)
-        if above := [each for path, each in entries.items() if path not in places and path in place.parents]:
-            raise InputError(f"{place} is paused as a part of {above[0]}. Name that folder to undo it.")
-        save_settings(config.path, {"paused": [each for path, each in entries.items() if path not in places] or None})
+        others = {path: each for path, each in entries.items() if path not in places}
+        if above := covering(others, place.parent, with_clones=True):
+            raise InputError(f"{place} is paused as a part of {above}. Name that folder to undo it.")
+        save_settings(config.path, {"paused": list(others.values()) or None})
         if options.load().paused_by(place):  # it has been moved out of a folder that stays paused
             drop_former_places(place)
     elif not (undo or entry):

@@ -163,6 +163,14 @@ def test_submodules_and_worktrees_keep_the_pause_or_scope_through_a_rename(agent
     assert list(scopes(camer).values()) == [*["work"] * (0 if is_paused else 4), None]
 
 
+def test_undoing_a_pause_in_a_part_of_a_renamed_repository_is_refused(agent, camer):
+    camer("pause", repository("shop"))
+    Path("shop").rename("store")
+    assert "as a part of" in camer("pause", "store/src", "--undo", code=2).err
+    agent("store").turn(WORK)
+    assert scopes(camer) == {}
+
+
 def test_a_repository_that_left_a_paused_folder_can_be_unpaused_alone(agent, camer):
     repository("clients/shop")
     camer("pause", "clients")
