@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from ..base.words import terms
 from .own_words import Sentence, own_sentences
+from .speech import is_personal
 
 _LONGEST = 320
 
@@ -60,6 +61,9 @@ _ALWAYS = _pattern(
 _ORDER = _pattern(
     rf"""(?:(?:always|never|only|don't|do\ not|not)\ )?{_VERB}\b(?!\ (?:is|are|was|will)\b)
     |no\ (?!one\b)|stop\ \w+ing|i(?:'d|\ would)?\ (?:want|like|prefer)\ (?!to\b)"""
+)
+_ON_MANNER = _pattern(
+    rf"(?:(?:only|don't|do\ not)\ )?(?:{_SPEAKS}|use|prefer|write|explain|format|be|keep\ (?:\w+\ )?{_ANSWERS})\b"
 )
 _HABITS_OF_SPEECH = r"""(?:using|saying|telling|calling|adding|ending|starting|asking|apologi[sz]ing|suggesting|giving
     |recommending|mentioning|reminding|repeating|including|putting|being|answering|replying|summari[sz]ing)"""
@@ -160,9 +164,16 @@ def find(sentences: Sequence[Sentence]) -> Iterator[tuple[Sentence, Literal["rul
 
 
 def orders_in(pin: str) -> list[str]:
-    """Return the sentences of a pin that are instructions. Pinning says that they are meant to last."""
-    lasting = (each for each in own_sentences(pin) if _is_rule(f"{each.plain}, from now on", explicit_only=False))
-    return [pin[each.start : each.stop] for each in lasting]
+    """Return the sentences of a pin that only say how to answer or work, and so may go to coding agents.
+
+    People also pin facts and notes to themselves as orders ("call the clinic"). In doubt, a sentence is withheld.
+    """
+    orders = (each for each in own_sentences(pin) if _is_rule(f"{each.plain}, from now on", explicit_only=False))
+    return [
+        pin[each.start : each.stop]
+        for each in orders
+        if not is_personal(each.plain) and (_ON_MANNER.match(_bare(each.plain)) or gist(each.plain).matters)
+    ]
 
 
 def _is_rule(plain: str, *, explicit_only: bool) -> bool:

@@ -62,7 +62,7 @@ def _context(options: Options, event: "HookEvent") -> str:
 
     # An agent that has left a paused or scoped folder still has that folder's matters before it.
     config = load_config(options.config, options.flags, event.folder)
-    folders = dict.fromkeys((event.folder, event.first_folder, *folders_of_session(event.session)))
+    folders = dict.fromkeys((*folders_of_session(event.session), event.folder, event.first_folder))
     paused, scoped = list(filter(config.paused_by, folders)), list(filter(config.scoped_by, folders))
     note_session(event.session, [each.resolve() for each in (*paused[:1], *scoped[:1])])
     if paused:

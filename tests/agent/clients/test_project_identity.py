@@ -194,10 +194,11 @@ def test_a_session_stays_paused_when_the_agent_leaves_the_folder(agent, camer, m
     assert {each["project"] for each in camer("memory", "list", "--json").json} == {str(Path("shop").resolve())}
 
 
-def test_a_session_keeps_its_scope_when_the_agent_leaves_the_folder(agent, camer, configure):
-    configure(scopes={str(repository("shop")): "work"})
+@pytest.mark.parametrize("other", ["elsewhere", "blog"])
+def test_a_session_keeps_its_scope_when_the_agent_leaves_the_folder(agent, camer, configure, other):
+    configure(scopes={str(repository("shop")): "work", str(repository("blog")): "hobby"})
     agent("shop", "one").turn(WORK, None)
-    agent("elsewhere", "one").event("Stop", last_assistant_message="The tax module is there now.")
+    agent(other, "one").event("Stop", last_assistant_message="The tax module is there now.")
     assert scopes(camer) == {WORK: "work", "The tax module is there now.": "work"}
 
 

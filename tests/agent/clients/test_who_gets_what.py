@@ -164,9 +164,19 @@ def test_a_plain_folder_and_the_home_folder_share_nothing(camer, monkeypatch, is
 
 def test_of_a_pin_only_the_instructions_go(camer):
     camer("memory", "pin", "Answer in British English. My counsellor is in Leeds.")
-    camer("memory", "pin", "I take sertraline.")
+    camer("memory", "pin", "Use pnpm, not npm.")
+    private = {
+        "sertraline": "I take {}.",
+        "lupus": "Remember that I have {}.",
+        "separated": "Keep in mind that we are {}.",
+        "lithium": "Take {} with breakfast.",
+        "solicitor": "Call the {} on Monday.",
+        "psychiatrist": "Use tabs; my {} says so.",
+    }
+    for word, pin in private.items():
+        camer("memory", "pin", pin.format(word))
     context = CodingAgent(camer).start()
-    assert [each in context for each in ("British", "Leeds", "sertraline")] == [True, False, False]
+    assert [each for each in ("British", "pnpm", "Leeds", *private) if each in context] == ["British", "pnpm"]
 
 
 @pytest.mark.contract
