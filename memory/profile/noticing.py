@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from ..base.errors import StoreError
 from ..records import HIGH
@@ -19,11 +19,15 @@ def find_rules_and_facts(text: str, *, gives_rules: bool = True) -> list[Mark]:
     sentences = list(own_sentences(text))
     kinds = {each.start: kind for each, kind in rules.find(sentences)}
     marks: list[Mark] = []
-    for start, stop, plain in sentences:
+    for start, stop, plain, whole_stop in sentences:
         if start in kinds:
-            marks += [Mark(kinds[start], start, stop)] * gives_rules
+            if gives_rules and whole_stop:
+                marks.append(Mark(kinds[start], start, whole_stop))
         elif facet := facets.facet_of(lasting := facets.without_request(text[start:stop]), plain[: len(lasting)]):
             marks.append(Mark(facet, start, start + len(lasting)))
+    # What is a rule or a fact by itself is not the rest of the rule before it.
+    for index, (mark, following) in enumerate(pairwise(marks)):
+        marks[index] = mark._replace(stop=mark.start + len(text[mark.start : min(mark.stop, following.start)].rstrip()))
     return marks
 
 

@@ -170,9 +170,11 @@ def orders_in(pin: str) -> list[str]:
     """
     orders = (each for each in own_sentences(pin) if _is_rule(f"{each.plain}, from now on", explicit_only=False))
     return [
-        pin[each.start : each.stop]
+        whole
         for each in orders
-        if not is_personal(each.plain) and (_ON_MANNER.match(_bare(each.plain)) or gist(each.plain).matters)
+        if each.whole_stop
+        and not is_personal((whole := pin[each.start : each.whole_stop]).lower().replace("’", "'"))
+        and (_ON_MANNER.match(_bare(each.plain)) or gist(each.plain).matters)
     ]
 
 
