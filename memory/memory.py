@@ -33,8 +33,8 @@ from .transcript.sent import Sent
 from .transcript.transcript import Log, Transcript
 from .understand.boilerplate import without_boilerplate
 from .understand.dates import Limit, span_of
-from .understand.embedder import Embedder, OnnxMiniLM, embedder_for
-from .understand.keywords import KeywordChain
+from .understand.embedder import Embedder, needs_torch
+from .understand.encoders import Encoders
 from .upkeep.review import Reviewer
 from .upkeep.tidying import Tidier, open_goal
 from .upkeep.upkeep import Upkeep
@@ -57,14 +57,13 @@ class Memory:
         self,
         store: Store,
         settings: MemorySettings,
-        embedder: Embedder,
-        keywords: KeywordChain | None = None,
+        embedder: Embedder | Encoders,
         mode: Mode = "save",
         spool: Spool | None = None,
     ) -> None:
         """Give each part the tables that it needs. Programs call `open`: these attributes are camer's own."""
-        self._store, self._settings, self.embedder, self._mode = store, settings, embedder, mode
-        self._keywords = keywords or KeywordChain(embedder, settings)
+        self._store, self._settings, self._mode = store, settings, mode
+        self._encoders = encoders = embedder if isinstance(embedder, Encoders) else Encoders(settings, embedder)
         self._spool = spool or Spool(self._destination)
         self.project = store.owner.project
         memories, scratch = store.memories, None if mode == "save" else Store.scratch()
@@ -86,18 +85,18 @@ class Memory:
 
         registry = Registry(store.keywords, settings.core_keywords)
         index = Index(memories, store.vectors, store.lexicon, store.dates, store.standing, registry)
-        self._retriever = Retriever(index, self.profile, embedder, self._keywords, settings)
+        self._retriever = Retriever(index, self.profile, encoders, settings)
         self.catalog = Catalog(memories, store.listing, store.lexicon, settings)
 
-        goal = partial(open_goal, store.tasks, store.transcript, embedder)
+        goal = partial(open_goal, store.tasks, store.transcript, memories, encoders)
         tidier = Tidier(memories, store.revisions, store.keywords, store.vectors, goal, settings)
-        self._intake = Intake(memories, store.writer, embedder, self._keywords, settings)
+        self._intake = Intake(memories, store.writer, encoders, settings)
         self._history = History(self._intake, store.transcript, store.forgotten, store.notes, self._tidy_in)
         self.editor = Editor(self._intake, store.revisions, self.profile, tidier.tidy_if_due)
         reviewer = Reviewer(
             memories, store.revisions, store.keywords, self._retriever.search, self.editor.supersede, settings.keywords
         )
-        self.upkeep = Upkeep(store.database, memories, tidier, reviewer, embedder)
+        self.upkeep = Upkeep(store.database, memories, tidier, reviewer, encoders)
 
         notes = ForgottenNotes(store.notes, store.forgotten)
         self.forgetting = Forgetting(
@@ -121,8 +120,12 @@ class Memory:
         )
 
     @property
+    def embedder(self) -> Embedder:
+        return self._encoders.latest.embedder
+
+    @property
     def uses_transformers(self) -> bool:
-        return bool(self._settings.reranker) or not isinstance(self.embedder, OnnxMiniLM)
+        return bool(self._settings.reranker) or needs_torch(self.embedder)
 
     def view(self, scope: str | None, user: str | None = None, mode: Mode = "save") -> "Memory":
         """Return the same open memory from another scope, as another user, or with less saved."""
@@ -142,7 +145,7 @@ class Memory:
 
     def _for(self, caller: Caller, mode: Mode = "save") -> "Memory":
         store = Store(self._store.database, caller)
-        return Memory(store, self._settings, self.embedder, self._keywords, mode, self._spool)
+        return Memory(store, self._settings, self._encoders, mode, self._spool)
 
     def _destination(self, caller: Caller) -> Destination:
         other = self._for(caller)
@@ -164,8 +167,8 @@ class Memory:
     ) -> Self:
         """Open the store at `location`, or create it. `settings` overrides single values of the preset."""
         chosen = from_program(preset, settings)
-        embedder = embedder or embedder_for(chosen)
-        return cls(Store.open(location, user, scope, embedder.name), chosen, embedder)
+        encoders = Encoders(chosen, embedder)
+        return cls(Store.open(location, user, scope, encoders.latest.embedder.name), chosen, encoders)
 
     @classmethod
     def open_for_command(
@@ -176,15 +179,16 @@ class Memory:
         settings: MemorySettings,
         *,
         embeds: bool,
+        may_export: bool,
         backlog: Path | None,
     ) -> Self:
         """Open a store, and write what an outage has left in the `backlog` folder.
 
         Work that `embeds` nothing can be done whichever model made the store.
         """
-        embedder = embedder_for(settings)
-        store = Store.open(location, user, scope, embedder.name if embeds else None)
-        memory = cls(store, settings, embedder)
+        encoders = Encoders(settings, may_export=may_export)
+        store = Store.open(location, user, scope, encoders.latest.embedder.name if embeds else None)
+        memory = cls(store, settings, encoders)
         memory._spool.keep_in(backlog, location)
         with suppress(StoreUnavailable):  # the command's own first call reports it
             memory.backlog.catch_up()

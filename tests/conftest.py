@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from types import SimpleNamespace
 
+import embedding_models
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -26,7 +27,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 _IN_MEMORY = "/dev/shm"
-_HEAVY_FIXTURES = {"postgres", "browser", "tiny", "llama"}
+_HEAVY_FIXTURES = {"postgres", "browser", "tiny", "llama", "other_model"}
 _REACHES_A_PROVIDER = re.compile(r"^(CAMER|AWS|AZURE|VERTEX|OLLAMA|OPENAI|ANTHROPIC)|_(API_KEY|API_BASE|BASE_URL)$")
 
 
@@ -153,3 +154,16 @@ def camer():
         return Run(result.exit_code, result.stdout, result.stderr)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def _other_model(tmp_path_factory):
+    return embedding_models.build(tmp_path_factory.mktemp("other-model")), tmp_path_factory.mktemp("copies")
+
+
+@pytest.fixture
+def other_model(_other_model, monkeypatch):
+    """The folder of a tiny embedding model. All tests share its ONNX copy."""
+    model, copies = _other_model
+    embedding_models.keep_copies_in(copies, monkeypatch)
+    return model

@@ -134,12 +134,12 @@ class StoreSettings(Strict):
     def locks_path(self) -> Path:
         return self.store_path.with_name(f"{self.store_path.name}-locks")
 
-    def open_memory(self, *, embeds: bool = True) -> "Memory":
+    def open_memory(self, *, embeds: bool = True, may_export: bool = True) -> "Memory":
         from ...memory import Memory
 
         backlog = self.store_path.with_name("backlog") if is_url(self.location) else None
         return Memory.open_for_command(
-            self.location, self.user, self.scope, self.memory, embeds=embeds, backlog=backlog
+            self.location, self.user, self.scope, self.memory, embeds=embeds, may_export=may_export, backlog=backlog
         )
 
     def open_here(self, door: str = "command", mode: "Mode" = "save") -> "Memory":

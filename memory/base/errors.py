@@ -23,6 +23,10 @@ class StoreUnavailable(StoreError):
     """The database cannot be reached now. The same call can work later."""
 
 
+class OtherEmbeddingModel(StoreError):
+    """The store's vectors are not those of the embedding model in use."""
+
+
 class EmbeddingError(CamerError):
     """A model that memory depends on cannot be loaded."""
 

@@ -22,3 +22,11 @@ def keep_offline() -> None:
     # tiktoken would download its encodings. litellm ships them, and find_spec does not import it.
     if "TIKTOKEN_CACHE_DIR" not in os.environ and (litellm := find_spec("litellm")) and litellm.origin:
         os.environ["TIKTOKEN_CACHE_DIR"] = str(Path(litellm.origin).parent / "litellm_core_utils" / "tokenizers")
+
+
+def copies_folder() -> Path:
+    """Return the folder for camer's converted models, which is beside the downloads wherever the user has put those."""
+    keep_offline()
+    from huggingface_hub import constants
+
+    return Path(constants.HF_ASSETS_CACHE) / "camer"

@@ -1,6 +1,7 @@
 """Search and recall, from the query to the hits."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Generator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 
@@ -13,7 +14,7 @@ from ..understand import speech
 from ..understand.boilerplate import without_boilerplate
 from ..understand.dates import ALWAYS, Span
 from ..understand.embedder import Embedder
-from ..understand.keywords import KeywordChain
+from ..understand.encoders import Encoder, Encoders, again_if_moved
 from .candidates import Index, gather
 from .evidence import score_candidates
 from .query import Situation, read_query
@@ -23,12 +24,11 @@ from .selection import likely_in_view, select
 
 
 class Retriever:
-    def __init__(
-        self, index: Index, profile: Profile, embedder: Embedder, keywords: KeywordChain, settings: MemorySettings
-    ) -> None:
+    def __init__(self, index: Index, profile: Profile, encoders: Encoders, settings: MemorySettings) -> None:
         self._index, self._memories, self._profile = index, index.memories, profile
-        self._embedder, self._keywords, self._settings = embedder, keywords, settings
+        self._encoders, self._settings = encoders, settings
 
+    @again_if_moved
     def search(
         self,
         text: str,
@@ -49,11 +49,12 @@ class Retriever:
             records = {record.id: record for record in self._memories.records(within[offset:k])}
             listed = (records[memory] for memory in within[offset:k] if memory in records)
             return [Hit(_as_said_in(span, record), "deep", 0.0, 0.0) for record in listed]
-        if (found := self._score(text, Situation(at=at), k, within)) is None:
-            return []
-        ranking = found.ranking(found.pool.found.strengths.at(found.pool.found.clock))
-        related = found.related(hits := list(found.hits(found.best_first(ranking)[:k], ranking).values()))
-        later = related.later(hits) if with_later else {hit.record.id: related.successors(hit) for hit in hits}
+        with self._encoder() as (embedder, _):
+            if (found := self._score(embedder, text, Situation(at=at), k, within)) is None:
+                return []
+            ranking = found.ranking(found.pool.found.strengths.at(found.pool.found.clock))
+            related = found.related(hits := list(found.hits(found.best_first(ranking)[:k], ranking).values()))
+            later = related.later(hits) if with_later else {hit.record.id: related.successors(hit) for hit in hits}
         ordered: dict[int, Hit] = {}
         for hit in hits:
             for each in (*reversed(later[hit.record.id]), hit):
@@ -62,35 +63,47 @@ class Retriever:
                 )
         return list(ordered.values())[offset:k]
 
+    @again_if_moved
     def recall(self, text: str, situation: Situation, *, learn: bool) -> Recall:
         """Choose the memories for a prompt. With `learn` it counts as a turn: the clock and the weights move."""
         settings, text = self._settings, admit(text).strip()
         text = without_boilerplate(text) if settings.filters else text
         may_answer = situation.recent and speech.could_be_an_answer(text)
         is_idle = settings.filters and speech.is_small_talk(text) and not may_answer
-        found = None if is_idle else self._score(text, situation, settings.candidates + likely_in_view(situation))
-        fixed = [Hit(record, "pinned", 1.0, 0.0) for record in self._memories.pinned()]
-        standing = self._profile.hits(found and found.query.text, situation.project or self._memories.owner.project)
-        fixed += [hit for hit in standing if hit.is_rule or hit.record.turn not in situation.turns_in_view]
-        result = Recall(fixed, [])
-        if found:
-            [keywords] = self._keywords.extract([found.query.text], found.query.own_vector[None])
-            result = select(found, set(keywords), fixed, situation)
+        least = settings.candidates + likely_in_view(situation)
+        with self._encoder() as (embedder, chain):
+            found = None if is_idle else self._score(embedder, text, situation, least)
+            fixed = [Hit(record, "pinned", 1.0, 0.0) for record in self._memories.pinned()]
+            standing = self._profile.hits(found and found.query.text, situation.project or self._memories.owner.project)
+            fixed += [hit for hit in standing if hit.is_rule or hit.record.turn not in situation.turns_in_view]
+            result = Recall(fixed, [])
+            if found:
+                [keywords] = chain.extract([found.query.text], found.query.own_vector[None])
+                result = select(found, set(keywords), fixed, situation)
         if learn:
             self._memories.advance(result.activated, lambda old, now: method.reinforce(old, now, settings))
         return result
 
+    @contextmanager
+    def _encoder(self) -> Generator[Encoder]:
+        encoder = self._encoders.of(self._memories.embedding_model())
+        try:
+            yield encoder
+        except ValueError:  # numpy's, if the store has just moved to vectors of another length
+            self._index.vectors.require_embedder(encoder.embedder.name)
+            raise
+
     def _score(
-        self, text: str, situation: Situation, least: int, within: Collection[int] | None = None
+        self, embedder: Embedder, text: str, situation: Situation, least: int, within: Collection[int] | None = None
     ) -> Scored | None:
         """Read the query, gather candidates and weigh their evidence. None if there is nothing to score."""
         index, settings = self._index, self._settings
         if not text or (totals := index.lexicon.totals()) is None:
             return None
-        query = read_query(text, situation, totals.speakers, self._memories.owner.project, self._embedder, settings)
+        query = read_query(text, situation, totals.speakers, self._memories.owner.project, embedder, settings)
         with self._memories.reading():
             # Another process may have written, or even reindexed, while the model ran.
-            index.vectors.require_embedder(self._embedder.name)
+            index.vectors.require_embedder(embedder.name)
             pool = (current := index.lexicon.totals()) and gather(index, settings, query, current, least, within)
         if not pool or not pool.found.rows:
             return None

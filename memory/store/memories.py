@@ -6,7 +6,7 @@ from datetime import datetime
 
 import numpy as np
 
-from ..base.errors import StoreError
+from ..base.errors import OtherEmbeddingModel
 from ..method import Strengths
 from ..records import ASSISTANT, MACHINE_SPEAKERS, USER, Occasion, Record, Via
 from ..understand.rules import orders_in
@@ -174,6 +174,10 @@ class MemoryTable(Table):
         sql = f"SELECT coalesce(sum(memories), 0) FROM tallies WHERE {self._owner.visible}"
         return self._one(sql, *self._owner.key)[0]
 
+    def embedding_model(self) -> str | None:
+        with self._database.read() as db:
+            return _embedding_model(db)
+
     def removals(self) -> int:
         """Return a counter that grows whenever the user forgets anything, or takes it back."""
         return self._one("SELECT removals FROM users WHERE id = $1", self._owner.user)[0]
@@ -218,7 +222,7 @@ def require_embedder(database: Database, name: str) -> None:
     """Raise if the store's vectors are another model's, since vectors of two models cannot be compared."""
     with database.read() as db:
         if (stored := _embedding_model(db)) not in (None, name):
-            raise StoreError(
+            raise OtherEmbeddingModel(
                 f"This store was made with the embedding model {stored}, not {name}.\n"
                 f"Set memory.embedding_model to {stored}, or move the store to {name} with: camer memory reindex"
             )

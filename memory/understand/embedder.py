@@ -1,7 +1,8 @@
-"""Text to unit vectors: MiniLM on onnxruntime, or any model through sentence-transformers."""
+"""Text to unit vectors: any sentence-transformers model, on onnxruntime where it can be, and else on torch."""
 
 import os
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
@@ -12,8 +13,9 @@ import numpy as np
 
 from ..base import offline
 from ..base.errors import EmbeddingError, first_line
-from ..method import Vectors
+from ..method import Ints, Vectors
 from ..settings import MINILM, MemorySettings
+from . import onnx_export
 
 T = TypeVar("T")
 
@@ -22,6 +24,7 @@ _WORD_PIECES = 256
 _PIECES_PER_BATCH = 512  # few enough to stay in a core's cache
 _SIDE_BY_SIDE_FROM = 8  # batches. Fewer do not repay loading the model a second time
 _ALL_CORES = 0
+_MOST_EXPORTED_PIECES = 2_048  # an exported graph's memory grows with the square of a text's length
 
 
 class Embedder(Protocol):
@@ -35,14 +38,21 @@ class Embedder(Protocol):
         ...
 
 
-def embedder_for(settings: MemorySettings) -> Embedder:
+def embedder_for(settings: MemorySettings, *, may_export: bool = True) -> Embedder:
+    """Return the settings' embedder. Without `may_export`, a model that has no ONNX copy yet runs on torch."""
     name = MINILM if settings.embedding_model == MINILM.partition("/")[2] else settings.embedding_model
-    return _shared_embedder(name, on_onnx=settings.engine == "tuned" and name == MINILM)
+    return _shared_embedder(name, settings.engine, may_export)
 
 
 @cache
-def _shared_embedder(name: str, *, on_onnx: bool) -> Embedder:
-    return OnnxMiniLM() if on_onnx else SentenceTransformerEmbedder(name)
+def _shared_embedder(name: str, engine: str, may_export: bool) -> Embedder:
+    if engine == "reference":
+        return SentenceTransformerEmbedder(name)
+    return OnnxMiniLM() if name == MINILM else ExportedEmbedder(name, may_export=may_export)
+
+
+def needs_torch(embedder: Embedder) -> bool:
+    return not (embedder.has_copy if isinstance(embedder, ExportedEmbedder) else isinstance(embedder, OnnxMiniLM))
 
 
 def load_pretrained(load: Callable[[bool], T], what: str, advice: str) -> T:
@@ -64,12 +74,17 @@ class SentenceTransformerEmbedder:
         self._lock = threading.Lock()
 
     def embed(self, texts: Sequence[str]) -> Vectors:
+        model = self.model()
+        with self._lock:
+            vectors = model.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
+        return np.asarray(vectors, dtype=np.float32)
+
+    def model(self) -> Any:
         with self._lock:
             if self._model is None:
                 advice = "Check memory.embedding_model, and that the first run can reach huggingface.co."
                 self._model = load_pretrained(self._load, f"the embedding model {self.name}", advice)
-            vectors = self._model.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
-        return np.asarray(vectors, dtype=np.float32)
+            return self._model
 
     def _load(self, local_files_only: bool) -> Any:
         from sentence_transformers import SentenceTransformer
@@ -82,10 +97,42 @@ class SentenceTransformerEmbedder:
         return SentenceTransformer(self.name, local_files_only=local_files_only)
 
 
-class OnnxMiniLM:
-    """The vectors of sentence-transformers' MiniLM, without the seconds that importing torch takes."""
+class ExportedEmbedder:
+    """A model's vectors from its ONNX copy, which is made on first use. Without a copy, torch gives the same."""
 
-    name = MINILM
+    def __init__(self, name: str, *, may_export: bool) -> None:
+        self.name, self._may_export = name, may_export
+        self._original = SentenceTransformerEmbedder(name)
+        self._copy: _OnnxCopy | None = None
+        self._is_chosen = False
+        self._lock = threading.Lock()
+
+    @property
+    def has_copy(self) -> bool:
+        return bool((folder := onnx_export.export_folder(self.name)) and (folder / onnx_export.GRAPH).is_file())
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        with self._lock:
+            if not self._is_chosen:
+                self._copy, self._is_chosen = self._exported(), True
+        if self._copy and max(map(len, pieces := self._copy.pieces(texts)), default=0) <= _MOST_EXPORTED_PIECES:
+            return self._copy.embed_pieces(pieces)
+        return self._original.embed(texts)
+
+    def _exported(self) -> "_OnnxCopy | None":
+        folder = onnx_export.export_folder(self.name)
+        if self._may_export and not (folder and folder.exists()):
+            model = self._original.model()  # which downloads it, if need be
+            if folder := onnx_export.export_folder(self.name):
+                onnx_export.export(self.name, model, folder, lambda written: _OnnxCopy(written).embed)
+        if not (folder and self.has_copy):
+            return None
+        self._original = SentenceTransformerEmbedder(self.name)  # frees torch's weights
+        return _OnnxCopy(folder)
+
+
+class _OnnxModel(ABC):
+    """Runs a graph on batches of word pieces, without the seconds that importing torch takes."""
 
     def __init__(self) -> None:
         self._tokenizer: Any = None
@@ -93,12 +140,23 @@ class OnnxMiniLM:
         """By the number of cores that one batch is spread over."""
         self._lock = threading.Lock()
 
+    @abstractmethod
+    def _load_tokenizer(self) -> Any: ...
+
+    @abstractmethod
+    def _load_session(self, cores: int) -> Any: ...
+
+    @abstractmethod
+    def _pooled(self, session: Any, ids: Ints, mask: Ints) -> Vectors: ...
+
     def embed(self, texts: Sequence[str]) -> Vectors:
-        pieces = self._pieces(texts)
-        vectors = np.empty((len(pieces), 384), dtype=np.float32)
+        return self.embed_pieces(self.pieces(texts))
+
+    def embed_pieces(self, pieces: list[list[int]]) -> Vectors:
+        rows: dict[int, Vectors] = {}
 
         def run(session: Any, batch: list[int]) -> None:
-            vectors[batch] = _mean_pooled(session, [pieces[index] for index in batch])
+            rows.update(zip(batch, self._pooled(session, *_padded([pieces[index] for index in batch])), strict=True))
 
         batches = list(_of_like_length(pieces))
         # A core for each batch wastes less than all cores on one. Python starts no pool once it is ending.
@@ -108,18 +166,61 @@ class OnnxMiniLM:
         else:
             for batch in batches:
                 run(self._session(_ALL_CORES), batch)
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        vectors = np.array([rows[index] for index in range(len(pieces))], dtype=np.float32)
+        return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
-    def _pieces(self, texts: Sequence[str]) -> list[list[int]]:
+    def pieces(self, texts: Sequence[str]) -> list[list[int]]:
         with self._lock:
-            self._tokenizer = self._tokenizer or _from_file("tokenizer.json", _tokenizer)
+            self._tokenizer = self._tokenizer or self._load_tokenizer()
         return [encoding.ids for encoding in self._tokenizer.encode_batch_fast(list(texts))]
 
     def _session(self, cores: int) -> Any:
         with self._lock:
             if cores not in self._sessions:
-                self._sessions[cores] = _from_file("onnx/model.onnx", partial(_session, cores=cores))
+                self._sessions[cores] = self._load_session(cores)
             return self._sessions[cores]
+
+
+class OnnxMiniLM(_OnnxModel):
+    """The vectors of sentence-transformers' MiniLM, from its published ONNX file."""
+
+    name = MINILM
+
+    def _load_tokenizer(self) -> Any:
+        tokenizer = _from_file("tokenizer.json", _tokenizer)
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(_WORD_PIECES)  # the file says 128, sentence-transformers uses 256
+        return tokenizer
+
+    def _load_session(self, cores: int) -> Any:
+        return _from_file("onnx/model.onnx", partial(_session, cores=cores))
+
+    def _pooled(self, session: Any, ids: Ints, mask: Ints) -> Vectors:
+        hidden = session.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)})[0]
+        return np.einsum("bpd,bp->bd", hidden, mask.astype(np.float32))
+
+
+class _OnnxCopy(_OnnxModel):
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self._folder = folder
+        self._prompt = self._read(onnx_export.PROMPT, lambda file: Path(file).read_bytes().decode())
+
+    def pieces(self, texts: Sequence[str]) -> list[list[int]]:
+        return super().pieces([self._prompt + text for text in texts])
+
+    def _load_tokenizer(self) -> Any:
+        return self._read(onnx_export.TOKENIZER, _tokenizer)
+
+    def _load_session(self, cores: int) -> Any:
+        return self._read(onnx_export.GRAPH, partial(_session, cores=cores))
+
+    def _pooled(self, session: Any, ids: Ints, mask: Ints) -> Vectors:
+        return session.run(None, {"input_ids": ids, "attention_mask": mask})[0]
+
+    def _read(self, name: str, read: Callable[[str], T]) -> T:
+        advice = f"Delete {self._folder}, and it is made again."
+        return load_pretrained(lambda _: read(str(self._folder / name)), "the embedding model's ONNX copy", advice)
 
 
 def _from_file(name: str, read: Callable[[str], T]) -> T:
@@ -137,21 +238,13 @@ def _from_file(name: str, read: Callable[[str], T]) -> T:
 
 
 def _downloaded(name: str) -> str:
-    """Return a file's path in the hub's cache. The hub's own look-up imports an HTTP client, which is slow."""
-    from huggingface_hub.constants import HF_HUB_CACHE
-
-    repository = Path(HF_HUB_CACHE, "models--" + _ONNX_REPOSITORY.replace("/", "--"))
-    commit = (repository / "refs" / "main").read_text()
-    return str((repository / "snapshots" / commit / name).resolve(strict=True))
+    return str((onnx_export.hub_snapshot(_ONNX_REPOSITORY) / name).resolve(strict=True))
 
 
 def _tokenizer(file: str) -> Any:
     from tokenizers import Tokenizer
 
-    tokenizer: Any = Tokenizer.from_file(file)
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(_WORD_PIECES)  # the file says 128, sentence-transformers uses 256
-    return tokenizer
+    return Tokenizer.from_file(file)
 
 
 def _session(file: str, cores: int) -> Any:
@@ -170,15 +263,15 @@ def _of_like_length(pieces: list[list[int]]) -> Iterator[list[int]]:
     waiting = sorted(range(len(pieces)), key=lambda index: -len(pieces[index]))
     start = 0
     while start < len(waiting):
-        yield (batch := waiting[start : start + _PIECES_PER_BATCH // len(pieces[waiting[start]])])
+        yield (batch := waiting[start : start + max(1, _PIECES_PER_BATCH // (len(pieces[waiting[start]]) or 1))])
         start += len(batch)
 
 
-def _mean_pooled(session: Any, longest_first: list[list[int]]) -> Vectors:
+def _padded(longest_first: list[list[int]]) -> tuple[Ints, Ints]:
+    """Return the pieces as one matrix, and the mask that tells them from its padding."""
     ids = np.zeros((len(longest_first), len(longest_first[0])), dtype=np.int64)
     mask = np.zeros_like(ids)
     for row, pieces in enumerate(longest_first):
         ids[row, : len(pieces)] = pieces
         mask[row, : len(pieces)] = 1
-    hidden = session.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)})[0]
-    return np.einsum("bpd,bp->bd", hidden, mask.astype(np.float32))
+    return ids, mask

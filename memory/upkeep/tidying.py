@@ -19,7 +19,7 @@ from ..store.keywords import KeywordTable
 from ..store.memories import MemoryTable, Revisions
 from ..store.tasks import Tasks
 from ..store.transcript import TranscriptTable
-from ..understand.embedder import Embedder
+from ..understand.encoders import Encoders
 
 _LAST_MEMORIES = 10
 _ALL = 2**62
@@ -117,10 +117,12 @@ class Tidier:
         return ranked[~np.isin(ranked, pins)][: len(ranked) - staying].tolist()
 
 
-def open_goal(tasks: Tasks, transcript: TranscriptTable, embedder: Embedder) -> Goal | None:
+def open_goal(tasks: Tasks, transcript: TranscriptTable, memories: MemoryTable, encoders: Encoders) -> Goal | None:
     task = tasks.latest_open(None)
     exchange = task and transcript.around(task.turn)
-    return Goal(embedder.embed([exchange.text_of(USER)])[0], str(task.id)) if task and exchange else None
+    if not (task and exchange):
+        return None
+    return Goal(encoders.of(memories.embedding_model()).embedder.embed([exchange.text_of(USER)])[0], str(task.id))
 
 
 def summarise(text: str, keywords: Sequence[str]) -> str:

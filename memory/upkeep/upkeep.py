@@ -9,22 +9,23 @@ from ..store import indexes
 from ..store.database import Database
 from ..store.memories import MemoryTable
 from ..understand.embedder import Embedder
+from ..understand.encoders import Encoders
 from .review import Reviewer
 from .tidying import Tidier
 
 
 class Upkeep:
     def __init__(
-        self, database: Database, memories: MemoryTable, tidier: Tidier, reviewer: Reviewer, embedder: Embedder
+        self, database: Database, memories: MemoryTable, tidier: Tidier, reviewer: Reviewer, encoders: Encoders
     ) -> None:
-        self._database, self._memories, self._embedder = database, memories, embedder
+        self._database, self._memories, self._encoders = database, memories, encoders
         self.tidy, self.tidy_if_due = tidier.tidy, tidier.tidy_if_due
         self.next_review, self.apply_review, self.finish_review = reviewer.next, reviewer.apply, reviewer.finish
         self.back_up, self.scrub = database.back_up, database.scrub
 
     def load_embedder(self) -> None:
         """Load the embedding model now, so that the first request does not wait for it."""
-        self._embedder.embed(["ready"])
+        self._encoders.latest.embedder.embed(["ready"])
 
     def stats(self) -> dict[str, Any]:
         return asdict(self._memories.stats()) | {"bytes": self._database.size()}
@@ -40,7 +41,6 @@ class Upkeep:
 
     def reindex(self, embedder: Embedder, advance: Callable[[int], None]) -> None:
         """Embed every memory again. The old vectors stay in use until the last step, and a rerun goes on from there."""
-        embedder.embed(["ready"])  # an empty store must not move to a model that cannot be loaded
         while not indexes.adopt_staged(self._database, embedder.name):  # other processes may still be adding
             for page in indexes.unstaged(self._database, embedder.name):
                 ids, texts = zip(*page, strict=True)

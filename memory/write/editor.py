@@ -13,6 +13,7 @@ from ..base.tokens import count_tokens
 from ..profile.profile import Profile
 from ..records import HIGH, MACHINE_SPEAKERS, USER, Reach, Record, Turn
 from ..store.memories import Revisions
+from ..understand.encoders import again_if_moved
 from .intake import Intake
 
 
@@ -33,6 +34,7 @@ class Editor:
         """Pin all of these, or none if the pinned lane is too full."""
         pin(self._intake, [record.id for record in records])
 
+    @again_if_moved
     def pin_text(self, text: str) -> list[int]:
         """Store a new instruction as a pin, or not at all."""
         batch = self._intake.prepare([Turn(text, project=self._memories.owner.project)])
@@ -48,6 +50,7 @@ class Editor:
             if record.pinned:  # or it would go on being sent, as a rule
                 self._profile.drop_rules(record.id)
 
+    @again_if_moved
     def edit(self, old: Record, text: str) -> list[int]:
         """Store `text` in the old one's place, scope and pin included. The old text stays, as history."""
         if later := self._memories.successors(old):

@@ -9,6 +9,7 @@ from ..base.words import terms
 from ..records import ASSISTANT, BLANK, DOCUMENT, MEMORY_TOOLS, TOOL, USER, Exchange, Turn
 from ..store.transcript import TranscriptTable
 from ..understand.boilerplate import without_boilerplate
+from ..understand.encoders import again_if_moved
 from .intake import Intake
 
 # A reply repeats a text that has this share of the terms that the reply adds to the question.
@@ -37,6 +38,7 @@ def remember_pending(intake: Intake, table: TranscriptTable, but: int, open_for:
     return notices
 
 
+@again_if_moved
 def _remember(intake: Intake, table: TranscriptTable, exchange: Exchange) -> None:
     done = table.remembered_turns(exchange.id)
     turns = _worth_remembering(exchange, intake.settings.filters)

@@ -13,6 +13,7 @@ from ..store.erasure import Forgotten
 from ..store.transcript import TranscriptTable
 from ..store.transfer import Notes
 from ..understand.boilerplate import without_boilerplate
+from ..understand.encoders import again_if_moved
 from ..understand.speech import could_be_an_answer, is_small_talk
 from .intake import Intake, fingerprint
 
@@ -129,6 +130,7 @@ class HistoryWriter:
         self._exchanges[-1].append(_Waiting(turn, digest, self._occurrences[key], text, once, even_forgotten))
         self._size += max(1 / _BATCH_MESSAGES, len(text) / _BATCH_CHARACTERS)
 
+    @again_if_moved
     def flush(self) -> None:
         """Store the waiting turns in one transaction, with the embedding done before it."""
         while True:

@@ -22,8 +22,7 @@ from ..store.standing import Mark
 from ..store.writer import Draft, Writer
 from ..understand import speech
 from ..understand.dates import Period, mentions
-from ..understand.embedder import Embedder
-from ..understand.keywords import KeywordChain
+from ..understand.encoders import Encoder, Encoders, again_if_moved
 from ..understand.rules import names_the_project
 
 
@@ -34,6 +33,7 @@ class Batch:
     drafts: list[Draft] = field(default_factory=list[Draft])
     vectors: Sequence[Vectors] = ()
     keywords: Sequence[Sequence[str]] = ()
+    embedding_model: str = ""
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,16 @@ class Intake(Tables):
 
     memories: MemoryTable
     writer: Writer
-    embedder: Embedder
-    keywords: KeywordChain
+    encoders: Encoders
     settings: MemorySettings
 
     def add(self, turns: Iterable[Turn]) -> list[int]:
         """Store what is said here and now, and so in the project that the user is in."""
-        return self.store(self.prepare(replace(turn, project=self.memories.owner.project) for turn in turns))
+        here = [replace(turn, project=self.memories.owner.project) for turn in turns]
+        return again_if_moved(lambda: self.store(self.prepare(here)))()
+
+    def encoder(self) -> Encoder:
+        return self.encoders.of(self.memories.embedding_model())
 
     def prepare(self, turns: Iterable[Turn]) -> Batch:
         """Check, mask, split and embed the turns. It takes no lock."""
@@ -63,13 +66,14 @@ class Intake(Tables):
                 latest[turn.session] = draft.speaker, draft.text
         if not drafts:
             return Batch()
-        vectors = self.embedder.embed(texts := [draft.text for draft in drafts])
-        return Batch(drafts, list(vectors), self.keywords.extract(texts, vectors))
+        embedder, keywords = self.encoder()
+        vectors = embedder.embed(texts := [draft.text for draft in drafts])
+        return Batch(drafts, list(vectors), keywords.extract(texts, vectors), embedder.name)
 
     def store(self, batch: Batch) -> list[int]:
         if not batch.drafts:
             return []
-        return self.writer.add(batch.drafts, batch.vectors, batch.keywords, self.embedder.name, self.settings.gamma)
+        return self.writer.add(batch.drafts, batch.vectors, batch.keywords, batch.embedding_model, self.settings.gamma)
 
 
 def _checked(turn: Turn) -> Turn:

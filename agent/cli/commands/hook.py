@@ -69,7 +69,7 @@ def _context(options: Options, event: "HookEvent") -> str:
         return ""
     settings = load_config(options.config, options.flags, scoped[0]).settings if scoped else config.settings
     checkout = here if (here := checkout_of(event.folder)).is_repository else checkout_of(event.first_folder)
-    with estimating_tokens(), settings.open_memory() as memory:
+    with estimating_tokens(), settings.open_memory(may_export=False) as memory:
         return Hook(settings.for_client(memory, Via("hook", event.client, "agents"), checkout), event).run()
 
 

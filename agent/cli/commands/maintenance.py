@@ -90,17 +90,18 @@ def reindex(
     options: Options,
     model: Annotated[str | None, Argument(help="An embedding model. The configured one, if left out.")] = None,
 ) -> None:
-    """Embed every user's memories again, and rebuild the indexes. It is safe to interrupt."""
+    """Embed every user's memories again, and rebuild the indexes. If it is interrupted, run it again to go on."""
     from ....memory import embedder_for
     from ...settings.loading import save_settings
 
     configured = options.settings.memory
+    if model and Path(model).is_dir():
+        model = str(Path(model).resolve())  # commands and servers in other folders must find it too
     embedder = embedder_for(configured.model_copy(update={"embedding_model": model or configured.embedding_model}))
-    with (
-        options.open_store() as memory,
-        output.progress("Embedding", memory.upkeep.left_to_reindex(embedder)) as advance,
-    ):
-        memory.upkeep.reindex(embedder, advance)
+    with options.open_store() as memory:
+        embedder.embed(["ready"])  # an empty store must not move to a model that cannot be loaded
+        with output.progress("Embedding", memory.upkeep.left_to_reindex(embedder)) as advance:
+            memory.upkeep.reindex(embedder, advance)
     if embedder.name != embedder_for(configured).name:
         overridden = (options.loaded.sources.get(name, "") for name in ("store", "memory.embedding_model"))
         if any(source.startswith(("--", "CAMER_")) for source in overridden):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from ....memory.base.offline import keep_offline
+from ....memory.base.offline import copies_folder, keep_offline
 from ...errors import ModelError
 
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
@@ -46,7 +46,7 @@ class Conversion:
         model = str(source.resolve()) if Path(repository).is_dir() else repository
         files = [path for path in sorted(source.iterdir()) if path.suffix in (".safetensors", ".json", ".jinja")]
         state = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-        return cls(source, cache_folder() / f"{Path(model).name}-{_digest(model)}" / _digest((_RECIPE, state)))
+        return cls(source, copies_folder() / f"{Path(model).name}-{_digest(model)}" / _digest((_RECIPE, state)))
 
     @property
     def is_done(self) -> bool:
@@ -144,14 +144,6 @@ def _hub() -> Any:
     import huggingface_hub
 
     return huggingface_hub
-
-
-def cache_folder() -> Path:
-    """Return the folder for 4-bit copies, which is beside the downloads wherever the user has put those."""
-    keep_offline()
-    from huggingface_hub import constants
-
-    return Path(constants.HF_ASSETS_CACHE) / "camer"
 
 
 def _digest(value: object) -> str:

@@ -48,7 +48,8 @@ class VectorCache:
 
     def __init__(self, user: int, scope: str) -> None:
         self._key: Key = user, scope
-        self._removals: int = -1
+        self._version: tuple[int, str | None] | None = None
+        """The user's count of removals, and the store's embedding model."""
         self._coded_through: int = -1
         self._blocks: list[Block] = []
         self._fetched: dict[int, bytes] = {}
@@ -56,10 +57,10 @@ class VectorCache:
         self._latest: Ints = np.empty(0, dtype=np.int64)
         self._matrix: Vectors = np.empty((0, 0), dtype=np.float32)  # has spare rows at its end
 
-    def catch_up(self, db: Connection, removals: int) -> None:
-        if (state := (removals, _coded_through(db, self._key))) != (self._removals, self._coded_through):
+    def catch_up(self, db: Connection, version: tuple[int, str | None]) -> None:
+        if (state := (version, _coded_through(db, self._key))) != (self._version, self._coded_through):
             self._blocks, self._fetched, self._latest = _read_blocks(db, self._key), {}, self._latest[:0]
-            self._removals, self._coded_through = state
+            self._version, self._coded_through = state
         used = len(self._latest)
         ids, vectors = _read_vectors(db, self._key, int(self._latest[-1]) if used else self._coded_through)
         if not len(ids):
@@ -155,9 +156,10 @@ class VisibleVectors:
         return found[places]
 
     def _catch_up(self, db: Connection) -> None:
-        (removals,) = db.execute("SELECT removals FROM users WHERE id = $1", (self._owner.user,)).fetchone()
+        sql = "SELECT removals, (SELECT value FROM meta WHERE key = 'embedding_model') FROM users WHERE id = $1"
+        version = db.execute(sql, (self._owner.user,)).fetchone()
         for cache in self._caches:
-            cache.catch_up(db, removals)
+            cache.catch_up(db, version)
 
 
 def _coded_through(db: Connection, key: Key) -> int:

@@ -17,6 +17,7 @@ from ...store.standing import Mark
 from ...store.writer import Draft, new_uid
 from ...understand.clients import CODING_AGENTS, client_text
 from ...understand.dates import Period
+from ...understand.encoders import again_if_moved
 from ...understand.speech import is_small_talk
 from ...write import editor, intake
 from ...write.history import ALREADY_THERE, FORGOTTEN, Report
@@ -104,6 +105,7 @@ class _Loader:
         """Memories whose successor comes later in the file, each with whether this import added it."""
         self._unread: list[int] = []
 
+    @again_if_moved
     def add(self, lines: Sequence[MemoryLine]) -> None:
         target = self._target
         forgotten = target.forgotten.among(
@@ -116,7 +118,8 @@ class _Loader:
             and not (line.said and all(each.turn in self.exchanges.left_out for each in line.said))
         ]
         new = [(line, draft) for line, draft in wanted if not self._known(line, draft)]
-        vectors: Iterable[Vectors] = self._target.intake.embedder.embed([draft.text for _, draft in new]) if new else ()
+        embedder = target.intake.encoder().embedder
+        vectors: Iterable[Vectors] = embedder.embed([draft.text for _, draft in new]) if new else ()
         embedded = {id(line): vector for (line, _), vector in zip(new, vectors, strict=True)}
         added = 0
         with target.memories.writing():
@@ -124,7 +127,7 @@ class _Loader:
                 known = self._known(line, draft)
                 if known is None and id(line) not in embedded:
                     continue  # it was forgotten meanwhile
-                memory = self._ids[line.id] = known or self._insert(line, draft, embedded[id(line)])
+                memory = self._ids[line.id] = known or self._insert(line, draft, embedded[id(line)], embedder.name)
                 added += known is None
                 if known:
                     self._view(line.scope).intake.writer.add_missing(
@@ -183,11 +186,11 @@ class _Loader:
     def _known(self, line: MemoryLine, draft: Draft) -> int | None:
         return self._view(line.scope).memories.with_fingerprint(draft.fingerprint)
 
-    def _insert(self, line: MemoryLine, draft: Draft, vector: Vectors) -> int:
+    def _insert(self, line: MemoryLine, draft: Draft, vector: Vectors, model: str) -> int:
         target = self._view(line.scope)
         drafts = self._occasions(line, draft)
         keywords = [word for each in line.keywords for word in storable(each).split()]
-        memory = target.intake.store(intake.Batch(drafts, [vector] * len(drafts), [keywords] * len(drafts)))[0]
+        memory = target.intake.store(intake.Batch(drafts, [vector] * len(drafts), [keywords] * len(drafts), model))[0]
         links = {name: self._ids.get(getattr(line, name)) for name in ("previous", "origin", "superseded_by")}
         if line.superseded_by and not links["superseded_by"]:
             links["superseded_by"] = memory  # it stays history, also if its successor never comes
