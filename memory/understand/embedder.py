@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
+from logging import ERROR, getLogger
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -90,11 +91,14 @@ class SentenceTransformerEmbedder:
         from sentence_transformers import SentenceTransformer
         from transformers.utils import logging
 
+        getLogger("sentence_transformers").setLevel(ERROR)  # its advice is for programmers
         if local_files_only:
             logging.disable_progress_bar()
         else:
             logging.enable_progress_bar()
-        return SentenceTransformer(self.name, local_files_only=local_files_only)
+        model = SentenceTransformer(self.name, local_files_only=local_files_only)
+        # In 16 bits, rounding would set its vectors apart from those of its ONNX copy.
+        return model if onnx_export.is_too_large(model) else model.float()
 
 
 class ExportedEmbedder:

@@ -53,6 +53,10 @@ def export_folder(name: str) -> Path | None:
     return offline.copies_folder() / f"{Path(name).name}-onnx-{_digest(name)}" / _digest((_RECIPE, state))
 
 
+def is_too_large(model: Any) -> bool:
+    return sum(each.numel() for each in model.parameters()) > _MOST_PARAMETERS
+
+
 def export(name: str, model: Any, folder: Path, open_copy: Callable[[Path], Embed]) -> None:
     """Fill `folder` with a copy that gives the model's vectors, or else with the reason why there can be none.
 
@@ -90,9 +94,9 @@ def export(name: str, model: Any, folder: Path, open_copy: Callable[[Path], Embe
 def _refusal(model: Any, folder: Path, open_copy: Callable[[Path], Embed]) -> str | None:
     """Write the copy and check it. If it is unfit, leave only the reason in the folder, and return that."""
     try:
-        if sum(each.numel() for each in model.parameters()) > _MOST_PARAMETERS:
+        if is_too_large(model):
             raise ValueError("it is too large")
-        model = copy.deepcopy(model).cpu().float().eval()  # the original may yet have to do the work
+        model = copy.deepcopy(model).cpu().eval()  # the original may yet have to do the work
         expected = model.encode(list(_PROBES), normalize_embeddings=True, show_progress_bar=False)
         _write_tokenizer(model, folder)
         _write_graph(model, folder)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from serving import served
 
+from camer.agent import Agent
 from camer.memory import Memory, MemorySettings, embedder_for
 from camer.memory.recall.ranking import Scored
 from camer.memory.understand.embedder import OnnxMiniLM
@@ -44,6 +45,14 @@ def test_a_running_server_follows_a_move(camer, provider, other_model):
         proxy.say("Where do I keep bees?")
         assert BEES in provider.prompt()
     assert "Where do I keep bees?" in camer("memory", "list").out
+
+
+def test_a_running_chat_follows_a_move(camer, provider, other_model):
+    with Agent() as agent:
+        agent.ask(BEES)
+        camer("memory", "reindex", other_model)
+        agent.ask(BOILER)
+    assert camer("memory", "search", BOILER, "--json").json[0]["text"] == BOILER
 
 
 WORK = {

@@ -43,6 +43,7 @@ def test_a_killed_move_leaves_the_store_answering_and_goes_on_where_it_was(store
             hit = next(hit for hit in viewer.search(last.text, k=total) if hit.record.id == last.id)
             assert hit.cosine == pytest.approx(1, abs=1e-4)
         running.upkeep.check("The store")
+    camer("config", "set", "memory.embedding_model", other_model)  # not saved for a store that a variable names
     for preset in ("adaptive", "paper"):
         camer("config", "set", "preset", preset)
         assert NEW in camer("memory", "search", NEW).out

@@ -27,7 +27,7 @@ main()
 
 
 def build(folder, *, seed=0, pools_the_prompt=True):
-    """It has a prompt and a layer after its pooling, which a copy of the transformer alone would lose."""
+    """It has 16-bit weights, a prompt and a layer after its pooling, each of which a copy could get wrong."""
     import torch
     from sentence_transformers import SentenceTransformer
     from sentence_transformers.sentence_transformer.modules import Dense, Pooling, Transformer
@@ -37,7 +37,8 @@ def build(folder, *, seed=0, pools_the_prompt=True):
     letters = string.ascii_lowercase + string.digits
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{each}" for each in letters)]
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
-    BertModel(BertConfig(vocab_size=len(pieces), max_position_embeddings=2_200, **sizes)).save_pretrained(folder)
+    bert = BertModel(BertConfig(vocab_size=len(pieces), max_position_embeddings=2_200, **sizes))
+    bert.bfloat16().save_pretrained(folder)
     BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)}).save_pretrained(folder)
     modules = [Transformer(str(folder)), Pooling(16, include_prompt=pools_the_prompt), Dense(16, DIMENSIONS)]
     SentenceTransformer(modules=modules, prompts={"note": "note: "}, default_prompt_name="note").save(
