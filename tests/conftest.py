@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import embedding_models
 import numpy as np
 import pytest
+from claude import CLAUDE, Claude
 from hypothesis import settings
 from postgres import Postgres
 from provider import Provider
@@ -122,6 +123,15 @@ def provider(home, monkeypatch):
     monkeypatch.setenv("CAMER_API_BASE", server.url)
     yield server
     server.close()
+
+
+@pytest.fixture
+def claude(home, monkeypatch):
+    with closing(Claude()) as server:
+        monkeypatch.setenv("CAMER_MODEL", CLAUDE)
+        monkeypatch.setenv("CAMER_API_BASE", server.url)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
+        yield server
 
 
 @pytest.fixture

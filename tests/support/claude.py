@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from provider import Fail, Handler, Provider, Say
 
+CLAUDE = "anthropic/claude-opus-5-5"
 BETA = "thinking-binding-controls-2026-08-01"
 STALE = "Invalid `signature` in `thinking` block. The block is bound to a different conversation."
 LOOK_BACK = 20

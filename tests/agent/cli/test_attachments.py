@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from claude import Claude, blocks
+from claude import blocks
 from media_files import pdf, picture
 from PIL import Image
 from provider import Fail, Say, call
@@ -23,15 +23,6 @@ from camer.agent.settings.loading import settings_from
 SERVER = {"command": sys.executable, "args": [str(Path(__file__).parents[2] / "support/mcp_media_server.py")]}
 BLIND, OWN = ("-m", "openai/gpt-3.5-turbo"), ("-m", "my-own-model")
 RENT = "The rent for the Lindenweg flat is 940 euros."
-
-
-@pytest.fixture
-def claude(home, monkeypatch):
-    with closing(Claude()) as server:
-        monkeypatch.setenv("CAMER_MODEL", "anthropic/claude-opus-5-5")
-        monkeypatch.setenv("CAMER_API_BASE", server.url)
-        monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
-        yield server
 
 
 def sent(provider):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import httpx
 import pytest
-from claude import STALE, Claude, Ponder, Refuse, blocks, marks, thoughts
+from claude import CLAUDE as MODEL, STALE, Ponder, Refuse, blocks, marks, thoughts
 from langchain.agents import create_agent
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
@@ -23,18 +23,8 @@ from camer.agent.settings.fields import ModelSettings
 from camer.memory import Memory
 from camer.memory.base.usage import Usage
 
-MODEL = "anthropic/claude-opus-5-5"
 TOOLS = [{"type": "function", "function": {"name": "weather", "parameters": {"type": "object", "properties": {}}}}]
 SYSTEM = Message("system", "Be terse.")
-
-
-@pytest.fixture
-def claude(home, monkeypatch):
-    with closing(Claude()) as server:
-        monkeypatch.setenv("CAMER_MODEL", MODEL)
-        monkeypatch.setenv("CAMER_API_BASE", server.url)
-        monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
-        yield server
 
 
 def read_files(claude, count):

@@ -6,7 +6,7 @@ from pathlib import Path
 import anthropic
 import openai
 import pytest
-from claude import Claude, Ponder, marks, thoughts
+from claude import CLAUDE, Ponder, marks, thoughts
 from processes import wait_until
 from provider import Fail, Say, call
 from responses_provider import Responses
@@ -18,20 +18,10 @@ from camer.agent.settings.loading import settings_from
 from camer.memory import Via
 from camer.memory.base.git import checkout_of
 
-CLAUDE = "anthropic/claude-opus-5-5"
 SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}}
 MARK = {"cache_control": {"type": "ephemeral"}}
 REMINDER = "<system-reminder>\nThe walrus file has changed.\n</system-reminder>"
 both_ways = pytest.mark.parametrize("streams", [False, True], ids=["plain", "streamed"])
-
-
-@pytest.fixture
-def claude(home, monkeypatch):
-    with closing(Claude()) as server:
-        monkeypatch.setenv("CAMER_MODEL", CLAUDE)
-        monkeypatch.setenv("CAMER_API_BASE", server.url)
-        monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
-        yield server
 
 
 class MessagesAgent:

@@ -6,14 +6,13 @@ from itertools import product
 
 import httpx
 import pytest
-from claude import Claude
+from claude import CLAUDE
 from provider import Fail
 from responses_provider import Responses
 from serving import MODEL, ROUTES, served
 
 from camer.agent.models.model import load_litellm
 
-CLAUDE = "anthropic/claude-opus-5-5"
 EVERY_WAY = list(product(ROUTES, (False, True)))
 SEALED = "reasoning.encrypted_content"
 # But for the first, litellm would act on each of these as an argument.
@@ -23,15 +22,6 @@ OF_ITS_API = {
     "/messages": {"safeguards": [{"type": "a"}], "container": "c1", "fallbacks": "default", "diagnostics": {"a": 1}},
     "/responses": {"client_metadata": {"window": "1"}},
 }
-
-
-@pytest.fixture
-def claude(home, monkeypatch):
-    with closing(Claude()) as server:
-        monkeypatch.setenv("CAMER_MODEL", CLAUDE)
-        monkeypatch.setenv("CAMER_API_BASE", server.url)
-        monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
-        yield server
 
 
 @pytest.fixture
