@@ -53,7 +53,8 @@ def same_places(folder: Path) -> list[Path]:
 
 def drop_former_places(folder: Path) -> None:
     notes = _read()
-    if [notes.repositories.pop(each) for each in checkout_of(folder).aliases if each in notes.repositories]:
+    if noted := notes.repositories.keys() & checkout_of(folder).aliases:
+        notes.repositories = {alias: paths for alias, paths in notes.repositories.items() if alias not in noted}
         _write(notes)
 
 

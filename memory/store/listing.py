@@ -58,7 +58,7 @@ class Listing(Table):
         """Return one page of memories, the latest said first."""
         found: set[int] = set()
         with self._database.read():
-            for repeated in (False, True):
+            for repeated in _passes(filters):
                 values: list[object] = []
                 condition = self._condition(filters, values, narrowed=filters.tier == "long", repeated=repeated)
                 if before:
@@ -74,7 +74,7 @@ class Listing(Table):
 
     def passing(self, filters: Filters, ids: Collection[int]) -> set[int]:
         found: set[int] = set()
-        for repeated in (False, True):
+        for repeated in _passes(filters):
             values: list[object] = []
             condition = self._condition(filters, values, narrowed=True, repeated=repeated)
             sql = f"SELECT id FROM memories WHERE id IN ({id_list(ids)}) AND {condition}"
@@ -132,3 +132,8 @@ class Listing(Table):
         elif filters.tier == "short":
             parts.append("EXISTS (SELECT 1 FROM weights WHERE memory_id = id AND long_term = 0)")
         return " AND ".join(parts)
+
+
+def _passes(filters: Filters) -> tuple[bool, ...]:
+    """Only a period needs the second query, for the earlier occasions of repeated memories."""
+    return (False, True) if filters.since or filters.until else (False,)

@@ -91,8 +91,6 @@ class Projects(Table):
         return bool(self._one(sql, self._owner.user, project))
 
     def _rename(self, db: Connection, old: str, new: str) -> None:
-        if old == new:
-            return
         for table, column in columns_of(PROJECT_NAMES):
             sql = f"UPDATE {table} SET {column} = $3 WHERE {column} = $2 AND {owned(table, 'user_id = $1')}"
             db.execute(sql, (self._owner.user, old, new))

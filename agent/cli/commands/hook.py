@@ -67,7 +67,9 @@ def _context(options: Options, event: "HookEvent") -> str:
     note_session(event.session, [each.resolve() for each in (*paused[:1], *scoped[:1])])
     if paused:
         return ""
-    settings = load_config(options.config, options.flags, scoped[0]).settings if scoped else config.settings
+    if scoped and scoped[0] != event.folder:
+        config = load_config(options.config, options.flags, scoped[0])
+    settings = config.settings
     checkout = here if (here := checkout_of(event.folder)).is_repository else checkout_of(event.first_folder)
     with estimating_tokens(), settings.open_memory(may_export=False) as memory:
         return Hook(settings.for_client(memory, Via("hook", event.client, "agents"), checkout), event).run()
