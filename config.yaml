@@ -95,8 +95,8 @@ preset: adaptive
 
 # These are the adaptive preset's values. One that you set overrides either preset.
 memory:
-  # Use any sentence-transformers model, by name or folder. Move a store to one with camer memory reindex MODEL.
-  embedding_model: sentence-transformers/all-MiniLM-L6-v2
+  # Insist on a sentence-transformers model, by name or folder. Unset, a store keeps its own. See camer memory reindex.
+  embedding_model: null
   # Choose reference to run the embedding model and KeyBERT on torch: the same results, and a start many seconds slower.
   engine: tuned
   # Add yake (AGPL-3.0) and tfidf to get keywords from a text of only stop words. The first to find any wins.

@@ -35,6 +35,7 @@ from .understand.boilerplate import without_boilerplate
 from .understand.dates import Limit, span_of
 from .understand.embedder import Embedder, needs_torch
 from .understand.encoders import Encoders
+from .upkeep.moving import open_with_its_model
 from .upkeep.review import Reviewer
 from .upkeep.tidying import Tidier, open_goal
 from .upkeep.upkeep import Upkeep
@@ -167,8 +168,10 @@ class Memory:
     ) -> Self:
         """Open the store at `location`, or create it. `settings` overrides single values of the preset."""
         chosen = from_program(preset, settings)
-        encoders = Encoders(chosen, embedder)
-        return cls(Store.open(location, user, scope, encoders.latest.embedder.name), chosen, encoders)
+        if embedder:
+            return cls(Store.open(location, user, scope, embedder.name), chosen, embedder)
+        store, encoders = open_with_its_model(location, user, scope, chosen)
+        return cls(store, chosen, encoders)
 
     @classmethod
     def open_for_command(
@@ -186,8 +189,7 @@ class Memory:
 
         Work that `embeds` nothing can be done whichever model made the store.
         """
-        encoders = Encoders(settings, may_export=may_export)
-        store = Store.open(location, user, scope, encoders.latest.embedder.name if embeds else None)
+        store, encoders = open_with_its_model(location, user, scope, settings, embeds=embeds, may_export=may_export)
         memory = cls(store, settings, encoders)
         memory._spool.keep_in(backlog, location)
         with suppress(StoreUnavailable):  # the command's own first call reports it

@@ -10,6 +10,12 @@ from .base.errors import SettingsError
 from .base.validation import CommaSeparated, Strict, suggest, validate
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+GRANITE = "ibm-granite/granite-embedding-97m-multilingual-r2"
+PARAPHRASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DOWNLOAD_MEGABYTES = {MINILM: 90, GRANITE: 220, PARAPHRASE: 480}
+
+DEFAULT_EMBEDDER = MINILM
+"""The embedding model of a new store."""
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Extractor = Literal["keybert", "yake", "tfidf"]
@@ -24,7 +30,7 @@ class MemorySettings(Strict):
     )
     """Names that were settings in an earlier release. A user's value for one is ignored, with a notice."""
 
-    embedding_model: str = MINILM
+    embedding_model: str | None = None
     engine: Literal["tuned", "reference"] = "tuned"
     keyword_chain: Annotated[tuple[Extractor, ...], CommaSeparated] = ("keybert",)
     keywords: PositiveInt = 5
@@ -72,6 +78,21 @@ class MemorySettings(Strict):
     """How many of the nearest memories are scored for a query. 0 is all."""
     meaning_weight: NonNegativeFloat = Field(default=1, exclude=True)
     """The unit that the other weights are measured in."""
+    opens_moved_store: bool = Field(default=False, exclude=True)
+    """Whether a store that has left MiniLM is opened with its own model, though `embedding_model` names MiniLM."""
+
+    @property
+    def wanted_model(self) -> str:
+        """The embedding model that a new store gets, and that a reindex moves to."""
+        return MINILM if self.embedding_model == MINILM.partition("/")[2] else self.embedding_model or DEFAULT_EMBEDDER
+
+    @property
+    def insists_on_model(self) -> bool:
+        """Whether a store that another embedding model made is refused."""
+        return bool(self.embedding_model) and not (self.opens_moved_store and self.wanted_model == MINILM)
+
+    def with_model(self, name: str | None) -> "MemorySettings":
+        return self.model_copy(update={"embedding_model": name})
 
     @staticmethod
     def of_preset(name: str) -> dict[str, Any]:
@@ -82,6 +103,8 @@ class MemorySettings(Strict):
 PRESETS: dict[str, dict[str, Any]] = {
     "adaptive": {},
     "paper": {
+        "embedding_model": MINILM,
+        "opens_moved_store": True,
         "engine": "reference",
         "keyword_chain": ("keybert", "yake", "tfidf"),
         "ranking": "weight",

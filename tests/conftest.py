@@ -20,8 +20,9 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from camer.agent.cli.app import app
-from camer.memory import Memory
-from camer.memory.understand.embedder import OnnxMiniLM
+from camer.memory import Memory, MemorySettings, embedder_for
+from camer.memory.settings import DOWNLOAD_MEGABYTES
+from camer.memory.understand.embedder import ExportedEmbedder, OnnxMiniLM
 
 gc.set_threshold(250_000)  # as the command does: imports make a million objects that all stay
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -56,16 +57,25 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture(scope="session", autouse=True)
 def embed_each_text_once():
     """Many tests use the same filler. The vectors are still the real model's."""
-    embed, known = OnnxMiniLM.embed, {}
+    default = embedder_for(MemorySettings())
 
-    def remembering(self, texts):
-        if new := [text for text in dict.fromkeys(texts) if text not in known]:
-            known.update(zip(new, embed(self, new), strict=True))
-        return np.array([known[text] for text in texts])
+    def remembering(embed, name):
+        known = {}
+
+        def embed_new(self, texts):
+            if self.name != name:
+                return embed(self, texts)
+            if new := [text for text in dict.fromkeys(texts) if text not in known]:
+                known.update(zip(new, embed(self, new), strict=True))
+            return np.array([known[text] for text in texts])
+
+        return embed_new
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(OnnxMiniLM, "embed", remembering)
+        for kind, name in ((OnnxMiniLM, OnnxMiniLM.name), (ExportedEmbedder, default.name)):
+            patch.setattr(kind, "embed", remembering(kind.embed, name))
         patch.setattr("camer.memory.understand.embedder._ALL_CORES", 1)  # the other workers have the rest
+        default.embed(["ready"])  # a hook's test may come first, and a hook neither downloads nor exports
         yield
 
 
@@ -177,3 +187,11 @@ def other_model(_other_model, monkeypatch):
     model, copies = _other_model
     embedding_models.keep_copies_in(copies, monkeypatch)
     return model
+
+
+@pytest.fixture
+def new_default(other_model, monkeypatch):
+    """Makes the tiny model that of a new store."""
+    monkeypatch.setattr("camer.memory.settings.DEFAULT_EMBEDDER", other_model)
+    monkeypatch.setitem(DOWNLOAD_MEGABYTES, other_model, 7)
+    return other_model

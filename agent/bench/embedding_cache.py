@@ -9,11 +9,17 @@ import numpy as np
 
 from ...memory import Embedder, InputError, MemorySettings, embedder_for
 from ...memory.method import Vectors
+from ...memory.settings import MINILM
 
 _MOST_TEXTS = 200_000
 
 
 def minilm() -> Embedder:
+    """Return the paper's embedding model, on the quicker engine."""
+    return embedder_for(MemorySettings(embedding_model=MINILM))
+
+
+def default_embedder() -> Embedder:
     return embedder_for(MemorySettings())
 
 
@@ -21,7 +27,7 @@ class CachedEmbedder:
     def __init__(self, embedder: Embedder, file: Path | None = None) -> None:
         """Wrap an embedder. `file` keeps hashes and vectors for later runs, and no text."""
         self.name = embedder.name
-        self._embedder = embedder
+        self._embedder, self._path = embedder, file
         self._known: dict[str, Vectors] = {}
         try:
             self._file = file and sqlite3.connect(file, timeout=60)
@@ -46,6 +52,10 @@ class CachedEmbedder:
                     rows = [(self._hash(text), self._known[text].tobytes()) for text in new]
                     self._file.executemany("INSERT OR IGNORE INTO embedded VALUES (?, ?)", rows)
         return np.array([self._known[text] for text in texts])
+
+    def of_the_paper(self) -> "CachedEmbedder":
+        """Return the paper's embedding model, with the same file."""
+        return self if self.name == MINILM else CachedEmbedder(minilm(), self._path)
 
     def _read(self, text: str) -> bool:
         sql = "SELECT vector FROM embedded WHERE hash = ?"

@@ -20,6 +20,7 @@ from ..prompt.memories import render_hits
 from .answerer import Answerer
 from .baselines.search import KINDS, PlainSearch
 from .datasets import History, Question, read_histories
+from .embedding_cache import CachedEmbedder
 from .filler import Chatter, read_data
 from .scratch import scratch_memory
 
@@ -154,13 +155,16 @@ def score_file(
     file: Path,
     limit: int | None,
     methods: Mapping[str, Method],
-    embedder: Embedder,
+    embedder: CachedEmbedder,
     advance: Callable[[int], None],
     answerer: Answerer | None = None,
     among: int = 0,
 ) -> dict[str, Any]:
     """Score each method on a file. Two histories in five, on which no default is tuned, are also reported apart."""
-    tallies = {name: Tally(method, embedder, answerer) for name, method in methods.items()}
+    tallies = {
+        name: Tally(method, embedder.of_the_paper() if method.preset == "paper" else embedder, answerer)
+        for name, method in methods.items()
+    }
     for index, history in enumerate(read_histories(file, limit)):
         history = hidden_among(history, among) if among else history
         for tally in tallies.values():

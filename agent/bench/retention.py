@@ -76,11 +76,12 @@ def run(baseline: Baseline, order: Sequence[int], *, traced: bool = False) -> Ru
     return Run(figures, trace)  # pyright: ignore[reportArgumentType]
 
 
-def methods(embedder: Embedder, answerer: Answerer | None, *, with_mem0: bool) -> dict[str, Maker]:
+def methods(embedder: Embedder, default: Embedder, answerer: Answerer | None, *, with_mem0: bool) -> dict[str, Maker]:
+    """Return the makers by name. All have the paper's `embedder`, but for the default preset, which has its own."""
     spans, policies = _trained_on_other_topics(embedder)
     makers: dict[str, Maker] = {
         "paper": lambda stack: Preset(stack.enter_context(scratch_memory(embedder, "paper"))),
-        "adaptive": lambda stack: Preset(stack.enter_context(scratch_memory(embedder))),
+        "adaptive": lambda stack: Preset(stack.enter_context(scratch_memory(default))),
         "no memory": lambda _: Window(0),
         "full history": lambda _: Window(None),
         "sliding window": lambda _: Window(WINDOW),
@@ -93,7 +94,7 @@ def methods(embedder: Embedder, answerer: Answerer | None, *, with_mem0: bool) -
     if with_mem0:
         complete = answerer.complete if answerer else None
         makers["mem0"] = lambda stack: stack.enter_context(
-            closing(Mem0(stack.enter_context(scratch_folder()), complete))
+            closing(Mem0(stack.enter_context(scratch_folder()), embedder, complete))
         )
     if answerer:
         makers["rolling summary"] = lambda _: RollingSummary(answerer.complete)

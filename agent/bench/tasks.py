@@ -39,11 +39,11 @@ def scripts() -> list[Script]:
 
 
 def score(
-    embedder: Embedder, answerer: Answerer | None, limit: int | None, advance: Callable[[int], None]
+    embedder: Embedder, papers: Embedder, answerer: Answerer | None, limit: int | None, advance: Callable[[int], None]
 ) -> dict[str, Any]:
     makers: dict[str, Callable[[ExitStack], Baseline]] = {
         "adaptive": lambda stack: Preset(stack.enter_context(scratch_memory(embedder))),
-        "paper": lambda stack: Preset(stack.enter_context(scratch_memory(embedder, "paper"))),
+        "paper": lambda stack: Preset(stack.enter_context(scratch_memory(papers, "paper"))),
         "sliding window": lambda _: Window(WINDOW, keeps_queries=False),
         "vector search": lambda _: VectorSearch(embedder),
         "full history": lambda _: Window(None, keeps_queries=False),

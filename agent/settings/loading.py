@@ -95,6 +95,8 @@ def load_config(path: Path | None = None, flags: Mapping[str, Any] | None = None
         del values["api_base"], sources["api_base"]
     if (store := in_file.get("store")) is values.get("store") and isinstance(store, str) and not is_url(store):
         values["store"] = str(found.parent / Path(store).expanduser())  # the same file from every folder
+    if "memory.embedding_model" in in_file and values["memory.embedding_model"] is in_file["memory.embedding_model"]:
+        values["memory.opens_moved_store"] = True  # a file may name MiniLM only because that was the listed default
     preset = str(values.get("preset", "adaptive"))
     window = SMALL_WINDOW if preset == "paper" else None
     for name, value in _flat({"memory": MemorySettings.of_preset(preset), "recent_tokens": window}).items():

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +13,7 @@ from ..base.text import clean
 from .copies import Copies
 from .database import Caller, Database, Owner
 from .erasure import Erasure, Forgotten
-from .indexes import Dates, Lexicon, VectorSearch
+from .indexes import Dates, Lexicon, VectorSearch, release_empty_store
 from .keywords import KeywordTable
 from .ledger import Ledger
 from .listing import Listing
@@ -68,13 +69,18 @@ class Store:
         user: str = "default",
         scope: str | None = None,
         embedder: str | None = None,
+        *,
+        insists: bool = True,
     ) -> Self:
-        """A store whose vectors were not made by `embedder` is refused, before anything is written."""
+        """Open a store for `embedder`. If it `insists`, another model's store is refused before anything is written."""
         if not user.strip():
             raise InputError("The user's name is empty. Give one, or leave it out for 'default'.")
         database = _server(str(location)) if is_url(location) else SqliteDatabase(Path(location).expanduser())
         try:
             if embedder:
+                with suppress(StoreError):  # a read-only store keeps its model
+                    release_empty_store(database, embedder)
+            if embedder and insists:
                 require_embedder(database, embedder)
             return cls(database, Caller(user, scope or ""))
         except BaseException:

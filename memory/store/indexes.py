@@ -14,7 +14,7 @@ import numpy as np
 from ..method import Floats, Ints, Vectors
 from ..understand.dates import LONGEST_MENTION, Period
 from .database import Caller, Connection, Database, Owner, Table, id_list, scan
-from .memories import MemoryTable, require_embedder
+from .memories import MemoryTable, require_embedder, stored_model
 
 # However long the history, a query reads at most this many postings: those of its rarest terms.
 _MOST_POSTINGS = 4_000
@@ -214,8 +214,9 @@ def adopt_staged(database: Database, model: str) -> bool:
     with database.write(everyone=True) as db:
         if count_unstaged(database, model):
             return False
-        for table in ("vectors", "vector_blocks", "postings", "terms", "tallies"):
-            db.execute(f"DELETE FROM {table}")
+        if stored_model(db) != model:
+            choose_model(database, model)
+        _clear(db)
         staged = """SELECT id, scope, speaker, terms, vector, user_id
                     FROM memories JOIN staged_vectors ON memory_id = id WHERE true"""
         for page in scan(database, staged, "id"):
@@ -228,9 +229,42 @@ def adopt_staged(database: Database, model: str) -> bool:
                 database.vectors(owner).add(db, [(entry.memory, entry.vector) for entry in entries])
                 Lexicon(database, owner).add(entries)
         db.execute("DELETE FROM staged_vectors")
-        db.execute("DELETE FROM meta WHERE key = 'embedding_model'")
         db.execute("INSERT INTO meta VALUES ('embedding_model', $1)", (model,))
         return True
+
+
+def choose_model(database: Database, model: str) -> None:
+    """Note that someone chose this embedding model for the store, by moving to it or by declining to leave it."""
+    with database.write() as db:
+        sql = "INSERT INTO meta VALUES ('chosen_model', $1) ON CONFLICT (key) DO UPDATE SET value = excluded.value"
+        db.execute(sql, (model,))
+
+
+def is_model_chosen(database: Database) -> bool:
+    with database.read() as db:
+        return bool(db.execute("SELECT 1 FROM meta WHERE key = 'chosen_model'").fetchone())
+
+
+def release_empty_store(database: Database, wanted: str) -> None:
+    """Make a store that has no memories new again, if it has another embedding model than this by nobody's choice."""
+
+    def is_due(db: Connection) -> bool:
+        is_other = stored_model(db) not in (None, wanted) and not is_model_chosen(database)
+        return is_other and not db.execute("SELECT 1 FROM memories LIMIT 1").fetchone()
+
+    with database.read() as db:
+        if not is_due(db):
+            return
+    with database.write(everyone=True) as db:
+        if is_due(db):
+            _clear(db)
+
+
+def _clear(db: Connection) -> None:
+    """Empty the indexes, and drop the name of the model that made them."""
+    for table in ("vectors", "vector_blocks", "postings", "terms", "tallies"):
+        db.execute(f"DELETE FROM {table}")
+    db.execute("DELETE FROM meta WHERE key = 'embedding_model'")
 
 
 class VectorSearch(Table):

@@ -176,7 +176,11 @@ class MemoryTable(Table):
 
     def embedding_model(self) -> str | None:
         with self._database.read() as db:
-            return _embedding_model(db)
+            return stored_model(db)
+
+    def has_other_users(self) -> bool:
+        """Whether anyone else has memories in this store."""
+        return bool(self._column("SELECT 1 FROM memories WHERE user_id != $1 LIMIT 1", self._owner.user))
 
     def removals(self) -> int:
         """Return a counter that grows whenever the user forgets anything, or takes it back."""
@@ -203,7 +207,7 @@ class MemoryTable(Table):
         with self._database.read() as db:
             sql = f"SELECT count(*), {sums} FROM memories JOIN weights ON memory_id = id WHERE {self._owner.visible}"
             counts = db.execute(sql, self._owner.key).fetchone()
-            return MemoryStats(*counts, clock=self.clock(), embedding_model=_embedding_model(db))
+            return MemoryStats(*counts, clock=self.clock(), embedding_model=stored_model(db))
 
 
 def _excerpt(record: Record, text: str) -> Record:
@@ -221,14 +225,14 @@ def last_in_session(db: Connection, owner: Owner, session: str | None) -> int | 
 def require_embedder(database: Database, name: str) -> None:
     """Raise if the store's vectors are another model's, since vectors of two models cannot be compared."""
     with database.read() as db:
-        if (stored := _embedding_model(db)) not in (None, name):
+        if (stored := stored_model(db)) not in (None, name):
             raise OtherEmbeddingModel(
                 f"This store was made with the embedding model {stored}, not {name}.\n"
-                f"Set memory.embedding_model to {stored}, or move the store to {name} with: camer memory reindex"
+                f"Unset memory.embedding_model to use it as it is, or move it to {name} with: camer memory reindex"
             )
 
 
-def _embedding_model(db: Connection) -> str | None:
+def stored_model(db: Connection) -> str | None:
     row = db.execute("SELECT value FROM meta WHERE key = 'embedding_model'").fetchone()
     return row and row[0]
 

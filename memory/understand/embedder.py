@@ -1,6 +1,7 @@
 """Text to unit vectors: any sentence-transformers model, on onnxruntime where it can be, and else on torch."""
 
 import os
+import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -15,8 +16,9 @@ import numpy as np
 from ..base import offline
 from ..base.errors import EmbeddingError, first_line
 from ..method import Ints, Vectors
-from ..settings import MINILM, MemorySettings
+from ..settings import DOWNLOAD_MEGABYTES, MINILM, MemorySettings
 from . import onnx_export
+from .vocabulary import IndexedTokenizer
 
 T = TypeVar("T")
 
@@ -26,6 +28,7 @@ _PIECES_PER_BATCH = 512  # few enough to stay in a core's cache
 _SIDE_BY_SIDE_FROM = 8  # batches. Fewer do not repay loading the model a second time
 _ALL_CORES = 0
 _MOST_EXPORTED_PIECES = 2_048  # an exported graph's memory grows with the square of a text's length
+_WHOLE_TOKENIZER_FROM = 400_000  # characters in one call. Fewer do not repay loading it
 
 
 class Embedder(Protocol):
@@ -40,16 +43,15 @@ class Embedder(Protocol):
 
 
 def embedder_for(settings: MemorySettings, *, may_export: bool = True) -> Embedder:
-    """Return the settings' embedder. Without `may_export`, a model that has no ONNX copy yet runs on torch."""
-    name = MINILM if settings.embedding_model == MINILM.partition("/")[2] else settings.embedding_model
-    return _shared_embedder(name, settings.engine, may_export)
+    """Return the settings' embedder. Without `may_export`, one that is not ready fails, and is not made ready."""
+    return _shared_embedder(settings.wanted_model, settings.engine, may_export)
 
 
 @cache
 def _shared_embedder(name: str, engine: str, may_export: bool) -> Embedder:
     if engine == "reference":
-        return SentenceTransformerEmbedder(name)
-    return OnnxMiniLM() if name == MINILM else ExportedEmbedder(name, may_export=may_export)
+        return SentenceTransformerEmbedder(name, may_download=may_export)
+    return OnnxMiniLM(may_download=may_export) if name == MINILM else ExportedEmbedder(name, may_export=may_export)
 
 
 def needs_torch(embedder: Embedder) -> bool:
@@ -64,13 +66,28 @@ def load_pretrained(load: Callable[[bool], T], what: str, advice: str) -> T:
             return load(True)
         except OSError:
             return load(False)
+    except EmbeddingError:
+        raise
     except Exception as error:  # the hub, torch and onnxruntime share no base class
         raise EmbeddingError(f"Cannot load {what}: {first_line(error)}.\n{advice}") from error
 
 
+def _not_ready(name: str) -> EmbeddingError:
+    return EmbeddingError(
+        f"The embedding model {name} is not ready, and a hook neither downloads nor exports one.\n"
+        "Run camer doctor once. What was said meanwhile is kept, and is remembered with the next message."
+    )
+
+
+@cache
+def _announce_download(name: str) -> None:
+    size = f" ({DOWNLOAD_MEGABYTES[name]} MB)" if name in DOWNLOAD_MEGABYTES else ""
+    print(f"Downloading the embedding model {name}{size}, once...", file=sys.stderr, flush=True)
+
+
 class SentenceTransformerEmbedder:
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, *, may_download: bool = True) -> None:
+        self.name, self._may_download = name, may_download
         self._model: Any = None
         self._lock = threading.Lock()
 
@@ -83,11 +100,20 @@ class SentenceTransformerEmbedder:
     def model(self) -> Any:
         with self._lock:
             if self._model is None:
-                advice = "Check memory.embedding_model, and that the first run can reach huggingface.co."
+                if not (self._may_download or onnx_export.export_folder(self.name)):  # before torch's slow import
+                    raise _not_ready(self.name)
+                advice = (
+                    "Check memory.embedding_model, and that the first run can reach huggingface.co. "
+                    "To move a store to another model: camer memory reindex MODEL"
+                )
                 self._model = load_pretrained(self._load, f"the embedding model {self.name}", advice)
             return self._model
 
     def _load(self, local_files_only: bool) -> Any:
+        if not (local_files_only or Path(self.name).is_absolute()):
+            if not self._may_download:
+                raise _not_ready(self.name)
+            _announce_download(self.name)
         from sentence_transformers import SentenceTransformer
         from transformers.utils import logging
 
@@ -96,7 +122,10 @@ class SentenceTransformerEmbedder:
             logging.disable_progress_bar()
         else:
             logging.enable_progress_bar()
-        model = SentenceTransformer(self.name, local_files_only=local_files_only)
+        try:
+            model = SentenceTransformer(self.name, local_files_only=local_files_only)
+        except (TypeError, ValueError) as error:  # as an interrupted download gives, which the hub can complete
+            raise OSError(first_line(error)) from error
         # In 16 bits, rounding would set its vectors apart from those of its ONNX copy.
         return model if onnx_export.is_too_large(model) else model.float()
 
@@ -106,7 +135,7 @@ class ExportedEmbedder:
 
     def __init__(self, name: str, *, may_export: bool) -> None:
         self.name, self._may_export = name, may_export
-        self._original = SentenceTransformerEmbedder(name)
+        self._original = SentenceTransformerEmbedder(name, may_download=may_export)
         self._copy: _OnnxCopy | None = None
         self._is_chosen = False
         self._lock = threading.Lock()
@@ -125,13 +154,15 @@ class ExportedEmbedder:
 
     def _exported(self) -> "_OnnxCopy | None":
         folder = onnx_export.export_folder(self.name)
-        if self._may_export and not (folder and folder.exists()):
+        if not (folder and folder.exists()):
+            if not self._may_export:
+                raise _not_ready(self.name)
             model = self._original.model()  # which downloads it, if need be
             if folder := onnx_export.export_folder(self.name):
                 onnx_export.export(self.name, model, folder, lambda written: _OnnxCopy(written).embed)
         if not (folder and self.has_copy):
             return None
-        self._original = SentenceTransformerEmbedder(self.name)  # frees torch's weights
+        self._original = SentenceTransformerEmbedder(self.name, may_download=self._may_export)  # frees torch's weights
         return _OnnxCopy(folder)
 
 
@@ -190,14 +221,18 @@ class OnnxMiniLM(_OnnxModel):
 
     name = MINILM
 
+    def __init__(self, *, may_download: bool = True) -> None:
+        super().__init__()
+        self._may_download = may_download
+
     def _load_tokenizer(self) -> Any:
-        tokenizer = _from_file("tokenizer.json", _tokenizer)
+        tokenizer = _from_file("tokenizer.json", _tokenizer, self._may_download)
         tokenizer.no_padding()
         tokenizer.enable_truncation(_WORD_PIECES)  # the file says 128, sentence-transformers uses 256
         return tokenizer
 
     def _load_session(self, cores: int) -> Any:
-        return _from_file("onnx/model.onnx", partial(_session, cores=cores))
+        return _from_file("onnx/model.onnx", partial(_session, cores=cores), self._may_download)
 
     def _pooled(self, session: Any, ids: Ints, mask: Ints) -> Vectors:
         hidden = session.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)})[0]
@@ -209,15 +244,20 @@ class _OnnxCopy(_OnnxModel):
         super().__init__()
         self._folder = folder
         self._prompt = self._read(onnx_export.PROMPT, lambda file: Path(file).read_bytes().decode())
+        has_index = (folder / onnx_export.VOCABULARY).exists()
+        self._indexed = self._read(onnx_export.VOCABULARY, IndexedTokenizer) if has_index else None
 
     def pieces(self, texts: Sequence[str]) -> list[list[int]]:
-        return super().pieces([self._prompt + text for text in texts])
+        texts = [self._prompt + text for text in texts]
+        if (indexed := self._indexed) and not self._tokenizer and sum(map(len, texts)) < _WHOLE_TOKENIZER_FROM:
+            return self._read(onnx_export.VOCABULARY, lambda _: indexed.pieces(texts)) or super().pieces(texts)
+        return super().pieces(texts)
 
     def _load_tokenizer(self) -> Any:
         return self._read(onnx_export.TOKENIZER, _tokenizer)
 
     def _load_session(self, cores: int) -> Any:
-        return self._read(onnx_export.GRAPH, partial(_session, cores=cores))
+        return self._read(onnx_export.GRAPH, partial(_session, cores=cores, is_optimised=True))
 
     def _pooled(self, session: Any, ids: Ints, mask: Ints) -> Vectors:
         return session.run(None, {"input_ids": ids, "attention_mask": mask})[0]
@@ -227,12 +267,17 @@ class _OnnxCopy(_OnnxModel):
         return load_pretrained(lambda _: read(str(self._folder / name)), "the embedding model's ONNX copy", advice)
 
 
-def _from_file(name: str, read: Callable[[str], T]) -> T:
+def _from_file(name: str, read: Callable[[str], T], may_download: bool) -> T:
     def load(local_files_only: bool) -> T:
         import huggingface_hub
 
+        if local_files_only:
+            return read(_downloaded(name))
+        if not may_download:
+            raise _not_ready(MINILM)
+        _announce_download(MINILM)
         hub: Any = huggingface_hub
-        return read(_downloaded(name) if local_files_only else hub.hf_hub_download(_ONNX_REPOSITORY, name))
+        return read(hub.hf_hub_download(_ONNX_REPOSITORY, name))
 
     advice = (
         "The first run needs to reach huggingface.co. "
@@ -251,12 +296,14 @@ def _tokenizer(file: str) -> Any:
     return Tokenizer.from_file(file)
 
 
-def _session(file: str, cores: int) -> Any:
+def _session(file: str, cores: int, is_optimised: bool = False) -> Any:
     import onnxruntime
 
     runtime: Any = onnxruntime
     options = runtime.SessionOptions()
     options.intra_op_num_threads = cores
+    if is_optimised:
+        options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
     # Spinning threads would take the cores from the vector scan that follows.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     return runtime.InferenceSession(file, options, providers=["CPUExecutionProvider"])

@@ -15,10 +15,12 @@ import numpy as np
 from ..base import offline
 from ..base.errors import first_line
 from ..method import Vectors
+from .vocabulary import write_index
 
 GRAPH, TOKENIZER, PROMPT, REFUSAL = "model.onnx", "tokenizer.json", "prompt.txt", "not-exported.txt"
+VOCABULARY = "vocabulary.db"
 
-_RECIPE = 1  # a new number has every copy made again
+_RECIPE = 2  # a new number has every copy made again
 _MOST_PARAMETERS = 700_000_000  # an export holds the weights several times over
 _TOLERANCE = 1e-3  # the distance between two unit vectors
 # Unlike the traced batch in number and length, since a trace can take either for a constant.
@@ -116,13 +118,13 @@ def _write_tokenizer(model: Any, folder: Path) -> None:
     tokenizer = model.tokenizer.backend_tokenizer
     tokenizer.no_padding()
     tokenizer.enable_truncation(model.max_seq_length, direction=model.tokenizer.truncation_side)
-    (folder / TOKENIZER).write_bytes(tokenizer.to_str().encode())
+    (folder / TOKENIZER).write_bytes((whole := tokenizer.to_str()).encode())
+    write_index(whole, folder / VOCABULARY)
     (folder / PROMPT).write_bytes((model.prompts.get(model.default_prompt_name) or "").encode())
 
 
 def _write_graph(model: Any, folder: Path) -> None:
     """Trace the whole model, with its pooling and any layers after that."""
-    import onnx_ir
     import torch
 
     class Whole(torch.nn.Module):
@@ -138,7 +140,6 @@ def _write_graph(model: Any, folder: Path) -> None:
     inputs = ["input_ids", "attention_mask"]
     (traced := folder / "traced").mkdir()
     exporter: Any = torch.onnx
-    ir: Any = onnx_ir
     try:
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
             exporter.export(
@@ -149,10 +150,27 @@ def _write_graph(model: Any, folder: Path) -> None:
                 dynamic_axes={name: {0: "texts", 1: "pieces"} for name in inputs},
                 dynamo=False,
             )
-        # onnxruntime maps a separate file of weights, and so reads only the word vectors that it needs.
-        ir.save(ir.load(traced / GRAPH), folder / GRAPH, external_data=f"{GRAPH}.data")
+        _write_optimised(traced / GRAPH, folder / GRAPH)
     finally:
         shutil.rmtree(traced)
+
+
+def _write_optimised(traced: Path, file: Path) -> None:
+    """Save the graph as onnxruntime would rewrite it at every start, short of what depends on the processor."""
+    import onnxruntime
+
+    runtime: Any = onnxruntime
+    options = runtime.SessionOptions()
+    options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(file)
+    # onnxruntime maps a separate file of weights, and so reads only the word vectors that it needs.
+    options.add_session_config_entry("session.optimized_model_external_initializers_file_name", f"{GRAPH}.data")
+    try:
+        runtime.InferenceSession(str(traced), options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # it has no error of its own for a failed write
+        if shutil.disk_usage(file.parent).free < traced.stat().st_size:
+            raise OSError("No space left on device") from error
+        raise
 
 
 def _revision(repository: str) -> str | None:

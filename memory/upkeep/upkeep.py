@@ -10,6 +10,7 @@ from ..store.database import Database
 from ..store.memories import MemoryTable
 from ..understand.embedder import Embedder
 from ..understand.encoders import Encoders
+from .moving import Move, possible_move
 from .review import Reviewer
 from .tidying import Tidier
 
@@ -34,7 +35,18 @@ class Upkeep:
         if faults := self._database.faults():
             raise StoreError(f"{name} is damaged: {faults[0]}. Put a backup back with: camer restore FILE")
         if faults := indexes.index_faults(self._database):
-            raise StoreError(f"{name} has a faulty index: {faults[0]}. Rebuild it with: camer memory reindex")
+            command = f"camer memory reindex {self.embedding_model() or ''}".strip()  # unnamed, it might also move
+            raise StoreError(f"{name} has a faulty index: {faults[0]}. Rebuild it with: {command}")
+
+    def embedding_model(self) -> str | None:
+        """Return the name of the model that made the store's vectors. A new store has none."""
+        return self._memories.embedding_model()
+
+    def possible_move(self) -> Move | None:
+        return possible_move(self._database, self._memories)
+
+    def decline_move(self) -> None:
+        indexes.choose_model(self._database, self._encoders.latest.embedder.name)
 
     def left_to_reindex(self, embedder: Embedder) -> int:
         return indexes.count_unstaged(self._database, embedder.name)

@@ -14,6 +14,7 @@ from camer.memory.understand.keywords import KeywordChain
 
 pytestmark = pytest.mark.contract
 
+DEFAULT = type(embedder_for(MemorySettings()))
 BEES, BOILER = "I keep bees on the allotment.", "The boiler is in the loft."
 
 
@@ -65,7 +66,7 @@ WORK = {
 
 def move_before(monkeypatch, owner, store, model):
     """Have the store moved when the work next reaches this part."""
-    name = {OnnxMiniLM: "embed", KeywordChain: "extract", Scored: "related"}[owner]
+    name = {DEFAULT: "embed", KeywordChain: "extract", Scored: "related"}[owner]
     step = getattr(owner, name)
 
     def moving(*arguments):
@@ -79,7 +80,7 @@ def move_before(monkeypatch, owner, store, model):
 @pytest.mark.parametrize("work", WORK)
 def test_work_that_a_move_overtakes_is_done_with_the_new_model(memory, store, other_model, monkeypatch, work):
     memory.add(BEES)
-    move_before(monkeypatch, OnnxMiniLM, store, other_model)
+    move_before(monkeypatch, DEFAULT, store, other_model)
     WORK[work](memory)
     assert memory.embedder.name == other_model
     assert has_cosine_one(memory, BEES if work == "recall" else BOILER)
@@ -90,7 +91,7 @@ def test_a_command_that_a_move_overtakes_stores_its_text_once(camer, provider, s
     Path("import.jsonl").write_text(f'{{"role": "user", "content": "{BOILER}"}}\n')
     camer("memory", "add", BOILER, "--store", "other.db")
     Path("export.jsonl").write_text(camer("memory", "export", "--store", "other.db").out)
-    move_before(monkeypatch, KeywordChain if door == "ask" else OnnxMiniLM, store, other_model)
+    move_before(monkeypatch, KeywordChain if door == "ask" else DEFAULT, store, other_model)
     camer(*(("ask", BOILER) if door == "ask" else ("memory", "import", f"{door}.jsonl")))
     with Memory.open(store, settings={"embedding_model": other_model}) as moved:
         assert [len(record.said) for record in moved if record.text == BOILER] == [1]

@@ -8,6 +8,7 @@ import pytest
 from embedding_models import kill_reindex
 
 from camer.memory import Memory, MemorySettings, embedder_for
+from camer.memory.settings import MINILM
 
 pytestmark = pytest.mark.contract
 
@@ -15,14 +16,28 @@ FIXTURES = Path(__file__).with_name("fixtures")
 NEW = "The greenhouse needs a new pane of glass."
 
 
-@pytest.mark.parametrize("release", [FIXTURES, FIXTURES / "05ea271"], ids=["c57eaa1", "05ea271"])
-def test_a_killed_move_leaves_the_store_answering_and_goes_on_where_it_was(store, camer, other_model, release):
+@pytest.fixture(params=[FIXTURES, FIXTURES / "05ea271"], ids=["c57eaa1", "05ea271"], autouse=True)
+def released(request, store):
+    release = request.param
     if isinstance(store, Path):
         store.parent.mkdir(exist_ok=True)
         shutil.copyfile(release / "memory.db", store)
     else:
         with psycopg.connect(store) as connection:
             connection.execute((release / "postgres.sql").read_text("utf-8"))
+
+
+def test_a_released_store_works_unmoved_and_moves_to_the_default_with_no_setting(store, camer, home, new_default):
+    camer("memory", "add", NEW)
+    assert camer("memory", "search", "broken glass", "--json").json[0]["text"] == NEW
+    assert camer("memory", "stats", "--json").json["embedding_model"] == MINILM
+    assert camer("memory", "reindex", "--json").json == {"embedding_model": new_default}
+    assert not (home / "config.yaml").exists()
+    with Memory.open(store) as moved:
+        assert (moved.embedder.name, moved.search(NEW)[0].record.text) == (new_default, NEW)
+
+
+def test_a_killed_move_leaves_the_store_answering_and_goes_on_where_it_was(store, camer, other_model):
     embedder = embedder_for(MemorySettings(embedding_model=other_model))
     embedder.embed(["ready"])
 
@@ -43,7 +58,7 @@ def test_a_killed_move_leaves_the_store_answering_and_goes_on_where_it_was(store
             hit = next(hit for hit in viewer.search(last.text, k=total) if hit.record.id == last.id)
             assert hit.cosine == pytest.approx(1, abs=1e-4)
         running.upkeep.check("The store")
-    camer("config", "set", "memory.embedding_model", other_model)  # not saved for a store that a variable names
+    camer("config", "unset", "memory.embedding_model")
     for preset in ("adaptive", "paper"):
         camer("config", "set", "preset", preset)
         assert NEW in camer("memory", "search", NEW).out

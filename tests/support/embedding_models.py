@@ -5,6 +5,9 @@ import string
 import subprocess
 import sys
 
+from camer.memory import MemorySettings
+from camer.memory.understand.onnx_export import export_folder
+
 DIMENSIONS = 24
 
 _KILLED = """
@@ -48,6 +51,11 @@ def build(folder, *, seed=0, pools_the_prompt=True):
 
 
 def keep_copies_in(folder, monkeypatch):
+    """The default model's copy stays in reach, since making it again would take long."""
+    if (default := export_folder(MemorySettings().wanted_model)) and default.exists():
+        (link := folder / "camer" / default.parent.name).parent.mkdir(parents=True, exist_ok=True)
+        if not link.exists():
+            link.symlink_to(default.parent)
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(folder))
     monkeypatch.setenv("HF_ASSETS_CACHE", str(folder))
 

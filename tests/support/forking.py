@@ -14,6 +14,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from unittest import mock
 
+from camer.memory import settings
+
 CAMER = str(Path(sys.executable).with_name("camer"))
 
 
@@ -31,7 +33,9 @@ def _context():
 def start(arguments, descriptors, cold=False):
     """Start camer with these three descriptors, which are closed here, as its standard streams."""
     streams = [Connection(each) for each in descriptors]  # multiprocessing can hand these to a child
-    process = _context().Process(target=_run, args=(list(map(str, arguments)), dict(os.environ), streams, cold))
+    models = settings.DEFAULT_EMBEDDER, settings.DOWNLOAD_MEGABYTES  # which a test may have patched
+    given = list(map(str, arguments)), dict(os.environ), models, streams, cold
+    process = _context().Process(target=_run, args=given)
     process.daemon = True
     process.start()
     for stream in streams:
@@ -39,7 +43,9 @@ def start(arguments, descriptors, cold=False):
     return process
 
 
-def _run(arguments, environment, streams, cold):
+def _run(arguments, environment, models, streams, cold):
+    from huggingface_hub import constants
+
     from camer.agent.cli import main
 
     sys.stdin.close()  # multiprocessing's stand-in, which may have descriptor 0
@@ -52,6 +58,9 @@ def _run(arguments, environment, streams, cold):
         os.execve(CAMER, [CAMER, *arguments], environment)
     os.environ.clear()
     os.environ.update(environment)
+    settings.DEFAULT_EMBEDDER, sizes = models
+    settings.DOWNLOAD_MEGABYTES.update(sizes)
+    constants.HF_ASSETS_CACHE = environment.get("HF_ASSETS_CACHE", constants.HF_ASSETS_CACHE)  # read before the fork
     sys.argv = [CAMER, *arguments]
     sys.stdin = sys.__stdin__ = os.fdopen(0, encoding="utf-8", closefd=False)
     sys.stdout = sys.__stdout__ = os.fdopen(1, "w", encoding="utf-8", closefd=False)

@@ -1,4 +1,4 @@
-"""The real mem0ai package: the same MiniLM, its default local store, and no telemetry."""
+"""The real mem0ai package: the same embedding model, its default local store, and no telemetry."""
 
 import logging
 import os
@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from ....memory import Embedder
 from ....memory.base import offline
 from ....memory.base.errors import require
 from ....memory.method import Vectors
-from ....memory.settings import MINILM
 from . import TOP_K, Baseline, Recalled
 
 _USER = "bench"
@@ -19,7 +19,7 @@ _USER = "bench"
 class Mem0(Baseline):
     """With `complete`, a model extracts the facts, as mem0 is meant to run. Without, texts are stored whole."""
 
-    def __init__(self, folder: Path, complete: Callable[[str, str], str] | None = None) -> None:
+    def __init__(self, folder: Path, embedder: Embedder, complete: Callable[[str, str], str] | None = None) -> None:
         require("mem0", "mem0")
         offline.keep_offline()
         os.environ.update(MEM0_TELEMETRY="False", MEM0_DIR=str(folder))
@@ -29,10 +29,11 @@ class Mem0(Baseline):
 
         transformers_logging.disable_progress_bar()
         library: Any = mem0
+        dimensions = embedder.embed(["ready"]).shape[1]
         self.client = library.Memory.from_config(
             {
-                "embedder": {"provider": "huggingface", "config": {"model": MINILM}},
-                "vector_store": {"config": {"path": str(folder / "qdrant"), "embedding_model_dims": 384}},
+                "embedder": {"provider": "huggingface", "config": {"model": embedder.name}},
+                "vector_store": {"config": {"path": str(folder / "qdrant"), "embedding_model_dims": dimensions}},
                 "llm": {"config": {"api_key": "unused"}},
                 "history_db_path": str(folder / "history.db"),
             }

@@ -17,7 +17,7 @@ from ....memory.settings import MemorySettings
 from ....memory.store import Store
 from ....memory.understand.keywords import WordVectors, candidates
 from ....memory.write import intake
-from ..embedding_cache import minilm
+from ..embedding_cache import default_embedder
 from ..filler import Chatter
 
 _YEAR = 365 * 86_400
@@ -28,11 +28,11 @@ _ADDED_AS_USUAL, _BULK = 10_000, 20_000
 
 
 class _WordSums:
-    """Synthetic vectors: the sum of MiniLM's for a text's words. They cluster as real ones do, at little cost."""
+    """Synthetic vectors: the sum of the real ones for a text's words. They cluster as real ones do, at little cost."""
 
     def __init__(self) -> None:
-        self.name = minilm().name
-        self._words = WordVectors(minilm())
+        self.name = default_embedder().name
+        self._words = WordVectors(default_embedder())
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         split = [content_words(text) or [text] for text in texts]
@@ -44,9 +44,9 @@ class _WordSums:
 def store_of(folder: Path, memories: int) -> Path:
     """Return the path of a store with this many memories. One that an earlier run left in `folder` is used again."""
     path, draft = folder / f"{memories}.db", folder / ".camer-bench-draft.db"
-    if not path.exists():
+    if not (path.exists() and _model_of(path) == default_embedder().name):
         draft.unlink(missing_ok=True)
-        embedder = minilm() if memories <= _REAL_VECTORS_UP_TO else _WordSums()
+        embedder = default_embedder() if memories <= _REAL_VECTORS_UP_TO else _WordSums()
         with Store.open(draft) as store:
             memory, chatter = Memory(store, MemorySettings(), embedder), Chatter()
             while (missing := memories - len(memory)) > 0:
@@ -54,8 +54,13 @@ def store_of(folder: Path, memories: int) -> Path:
                     _add_in_bulk(store, embedder, chatter.turns(min(missing - _ADDED_AS_USUAL, _BULK)))
                 else:
                     memory.add_many(chatter.turns(missing))
-        draft.rename(path)
+        draft.replace(path)
     return path
+
+
+def _model_of(path: Path) -> str | None:
+    with Store.open(path) as store:
+        return store.memories.embedding_model()
 
 
 def _add_in_bulk(store: Store, embedder: Embedder, turns: Iterable[dict[str, str]]) -> None:

@@ -17,7 +17,7 @@ from ....memory.store import Store
 from ....memory.transfer.sources import sources
 from ....memory.write.history import Report
 from ..baselines.mem0 import Mem0
-from ..embedding_cache import minilm
+from ..embedding_cache import default_embedder
 from ..filler import Chatter
 from ..scratch import scratch_folder
 from . import Figure, in_turn
@@ -33,9 +33,9 @@ def against_mem0(folder: Path, size: int) -> Iterator[Figure]:
     with (
         scratch_folder() as work,
         Store.open(shutil.copy(store_of(folder, size), work)) as store,
-        closing(Mem0(work)) as mem0,
+        closing(Mem0(work, default_embedder())) as mem0,
     ):
-        memory = Memory(store, MemorySettings(), minilm())
+        memory = Memory(store, MemorySettings(), default_embedder())
         records = list(memory)
         # Its own `add` would embed them all again, one by one.
         mem0.load([record.text for record in records], store.vectors.of(np.array([record.id for record in records])))
@@ -54,7 +54,7 @@ def recall_at(folder: Path, size: int, *, with_targets: bool) -> Iterator[Figure
         Store.open(shutil.copy(store_of(folder, size), work)) as store,
     ):
         rounds = min(_RECALLS, size // 10)
-        memory, texts = Memory(store, MemorySettings(), minilm()), _messages(rounds + _BLOCK)
+        memory, texts = Memory(store, MemorySettings(), default_embedder()), _messages(rounds + _BLOCK)
         memory.embedder.embed(["ready"])
         start = time.perf_counter()
         memory.search(texts[0])
@@ -87,13 +87,13 @@ def importing(size: int) -> Iterator[Figure]:
 
     def as_usual(_: int) -> None:
         for start in range(0, size, _USUAL_BATCH):
-            minilm().embed(texts[start : start + _USUAL_BATCH])
+            default_embedder().embed(texts[start : start + _USUAL_BATCH])
 
-    minilm().embed(["ready"])
+    default_embedder().embed(["ready"])
     sides: list[Callable[[int], object]] = [
         lambda _: first(size),
         as_usual,
-        lambda _: minilm().embed(texts),
+        lambda _: default_embedder().embed(texts),
         lambda _: first(size // 10),
     ]
     whole, usual, our_way, tenth = (median(each) / 1_000 for each in in_turn(sides, _IMPORTS, warm_up=0))

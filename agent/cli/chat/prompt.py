@@ -17,6 +17,7 @@ from prompt_toolkit.styles import Style
 
 from ....tools.threads import off_loop, start
 from .. import keyboard, output
+from ..moving import is_move_to_be_offered, offer_move
 from ..options import Options
 from .typed_line import Keystrokes, TypedLine
 
@@ -50,6 +51,7 @@ class _Screen:
         self._resume = resume
         self._opening: Future[Chat] | None = None
         self._rendered = asyncio.Event()
+        self._offers_move = False
         keys = KeyBindings()
         keys.add("escape", "enter")(_insert_newline)
         self._session: PromptSession[str] = PromptSession(
@@ -81,6 +83,9 @@ class _Screen:
         if (line := self._read()) is None:
             return
         with closing(self._open().result()) as chat:
+            if self._offers_move:
+                self._offers_move = self._session.app.erase_when_done = False
+                offer_move(chat.session.memory, chat.session.settings)
             while line is not None:
                 if line.strip():
                     chat.keep_typed(line.to_store())
@@ -97,7 +102,11 @@ class _Screen:
         if not self._opening:
             await self._rendered.wait()
         try:
-            return await asyncio.wrap_future(self._open())
+            chat = await asyncio.wrap_future(self._open())
+            if self._offers_move and not (self._session.app.is_done or self._session.default_buffer.text):
+                self._session.app.erase_when_done = True
+                self._session.app.exit(result="")  # one who is typing is asked when the line is done
+            return chat
         except Exception as error:
             if not self._session.app.is_done:
                 self._session.app.erase_when_done = True
@@ -113,6 +122,8 @@ class _Screen:
             from .state import Chat
 
             chat = Chat.open(self._options, self._resume, slash.run)
+            if chat.session.mode == "save":
+                self._offers_move = is_move_to_be_offered(chat.session.memory, chat.session.settings)
             chat.session.warm_up()
             return chat
 

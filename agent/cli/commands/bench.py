@@ -99,7 +99,8 @@ def retention(
     if plot:
         check_plot(plot, maker)
     embedder, answerer = _cached_minilm(), _answerer(options, longest_reply=300)
-    makers = bench.methods(embedder, answerer, with_mem0="mem0" in (names or ()) or find_spec("mem0") is not None)
+    with_mem0 = "mem0" in (names or ()) or find_spec("mem0") is not None
+    makers = bench.methods(embedder, _cached_default(), answerer, with_mem0=with_mem0)
     for name in (name for name in names or () if name not in makers):
         raise InputError(
             f"'{name}' needs a chat model: give -m."
@@ -139,7 +140,7 @@ def weight(options: Options, trials: Annotated[int, Option(min=1, help="How many
     from ...bench import weight as bench
 
     with output.progress("Histories", trials) as advance:
-        results = bench.score(_own_settings(options), _cached_minilm(), trials, advance)
+        results = bench.score(_own_settings(options), _cached_default(), trials, advance)
     formats = {"first": ".2f", "sent": ".2f"}
     options.emit(results, lambda: bench_tables.show_figures("The live matter's place in the prompt", results, formats))
 
@@ -168,11 +169,11 @@ def tasks(
 ) -> None:
     """Run scripts in which an early fact decides the last step. -m also scores the answers."""
     from ...bench import tasks as bench
-    from ...bench.embedding_cache import minilm
+    from ...bench.embedding_cache import default_embedder, minilm
 
     answerer = _answerer(options)
     with output.progress("Scripts", len(bench.scripts()[:limit])) as advance:
-        results = bench.score(minilm(), answerer, limit, advance)
+        results = bench.score(default_embedder(), minilm(), answerer, limit, advance)
     shares = dict.fromkeys(("key_fact", "relevant_share"), ".2f")
     formats = {"scripts": "d", **shares, "tokens": ".0f", "milliseconds": ".1f", "completed": ".2f"}
     options.emit(results, lambda: bench_tables.show_figures("At the last step of each script", results, formats))
@@ -263,6 +264,12 @@ def _cached_minilm() -> "Embedder":
     from ...bench.embedding_cache import CachedEmbedder, minilm
 
     return CachedEmbedder(minilm())
+
+
+def _cached_default() -> "Embedder":
+    from ...bench.embedding_cache import CachedEmbedder, default_embedder
+
+    return CachedEmbedder(default_embedder())
 
 
 def _answerer(options: Options, longest_reply: int = 48) -> "Answerer | None":

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from ....memory import CamerError
 from .. import output
 from ..keyboard import require_yes
+from ..moving import advice_on_moving
 from ..options import Options, command
 
 if TYPE_CHECKING:
@@ -40,6 +42,18 @@ def _connect(options: Options, client: "Connection") -> None:
         output.say(f"Connected. {client.next_step}")
     else:
         output.say(f"{client.title} is already connected. Nothing was changed.")
+    _get_model_ready(options)
+
+
+def _get_model_ready(options: Options) -> None:
+    """Download and export the embedding model now, which a hook may not do and an MCP client would not wait for."""
+    try:
+        with options.settings.open_memory() as memory:
+            memory.upkeep.load_embedder()
+            if advice := advice_on_moving(memory, options.settings):
+                output.note(advice)
+    except CamerError as error:
+        output.error(f"Warning: the memory is not ready. {error}\nWhen that is mended, run: camer doctor")
 
 
 def _disconnect(options: Options, client: "Connection") -> None:

@@ -9,6 +9,7 @@ from typer import Option
 from ....memory import CamerError
 from ....memory.base.locations import is_url
 from .. import output
+from ..moving import advice_on_moving
 from ..options import STORE_FLAGS, Failed, Options, command
 
 
@@ -93,12 +94,9 @@ def _hook_fault(_: Options) -> str:
 
 
 def _embedder(options: Options) -> str:
-    from ....memory import embedder_for
-
-    embedder = embedder_for(options.settings.memory)
-    dimensions = embedder.embed(["ready"]).shape[1]
-    options.settings.open_memory().close()
-    return f"{embedder.name}, {dimensions} dimensions"
+    with options.settings.open_memory() as memory:
+        dimensions = memory.embedder.embed(["ready"]).shape[1]
+        return f"{memory.embedder.name}, {dimensions} dimensions\n{advice_on_moving(memory, options.settings)}".strip()
 
 
 def _model(options: Options) -> str:

@@ -9,6 +9,7 @@ from ....memory import CamerError
 from ....memory.base.locations import is_url
 from .. import output
 from ..keyboard import require_yes
+from ..moving import move_store
 from ..options import STORE_FLAGS, Options, command
 
 if TYPE_CHECKING:
@@ -88,28 +89,38 @@ def tidy(
 @command("store", "config", "json")
 def reindex(
     options: Options,
-    model: Annotated[str | None, Argument(help="An embedding model. The configured one, if left out.")] = None,
+    model: Annotated[str | None, Argument(help="An embedding model. Else the configured one, or the default.")] = None,
 ) -> None:
     """Embed every user's memories again, and rebuild the indexes. If it is interrupted, run it again to go on."""
     from ....memory import embedder_for
-    from ...settings.loading import save_settings
 
     configured = options.settings.memory
     if model and Path(model).is_dir():
         model = str(Path(model).resolve())  # commands and servers in other folders must find it too
-    embedder = embedder_for(configured.model_copy(update={"embedding_model": model or configured.embedding_model}))
+    embedder = embedder_for(configured.with_model(model) if model else configured)
     with options.open_store() as memory:
-        embedder.embed(["ready"])  # an empty store must not move to a model that cannot be loaded
-        with output.progress("Embedding", memory.upkeep.left_to_reindex(embedder)) as advance:
-            memory.upkeep.reindex(embedder, advance)
-    if embedder.name != embedder_for(configured).name:
-        overridden = (options.loaded.sources.get(name, "") for name in ("store", "memory.embedding_model"))
-        if any(source.startswith(("--", "CAMER_")) for source in overridden):
-            output.note(f"To use this store, set memory.embedding_model to {embedder.name}.")
-        else:
-            save_settings(options.loaded.path, {"memory.embedding_model": embedder.name})
-            output.note(f"Saved memory.embedding_model in {options.loaded.path}.")
+        is_a_move = memory.upkeep.embedding_model() != embedder.name
+        move_store(memory, embedder)
+    if embedder.name != configured.wanted_model and (is_a_move or configured.insists_on_model):
+        _save_model(options, embedder.name)
     options.emit({"embedding_model": embedder.name}, lambda: output.say(f"The store now uses {embedder.name}."))
+
+
+def _save_model(options: Options, model: str) -> None:
+    """Make the config agree with the store, so that a later reindex keeps the model. The default needs no line."""
+    from ...settings.loading import save_settings
+
+    name, configured = "memory.embedding_model", options.settings.memory
+    sources, path = options.loaded.sources, options.loaded.path
+    if any(sources.get(each, "").startswith(("--", "CAMER_")) for each in ("store", name)):
+        if configured.insists_on_model:
+            output.note(f"To use this store, unset {name}, or set it to {model}.")
+    elif model != configured.with_model(None).wanted_model or options.settings.preset == "paper":
+        save_settings(path, {name: model})
+        output.note(f"Saved {name} in {path}.")
+    else:
+        save_settings(path, {name: None})
+        output.note(f"Removed {name} from {path}.")
 
 
 def _review(memory: "Memory", options: Options) -> int:

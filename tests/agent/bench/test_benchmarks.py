@@ -7,7 +7,7 @@ import pytest
 from camer.agent.bench import retention, tasks
 from camer.agent.bench.baselines import Preset, memory_r1
 from camer.agent.bench.baselines.vectors import span, train_spans
-from camer.agent.bench.embedding_cache import CachedEmbedder
+from camer.agent.bench.embedding_cache import CachedEmbedder, default_embedder
 from camer.agent.bench.filler import filler
 from camer.agent.bench.recall import token_f1
 from camer.agent.bench.scratch import scratch_memory
@@ -86,7 +86,9 @@ def test_mem0_runs_with_the_chosen_model_and_no_telemetry(provider, tmp_path, mo
     from camer.agent.bench.baselines.mem0 import Mem0
 
     monkeypatch.setenv("MEM0_TELEMETRY", "True")
-    mem0 = Mem0(tmp_path, lambda system, text: json.dumps({"memory": [{"id": "0", "text": "Keeps bees"}]}))
+    mem0 = Mem0(
+        tmp_path, default_embedder(), lambda system, text: json.dumps({"memory": [{"id": "0", "text": "Keeps bees"}]})
+    )
     mem0.add("I keep bees.")
     recalled = mem0.recall("bees")
     mem0.close()

@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 from camer.agent.bench.filler import filler
-from camer.memory import EmbeddingError, Memory, StoreError
+from camer.memory import EmbeddingError, Memory, MemorySettings, StoreError, embedder_for
 from camer.memory.store.sqlite import database as sqlite
-from camer.memory.understand.embedder import OnnxMiniLM
+
+DEFAULT = embedder_for(MemorySettings())
 
 
 def node(parent, role, *parts, at=None, **more):
@@ -137,7 +138,7 @@ def test_a_zip_is_refused_by_its_unpacked_size(camer):
 
 
 def fail_after(monkeypatch, batches):
-    embed, calls = OnnxMiniLM.embed, []
+    embed, calls = type(DEFAULT).embed, []
 
     def failing(self, texts):
         calls.extend([1] * (" " in texts[0]))
@@ -145,7 +146,7 @@ def fail_after(monkeypatch, batches):
             raise EmbeddingError("The model is gone.")
         return embed(self, texts)
 
-    monkeypatch.setattr(OnnxMiniLM, "embed", failing)
+    monkeypatch.setattr(type(DEFAULT), "embed", failing)
 
 
 def test_a_fault_midway_reports_what_is_stored_and_a_rerun_finishes(camer):
@@ -195,14 +196,14 @@ def test_a_backup_of_a_live_store_restores(camer, provider, memory, home):
 
 
 @pytest.mark.contract
-def test_reindex_moves_a_store_and_an_interrupted_one_leaves_it_working(camer, store):
+def test_reindex_moves_a_store_and_an_interrupted_one_leaves_it_working(camer, store, monkeypatch):
     class Shorter:
         name = "shorter"
 
         def embed(self, texts):
-            return OnnxMiniLM.embed(real, texts)[:, :64].copy()
+            return DEFAULT.embed(texts)[:, :64].copy()
 
-    real = OnnxMiniLM()
+    monkeypatch.setenv("CAMER_MEMORY_EMBEDDING_MODEL", DEFAULT.name)
     with Memory.open(store, embedder=Shorter()) as old:
         old.add_many({"text": text} for text in ["I keep bees.", *filler(520)])
         with pytest.MonkeyPatch.context() as patch:

@@ -76,7 +76,7 @@ def test_a_store_made_with_another_embedding_model_is_refused(store, user):
     with Memory.open(store) as memory:
         memory.add("My dog is called Biscuit.")
     other = {"embedding_model": "intfloat/e5-small-v2"}
-    assert_refused_untouched(store, "all-MiniLM-L6-v2, not intfloat", settings=other, user=user)
+    assert_refused_untouched(store, f"{memory.embedder.name}, not intfloat", settings=other, user=user)
 
 
 def test_a_folder_is_refused(tmp_path):
