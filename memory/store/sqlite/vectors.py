@@ -32,6 +32,7 @@ _OWN = "user_id = $1 AND scope = $2"
 Bits = NDArray[np.uint64]
 
 _QUERY_BITS = 3
+_LARGE_MEAN = 0.5  # its squared length. A smaller mean is taken out of a query only in part, as it does little harm
 
 
 class Block(NamedTuple):
@@ -225,31 +226,36 @@ def encode(ids: Ints, vectors: Vectors) -> Block:
 
 def shortlist(blocks: Sequence[Block], query: Vectors, count: int, within: Ints | None = None) -> Ints:
     """Return the `count` ids whose estimated dot products are largest, in no order. `within` is sorted."""
-    estimator = _Estimator(query)
     if within is not None:
         blocks = [_only(block, within) for block in blocks]
     ids = np.concatenate([block.ids for block in blocks])
     if len(ids) <= count:
         return ids
-    return ids[np.argpartition(np.concatenate([estimator.of(block) for block in blocks]), -count)[-count:]]
+    return ids[np.argpartition(np.concatenate([_estimates(block, query) for block in blocks]), -count)[-count:]]
 
 
-class _Estimator:
-    """Estimates dot products from codes. The query is rounded to a few bits, so a product is a count of bits."""
+def _estimates(block: Block, query: Vectors) -> Vectors:
+    """Estimate the dot products of a query with a block's unit vectors.
 
-    def __init__(self, query: Vectors) -> None:
-        self._query = query
-        self._step = np.abs(query).max() / np.float32(2**_QUERY_BITS - 1) or np.float32(1)
-        levels = np.rint(np.abs(query) / self._step).astype(np.int64)
-        self._total = np.float32(levels.sum())
-        self._signs = _packed(query[None] > 0).T
-        self._planes = _packed(np.array([levels >> bit & 1 for bit in range(_QUERY_BITS)]) > 0)[:, :, None]
-        self._worth = 2 ** np.arange(1, _QUERY_BITS + 1, dtype=np.float32)
+    Some models' vectors are mostly their mean, and that part of a query would drown the rest in the codes' noise. So it
+    is taken out. Its product with a vector follows from the vector's distance from the mean, which the scale tells.
+    """
+    mean, mean_squared = block.mean, block.mean @ block.mean
+    share = query @ mean / max(mean_squared, _LARGE_MEAN)
+    distance_squared = block.scales**2 * np.float32(2 * len(mean) / np.pi)
+    along_mean = share * (1 - mean_squared - distance_squared) / 2
+    rest = np.asarray(query - share * mean, np.float32)
+    return np.asarray(query @ mean + along_mean + block.scales * _with_signs(block.signs, rest), np.float32)
 
-    def of(self, block: Block) -> Vectors:
-        differing = np.bitwise_count((block.signs ^ self._signs) & self._planes).sum(axis=1, dtype=np.uint16)
-        with_signs = self._total - np.einsum("p,pv->v", self._worth, differing)
-        return block.mean @ self._query + self._step * block.scales * with_signs
+
+def _with_signs(signs: Bits, query: Vectors) -> Vectors:
+    """Return a query's products with signs. It is rounded to a few bits, so a product is a count of bits."""
+    step = np.abs(query).max() / np.float32(2**_QUERY_BITS - 1) or np.float32(1)
+    levels = np.rint(np.abs(query) / step).astype(np.int64)
+    bits = _packed(np.array([query > 0, *(levels >> bit & 1 > 0 for bit in range(_QUERY_BITS))]))[:, :, None]
+    differing = np.bitwise_count((signs ^ bits[0]) & bits[1:]).sum(axis=1, dtype=np.uint16)
+    worth = 2 ** np.arange(1, _QUERY_BITS + 1, dtype=np.float32)
+    return step * (np.float32(levels.sum()) - np.einsum("p,pv->v", worth, differing))
 
 
 def _only(block: Block, within: Ints) -> Block:
@@ -259,4 +265,5 @@ def _only(block: Block, within: Ints) -> Block:
 
 
 def _packed(flags: NDArray[np.bool_]) -> Bits:
-    return np.packbits(np.pad(flags, ((0, 0), (0, -flags.shape[1] % 64))), axis=1).view(np.uint64)
+    spare = -flags.shape[1] % 64
+    return np.packbits(np.pad(flags, ((0, 0), (0, spare))) if spare else flags, axis=1).view(np.uint64)

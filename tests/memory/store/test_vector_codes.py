@@ -44,11 +44,22 @@ def embed(memory, text):
 def test_the_shortlist_has_a_vector_that_stands_out(seed, dimensions, shared):
     random = np.random.default_rng(seed)
     rows = (random.normal(size=(200, dimensions)) + shared * random.normal(size=dimensions)).astype(np.float32)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
     coded = [vectors.encode(np.arange(first, first + 100), rows[first : first + 100]) for first in (0, 100)]
     query, odd = rows[seed % 200] - rows.mean(axis=0), np.arange(1, 200, 2)
     assert seed % 200 in vectors.shortlist(coded, query, 3)
     among_odd = vectors.shortlist(coded, query, 3, odd)
     assert len(among_odd) == 3 and set(among_odd) <= set(odd) and (seed % 200 in among_odd) == bool(seed % 2)
+
+
+def test_the_shortlist_has_the_nearest_of_vectors_that_are_mostly_one_number():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(1_050, 24)) @ random.normal(size=(24, 384))
+    rows[:, 7] += 200  # as in granite, where any two texts have a cosine of about 0.8
+    rows = (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
+    coded = [vectors.encode(np.arange(first, first + 500), rows[first : first + 500]) for first in (0, 500)]
+    for query in rows[1_000:]:
+        assert np.argmax(rows[:1_000] @ query) in vectors.shortlist(coded, query, 16)
 
 
 def test_vectors_that_are_all_alike_and_a_blank_query_are_no_fault():
