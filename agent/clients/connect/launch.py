@@ -15,7 +15,7 @@ from ....memory.base.locations import is_url, without_password
 from ...settings.loading import Config
 
 # They say where the config and the embedding model are. Clients give an MCP server almost no environment.
-FOLDER_VARIABLES = ("CAMER_HOME", "XDG_CONFIG_HOME", "HF_HOME")
+FOLDER_VARIABLES = ("CAMER_HOME", "XDG_CONFIG_HOME", "HF_HOME", "HF_HUB_CACHE", "HF_ASSETS_CACHE", "XDG_CACHE_HOME")
 
 
 @dataclass(frozen=True)
