@@ -13,6 +13,8 @@ from itertools import chain, product
 from pathlib import Path
 from typing import NamedTuple
 
+from ..base.words import COMMON_WORDS
+
 TYPED_FILE = Path(__file__).parent / "data" / "dates-typed.txt"
 CLDR_FILE = TYPED_FILE.with_name("dates-cldr.txt")
 
@@ -219,10 +221,8 @@ def _spellings(phrase: str) -> list[list[str]]:
 def _signs() -> dict[str, _Signs]:
     found: dict[str, _Signs] = {}
     for language, lines in sections(TYPED_FILE).items():
-        common, lookalikes = (
-            frozenset(chain(*_spellings(" ".join(words for key, words in lines if key == name))))
-            for name in ("common", "lookalikes")
-        )
+        listed = COMMON_WORDS.get(language, ()), (words for key, words in lines if key == "lookalikes")
+        common, lookalikes = (frozenset(chain(*_spellings(" ".join(each)))) for each in listed)
         found[language] = _Signs(dict(lines).get("script", "latin"), common, lookalikes)
     return found
 
