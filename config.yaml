@@ -127,29 +127,17 @@ memory:
   max_tokens: 1500
   # Raise it if the pinned lane is full.
   pinned_tokens: 300
-  # Raise it if prompts carry memories that have nothing to do with the message. 0 lets all in.
-  min_relevance: 0.18
-  # Turn it off to keep small talk and near-copies, and to read follow-ups on their own.
+  # Raise it to send fewer memories: one is sent if its chance of helping is this much for each 100 tokens. 0 lets all in.
+  min_chance: 0.002
+  # Turn it off to keep small talk and near-copies, and to go without the profile and the reading of requests.
   filters: true
-  # Lower it to split long texts finer. MiniLM reads about 1000 bytes. 0 never splits.
+  # Lower it to split long texts finer. 0 never splits.
   passage_bytes: 700
 
   # Choose weight to rank by weight times cosine alone, as the paper does, or retention for the retention score.
   ranking: evidence
-  # Raise it if you mostly search for exact names and identifiers.
-  lexical_weight: 0.5
-  # Lower it if turns that follow each other have little to do with each other.
-  neighbour_weight: 0.5
-  # Lower it to care less who said it.
-  speaker_weight: 0.4
-  # Lower it if your sessions jump between topics.
-  session_weight: 0.4
-  # Lower it to care less for a date in the query.
-  time_weight: 0.4
-  # Lower it to favour statements about oneself less over questions.
-  statement_weight: 0.1
-  # Raise it to favour standing rules, often used memories and registry keywords more.
-  importance_weight: 0.1
+  # Paste the weights that camer bench tune fits to your own histories, or change one, such as {session: 0}.
+  relevance: {}
   # Name a cross-encoder, such as cross-encoder/ms-marco-MiniLM-L6-v2, to trade time for better recall.
   reranker: null
 

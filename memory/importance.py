@@ -1,6 +1,5 @@
 """How much a memory is worth keeping at hand, and the registry of the keywords that matter to this user."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
@@ -11,18 +10,13 @@ import numpy as np
 
 from .base.words import words
 from .method import Floats
-from .records import ASSISTANT, HIGH, QUOTED_SPEAKERS
+from .records import HIGH
 from .store.keywords import Dynamic, KeywordTable
 from .store.rows import Row, Rows, Words
-from .understand import speech
+from .understand.reader import Reading
 
-_PERSONAL, _PLAIN, _LOW = 0.6, 0.3, 0.1
+_PERSONAL, PLAIN, _LOW = 0.6, 0.3, 0.1
 
-_INSISTS = re.compile(
-    r"\b(?:remember (?:that|this|to|my|i)|^remember|don['’]?t (?:ever|forget)|keep in mind|note that|important:"
-    r"|from now on|always|never|must|mustn['’]t|cannot|can['’]t (?:eat|have|use)|allergic|not allowed)\b",
-    re.I,
-)
 # Each activation closes this share of the distance between the base value and 1.
 _RAISED_BY_USE = 0.01
 _RECENCY_SECONDS = 24 * 3_600
@@ -36,16 +30,13 @@ _RARE_AFTER, _STALE_AFTER = 200, 2_000
 _MOST_KEYWORDS = 5_000
 
 
-def base_importance(text: str, speaker: str) -> float:
-    if speaker in QUOTED_SPEAKERS:
-        return _PLAIN
-    if speech.is_small_talk(text):
-        return _LOW
-    if speaker == ASSISTANT:
-        return _PLAIN
-    if any(_INSISTS.search(sentence.strip()) for sentence in speech.statements(text)):
+def base_importance(readings: Sequence[Reading]) -> float:
+    """Return the base value of a person's text, from its reading as a whole and then those of its sentences."""
+    if any(max(each.rule, each.safety, each.open) > 0.5 for each in readings):
         return HIGH
-    return _PERSONAL if speech.is_personal(text) else _PLAIN
+    if any(each.fact > 0.5 for each in readings):
+        return _PERSONAL
+    return _LOW if readings[0].steering > 0.5 else PLAIN
 
 
 def importance_of(found: Rows, registry: Mapping[str, float]) -> Floats:

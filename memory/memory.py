@@ -43,6 +43,7 @@ from .write.editor import Editor
 from .write.exchanges import remember_pending
 from .write.history import History
 from .write.intake import Intake
+from .write.rereading import read_again
 
 if TYPE_CHECKING:
     from .transfer.importer import Transfer
@@ -69,7 +70,7 @@ class Memory:
         self.project = store.owner.project
         memories, scratch = store.memories, None if mode == "save" else Store.scratch()
 
-        self.profile = Profile(store.standing, memories, is_on=settings.filters)
+        self.profile = Profile(store.standing, memories, encoders, is_on=settings.filters)
         self.transcript = Transcript(
             Log(store.transcript, store.media, store.writer),
             scratch and Log(scratch.transcript, scratch.media, scratch.writer),
@@ -85,13 +86,15 @@ class Memory:
         self.ledger: Ledger = DeferringLedger(store.database, store.owner, self.backlog)
 
         registry = Registry(store.keywords, settings.core_keywords)
-        index = Index(memories, store.vectors, store.lexicon, store.dates, store.standing, registry)
+        index = Index(memories, store.vectors, store.lexicon, store.dates, registry)
         self._retriever = Retriever(index, self.profile, encoders, settings)
+        self.scored = self._retriever.scored
         self.catalog = Catalog(memories, store.listing, store.lexicon, settings)
 
         goal = partial(open_goal, store.tasks, store.transcript, memories, encoders)
         tidier = Tidier(memories, store.revisions, store.keywords, store.vectors, goal, settings)
-        self._intake = Intake(memories, store.writer, encoders, settings)
+        self._intake = Intake(memories, store.writer, store.standing, encoders, settings)
+        self.read_again = partial(read_again, self._intake, store.vectors)
         self._history = History(self._intake, store.transcript, store.forgotten, store.notes, self._tidy_in)
         self.editor = Editor(self._intake, store.revisions, self.profile, tidier.tidy_if_due)
         reviewer = Reviewer(
@@ -118,6 +121,7 @@ class Memory:
                 self._intake, store.transcript, store.forgotten, store.notes, self._tidy_in, *shared, store.agent_turns
             ),
             Contents(*shared, store.forgotten),
+            self.read_again,
         )
 
     @property
@@ -169,9 +173,12 @@ class Memory:
         """Open the store at `location`, or create it. `settings` overrides single values of the preset."""
         chosen = from_program(preset, settings)
         if embedder:
-            return cls(Store.open(location, user, scope, embedder.name), chosen, embedder)
-        store, encoders = open_with_its_model(location, user, scope, chosen)
-        return cls(store, chosen, encoders)
+            memory = cls(Store.open(location, user, scope, embedder.name), chosen, embedder)
+        else:
+            store, encoders = open_with_its_model(location, user, scope, chosen)
+            memory = cls(store, chosen, encoders)
+        memory.read_again()
+        return memory
 
     @classmethod
     def open_for_command(
@@ -194,6 +201,8 @@ class Memory:
         memory._spool.keep_in(backlog, location)
         with suppress(StoreUnavailable):  # the command's own first call reports it
             memory.backlog.catch_up()
+        if embeds:
+            memory.read_again(briefly=not may_export)
         return memory
 
     def add(

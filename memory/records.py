@@ -30,6 +30,29 @@ RULE = "a standing rule"
 """The note of a hit that is one. The rest of the standing lane is the profile."""
 PROFILE = "part of the profile"
 
+_TELLING = 0.5
+_SIGNALS_IN_WORDS = {
+    "meaning": "near in meaning",
+    "rank": "among the nearest",
+    "words": "shared words",
+    "identifier": "a rare name",
+    "neighbours": "beside a turn that fits",
+    "session": "in a session that fits",
+    "time": "from the time asked about",
+    "speaker": "the right speaker",
+    "question": "only a question",
+    "steering": "only steering",
+    "own_words": "your own words, for advice",
+    "own_fact": "a fact of yours, for advice",
+    "breadth": "one of many answers",
+    "importance": "important",
+    "latest": "said lately",
+    "project": "from another project",
+    "goal": "near the task's goal",
+    "task": "from this task",
+    "restated": "said before the reply that repeats it",
+}
+
 
 @dataclass(frozen=True)
 class Via:
@@ -103,14 +126,21 @@ class Hit:
     record: Record
     lane: Lane
     score: float
+    """The chance that it helps, from 0 to 1. With another `ranking`, what that ranks by."""
     cosine: float
     gate: float | None = None
     """None where the gate did not look at it, as in a search."""
     shared_keywords: tuple[str, ...] = ()
     signals: Mapping[str, float] = field(default_factory=dict[str, float], compare=False)
-    """What each signal added to its evidence score. The names are for reading, and may change."""
+    """What each signal added to its evidence, in log-odds. The names are for reading, and may change."""
     note: str | None = None
     """Why it was left out, or brought along."""
+
+    @property
+    def reasons(self) -> list[tuple[str, float]]:
+        """The signals that spoke for it or against it, in words, the strongest first."""
+        telling = sorted((pair for pair in self.signals.items() if abs(pair[1]) >= _TELLING), key=lambda pair: -pair[1])
+        return [(_SIGNALS_IN_WORDS.get(name, name), value) for name, value in telling]
 
     @property
     def is_rule(self) -> bool:

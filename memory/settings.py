@@ -1,10 +1,10 @@
 """The memory's settings, and its presets. A preset is a set of values, not a second implementation."""
 
 import warnings
-from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any, ClassVar, Literal, cast
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import Field, FiniteFloat, NonNegativeInt, PositiveInt, model_validator
 
 from .base.errors import SettingsError
 from .base.validation import CommaSeparated, Strict, suggest, validate
@@ -14,10 +14,15 @@ GRANITE = "ibm-granite/granite-embedding-97m-multilingual-r2"
 PARAPHRASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DOWNLOAD_MEGABYTES = {MINILM: 90, GRANITE: 220, PARAPHRASE: 480}
 
-DEFAULT_EMBEDDER = MINILM
+DEFAULT_EMBEDDER = GRANITE
 """The embedding model of a new store."""
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Signal = Literal[
+    "meaning", "rank", "words", "identifier", "neighbours", "session", "time", "speaker", "question", "steering",
+    "own_words", "own_fact", "breadth", "importance", "latest", "project", "goal", "task",
+    "base", "past", "advice", "impersonal", "idle", "match", "names",
+]  # fmt: skip
 Extractor = Literal["keybert", "yake", "tfidf"]
 
 
@@ -26,7 +31,9 @@ class MemorySettings(Strict):
 
     RETIRED: ClassVar[tuple[str, ...]] = (
         *("archive_margin", "archive_share", "candidates", "centring", "goal_weight", "length_discount"),
-        *("max_activations", "meaning_weight", "tau_centred", "weighted_among"),
+        *("max_activations", "meaning_weight", "tau_centred", "weighted_among", "min_relevance", "lexical_weight"),
+        *("neighbour_weight", "speaker_weight", "session_weight", "time_weight", "statement_weight"),
+        "importance_weight",
     )
     """Names that were settings in an earlier release. A user's value for one is ignored, with a notice."""
 
@@ -47,18 +54,12 @@ class MemorySettings(Strict):
     max_memories: NonNegativeInt = 60
     max_tokens: NonNegativeInt = 1_500
     pinned_tokens: NonNegativeInt = 300
-    min_relevance: NonNegativeFloat = 0.18
+    min_chance: Share = 0.002
     filters: bool = True
     passage_bytes: NonNegativeInt = 700
 
     ranking: Literal["evidence", "weight", "retention"] = "evidence"
-    lexical_weight: NonNegativeFloat = 0.5
-    neighbour_weight: NonNegativeFloat = 0.5
-    speaker_weight: NonNegativeFloat = 0.4
-    session_weight: NonNegativeFloat = 0.4
-    time_weight: NonNegativeFloat = 0.4
-    statement_weight: NonNegativeFloat = 0.1
-    importance_weight: NonNegativeFloat = 0.1
+    relevance: dict[Signal, FiniteFloat] = Field(default_factory=dict[Signal, float])
     reranker: str | None = None
 
     same_matter: Share = 0.55
@@ -72,14 +73,19 @@ class MemorySettings(Strict):
     """The most memories that one turn reinforces. 0 is no limit."""
     centring: Share = Field(default=1, exclude=True)
     """How much of what all memories have in common is taken out before they are compared. 0 is plain cosine."""
-    weighted_among: NonNegativeInt = Field(default=0, exclude=True)
+    weighted_among: NonNegativeInt = Field(default=15, exclude=True)
     """The weighted lane picks from this many of the best by evidence. 0 is all."""
-    candidates: NonNegativeInt = Field(default=60, exclude=True)
+    candidates: NonNegativeInt = Field(default=80, exclude=True)
     """How many of the nearest memories are scored for a query. 0 is all."""
-    meaning_weight: NonNegativeFloat = Field(default=1, exclude=True)
-    """The unit that the other weights are measured in."""
     opens_moved_store: bool = Field(default=False, exclude=True)
     """Whether a store that has left MiniLM is opened with its own model, though `embedding_model` names MiniLM."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_removed(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return _ignoring(set(cls.RETIRED) - cls.model_fields.keys(), cast(dict[str, Any], given))
 
     @property
     def wanted_model(self) -> str:
@@ -109,9 +115,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "keyword_chain": ("keybert", "yake", "tfidf"),
         "ranking": "weight",
         "filters": False,
-        "speaker_weight": 0,
         **dict.fromkeys(("max_activations", "centring", "weighted_among", "max_memories", "max_tokens"), 0),
-        **dict.fromkeys(("min_relevance", "passage_bytes", "candidates"), 0),
+        **dict.fromkeys(("min_chance", "passage_bytes", "candidates"), 0),
         **dict.fromkeys(("same_matter", "max_linked", "upkeep_every", "active_limit"), 0),
     },
 }
@@ -127,7 +132,11 @@ def from_program(preset: str, given: Mapping[str, Any] | MemorySettings | None) 
     """Return the preset with a program's own values, but for retired ones. Whole settings are taken as they are."""
     if isinstance(given, MemorySettings):
         return given
-    if retired := [name for name in given or () if name in MemorySettings.RETIRED]:
-        notice = f"Retired settings are ignored: {', '.join(retired)}. Remove them from `settings`."
-        warnings.warn(notice, FutureWarning, stacklevel=3)
-    return from_preset(preset, {name: value for name, value in (given or {}).items() if name not in retired})
+    return from_preset(preset, _ignoring(MemorySettings.RETIRED, given or {}))
+
+
+def _ignoring(retired: Collection[str], given: Mapping[str, Any]) -> dict[str, Any]:
+    if named := [name for name in given if name in retired]:
+        notice = f"Retired settings are ignored: {', '.join(named)}. Remove them from `settings`."
+        warnings.warn(notice, FutureWarning, stacklevel=4)
+    return {name: value for name, value in given.items() if name not in retired}

@@ -1,7 +1,7 @@
 """Reads labelled histories: LoCoMo, LongMemEval, and the plain `turns` and `questions` format."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -32,6 +32,10 @@ class History:
     questions: list[Question]
     is_one_chat: bool = True
     """False where sessions from elsewhere were stacked up, so that replaying them would tell nothing."""
+    steering: Sequence[str] = ()
+    """Later requests that need no memory, such as "commit this"."""
+    prompts: Sequence[str] = ()
+    """Later requests of any kind, with no labels."""
 
 
 class _Node:
@@ -121,7 +125,10 @@ def _plain(node: _Node) -> History:
             questions.append(
                 Question(question["text"].text(), kind, wanted, question.label("answer"), question.moment("at"))
             )
-    return History(turns, questions)
+    steering, prompts = (
+        [each.text() for each in own.items()] if (own := node.get(key)) else [] for key in ("steering", "prompts")
+    )
+    return History(turns, questions, steering=steering, prompts=prompts)
 
 
 def _locomo(node: _Node) -> History:

@@ -1,6 +1,6 @@
 """Scores recall on labelled histories, through the public `Memory` API."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -41,7 +41,7 @@ class Method:
     database: str | None = None
 
 
-_SIGNALS = ("meaning", "lexical", "neighbour", "speaker", "session", "time", "statement", "importance")
+_SIGNALS = ("meaning", "rank", "words", "identifier", "neighbours", "speaker", "session", "time", "question")
 
 METHODS = {
     "adaptive": Method(),
@@ -50,7 +50,7 @@ METHODS = {
     "retention": Method(settings={"ranking": "retention"}),
 }
 ABLATIONS = {
-    **{f"no {name}": Method(settings={f"{name}_weight": 0}, only_search=True) for name in _SIGNALS},
+    **{f"no {name}": Method(settings={"relevance": {name: 0}}, only_search=True) for name in _SIGNALS},
     "no centring": Method(settings={"centring": 0}, only_search=True),
     "no weighted lane": Method(settings={"top_k": 0}),
     "weighted lane from all": Method(settings={"weighted_among": 0}),
@@ -82,14 +82,15 @@ class Tally:
     answerer: Answerer | None = None
     scored: list[Scored] = field(default_factory=list[Scored])
     impersonal: list[int] = field(default_factory=list[int])
+    tokens_for: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     tiers: Counter[str] = field(default_factory=Counter[str])
 
-    def add(self, history: History, *, is_kept_aside: bool = False) -> None:
-        method = self.method
+    def add(self, history: History, *, aside: bool = False) -> None:
+        method, history = self.method, same_words(history)
         if method.preset in KINDS:
             plain = PlainSearch(method.preset, history.turns, self.embedder)
-            scored = self._searched(history, lambda each, k: plain.search(each.text, k), is_kept_aside)
-            self._recalled(scored, lambda each: plain.recall(each.text))
+            scored = self._searched(history, lambda each, k: plain.search(each.text, k), aside)
+            self._recalled(history, scored, lambda each: plain.recall(each.text))
             return
         with ExitStack() as stack:
 
@@ -99,11 +100,11 @@ class Tally:
                 )
 
             (memory := empty()).add_many(history.turns)
-            scored = self._searched(history, lambda each, k: memory.search(each.text, k=k, at=each.at), is_kept_aside)
+            scored = self._searched(history, lambda each, k: memory.search(each.text, k=k, at=each.at), aside)
             if not method.only_search:
                 if history.is_one_chat:
                     replay(memory := empty(), history)
-                self._recalled(scored, lambda each: memory.recall(each.text, learn=False, at=each.at).hits)
+                self._recalled(history, scored, lambda each: memory.recall(each.text, learn=False, at=each.at).hits)
                 self.tiers.update(record.tier for record in memory)
 
     def _searched(
@@ -117,14 +118,17 @@ class Tally:
         self.scored += scored
         return scored
 
-    def _recalled(self, scored: Sequence[Scored], recall: Find) -> None:
+    def _recalled(self, history: History, scored: Sequence[Scored], recall: Find) -> None:
         for each in scored:
             hits = recall(each.question)
             each.in_prompt, each.tokens = found_share(hits, each.question), sum(map(count_tokens, render_hits(hits)))
             each.answer_f1 = _answer_f1(self.answerer, hits, each.question)
         if len(scored) > 1:  # else they would take many times as long as the questions
-            requests = read_data("impersonal.yaml")["requests"]
+            requests = read_data("requests.yaml")["impersonal"]
             self.impersonal += [len(recall(Question(text, "", frozenset()))) for text in requests]
+        for name in ("steering", "prompts"):
+            asked = (Question(text, "", frozenset()) for text in getattr(history, name))
+            self.tokens_for[name] += [sum(map(count_tokens, render_hits(recall(each)))) for each in asked]
 
     def summary(self) -> dict[str, Any]:
         kinds = sorted({each.question.kind for each in self.scored})
@@ -134,6 +138,7 @@ class Tally:
         }
         if aside := [each for each in self.scored if each.is_kept_aside]:
             summary["kept_aside"] = _means(aside)
+        summary |= {f"{name}_tokens": float(np.mean(each)) for name, each in self.tokens_for.items() if each}
         if self.tiers:
             summary["long_term_share"] = self.tiers["long"] / self.tiers.total()
         return summary | ({"impersonal": float(np.mean(self.impersonal))} if self.impersonal else {})
@@ -168,9 +173,21 @@ def score_file(
     for index, history in enumerate(read_histories(file, limit)):
         history = hidden_among(history, among) if among else history
         for tally in tallies.values():
-            tally.add(history, is_kept_aside=index % 5 in (1, 4))
+            tally.add(history, aside=is_kept_aside(index))
             advance(1)
     return {name: tally.summary() for name, tally in tallies.items()}
+
+
+def is_kept_aside(place: int) -> bool:
+    return place % 5 in (1, 4)
+
+
+def same_words(history: History) -> History:
+    """Point each question at the first turn that has its evidence's very words, since a repeat is the same memory."""
+    first: dict[object, str] = {}
+    refs = {turn["ref"]: first.setdefault((turn["speaker"], turn["text"]), turn["ref"]) for turn in history.turns}
+    asked = [replace(each, evidence=frozenset(refs[ref] for ref in each.evidence)) for each in history.questions]
+    return replace(history, questions=asked)
 
 
 def replay(memory: Memory, history: History) -> None:
@@ -182,7 +199,9 @@ def replay(memory: Memory, history: History) -> None:
 
 
 def found_share(hits: Sequence[Hit], question: Question) -> float:
-    return len(question.evidence & {hit.record.ref for hit in hits}) / len(question.evidence)
+    """Return the share of the evidence that was found. For a question of kind `identifier`, any of it is enough."""
+    found = len(question.evidence & {hit.record.ref for hit in hits})
+    return min(found, 1) if question.kind == "identifier" else found / len(question.evidence)
 
 
 def token_f1(answer: str, expected: str) -> float:

@@ -9,6 +9,7 @@ from ...memory import Embedder, method
 from ...memory.method import Floats, Ints, Strengths
 from ...memory.settings import MemorySettings
 from ...memory.understand.keywords import KeywordChain
+from ...memory.understand.reader import Reader
 from .baselines import Recalled
 from .filler import read_data
 
@@ -48,7 +49,7 @@ def load_topics() -> Topics:
 
 def similarities(topics: Topics, embedder: Embedder, settings: MemorySettings) -> Similarities:
     """Return each query's cosine and keyword overlap with every memory."""
-    chain = KeywordChain(embedder, settings)
+    chain = KeywordChain(embedder, settings, Reader(embedder).plain)
     memories, queries = embedder.embed(topics.memories), embedder.embed(topics.queries)
     keywords = chain.extract(topics.memories, memories)
     return {

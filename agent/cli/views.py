@@ -126,7 +126,7 @@ def _title_and_match(session: "TitledSession") -> str:
 
 def show_hits(hits: Sequence[Hit]) -> None:
     rows = [
-        (hit.record.id, f"{hit.score:.2f}", _days(hit.record), hit.record.speaker, _short_text(hit.record))
+        (hit.record.id, f"{hit.score:.3f}", _days(hit.record), hit.record.speaker, _short_text(hit.record))
         for hit in hits
     ]
     output.table(("id", "score", "date", "speaker", "text"), rows, right=("id", "score"), empty="Nothing found.")
@@ -156,12 +156,12 @@ def _reason_rows(used: Sequence[Hit], left_out: Sequence[Hit]) -> list[tuple[obj
 
 
 def _reason_row(hit: Hit, lane: str) -> tuple[object, ...]:
-    strongest = sorted(((value, name) for name, value in hit.signals.items() if value >= 0.01), reverse=True)
+    reasons = ", ".join(f"{words} {value:+.1f}" for words, value in hit.reasons)
     lines = [
         _short_text(hit.record, 120),
         "" if hit.gate is None else f"  shared keywords: {', '.join(hit.shared_keywords) or 'none'}",
-        f"  evidence: {', '.join(f'{name} {value:.2f}' for value, name in strongest)}" if strongest else "",
+        reasons and f"  evidence: {reasons}",
         hit.note and f"  {hit.note}",
     ]
-    scores = ["-"] * 3 if hit.gate is None else [f"{number:.2f}" for number in (hit.score, hit.cosine, hit.gate)]
+    scores = ["-"] * 3 if hit.gate is None else [f"{hit.score:.3f}", f"{hit.cosine:.2f}", f"{hit.gate:.2f}"]
     return hit.record.id, lane, *scores, f"{hit.record.weight:.2f}", "\n".join(line for line in lines if line)

@@ -40,6 +40,8 @@ class Cycle:
     def prepare(self) -> Recall:
         # A server has many exchanges under way at once, and no reason to remember each twice.
         open_for = _LONGEST_REPLY if self.parts.is_external else timedelta(0)
+        if self.parts.is_external:  # a server opened the store for one user, and serves many
+            self._memory.read_again(briefly=True)
         self.notices += self._memory.remember_pending(but=self._exchange, open_for=open_for)
         self.recalled = self._recall(self._query, learn=self._is_new)
         if self._is_new and self._memory.transcript.saves and not self.parts.is_external:

@@ -1,97 +1,239 @@
-"""Notices rules and lasting statements in the user's words, as they are written or in an older store."""
+"""Finds the sentences of a user's message that give or end a rule, or state a lasting fact."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from itertools import groupby, pairwise
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple
 
-from ..base.errors import StoreError
-from ..records import HIGH
-from ..store.standing import REVOCATION, RULE_KIND, Mark, StandingTable, Unread
-from ..understand import facets, rules
-from ..understand.own_words import own_sentences
+from ..base.words import terms
+from ..method import Vectors
+from ..records import Turn
+from ..store.database import new_uid
+from ..store.standing import FACT, REVOCATION, RULE_KIND, SAFETY, Mark, Marked, Privacy, StandingTable, State
+from ..understand.own_words import Sentence, own_sentences, without_quotations
+from ..understand.reader import Reader, Reading, skim
+from ..understand.speech import question_share
+from . import rules
 
-_PAGE = 2_000
-_RELAYED_SESSIONS = ("proxy", "langchain", "llamaindex")
+# From the first chance on, a sentence is a suggestion, and from the second it is in force. Most of what people tell a
+# coding agent is an order about the work in hand, so there it takes more.
+_UNSURE, _SURE, _SURE_AT_WORK = 0.25, 0.6, 0.85
+# A long message has more that can be misread, so it takes higher odds.
+_SHORT_MESSAGE, _MOST_FOR_LENGTH = 100, 4
+# In doubt, a sentence is private.
+PRIVATE_FROM = 0.3
+_PRIVATE_SHARE = 0.2
+# A sentence that its letters give less of a chance than this is not embedded.
+_WORTH_EMBEDDING = 0.01
+_OF_THAT_PIECE, _MAY_WITHDRAW = 0.1, 0.15
+# How near in topic a sure withdrawal must be to the rule that it ends, and an unsure one. A shared word adds to that.
+_SAME_TOPIC, _PLAINLY_THE_TOPIC, _SHARED_WORD, _AS_NEAR = 0.27, 0.6, 0.2, 0.03
+
+_CLAUSE_BREAK = re.compile(r"(?<=\S)(?:[,;]\s+|\s+[-–—]\s+|[，；、])")
+_FULL_STOP = re.compile(r"[^(]*\w\.")
 
 
-def find_rules_and_facts(text: str, *, gives_rules: bool = True) -> list[Mark]:
-    """Return the sentences of a user's message that give or end a rule, or state a lasting fact."""
-    sentences = list(own_sentences(text))
-    kinds = {each.start: kind for each, kind in rules.find(sentences)}
-    marks: list[Mark] = []
-    for start, stop, plain, whole_stop in sentences:
-        if start in kinds:
-            if gives_rules and whole_stop:
-                marks.append(Mark(kinds[start], start, whole_stop))
-        elif facet := facets.facet_of(lasting := facets.without_request(text[start:stop]), plain[: len(lasting)]):
-            marks.append(Mark(facet, start, start + len(lasting)))
-    # What is a rule or a fact by itself is not the rest of the rule before it.
-    for index, (mark, following) in enumerate(pairwise(marks)):
-        marks[index] = mark._replace(stop=mark.start + len(text[mark.start : min(mark.stop, following.start)].rstrip()))
-    return marks
+class Noticed(NamedTuple):
+    marks: list[Mark]
+    readings: list[tuple[int, Reading]]
+    """Each sentence's, with where it starts."""
 
 
-def by_passage(text: str, passages: Sequence[str], marks: Sequence[Mark]) -> list[list[Mark]]:
-    """Share a text's marks out among its passages. A passage alone would not show that it lies in a quotation."""
-    found: list[list[Mark]] = []
+class _Unit(NamedTuple):
+    """A sentence, and the wordings in which it is read."""
+
+    sentence: Sentence
+    alone: str
+    whole: str
+    """With what belongs to it, such as the list after its colon."""
+
+
+def privacy_of(reading: Reading) -> Privacy:
+    private = max(reading.private, reading.safety, reading.sensitive)
+    if private < PRIVATE_FROM and (reading.lasts < _UNSURE or private < _PRIVATE_SHARE * reading.lasts):
+        return "none"
+    return "sensitive" if reading.sensitive > PRIVATE_FROM and reading.safety < 0.5 else "private"
+
+
+class Noticer:
+    """Reads messages in the order in which they were said, so that one can end a rule of an earlier one."""
+
+    def __init__(self, reader: Reader, table: StandingTable) -> None:
+        self._reader, self._table = reader, table
+        self._readings: dict[str, Reading] = {}
+        self._new: list[Marked] = []
+
+    def read_ahead(self, messages: Sequence[str], vectors: Mapping[str, Vectors]) -> None:
+        """Read these messages' sentences in one batch, which is much quicker than one by one."""
+        units = chain.from_iterable(map(_units, messages))
+        wordings = {text for each in units for text in (each.alone, each.whole, each.sentence.lead_in) if text}
+        wanted = sorted(text for text in wordings if text in vectors or _is_promising(text))
+        self._readings.update(zip(wanted, self._reader.read_all(wanted, vectors), strict=True))
+
+    def notice(self, turn: Turn) -> Noticed:
+        units, marks = _units(turn.text), list[Mark]()
+        own = list(self._own(units, turn.text))
+        is_at_work = bool(turn.via and turn.via.reach == "agents")
+        odds = min(max(len(turn.text) / _SHORT_MESSAGE, 1), _MOST_FOR_LENGTH)
+        sure = _raised(_SURE_AT_WORK if is_at_work else _SURE, odds)
+        if self._ends_in_a_handover(units, turn.text):
+            sure = math.inf
+        for sentence, reading in own:
+            marks += self._marks(turn, sentence, reading, _raised(_UNSURE, odds), sure)
+        self._new += [_as_stored(mark, turn) for mark in marks if mark.kind in (RULE_KIND, REVOCATION)]
+        return Noticed(marks, [(each.sentence.start, self._read(each.alone)) for each in units])
+
+    def complete(self, mark: Mark, sentence: str, turn: Turn) -> Mark:
+        """Add what an earlier release did not note of a mark: whether it is private, and which rules it ends."""
+        reading = self._reader.read(sentence)
+        mark = mark._replace(privacy="private" if mark.kind == SAFETY else privacy_of(reading))
+        if mark.kind != REVOCATION:
+            return mark
+        return mark._replace(ends=" ".join(each.uid for each in self.ended_by(sentence, turn)))
+
+    def ended_by(self, withdrawal: str, turn: Turn, least: float = _SAME_TOPIC) -> list[Marked]:
+        """Return the rules that a withdrawal ends, of those in force where and when it was said."""
+        held = self.in_force(turn)
+        if not held:
+            return []
+        topics = self._reader.topic_cosines(withdrawal, [each.text for each in held])
+        own = set(terms(withdrawal))
+        shared = (own.intersection(terms(each.text)) for each in held)
+        scores = [
+            topic + _SHARED_WORD * any(map(_is_telling, each)) for topic, each in zip(topics, shared, strict=True)
+        ]
+        if max(scores) >= least and self._read(withdrawal).follow_up < 0.8:
+            return [rule for rule, score in zip(held, scores, strict=True) if score >= max(scores) - _AS_NEAR]
+        if self._read(withdrawal).follow_up < 0.5 or least > _SAME_TOPIC:
+            return []
+        # "You can stop doing that" names nothing, so it counts only where it can mean one rule.
+        return list(held) if len(held) == 1 else [each for each in held if each.session == (turn.session or "")][-1:]
+
+    def in_force(self, turn: Turn) -> tuple[Marked, ...]:
+        """Return the rules that held for a turn, with those that this noticer has found and are not stored yet."""
+        places, then = ("", turn.project, turn.rules_in), turn.at.timestamp() if turn.at else math.inf
+        said = (*rules.given(self._table, None), *self._new)
+        here = (each for each in said if each.at <= then and (each.project in places or each.session == turn.session))
+        return rules.in_force(sorted(here, key=lambda each: each.at))
+
+    def _read(self, text: str) -> Reading:
+        if text not in self._readings:
+            self._readings[text] = self._reader.read(text) if _is_promising(text) else skim(text)
+        return self._readings[text]
+
+    def _own(self, units: Sequence[_Unit], text: str) -> Iterator[tuple[Sentence, Reading]]:
+        """Yield the sentences that may last, each read in its context, up to the first that hands something over."""
+        skipped_to = 0
+        for index, (sentence, alone, whole) in enumerate(units):
+            lead_in = self._read(sentence.lead_in) if sentence.lead_in else Reading()
+            if sentence.start < skipped_to:
+                continue
+            if lead_in.handover > 0.5:
+                return
+            if sentence.whole_stop is None and lead_in.preface > 0.5 and lead_in.rule < 0.1:
+                continue  # "About me:"
+            # A full stop before a small letter may be an abbreviation's, unless a rule or a fact of its own follows.
+            rest = _within(sentence, units[index + 1 :])
+            if rest and _FULL_STOP.fullmatch(alone) and self._read(rest[0].alone).lasts > _SURE_AT_WORK:
+                sentence, whole = sentence._replace(whole_stop=sentence.stop), alone
+            reading = self._read(whole)
+            yield sentence, self._after(units[index - 1].alone, whole, reading) if index else reading
+            # Other words before a colon introduce someone else's, or something to work on.
+            if self._read(alone).handover > 0.5 or (sentence.lead_in and max(lead_in.preface, reading.lasts) < 0.5):
+                return
+            if reading.lasts >= _UNSURE:
+                skipped_to = sentence.whole_stop or (len(text) if sentence.lead_in else 0)
+
+    def _after(self, before: str, sentence: str, reading: Reading) -> Reading:
+        """Lower a rule's chance if it follows an order for a piece of work, and may be about that piece alone."""
+        if reading.rule < _UNSURE or before.endswith(("?", "？")):
+            return reading
+        if (earlier := self._reader.read(before)).lasts > 0.5 or (earlier.asks < 0.5 and question_share(before) < 1):
+            return reading
+        together = self._read(f"{before} {sentence}").rule
+        return reading if together > _OF_THAT_PIECE else reading._replace(rule=math.sqrt(reading.rule * together))
+
+    def _ends_in_a_handover(self, units: Sequence[_Unit], text: str) -> bool:
+        """Tell whether the last line asks about the lines above it, which may then be pasted."""
+        if len(units) < 3 or text[(last := units[-1]).sentence.stop :].strip():
+            return False
+        return "\n" in text[units[-2].sentence.stop : last.sentence.start] and self._read(last.alone).handover > 0.5
+
+    def _marks(self, turn: Turn, sentence: Sentence, reading: Reading, unsure: float, sure: float) -> Iterator[Mark]:
+        start, stop, privacy = sentence.start, sentence.whole_stop, privacy_of(reading)
+        place = turn.rules_in or (turn.project if reading.convention > 0.5 else None)
+        gives_rules = stop is not None and not turn.relayed
+
+        def state(chance: float) -> State:
+            return "kept" if chance >= sure else "unconfirmed"
+
+        ended = []
+        if gives_rules and sure < math.inf and reading.withdrawal >= max(_MAY_WITHDRAW, min(reading.rule, _SURE)):
+            least = _SAME_TOPIC if reading.withdrawal >= _SURE else _PLAINLY_THE_TOPIC
+            ended = self.ended_by(without_quotations(turn.text[start:stop]), turn, least)
+        if stop and ended:
+            ends = " ".join(each.uid for each in ended)
+            yield Mark(REVOCATION, start, stop, new_uid(), turn.rules_in, "kept", privacy, ends)
+        # "Not vegan any more" has to be sent wherever the old fact is.
+        fact = max(reading.fact, reading.safety, 0 if ended else min(reading.withdrawal, reading.private))
+        is_a_rule = reading.rule >= (sure if ended else unsure) and (reading.rule >= min(fact, sure))
+        if stop and gives_rules and is_a_rule:
+            yield Mark(RULE_KIND, start, stop, new_uid(), place, state(reading.rule), privacy)
+        if fact >= (sure if is_a_rule or ended else unsure) and (not is_a_rule or reading.safety > 0.5):
+            span = _without_requests(turn.text, start, stop or sentence.stop)
+            yield Mark(SAFETY if reading.safety > _UNSURE else FACT, *span, new_uid(), None, state(fact), privacy)
+
+
+def by_passage(text: str, passages: Sequence[str], noticed: Noticed) -> Iterator[Noticed]:
+    """Share out what was noticed in a text among its passages. One alone would not show that it lies in a quotation."""
     end = 0
     for passage in passages:
-        start = text.index(passage, end) if marks else 0
+        start = text.index(passage, end) if noticed.readings else 0
         end = start + len(passage)
-        inside = (mark for mark in marks if start <= mark.start and mark.stop <= end)
-        found.append([mark._replace(start=mark.start - start, stop=mark.stop - start) for mark in inside])
-    return found
+        inside = (mark for mark in noticed.marks if start <= mark.start and mark.stop <= end)
+        marks = [mark._replace(start=mark.start - start, stop=mark.stop - start) for mark in inside]
+        yield Noticed(marks, [(at - start, each) for at, each in noticed.readings if start <= at < end])
 
 
-def catch_up(table: StandingTable) -> None:
-    """Look through what an earlier release stored, once. A store that cannot be written goes without."""
-    with suppress(StoreError):
-        while through := table.unread_through():
-            table.require_writable()  # first, or every recall would read a page in vain
-            after = max(table.start_of_text(through - _PAGE) - 1, 0)
-            found = _old_marks(table.said_by_the_user(after, through))
-            with table.writing():
-                if table.unread_through() == through:  # or another process got here first
-                    _save(table, found)
-                    table.set_unread_through(after)
+def _units(text: str) -> list[_Unit]:
+    return [
+        _Unit(
+            each, *(without_quotations(text[each.start : stop]) for stop in (each.stop, each.whole_stop or each.stop))
+        )
+        for each in own_sentences(text)
+    ]
 
 
-def catch_up_on_import(table: StandingTable, ids: Sequence[int]) -> None:
-    """Find the rules and facts in memories that came from an export which did not list them."""
-    if wanted := set(ids):
-        unread = table.said_by_the_user(min(ids) - 1, max(ids))
-        found = _old_marks(each for each in unread if each.id in wanted)
-        with table.writing():
-            _save(table, found)
+def _within(sentence: Sentence, later: Sequence[_Unit]) -> list[_Unit]:
+    return [each for each in later if each.sentence.start < (sentence.whole_stop or 0)]
 
 
-def _save(table: StandingTable, found: dict[int, list[Mark]]) -> None:
-    said_again = {memory for memory, *_ in table.of_memories(found)}
-    for memory in sorted(found.keys() - said_again):
-        table.add(memory, found[memory])
+def _is_promising(text: str) -> bool:
+    quick = skim(text)
+    return max(quick.lasts, quick.private, quick.handover, quick.preface) >= _WORTH_EMBEDDING
 
 
-def _old_marks(memories: Iterable[Unread]) -> dict[int, list[Mark]]:
-    found: dict[int, list[Mark]] = {}
-    for origin, group in groupby(memories, key=lambda each: each.origin):
-        parts = list(group)
-        if parts[0].id != origin:
-            continue  # without its start, there is no telling whose words these are
-        texts = [each.text for each in parts]
-        marks = find_rules_and_facts(whole := "\n".join(texts))
-        if _is_doubtful(parts[0]):
-            marks = [
-                each._replace(state="unconfirmed") if each.kind in (RULE_KIND, REVOCATION) else each for each in marks
-            ]
-        found |= {each.id: own for each, own in zip(parts, by_passage(whole, texts, marks), strict=True) if own}
-    return found
+def _is_telling(term: str) -> bool:
+    """Tell whether a word names a topic, and is not one that rules and withdrawals are made of."""
+    quick = skim(term)
+    return len(term.encode()) > 2 and max(quick.withdrawal, quick.rule, quick.preface) < 0.3
 
 
-def _is_doubtful(memory: Unread) -> bool:
-    """The first release stored MCP's words just as `memory add`'s, and a coding agent's as any other client's."""
-    added_by_command_or_mcp = not (memory.session or memory.ref) and memory.importance >= HIGH
-    return (
-        added_by_command_or_mcp
-        or memory.session_kind in _RELAYED_SESSIONS
-        or (memory.session or "").startswith(_RELAYED_SESSIONS)
+def _raised(chance: float, odds: float) -> float:
+    return chance * odds / (chance * odds + 1 - chance)
+
+
+def _without_requests(text: str, start: int, stop: int) -> tuple[int, int]:
+    """Return the part of a sentence that lasts: "I'm vegan, find me a recipe" only does as far as its comma."""
+    breaks = list(_CLAUSE_BREAK.finditer(text, start, stop))
+    clauses = list(
+        zip([start, *(each.end() for each in breaks)], [*(each.start() for each in breaks), stop], strict=True)
     )
+    staying = [span for span in clauses if (quick := skim(text[slice(*span)])).asks < 0.6 or quick.lasts > 0.2]
+    return (staying[0][0], staying[-1][1]) if staying else (start, stop)
+
+
+def _as_stored(mark: Mark, turn: Turn) -> Marked:
+    said = mark.kind, turn.text[mark.start : mark.stop], mark.project or "", mark.state, mark.privacy, mark.ends
+    return Marked(0, mark.uid, 0, *said, turn.at.timestamp() if turn.at else math.inf, turn.session or "", "")

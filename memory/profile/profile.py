@@ -1,27 +1,24 @@
 """The rules and lasting facts that go with a prompt, and what the user does with them."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, zip_longest
+from itertools import accumulate
 
 from ..base.errors import CamerError
+from ..base.secrets import mask
 from ..base.text import shorten, storable
 from ..base.tokens import count_tokens
-from ..records import PROFILE, RULE, Hit, Record
+from ..records import PROFILE, RULE, Hit, Record, Turn
 from ..store.memories import MemoryTable
-from ..store.standing import REVOCATION, RULE_KIND, Marked, StandingTable
-from ..understand import facets
-from ..understand.facets import FACETS
-from ..understand.own_words import own_sentences
+from ..store.standing import FACT, REVOCATION, RULE_KIND, SAFETY, Marked, StandingTable
+from ..understand.encoders import Encoders
+from ..understand.reader import Reading
 from . import rules
-from .noticing import catch_up, find_rules_and_facts
-
-_FOR_ADVICE = 5
+from .noticing import Noticer
 
 PROFILE_TOKENS = 500
 
-_FACTS_LOOKED_AT = 30
+_FACTS_LOOKED_AT, _SUGGESTIONS = 200, 20
 _TOKENS_AROUND_AN_ENTRY = 14
 
 
@@ -30,7 +27,7 @@ class Entry:
     id: int
     """The id of the memory that this entry is a sentence of."""
     kind: str
-    """`rule`, or a facet."""
+    """`rule`, `safety` or `fact`."""
     text: str
     project: str | None
     sent: bool
@@ -45,46 +42,42 @@ class Overview:
     rules: list[Entry]
     profile: list[Entry]
     unconfirmed: list[Entry]
-    """Rules that an earlier release stored without saying who gave them, or where."""
+    """What may be a rule or a fact, and is not sent as one until the user keeps it."""
 
 
 class Profile:
-    def __init__(self, table: StandingTable, memories: MemoryTable, *, is_on: bool) -> None:
+    def __init__(self, table: StandingTable, memories: MemoryTable, encoders: Encoders, *, is_on: bool) -> None:
         """Preset `paper` has it off: nothing is sent or announced."""
-        self._table, self._memories, self._is_on = table, memories, is_on
+        self._table, self._memories, self._encoders, self._is_on = table, memories, encoders, is_on
 
-    def hits(self, request: str | None, project: str | None) -> list[Hit]:
+    def hits(self, request: Reading, project: str | None) -> list[Hit]:
         """Return the rules in force, and the facts that the request needs. Pins are left out, being sent anyway."""
         if not self._is_on:
             return []
-        catch_up(self._table)
         chosen = rules.within_cap(rules.in_force(rules.given(self._table, project or "")))
-        return self._as_hits(chosen + (self._facts_for(request) if request else []))
+        return self._as_hits(chosen + self._facts_for(request))
 
     def overview(self) -> Overview:
-        catch_up(self._table)
         given, listed = rules.given(self._table, None), list[Entry]()
         for project, held in rules.by_project(given).items():
             listed += _entries([each for each in held if each.project == project], rules.within_cap(held))
-        facts = self._facts(FACETS)
-        known = {each.text for each in given if each.state != "unconfirmed"}
-        return Overview(
-            listed,
-            _entries(sorted(facts, key=lambda each: FACETS.index(each.kind)), _facts_within_cap(facts)),
-            _entries([each for each in given if each.kind == RULE_KIND and each.text not in known], ()),
-        )
+        facts = self._facts((SAFETY, FACT))
+        known = {each.text for each in (*given, *facts)}
+        unsure = self._table.latest((RULE_KIND, SAFETY, FACT), None, _SUGGESTIONS, unsure=True)
+        unsure = list({each.text: each for each in unsure if each.text not in known}.values())
+        return Overview(listed, _entries(facts, _facts_within_cap(facts)), _entries(unsure, ()))
 
     def set_kept(self, ids: Sequence[int], *, kept: bool) -> None:
         """Keep or drop the entries of these memories. If one of them has no entry, nothing is changed."""
-        catch_up(self._table)
         with self._table.writing():
             for memory in ids:
                 if not (self._memories.records([memory]) and self._table.of_memories([memory])):
                     raise CamerError(f"Memory {memory} is no rule and not in the profile. See: camer memory profile")
                 self._table.set_state(memory, "kept" if kept else "dropped")
+            if kept:
+                self._table.cancel_revocations(self._table.marked(ids))
 
     def drop_rules(self, memory: int) -> None:
-        catch_up(self._table)
         if any(mark.kind == RULE_KIND for _, mark, _ in self._table.of_memories([memory])):
             self._table.set_state(memory, "dropped")
 
@@ -94,24 +87,23 @@ class Profile:
 
     def news(self, message: str, session: str = "", project: str | None = None) -> list[str]:
         """Return a line for each rule that the message will begin or end. Call it before the message is stored."""
-        text = storable(message).strip()
-        marks = [each for each in find_rules_and_facts(text) if each.kind in (RULE_KIND, REVOCATION)]
-        if not (marks and self._is_on):
+        if not self._is_on:
             return []
-        catch_up(self._table)
-        said, lines = rules.given(self._table, project or ""), list[str]()
-        for mark in marks:
-            before = [each.text for each in rules.in_force(said)]
-            new = text[mark.start : mark.stop]
-            said.append(Marked(0, 0, mark.kind, new, project or "", "kept", time.time(), session, ""))
-            after = {each.text for each in rules.in_force(said)}
-            ended = ", ".join(_quoted(each) for each in before if each not in after)
-            if mark.kind == RULE_KIND and new not in before:
-                instead = f" It replaces {ended}" if ended else ""
-                lines.append(f"New standing rule: {_quoted(new)}{instead} (see camer memory profile)")
-            elif ended:
-                lines.append(f"No longer a standing rule: {ended}")
-        return lines
+        turn = Turn(mask(storable(message)).strip(), session=session, project=project, via=self._table.owner.caller.via)
+        noticer = Noticer(self._encoders.of(self._memories.embedding_model()).reader, self._table)
+        before = noticer.in_force(turn)
+        noticer.read_ahead([turn.text], {})
+        if not any(each.kind in (RULE_KIND, REVOCATION) for each in noticer.notice(turn).marks):
+            return []
+        known, after = {each.text for each in before}, [each.text for each in noticer.in_force(turn)]
+        return [
+            *(f"New standing rule: {_quoted(each)} (see camer memory profile)" for each in after if each not in known),
+            *(
+                f"No longer a standing rule: {_quoted(each.text)} (undo: camer memory profile --keep {each.memory})"
+                for each in before
+                if each.text not in after
+            ),
+        ]
 
     def note_sent(self, exchange: int, hits: Sequence[Hit], project: str | None) -> None:
         """Note which entries an exchange's first call was sent, so that its later calls can be sent the same."""
@@ -129,27 +121,19 @@ class Profile:
     def sent(self, exchange: int) -> list[Hit]:
         return self._as_hits(self._table.sent(exchange))
 
-    def _facts_for(self, text: str) -> list[Marked]:
-        request = " ".join(each.plain for each in own_sentences(text))
-        if facets.is_about_the_user(request):
-            return _facts_within_cap(self._facts(FACETS))
-        facts = self._facts(wanted) if (wanted := facets.bearing_on(request)) else []
-        # No allergy is left out for the sake of being brief.
-        return _facts_within_cap(
-            [each for rank, each in enumerate(facts) if rank < _FOR_ADVICE or each.kind == "allergy"]
-        )
+    def _facts_for(self, request: Reading) -> list[Marked]:
+        if request.about_me > 0.5:
+            return _facts_within_cap(self._facts((SAFETY, FACT)))
+        # Similarity cannot know that warfarin bears on ibuprofen.
+        return _facts_within_cap(self._facts((SAFETY,))) if request.advice > 0.3 else []
 
-    def _facts(self, wanted: Sequence[str]) -> list[Marked]:
-        """Return the facts of these facets. The facets take turns, heaviest first, so that none crowds out the rest.
-
-        Statements that disagree all stay, and are sent with their dates.
-        """
-        said = self._table.latest(wanted, "", _FACTS_LOOKED_AT)
-        groups = [list({each.text: each for each in said if each.kind == facet}.values()) for facet in wanted]
-        rows = self._memories.rows({each.memory for group in groups for each in group})
+    def _facts(self, kinds: Sequence[str]) -> list[Marked]:
+        """Return the facts of these kinds, in their order and then heaviest first. Those that disagree all stay."""
+        said = {each.text: each for each in self._table.latest(kinds, "", _FACTS_LOOKED_AT)}.values()
+        rows = self._memories.rows({each.memory for each in said})
         weight = dict(zip(rows.ids.tolist(), rows.strengths.at(rows.clock).tolist(), strict=True))
-        ranked = [sorted(group, key=lambda each: weight.get(each.memory, 0))[::-1] for group in groups]
-        return [each for turn in zip_longest(*ranked) for each in turn if each and each.state == "kept"]
+        kept = (each for each in said if each.state == "kept")
+        return sorted(kept, key=lambda each: (kinds.index(each.kind), -weight.get(each.memory, 0), -each.at, -each.id))
 
     def _as_hits(self, marks: Sequence[Marked]) -> list[Hit]:
         """Make one hit of each memory's rules, and one of its facts."""

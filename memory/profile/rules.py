@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from ..base.tokens import count_tokens
 from ..store.standing import REVOCATION, RULE_KIND, Marked, StandingTable
-from ..understand.rules import gist, replaces, revokes
+from ..understand.choices import replaces
 
 RULE_TOKENS = 200
 
@@ -44,23 +44,12 @@ def in_force_where_given(table: StandingTable) -> list[Marked]:
 def _in_force(said: tuple[Marked, ...]) -> tuple[Marked, ...]:
     rules: list[Marked] = []
     for each in said:
-        if each.state != "unconfirmed":
-            ended = _ended_by(each, rules)
-            rules = [rule for rule in rules if rule not in ended] + [each] * (each.kind == RULE_KIND)
+        if each.kind == RULE_KIND:
+            rules = [*(rule for rule in rules if rule.text != each.text and not replaces(each.text, rule.text)), each]
+        elif each.state == "kept":
+            ended = {rule.text for rule in said if rule.uid in (each.ends or "").split()}
+            rules = [rule for rule in rules if rule.text not in ended]
     return tuple(rule for rule in rules if rule.state == "kept")
-
-
-def _ended_by(new: Marked, rules: Sequence[Marked]) -> list[Marked]:
-    meant = gist(new.text)
-    if new.kind == RULE_KIND:
-        return [rule for rule in rules if rule.text == new.text or replaces(meant, gist(rule.text))]
-    if new.state == "dropped":
-        return []
-    if meant.terms or meant.matters:
-        return [rule for rule in rules if revokes(meant, gist(rule.text))]
-    # "You can stop doing that" names nothing, so it counts only where it can mean one rule.
-    kept = [rule for rule in rules if rule.state == "kept"]
-    return kept if len(kept) == 1 else [rule for rule in kept if rule.session == new.session][-1:]
 
 
 def within_cap(rules: Sequence[Marked]) -> list[Marked]:

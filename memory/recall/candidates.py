@@ -1,5 +1,6 @@
 """The first stage of a search: a pool of memories worth scoring, at a cost that does not grow with history."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -12,15 +13,16 @@ from ..settings import MemorySettings
 from ..store.indexes import Dates, Lexicon, Totals, VectorSearch
 from ..store.memories import MemoryTable
 from ..store.rows import Rows
-from ..store.standing import StandingTable
-from ..understand.intent import Intent
-from .query import GOAL_WEIGHT, Query
+from .query import Query
 from .redundancy import notice_pattern
 
 # The mean of a few memories is not what is generic, so it counts as if this many blank ones were among them.
 _BLANK_MEMORIES = 30
+_USUAL_SIZE = 300
 _NEIGHBOURHOODS = 20
 _WIDER_CIRCLE = 400
+_GOAL_WEIGHT = 0.5  # in a task, the whole goal counts half as much as the subtask in hand
+_MAY_BE_PERSONAL = 0.1
 _AWAY_FROM_NOTICES = 0.7
 
 
@@ -32,7 +34,6 @@ class Index:
     vectors: VectorSearch
     lexicon: Lexicon
     dates: Dates
-    standing: StandingTable
     registry: Registry
 
 
@@ -40,6 +41,8 @@ class Index:
 class Pool:
     found: Rows
     vectors: Vectors
+    plain: Vectors
+    """Without what the embedder puts into every vector, so that their cosines mean the same for any model."""
     in_period: Flags
     mean: Vectors
     """What all of this user's memories have in common."""
@@ -49,10 +52,12 @@ class Pool:
     circle: list[int]
     """The ids of a wider circle around the query, in which to look for later statements."""
     registry: Mapping[str, float]
-    lasting: Flags
-    """Which are a part of the profile, if the query is about the user's affairs."""
+    rarity: dict[str, float]
+    """For each of the query's identifiers that a memory has: 1 if only one has it, and less if more do."""
     latest: list[int]
     """What was said last, the latest first, if the query asks where things stood."""
+    imagined: int
+    """How many unrelated memories a small store is thought to have too, so that its best is not good by default."""
 
 
 def gather(
@@ -65,34 +70,35 @@ def gather(
 ) -> Pool:
     """Return the memories worth scoring, `least` of them if there are as many. Call it inside one read of the store."""
     nearest = index.vectors.nearest
-    mean = (settings.centring * totals.vector_sum / (totals.memories + _BLANK_MEMORIES)).astype(np.float32)
-    idf = _idf(query, index.lexicon.frequencies(list(query.terms)), totals.memories)
+    blank = _BLANK_MEMORIES * query.origin
+    mean = (settings.centring * (totals.vector_sum + blank) / (totals.memories + _BLANK_MEMORIES)).astype(np.float32)
+    frequencies = index.lexicon.frequencies([*query.terms, *query.identifiers])
+    idf = _idf(query, frequencies, totals.memories)
+    rarity = {each: 1 / math.sqrt(frequencies[each]) for each in query.identifiers if frequencies[each]}
     limit = max(settings.candidates, least) if settings.candidates else None
     direction = query.vector - mean
     if query.goal is not None:
-        direction += np.float32(GOAL_WEIGHT) * (query.goal - mean)
+        direction += np.float32(_GOAL_WEIGHT) * (query.goal - mean)
 
     circle = nearest(direction, limit and max(limit, _WIDER_CIRCLE), within)
     ids = set(nearest(direction, limit, circle))
-    latest = (
-        index.dates.latest(limit or _WIDER_CIRCLE) if query.intent is Intent.RESUMING and settings.time_weight else []
-    )
+    latest = index.dates.latest(limit or _WIDER_CIRCLE) if query.reading.resuming > 0.5 else []
     if limit:
-        lexical = index.lexicon.matching(idf, limit // 2) if settings.lexical_weight else []
+        lexical = index.lexicon.matching(idf, limit // 2)
+        named = index.lexicon.matching(rarity, limit // 4) if rarity else []
         dated = index.dates.within(query.said_in, query.about)
         timely = nearest(direction, limit // 2, dated) if dated else []
-        ids.update(lexical, timely)
+        ids.update(lexical, named, timely)
         stated = sorted(index.memories.statements(dated))  # a period summed up needs some from all over it
         ids.update(stated[:: -(-len(stated) // (2 * limit)) or 1], latest)
-        if query.intent >= Intent.ADVICE and settings.speaker_weight:
+        if query.reading.past + query.reading.advice > _MAY_BE_PERSONAL:
             # Long replies have many passages each, and would leave no place for what people said.
             said = {each: states for each, who, states in index.memories.by_people(circle) if who in query.speakers}
             for among in (list(said), [memory for memory, states in said.items() if states]):
                 ids.update(nearest(direction, limit, among) if among else ())
-        if settings.neighbour_weight:
-            best = nearest(direction, _NEIGHBOURHOODS, ids)
-            beside = index.memories.neighbours({*best, *lexical[: _NEIGHBOURHOODS // 2], *timely[:5]})
-            ids.update(beside, index.memories.neighbours(beside))
+        best = nearest(direction, _NEIGHBOURHOODS, ids)
+        beside = index.memories.neighbours({*best, *lexical[: _NEIGHBOURHOODS // 2], *timely[:5]})
+        ids.update(beside, index.memories.neighbours(beside))
 
     found = index.memories.rows(ids if within is None else ids.intersection(within))
     if limit and settings.filters and len(notices := _commonest_notice(found)) > limit // 3:
@@ -102,9 +108,9 @@ def gather(
         found = index.memories.rows({*found.ids.tolist(), *nearest(aside, limit, within)})
     in_period = np.isin(found.ids, list(index.dates.within(query.said_in, query.about, found.ids)))
     average_terms, vectors = totals.terms / totals.memories or 1, index.vectors.of(found.ids)
-    marked = index.standing.of_memories(found.ids) if Intent.IMPERSONAL < query.intent < Intent.PAST else ()
-    lasting = np.isin(found.ids, [memory for memory, *_ in marked])
-    return Pool(found, vectors, in_period, mean, idf, average_terms, circle, index.registry.weights(), lasting, latest)
+    plain, registry = query.plain(vectors), index.registry.weights()
+    imagined = max(_USUAL_SIZE - totals.memories, 0)
+    return Pool(found, vectors, plain, in_period, mean, idf, average_terms, circle, registry, rarity, latest, imagined)
 
 
 def _commonest_notice(found: Rows) -> Ints:

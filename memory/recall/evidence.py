@@ -1,7 +1,7 @@
-"""The second stage of a search: how well each candidate bears on the query. Pure functions over the pool."""
+"""The second stage of a search: the signals that say how well each candidate bears on the query. Pure functions."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
@@ -9,90 +9,75 @@ import numpy as np
 
 from ..base.words import terms
 from ..importance import closeness, importance_of
-from ..method import Flags, Floats, Vectors
-from ..records import ASSISTANT, MACHINE_SPEAKERS, USER
-from ..settings import MemorySettings
+from ..method import Floats, Vectors
+from ..records import ASSISTANT, USER
 from ..store.rows import Row, Words
-from ..understand.intent import Intent, has_many_answers
 from .candidates import Pool
-from .query import GOAL_WEIGHT, Query
+from .query import Query
 
 _BM25_SATURATION = 1.2
 _LENGTH_DISCOUNT = 0.3  # BM25's b: how much a memory's length counts against its shared words
-# How much of a neighbour's relevance carries over, before `neighbour_weight`.
+# What spreads from one memory to those around it is its meaning, and this much of its words.
+_WORDS_SHARE = 0.5
+# How much of that carries over.
 _FROM_QUESTION, _FROM_PREVIOUS, _FROM_NEXT, _FROM_TWO_AWAY = 1.0, 1 / 3, 1 / 2, 1 / 6
 # Only what a neighbour has beyond this share of a memory's own relevance counts, or long runs on one topic win.
 _OWN_SHARE = 0.3
-_TYPICAL_TERMS = 12
-_FROM_THE_TASK = 0.2
-# "We use pytest" is personal too, so a little of it stays: enough to put this project's word on the matter first.
-_OF_ANOTHER_PROJECT, _IF_PERSONAL = 0.5, 0.3
+_SPREAD_OF_UNRELATED = 0.06
+_SHORT_QUESTION = 80
+# "We use pytest" is a lasting fact too, so a little of it stays: enough to put this project's word on the matter first.
+_IF_LASTING = 0.3
 _SAME_MATTER = 0.5
-_LAST_SAID, _HALVED_AFTER = 4, 12
-
-# The centred cosine that makes any memory relevant, and one in which someone speaks of themselves.
-_CLOSE = {Intent.IMPERSONAL: (0.5, 0.5), Intent.PERSONAL: (0.35, 0.25), Intent.ADVICE: (0.35, 0.17)}
-_CLOSE_IF_LASTING = 0.08
-# One word in common lifts the cosine. If that is still under this, the word has another sense there.
-_CLOSE_WITH_ONE_WORD = 0.33
-# Words alone do, if there are several, they are most of the query's, and the meaning is not far off.
-_COVERAGE, _CLOSE_WITH_WORDS = 0.6, 0.25
-# Meaning and words agree on the best memory of all.
-_CLOSE_IF_BEST = 0.38
-_MAY_ANSWER = 0.3
-_GENERIC = 0.1
-# How far a score may fall behind the best: for a question about the past, and beside a memory that is relevant.
-_GAP_TO_BEST, _GAP_BESIDE_ANOTHER, _SUPPORT_BESIDE_ANOTHER = 1.6, 0.6, 0.5
+_HALVED_AFTER = 12
 
 
-@dataclass(frozen=True)
-class Evidence:
-    cosine: Floats
-    signals: dict[str, Floats]
-    score: Floats
-    """The sum of the signals."""
-    support: Floats
-    """The part that depends on the query. It says whether a memory is relevant at all."""
-    meaning: Floats
-    """The centred cosine."""
-    shared_terms: Floats
-    coverage: Floats
-    """The share of the query's IDF that those terms have."""
-
-
-def score_candidates(pool: Pool, query: Query, settings: MemorySettings) -> Evidence:
-    """Score each candidate against the query, as a sum of named signals."""
-    rows = pool.found.rows
-    closeness_of_meaning = centred_cosine(pool.vectors, query.vector, pool.mean)
-    lexical, shared, coverage = bm25(pool)
-    meaning, words = settings.meaning_weight * closeness_of_meaning, settings.lexical_weight * lexical
-    relevance = meaning + words
+def signals_of(pool: Pool, query: Query) -> dict[str, Floats]:
+    """Return each signal's value for every candidate. docs/method.md says what they mean."""
+    rows, asked = pool.found.rows, query.reading
+    meaning = centred_cosine(pool.vectors, query.vector, pool.mean)
+    held = Words.of([row.terms for row in rows])
+    words = bm25(pool, held)
+    fit = meaning + _WORDS_SHARE * words
+    is_wanted = np.array([row.speaker in query.speakers for row in rows])
+    lasting = np.array([row.lasting for row in rows])
     signals: dict[str, Any] = {
         "meaning": meaning,
-        "words": words,
-        "neighbours": settings.neighbour_weight * from_neighbours(pool, relevance),
-        "time": settings.time_weight * pool.in_period,
-        "session": settings.session_weight * best_of_session(rows, relevance),
-        "speaker": settings.speaker_weight * np.array([row.speaker in query.speakers for row in rows]),
-        "statement": settings.statement_weight * informativeness(rows),
-        "importance": settings.importance_weight * importance_of(pool.found, pool.registry),
+        "rank": standing_among(meaning, pool.imagined),
+        "words": np.sqrt(words),
+        "identifier": (np.sign(held.counts(list(pool.rarity))) * list(pool.rarity.values())).max(axis=1, initial=0),
+        "neighbours": from_neighbours(pool, fit) * (1 - asked.advice),
+        "session": best_of_session(rows, fit) - fit,
+        # The fewer that are from the period, the more it tells.
+        "time": pool.in_period * np.log((len(rows) + pool.imagined + 1) / (pool.in_period.sum() + 1)),
+        "speaker": is_wanted,
+        # A long question tells things too.
+        "question": [row.question_share * min(_SHORT_QUESTION / row.characters, 1) for row in rows],
+        "steering": [row.steering for row in rows],
+        "own_words": is_wanted * asked.advice,
+        "own_fact": lasting * asked.advice,
+        "breadth": -meaning * asked.many,
+        "importance": importance_of(pool.found, pool.registry),
+        "latest": recency(pool),
+        "project": from_elsewhere(rows, query) if query.project else 0,
+        "goal": 0 if query.goal is None else centred_cosine(pool.vectors, query.goal, pool.mean),
+        "task": closeness(rows, query.place) if query.place else 0,
     }
-    if query.goal is not None:
-        signals["goal"] = GOAL_WEIGHT * centred_cosine(pool.vectors, query.goal, pool.mean)
-    if query.place:
-        signals["task"] = GOAL_WEIGHT * _FROM_THE_TASK * closeness(rows, query.place)
-    if query.project and settings.filters:
-        signals["project"] = -_OF_ANOTHER_PROJECT * from_elsewhere(rows, query)
-    if pool.latest:
-        signals["time"] = signals["time"] + _LAST_SAID * settings.time_weight * recency(pool)
-    score = np.sum(list(signals.values()), axis=0)
-    if settings.filters and ASSISTANT not in query.speakers:
-        signals["restated"] = lift_above_restatements(pool, score)
-        score = score + signals["restated"]
-    cosine = (pool.vectors @ query.vector).astype(np.float64)
-    support = np.maximum(meaning, settings.meaning_weight * cosine) + words
-    support += signals["neighbours"] + signals["time"] + np.maximum(signals.get("goal", 0), 0)
-    return Evidence(cosine, signals, score, support, closeness_of_meaning, shared, coverage)
+    return {name: np.broadcast_to(values, len(rows)).astype(np.float64) for name, values in signals.items()}
+
+
+def needs_of(signals: Mapping[str, Floats], cosine: Floats, query: Query) -> dict[str, float]:
+    """Return the signals that say whether a request needs a memory at all."""
+    asked = query.reading
+    return {
+        "base": 1,
+        "past": asked.past,
+        "advice": asked.advice,
+        "impersonal": asked.impersonal,
+        "idle": asked.steering,
+        # Not the centred cosine: where most memories are on one topic, centring takes that topic out too.
+        "match": float(np.maximum(cosine, signals["goal"]).max()),
+        "names": float(signals["identifier"].max()),
+    }
 
 
 def centred_cosine(vectors: Vectors, query: Vectors, mean: Vectors) -> Floats:
@@ -102,17 +87,17 @@ def centred_cosine(vectors: Vectors, query: Vectors, mean: Vectors) -> Floats:
     return (vectors @ query / np.maximum(lengths, 1e-9)).astype(np.float64)
 
 
-def bm25(pool: Pool) -> tuple[Floats, Floats, Floats]:
-    """The score, how many terms are shared, and their IDF.
+def standing_among(meaning: Floats, imagined: int) -> Floats:
+    """Return 0 for the last by meaning, and log n for the first of n. Unlike a cosine, it is the same for any model."""
+    place = len(meaning) + 1 - np.searchsorted(np.sort(meaning), meaning, "right")
+    return np.log((len(meaning) + imagined + 1) / (place + imagined / (1 + np.exp(meaning / _SPREAD_OF_UNRELATED))))
 
-    The first and last are shares of the query's total IDF, so that one stray word of a long query counts for little.
-    """
-    terms = Words.of([row.terms for row in pool.found.rows])
-    counts, idf = terms.counts(list(pool.idf)), np.array(list(pool.idf.values()))
-    damping = _BM25_SATURATION * (1 - _LENGTH_DISCOUNT + _LENGTH_DISCOUNT * terms.lengths / pool.average_terms)
-    scores = (idf * counts * (_BM25_SATURATION + 1) / (counts + damping[:, None])).sum(axis=1)
-    has, total = np.sign(counts), idf.sum() or 1
-    return scores / total, has.sum(axis=1), (has * idf).sum(axis=1) / total
+
+def bm25(pool: Pool, held: Words) -> Floats:
+    """Return the score as a share of the query's total IDF, so that a long query's stray word counts for little."""
+    counts, idf = held.counts(list(pool.idf)), np.array(list(pool.idf.values()))
+    damping = _BM25_SATURATION * (1 - _LENGTH_DISCOUNT + _LENGTH_DISCOUNT * held.lengths / pool.average_terms)
+    return (idf * counts * (_BM25_SATURATION + 1) / (counts + damping[:, None])).sum(axis=1) / (idf.sum() or 1)
 
 
 def recency(pool: Pool) -> Floats:
@@ -164,14 +149,8 @@ def from_elsewhere(rows: list[Row], query: Query) -> Floats:
         each for each in others if not (name := set(terms(PurePath(each).name))) or not name <= query.terms.keys()
     }
     return np.array(
-        [row.project in unnamed and (_IF_PERSONAL if row.personal else 1) for row in rows], dtype=np.float64
+        [row.project in unnamed and (_IF_LASTING if row.lasting > 0.5 else 1) for row in rows], dtype=np.float64
     )
-
-
-def informativeness(rows: list[Row]) -> Floats:
-    """What people state about themselves tells more than what they ask, and a sentence more than a word."""
-    lengths = np.clip([row.terms.count("\t") + 1 for row in rows], 3, 30)
-    return np.array([row.personal - row.question_share for row in rows]) + np.log(lengths / _TYPICAL_TERMS) / 2
 
 
 def lift_above_restatements(pool: Pool, score: Floats) -> Floats:
@@ -181,37 +160,6 @@ def lift_above_restatements(pool: Pool, score: Floats) -> Floats:
     for index, row in enumerate(rows):
         if row.speaker == ASSISTANT and (said := position.get(row.previous or 0)) is not None:
             stated = rows[said].speaker == USER and rows[said].question_share < 0.5
-            if stated and pool.vectors[said] @ pool.vectors[index] > _SAME_MATTER:
+            if stated and pool.plain[said] @ pool.plain[index] > _SAME_MATTER:
                 lift[said] = max(lift[said], score[index] - score[said] + 0.01)
     return lift
-
-
-def relevant(pool: Pool, query: Query, evidence: Evidence, settings: MemorySettings) -> Flags:
-    least, rows = settings.min_relevance, pool.found.rows
-    support, behind = evidence.support, evidence.score.max() - evidence.score
-    # Where most memories are on one topic, centring takes that topic out too.
-    meaning = np.maximum(evidence.meaning, evidence.cosine - _GENERIC)
-    if not least:
-        return np.ones(len(rows), dtype=np.bool_)
-    if query.goal is not None:
-        return support >= least
-    may_answer = max(meaning.max(), evidence.coverage.max() / 2) >= _MAY_ANSWER
-    if query.intent >= Intent.PAST or (query.intent is Intent.OWN_FACT and may_answer):
-        supported = support >= (np.where(pool.in_period, 0, 2 * least) if query.said_in else least / 2)
-        if (
-            has_many_answers(query.text) and not query.said_in
-        ):  # the items of a list may resemble nothing in the question
-            supported |= np.array([row.speaker not in MACHINE_SPEAKERS and row.question_share < 1 for row in rows])
-        return supported & (behind <= _GAP_TO_BEST)
-    close, close_if_own = _CLOSE[min(query.intent, Intent.ADVICE)]
-    is_own = np.array([row.personal for row in rows], dtype=np.bool_)
-    own_bar = np.where(evidence.shared_terms == 1, max(close_if_own, _CLOSE_WITH_ONE_WORD), close_if_own)
-    has_the_words = (evidence.shared_terms >= min(2, len(pool.idf))) & (evidence.coverage >= _COVERAGE)
-    strong = (meaning >= np.where(is_own, own_bar, close)) | (has_the_words & (meaning >= _CLOSE_WITH_WORDS))
-    strong |= pool.lasting & (
-        meaning >= (_CLOSE_IF_LASTING if query.intent >= Intent.ADVICE else 2 * _CLOSE_IF_LASTING)
-    )
-    strong |= (behind == 0) & (evidence.shared_terms >= 1) & (meaning >= _CLOSE_IF_BEST)
-    if strong.any():  # the request is about something that the memory knows
-        strong |= (behind <= _GAP_BESIDE_ANOTHER) & (support >= _SUPPORT_BESIDE_ANOTHER)
-    return strong & (support >= least)

@@ -11,7 +11,6 @@ import numpy as np
 from ..method import Vectors
 from ..records import MACHINE_SPEAKERS, Hit, Record
 from ..settings import MemorySettings
-from ..understand.intent import Intent
 from ..understand.speech import question_share, statements
 from .budget import Budget, also_said, tokens_in_prompt
 from .query import Query, Situation
@@ -23,6 +22,8 @@ IRRELEVANT = "not relevant enough"
 _NO_ROOM = "no room was left for it"
 _PASSAGES_OF_ONE_TEXT = 3
 _LEFT_OUT_SHOWN = 5
+# A memory whose chance is under this share of the best one's is not worth the tokens of later statements too.
+_WORTH_UPDATING = 0.03
 # With more memories than this, the prompt has what a link would bring.
 _LINKS_BELOW = 10
 # Weight alone may spend this share of the budget, so that a few long passages cannot crowd out the evidence.
@@ -55,7 +56,7 @@ class Lanes:
         self._settings = settings
         self._budget = Budget(fixed, settings)
         self._message = query.text
-        self._dates_matter = bool(query.said_in) or query.intent >= Intent.PAST
+        self._dates_matter = bool(query.said_in) or query.reading.past > 0.5
         self._names_a_period = bool(query.said_in)
         self._turns, self._sent_before = situation.turns_in_view, situation.memories_in_view
         shown = (*situation.recent, *situation.also_in_view)
@@ -83,15 +84,18 @@ class Lanes:
         ]
         left_out = [each for each in contenders if each.id not in chosen][:_LEFT_OUT_SHOWN]
         top = [each for each in by_weight if each.id in chosen][: settings.top_k]
-        lane = [replace(chosen.pop(each.id), lane="weighted", score=each.weighted_score) for each in top]
+        lane = [replace(chosen.pop(each.id), lane="weighted") for each in top]
         rest = [*(chosen.pop(each.id) for each in contenders if each.id in chosen), *chosen.values()]
         return [*fixed, *lane, *rest], [replace(each.hit, note=objections.get(each.id, _NO_ROOM)) for each in left_out]
 
     def _spend(self, weighted: Sequence[Contender], deep: Sequence[Contender]) -> None:
         budget, pins = self._budget, [hit for hit in self._fixed if hit.lane == "pinned"]
         # Every notice has later ones, and the latest has a place of its own.
+        least = _WORTH_UPDATING * max((each.hit.score for each in (*weighted, *deep)), default=0)
         dated = {
-            each.id: each.hit for each in (*weighted, *deep) if not each.is_notice or each.hit.record.superseded_by
+            each.id: each.hit
+            for each in (*weighted, *deep)
+            if each.hit.record.superseded_by or (each.hit.score >= least and not each.is_notice)
         }
         later = self._related.later([*pins, *dated.values()])
         for pin in pins:

@@ -1,4 +1,4 @@
-"""Ranks a query's scored memories, and makes hits of them. evidence.py does the scoring."""
+"""Ranks a query's scored memories, and makes hits of them. relevance.py does the scoring."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,9 +10,9 @@ from ..method import Floats, Ints
 from ..records import Hit
 from ..settings import MemorySettings
 from .candidates import Index, Pool
-from .evidence import Evidence
 from .query import Query
 from .related import Related
+from .relevance import Evidence
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,11 @@ class Scored:
         pool, query, cosine = self.pool, self.query, self.evidence.cosine
         match self.settings.ranking:
             case "evidence":
-                return self.evidence.score
+                return self.evidence.chance
             case "weight":
                 return weight * cosine
             case "retention":
-                to_goal = None if query.goal is None else (pool.vectors @ query.goal).astype(np.float64)
+                to_goal = None if query.goal is None else (pool.plain @ query.plain(query.goal)).astype(np.float64)
                 relevance = importance.goal_relevance(pool.found.rows, to_goal, query.place, query.now)
                 return importance.retention(cosine, importance.importance_of(pool.found, pool.registry), relevance)
 
@@ -43,7 +43,7 @@ class Scored:
         """Return the hits at these positions of the pool, in order. A memory forgotten meanwhile is left out."""
         ids = {self.pool.found.rows[place].id: int(place) for place in positions}
         records = {record.id: record for record in self.index.memories.records(ids)}
-        shown = self.evidence.signals if self.settings.ranking == "evidence" else {}
+        shown = self.evidence.shares if self.settings.ranking == "evidence" else {}
         signals = {name: values.astype(np.float64).tolist() for name, values in shown.items()}
         return {
             place: Hit(
@@ -59,5 +59,5 @@ class Scored:
 
     def related(self, hits: Iterable[Hit]) -> Related:
         return Related(
-            self.index, self.settings.same_matter, self.pool, self.query.vector, {hit.record.id: hit for hit in hits}
+            self.index, self.settings.same_matter, self.pool, self.query, {hit.record.id: hit for hit in hits}
         )

@@ -10,7 +10,8 @@ from ..base.words import stems, words
 from ..method import Floats
 from ..records import ASSISTANT, QUOTED_SPEAKERS, Record
 from ..store.rows import Row
-from ..understand.speech import statements, without_courtesies
+from ..understand.own_words import all_sentences
+from ..understand.speech import is_courtesy, statements
 
 # Closer than this, two memories are compared word by word.
 WORTH_COMPARING = 0.7
@@ -24,6 +25,8 @@ _NEGATIONS = frozenset(
 )
 # In a long text, one word in this many may differ.
 _WORDS_PER_DIFFERENCE = 20
+
+_LONGEST_COURTESY = 30
 
 _DIGIT = re.compile("[0-9]")
 # Fewer that differ only in their numbers are a person's readings or codes, and each counts.
@@ -69,7 +72,8 @@ def _stated(text: str) -> str:
 
 @lru_cache(maxsize=256)
 def _gist(text: str) -> tuple[str, ...]:
-    return tuple(stems([word for word in words(without_courtesies(text)) if word not in _FILLER]))
+    said = " ".join(each for each in all_sentences(text) if len(each) > _LONGEST_COURTESY or not is_courtesy(each))
+    return tuple(stems([word for word in words(said) if word not in _FILLER]))
 
 
 def _changes_meaning(word: str) -> bool:

@@ -15,6 +15,7 @@ from ..store.memories import MemoryTable
 from ..understand import speech
 from ..understand.values import give_rival_values
 from .candidates import Index, Pool
+from .query import Query
 
 _NEAREST = 4
 _MOST_LATER = 2
@@ -41,7 +42,7 @@ class Related:
     index: Index
     same_matter: float
     pool: Pool
-    query: Vectors
+    query: Query
     scored: Mapping[int, Hit]
 
     def later(self, hits: Sequence[Hit]) -> dict[int, list[Hit]]:
@@ -67,7 +68,9 @@ class Related:
     def _hit(self, record: Record, note: str) -> Hit:
         if record.id in self.scored:
             return replace(self.scored[record.id], note=note)
-        return Hit(record, "deep", 0.0, float(self.index.vectors.of(np.array([record.id]))[0] @ self.query), note=note)
+        plain = self.query.plain
+        cosine = plain(self.index.vectors.of(np.array([record.id]))[0]) @ plain(self.query.vector)
+        return Hit(record, "deep", 0.0, float(cosine), note=note)
 
     def _later_statements(self, records: Sequence[Record], among: Ints) -> dict[int, list[Record]]:
         """`among` has the ids to look through, in order."""

@@ -10,12 +10,12 @@ import numpy as np
 from ..store.memories import MemoryTable
 from ..understand.embedder import load_pretrained
 from .candidates import Pool
-from .evidence import Evidence
 from .query import Query
+from .relevance import Evidence
 
 _RERANKED = 30
-# Its logits span about 20, where the other signals together span about 2.
-_WEIGHT = 0.04
+# Its logits span about 20, as do the other signals together.
+_WEIGHT = 0.4
 
 _lock = threading.Lock()
 
@@ -29,7 +29,7 @@ def rerank(model: str, memories: MemoryTable, query: Query, pool: Pool, evidence
         logits = _model(model).predict(pairs, activation_fn=_unchanged, show_progress_bar=False)
     signal = np.zeros_like(evidence.score)
     signal[np.searchsorted(pool.found.ids, [record.id for record in records])] = _WEIGHT * (logits - logits.min())
-    return replace(evidence, signals=evidence.signals | {"reranker": signal}, score=evidence.score + signal)
+    return replace(evidence, shares=evidence.shares | {"reranker": signal}, score=evidence.score + signal)
 
 
 def _unchanged(logits: Any) -> Any:

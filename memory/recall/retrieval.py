@@ -10,17 +10,18 @@ from ..base.text import admit
 from ..profile.profile import Profile
 from ..records import Hit, Recall, Record
 from ..settings import MemorySettings
-from ..understand import speech
 from ..understand.boilerplate import without_boilerplate
 from ..understand.dates import ALWAYS, Span
-from ..understand.embedder import Embedder
 from ..understand.encoders import Encoder, Encoders, again_if_moved
+from ..understand.reader import Reading
 from .candidates import Index, gather
-from .evidence import score_candidates
 from .query import Situation, read_query
 from .ranking import Scored
+from .relevance import weigh, weights_for
 from .reranker import rerank
 from .selection import likely_in_view, select
+
+_SURELY_STEERING = 0.9
 
 
 class Retriever:
@@ -49,8 +50,8 @@ class Retriever:
             records = {record.id: record for record in self._memories.records(within[offset:k])}
             listed = (records[memory] for memory in within[offset:k] if memory in records)
             return [Hit(_as_said_in(span, record), "deep", 0.0, 0.0) for record in listed]
-        with self._encoder() as (embedder, _):
-            if (found := self._score(embedder, text, Situation(at=at), k, within)) is None:
+        with self._encoder() as encoder:
+            if (found := self._score(encoder, text, Situation(at=at), k, within, is_search=True)) is None:
                 return []
             ranking = found.ranking(found.pool.found.strengths.at(found.pool.found.clock))
             related = found.related(hits := list(found.hits(found.best_first(ranking)[:k], ranking).values()))
@@ -68,21 +69,25 @@ class Retriever:
         """Choose the memories for a prompt. With `learn` it counts as a turn: the clock and the weights move."""
         settings, text = self._settings, admit(text).strip()
         text = without_boilerplate(text) if settings.filters else text
-        may_answer = situation.recent and speech.could_be_an_answer(text)
-        is_idle = settings.filters and speech.is_small_talk(text) and not may_answer
         least = settings.candidates + likely_in_view(situation)
-        with self._encoder() as (embedder, chain):
-            found = None if is_idle else self._score(embedder, text, situation, least)
+        with self._encoder() as encoder:
+            found = self._score(encoder, text, situation, least)
             fixed = [Hit(record, "pinned", 1.0, 0.0) for record in self._memories.pinned()]
-            standing = self._profile.hits(found and found.query.text, situation.project or self._memories.owner.project)
+            request = found.query.reading if found else Reading()
+            standing = self._profile.hits(request, situation.project or self._memories.owner.project)
             fixed += [hit for hit in standing if hit.is_rule or hit.record.turn not in situation.turns_in_view]
             result = Recall(fixed, [])
             if found:
-                [keywords] = chain.extract([found.query.text], found.query.own_vector[None])
+                [keywords] = encoder.keywords.extract([found.query.text], found.query.own_vector[None])
                 result = select(found, set(keywords), fixed, situation)
         if learn:
             self._memories.advance(result.activated, lambda old, now: method.reinforce(old, now, settings))
         return result
+
+    def scored(self, text: str, at: datetime | None = None) -> Scored | None:
+        """Return a request's candidates with their signals, as `bench tune` fits to them."""
+        with self._encoder() as encoder:
+            return self._score(encoder, admit(text).strip(), Situation(at=at), self._settings.candidates)
 
     @contextmanager
     def _encoder(self) -> Generator[Encoder]:
@@ -94,20 +99,33 @@ class Retriever:
             raise
 
     def _score(
-        self, embedder: Embedder, text: str, situation: Situation, least: int, within: Collection[int] | None = None
+        self,
+        encoder: Encoder,
+        text: str,
+        situation: Situation,
+        least: int,
+        within: Collection[int] | None = None,
+        *,
+        is_search: bool = False,
     ) -> Scored | None:
         """Read the query, gather candidates and weigh their evidence. None if there is nothing to score."""
         index, settings = self._index, self._settings
         if not text or (totals := index.lexicon.totals()) is None:
             return None
-        query = read_query(text, situation, totals.speakers, self._memories.owner.project, embedder, settings)
+        query = read_query(text, situation, totals.speakers, self._memories.owner.project, encoder, settings)
+        weights = weights_for(encoder.embedder.name, settings)
+        if is_search:  # whatever its words, it asks for what was said, and that may be steering
+            query, weights = replace(query, reading=Reading(past=1)), weights | {"steering": 0}
+        elif query.reading.steering > _SURELY_STEERING:
+            return None
         with self._memories.reading():
             # Another process may have written, or even reindexed, while the model ran.
-            index.vectors.require_embedder(embedder.name)
+            index.vectors.require_embedder(encoder.embedder.name)
             pool = (current := index.lexicon.totals()) and gather(index, settings, query, current, least, within)
         if not pool or not pool.found.rows:
             return None
-        evidence = score_candidates(pool, query, settings)
+        evidence = weigh(pool, query, weights)
+        evidence = replace(evidence, need=1) if is_search else evidence
         if settings.reranker:
             evidence = rerank(settings.reranker, self._memories, query, pool, evidence)
         return Scored(index, settings, query, pool, evidence)

@@ -9,22 +9,21 @@ import numpy as np
 from .. import method
 from ..method import Flags, Floats
 from ..records import Hit, Recall
-from ..store.rows import Row
-from ..understand import speech
-from .evidence import centred_cosine, relevant
+from .evidence import centred_cosine
 from .lanes import IRRELEVANT, Contender, Lanes
 from .query import Situation
 from .ranking import Scored
 from .redundancy import notices, repeated_questions
+from .relevance import rough_tokens, worth_sending
 
 # The weighted lane chooses among this many times as many memories as it takes.
 _SPARES = 3
 _MOST_IN_VIEW = 60
-# Weight decides between memories that fit about as well. It does not lift one whose evidence is further behind.
-_BEHIND_FOR_WEIGHT = 0.6
+# Weight decides between memories that fit about as well. It does not lift one that is further behind in score.
+_BEHIND_FOR_WEIGHT = 4
 _TAU_CENTRED = 0.12  # the gate's threshold once what is generic is taken out, which lowers every cosine
 _ARCHIVE_MARGIN = 0.1  # added to tau for an archived memory, so that only a clear match restores it
-_FOR_LENGTH, _FOR_ANOTHER_PASSAGE = 0.1, 0.3
+_FOR_ANOTHER_PASSAGE = 0.1  # what is left of a passage's chance, for each better passage of the same text
 
 
 def select(found: Scored, keywords: set[str], fixed: Sequence[Hit], situation: Situation) -> Recall:
@@ -36,9 +35,9 @@ def select(found: Scored, keywords: set[str], fixed: Sequence[Hit], situation: S
     score = found.ranking(weight)
 
     objections, are_notices = _objections(found, score)
-    order = found.best_first(_priority(rows.rows, score) if settings.filters else score).tolist()
+    order = found.best_first(_priority(found, score)).tolist()
     fit = [index for index in order if index not in objections]
-    weighable = _weighable(found, fit, score, activated)
+    weighable = _weighable(found, fit, activated)
     spares = len(fixed) + likely_in_view(situation)
     by_weight = weighable[method.rank(weight[weighable], cosine[weighable])][
         : _SPARES * settings.top_k + spares
@@ -53,7 +52,7 @@ def select(found: Scored, keywords: set[str], fixed: Sequence[Hit], situation: S
         contenders.append(
             Contender(
                 Hit(record, "deep", hit.score, hit.cosine, float(gate[index]), shared, hit.signals),
-                found.pool.vectors[index],
+                found.pool.plain[index],
                 origin=rows.rows[index].origin or record.id,
                 weighted_score=record.weight * hit.cosine if index in by_weight else None,
                 is_notice=index in are_notices,
@@ -73,11 +72,11 @@ def _gate(found: Scored, keywords: set[str]) -> tuple[Floats, Flags]:
     """Return the paper's gate, and which memories pass both it and the same gate without what is generic."""
     pool, query, settings = found.pool, found.query, found.settings
     overlap = method.jaccard((row.keywords.split() for row in pool.found.rows), keywords)
-    gate = method.hybrid_gate((pool.vectors @ query.own_vector).astype(np.float64), overlap, settings.alpha)
+    gate = method.hybrid_gate((pool.plain @ query.plain(query.own_vector)).astype(np.float64), overlap, settings.alpha)
     specific = method.hybrid_gate(centred_cosine(pool.vectors, query.own_vector, pool.mean), overlap, settings.alpha)
     tau = settings.tau + _ARCHIVE_MARGIN * np.array([row.archived for row in pool.found.rows])
     activated = (gate > tau) & (specific > min(settings.tau, _TAU_CENTRED))
-    if settings.filters and speech.is_small_talk(query.text):
+    if query.reading.steering > 0.5:
         activated[:] = False
     return gate, method.strongest(activated, specific, settings.max_activations)
 
@@ -85,7 +84,7 @@ def _gate(found: Scored, keywords: set[str]) -> tuple[Floats, Flags]:
 def _objections(found: Scored, score: Floats) -> tuple[dict[int, str], set[int]]:
     """Return why memories are unfit, by position, and which are a program's notices."""
     rows, settings = found.pool.found.rows, found.settings
-    irrelevant = np.flatnonzero(~relevant(found.pool, found.query, found.evidence, settings))
+    irrelevant = np.flatnonzero(~worth_sending(found.pool, found.evidence, settings))
     objections, order = dict.fromkeys(irrelevant.tolist(), IRRELEVANT), found.best_first(score).tolist()
     if not settings.filters:
         return objections, set()
@@ -97,18 +96,20 @@ def _objections(found: Scored, score: Floats) -> tuple[dict[int, str], set[int]]
     return objections, {index for run in runs for index in run}
 
 
-def _weighable(found: Scored, fit: Sequence[int], score: Floats, activated: Flags) -> method.Ints:
-    settings, rows = found.settings, found.pool.found.rows
-    least = score.max() - _BEHIND_FOR_WEIGHT if settings.min_relevance else -np.inf
+def _weighable(found: Scored, fit: Sequence[int], activated: Flags) -> method.Ints:
+    settings, rows, score = found.settings, found.pool.found.rows, found.evidence.score
+    least = score.max() - _BEHIND_FOR_WEIGHT if settings.min_chance else -np.inf
     awake = (index for index in fit[: settings.weighted_among or None] if activated[index] or not rows[index].archived)
     return np.array([index for index in awake if score[index] >= least], dtype=np.int64)
 
 
-def _priority(rows: Sequence[Row], score: Floats) -> Floats:
-    """Return the scores with a discount for length: for the same tokens, several short memories beat one long text."""
-    priority, passages = score - _FOR_LENGTH * np.log([row.terms.count("\t") + 5 for row in rows]), Counter[int]()
+def _priority(found: Scored, score: Floats) -> Floats:
+    """Return the order in which to fill the prompt: by chance for each token, and with many texts before all of one."""
+    if found.settings.ranking != "evidence":
+        return score
+    rows, priority, passages = found.pool.found.rows, score / rough_tokens(found.pool), Counter[int]()
     order: list[int] = np.argsort(-priority, kind="stable").tolist()
     for index in order:
-        priority[index] -= _FOR_ANOTHER_PASSAGE * passages[text := rows[index].origin or rows[index].id]
+        priority[index] *= _FOR_ANOTHER_PASSAGE ** passages[text := rows[index].origin or rows[index].id]
         passages[text] += 1
     return priority

@@ -56,7 +56,7 @@ KEPT = {
     "reservations": ("name",),
     "sessions": ("kind",),
     "staged_vectors": ("model",),
-    "standing": ("kind", "state"),
+    "standing": ("kind", "state", "privacy", "uid", "ends"),
     "tasks": ("status",),
     "turns": ("role", "at"),
     "users": ("name",),

@@ -5,6 +5,7 @@ words differ they come from a `Dialect`. Connections, transactions and vector se
 """
 
 import hashlib
+import secrets
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -53,7 +54,8 @@ class Caller:
     project: str | None = None
     via: Via = Via()  # noqa: RUF009
     code_only: bool = False
-    """Whether it is a coding agent under `agents_see: code`, which gets only the occasions whose `Reach` allows it."""
+    """Whether it is a coding agent under `agents_see: code`, which gets only the occasions whose `Reach` allows it,
+    and that tell of nothing private."""
     repository: int | None = None
     """Stands for the project in SQL, if that is a git repository."""
 
@@ -80,7 +82,7 @@ class Owner:
         if not self.caller.code_only:
             return "true"
         here = f"(SELECT project FROM project_aliases WHERE id = {self.caller.repository or 0})"
-        return f"(reach != 'chats' AND (reach = 'agents' OR mentions.project = {here}))"
+        return f"(reach != 'chats' AND private = 0 AND (reach = 'agents' OR mentions.project = {here}))"
 
     def may_get(self, memory: str = "memories.id") -> str:
         """Return a condition for the memory with this id: one of its occasions may reach the caller."""
@@ -182,6 +184,10 @@ class Database(Protocol):
         ...
 
     def close(self) -> None: ...
+
+
+def new_uid() -> str:
+    return secrets.token_hex(16)
 
 
 def first_salt(db: Connection) -> bytes | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..base.text import clean, storable
-from ..understand.speech import is_small_talk
+from ..understand.needle import is_commonplace
 from .columns import LABELS, columns_of, owned
 from .database import Connection, Database, Owner, Table, id_list
 from .keywords import KeywordTable
@@ -113,7 +113,7 @@ class Erasure(Table):
             f"SELECT speaker, text FROM memories WHERE id IN ({id_list(selection.memories)})",
             f"SELECT DISTINCT 'session', name FROM {TURNS} WHERE exchange_id IN ({id_list(selection.exchanges)})",
         ):
-            said += (row for row in self._all(sql) if not is_small_talk(row[1]))  # one "thanks" must not stand for all
+            said += (row for row in self._all(sql) if not is_commonplace(row[1]))  # one "thanks" must not stand for all
         typed = self._all(f"SELECT text FROM inputs WHERE id IN ({id_list(selection.inputs)})")
         saved = self._all("SELECT scope, script, name, value FROM variables WHERE user_id = $1", self._owner.user)
         said += (as_said("input", row) for row in typed)

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 
 from ..base.errors import OtherEmbeddingModel
 from ..method import Strengths
 from ..records import ASSISTANT, MACHINE_SPEAKERS, USER, Occasion, Record, Via
-from ..understand.rules import orders_in
 from .database import Connection, Database, Owner, Table, id_list, placeholders
-from .rows import STRENGTH_COLUMNS, Row, Rows, record_columns, record_of, strengths_of
+from .rows import ROW_COLUMNS, STRENGTH_COLUMNS, Row, Rows, record_columns, record_of, strengths_of
 from .standing import RULE_KIND, StandingTable
 
 # A memory that is often repeated has as many successors.
@@ -29,11 +29,19 @@ class MemoryStats:
     embedding_model: str | None
 
 
+class Said(NamedTuple):
+    """The memory before another in a conversation."""
+
+    speaker: str
+    text: str
+    private: bool
+
+
 class MemoryTable(Table):
     def rows(self, ids: Iterable[int]) -> Rows:
         """Return what scoring needs of those memories that exist and are visible."""
         with self._database.read():
-            found = self._select(f"{', '.join(Row._fields)}, {STRENGTH_COLUMNS}", ids)
+            found = self._select(f"{ROW_COLUMNS}, {STRENGTH_COLUMNS}", ids)
             width = len(Row._fields)
             return Rows(
                 rows=[Row._make(row[:width]) for row in found],
@@ -122,11 +130,14 @@ class MemoryTable(Table):
         row = self._one(sql, *self._owner.key, fingerprint)
         return row and row[0]
 
-    def last_said(self, session: str | None) -> tuple[str, str] | None:
-        """Return the speaker and text of the session's latest memory."""
+    def last_said(self, session: str | None) -> Said | None:
         with self._database.read() as db:
-            latest = last_in_session(db, self._owner, session)
-            return db.execute("SELECT speaker, text FROM memories WHERE id = $1", (latest,)).fetchone()
+            return self.said(last_in_session(db, self._owner, session))
+
+    def said(self, memory: int | None) -> Said | None:
+        sql = """SELECT speaker, text, private = 1 FROM memories JOIN mentions ON memory_id = memories.id
+                 WHERE memory_id = $1 ORDER BY mentions.id DESC LIMIT 1"""
+        return (row := self._one(sql, memory)) and Said(*row)
 
     def latest_here(self, limit: int) -> list[Record]:
         """Return the first passages of the last messages and replies in this project, the latest first."""
@@ -144,14 +155,14 @@ class MemoryTable(Table):
         return self.records_or_rules(self._column(sql, *self._owner.key))
 
     def records_or_rules(self, ids: Collection[int]) -> list[Record]:
-        """As `records`. A memory that may not reach the caller comes cut down to its rules, if it has any."""
+        """As `records`. A memory that may not reach the caller comes cut down to its rules that are not private."""
         found = {record.id: record for record in self.records(ids)}
         if self._owner.caller.code_only and (withheld := set(ids) - found.keys()):
             owner = replace(self._owner, caller=replace(self._owner.caller, code_only=False))
             marks = StandingTable(self._database, owner).marked(withheld)
             for record in MemoryTable(self._database, owner).records(withheld):
-                rules = {each.text for each in marks if (each.memory, each.kind) == (record.id, RULE_KIND)}
-                if rules := rules.union(orders_in(record.text) if record.pinned else ()):
+                own = (each for each in marks if (each.memory, each.kind) == (record.id, RULE_KIND))
+                if rules := {each.text for each in own if (each.state, each.privacy) == ("kept", "none")}:
                     found[record.id] = _excerpt(record, " ".join(sorted(rules, key=record.text.find)))
         return [found[memory] for memory in sorted(found)]
 

@@ -457,6 +457,24 @@ CREATE TABLE project_aliases (
     is_path {integer} NOT NULL,
     UNIQUE (user_id, alias)
 );
+
+-- What the reader made of a memory, as chances, and its version then. Until one is read, it counts as private.
+ALTER TABLE memories DROP COLUMN personal;
+ALTER TABLE memories ADD COLUMN lasting {real} NOT NULL DEFAULT 0;
+ALTER TABLE memories ADD COLUMN steering {real} NOT NULL DEFAULT 0;
+ALTER TABLE memories ADD COLUMN sensitive {real} NOT NULL DEFAULT 0;
+ALTER TABLE memories ADD COLUMN reader {integer} NOT NULL DEFAULT 0;
+CREATE INDEX memories_by_reader ON memories (user_id, reader, id);
+ALTER TABLE users DROP COLUMN unread_through;
+ALTER TABLE mentions ADD COLUMN private {integer} NOT NULL DEFAULT 1;
+ALTER TABLE standing ADD COLUMN privacy {text} NOT NULL DEFAULT 'unread';
+ALTER TABLE standing ADD COLUMN uid {text} NOT NULL DEFAULT '';
+-- For a revocation, the uids of the rules that it ends.
+ALTER TABLE standing ADD COLUMN ends {text};
+UPDATE standing SET uid = md5('entry ' || mentions.uid || kind || start),
+    kind = CASE WHEN kind IN ('rule', 'revocation') THEN kind
+                WHEN kind IN ('allergy', 'health') THEN 'safety' ELSE 'fact' END
+FROM mentions WHERE mentions.id = mention_id;
 """
 
 MIGRATIONS = (_V1, _V2, _V3)

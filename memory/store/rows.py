@@ -28,12 +28,31 @@ class Row(NamedTuple):
     keywords: str
     terms: str
     question_share: float
-    personal: int
+    lasting: float
+    steering: float
+    sensitive: float
     importance: float
     archived: int
     place: str | None
     at: str
     project: str | None
+    characters: int
+
+
+ROW_COLUMNS = ", ".join((*Row._fields[:-1], "length(text)"))
+
+
+class Traits(NamedTuple):
+    """What the reader made of a memory's text. These defaults stand for one that has not been read."""
+
+    question_share: float = 0
+    lasting: float = 0
+    """The chance that it states a fact of its speaker's life, or an open item."""
+    steering: float = 0
+    sensitive: float = 0
+    reader: int = 0
+    """The reader's version."""
+    private: bool = True
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from ..base.text import clean, folded, shorten
 from ..records import ASSISTANT, BLANK, DOCUMENT, TOOL
 from ..understand.boilerplate import without_boilerplate
-from ..understand.speech import is_small_talk
+from ..understand.speech import is_courtesy
 from .database import Table, scan
 from .transcript import TURNS, SessionSummary, TranscriptTable
 
@@ -76,7 +76,7 @@ def _opening(message: str) -> str:
     """Return a message's first sentences, without the greeting."""
     title = ""
     for sentence in _SENTENCE_END.split(message):
-        if len(title) < _SHORTEST_TITLE and not is_small_talk(sentence):
+        if len(title) < _SHORTEST_TITLE and not is_courtesy(sentence):
             title += f" {sentence}"
     return shorten(title, _LONGEST_TITLE).removesuffix(".")
 

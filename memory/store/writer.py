@@ -1,28 +1,26 @@
 """Adds and removes memories, and keeps every index in step with them."""
 
 import re
-import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 
 from ..base.words import content_words, terms
 from ..method import Vectors
-from ..records import ASSISTANT, QUOTED_SPEAKERS, Occasion, Via
+from ..records import ASSISTANT, QUOTED_SPEAKERS, Occasion, Reach, Via
 from ..understand.dates import Period
-from .database import Connection, Database, Owner, Table, id_list
+from .database import Connection, Database, Owner, Table, id_list, new_uid
 from .indexes import Dates, Entry, Lexicon
 from .keywords import KeywordTable
 from .memories import MemoryTable, last_in_session, require_embedder
+from .rows import Traits
 from .standing import Mark, StandingTable
 
 _REMOVED_AT_ONCE = 2_000
-
-
-def new_uid() -> str:
-    return secrets.token_hex(16)
+_MOST_PASSAGES = 10_000
 
 
 @dataclass(frozen=True)
@@ -44,12 +42,11 @@ class Draft:
     terms: Sequence[str]
     day: Period
     mentions: Sequence[Period]
-    question_share: float
-    personal: bool
     importance: float
     place: str | None
     project: str | None
     via: Via
+    traits: Traits = Traits()  # noqa: RUF009
     marks: Sequence[Mark] = ()
     uid: str = field(default_factory=new_uid)
     """The memory's identity, if it is new."""
@@ -58,6 +55,34 @@ class Draft:
     @property
     def occasion(self) -> Occasion:
         return Occasion(self.occasion_uid, self.at, self.session, self.turn, self.project, self.via)
+
+
+class Unread(NamedTuple):
+    """A stored memory that this reader has not read, with how it first came in."""
+
+    id: int
+    origin: int
+    previous: int | None
+    scope: str
+    speaker: str
+    text: str
+    terms: str
+    at: str
+    session: str | None
+    ref: str | None
+    source: str | None
+    project: str | None
+    importance: float
+    door: str
+    reach: Reach
+    session_kind: str | None
+
+
+class Reread(NamedTuple):
+    vector: Vectors
+    terms: Sequence[str]
+    mentions: Sequence[Period]
+    traits: Traits
 
 
 class Writer(Table):
@@ -94,9 +119,9 @@ class Writer(Table):
                     new.append(Entry(memory, self._owner.scope, draft.speaker, draft.terms, vector))
                 origin = origin if draft.continues else memory
                 self._dates.add(memory, draft.day, draft.mentions)
-                self._add_occasion(db, memory, draft.occasion)
+                self._add_occasion(db, memory, draft.occasion, draft.traits.private)
                 if draft.marks:
-                    self._standing.add(memory, self._placed(db, memory, draft))
+                    self._standing.add(memory, list(self._placed(db, memory, draft)))
                 ids.append(memory)
             self._vectors.add(db, [(entry.memory, entry.vector) for entry in new])
             self._lexicon.add(new)
@@ -114,17 +139,18 @@ class Writer(Table):
                     sql = "UPDATE mentions SET turn_id = coalesce(turn_id, $1) WHERE memory_id = $2 AND uid = $3"
                     db.execute(sql, (occasion.turn, memory, same.uid))
                 else:
-                    self._add_occasion(db, memory, occasion)
+                    self._add_occasion(db, memory, occasion, private=True)
                     self._dates.add(memory, Period.of(occasion.at.date()), ())
-                    db.execute("UPDATE memories SET repeated = 1 WHERE id = $1", (memory,))
+                    db.execute("UPDATE memories SET repeated = 1, reader = 0 WHERE id = $1", (memory,))
             self._date_by_occasions(db, memory)
 
-    def _add_occasion(self, db: Connection, memory: int, occasion: Occasion) -> None:
+    def _add_occasion(self, db: Connection, memory: int, occasion: Occasion, private: bool) -> None:
         sql = """INSERT INTO mentions
-                     (memory_id, user_id, scope, uid, session, turn_id, at, project, door, client, reach)
-                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING"""
+                     (memory_id, user_id, scope, uid, session, turn_id, at, project, door, client, reach, private)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) ON CONFLICT DO NOTHING"""
         said = occasion.uid, occasion.session or "", occasion.turn, occasion.at.isoformat(), occasion.project
-        db.execute(sql, (memory, *self._owner.key, *said, occasion.via.door, occasion.via.client, occasion.via.reach))
+        via = occasion.via
+        db.execute(sql, (memory, *self._owner.key, *said, via.door, via.client, via.reach, int(private)))
 
     def _date_by_occasions(self, db: Connection, memory: int) -> bool:
         """Give the memory the time of its latest occasion. Return False if it has none."""
@@ -158,8 +184,7 @@ class Writer(Table):
             previous=last_in_session(db, self._owner, draft.session),
             origin=origin,
             answers=int(draft.answers),
-            question_share=draft.question_share,
-            personal=int(draft.personal),
+            **{name: value for name, value in draft.traits._asdict().items() if name != "private"},
             importance=draft.importance,
             place=draft.place,
             project=draft.project,
@@ -187,6 +212,42 @@ class Writer(Table):
             db.execute("UPDATE memories SET superseded_by = NULL WHERE id = $1", (memory,))
         return memory
 
+    def has_unread(self, version: int) -> bool:
+        return bool(
+            self._one("SELECT 1 FROM memories WHERE user_id = $1 AND reader < $2 LIMIT 1", self._owner.user, version)
+        )
+
+    def unread(self, version: int, limit: int) -> list[Unread]:
+        """Return some memories, of any scope, that an earlier reader read or none, with the rest of their texts."""
+        oldest = "SELECT id FROM memories WHERE user_id = $1 AND reader < $2 ORDER BY reader, id LIMIT $3"
+        if not (ids := self._column(oldest, self._owner.user, version, limit)):
+            return []
+        first = "FROM mentions WHERE memory_id = memories.id ORDER BY mentions.id LIMIT 1"
+        sql = f"""SELECT id, coalesce(origin, id), previous, scope, speaker, text, terms, at, session, ref, source,
+                      project, importance, (SELECT door {first}), (SELECT reach {first}),
+                      (SELECT kind FROM sessions
+                       WHERE sessions.user_id = memories.user_id AND sessions.scope = memories.scope AND name = session)
+                  FROM memories WHERE id BETWEEN {min(ids)} AND {max(ids) + _MOST_PASSAGES}
+                  AND (id IN ({id_list(ids)}) OR origin IN ({id_list(ids)})) ORDER BY id"""
+        return list(map(Unread._make, self._all(sql)))
+
+    def set_reading(self, memory: Unread, reread: Reread) -> bool:
+        """Replace what was derived from a memory's text. False if it has been forgotten or read meanwhile."""
+        vector, terms, mentions, traits = reread
+        with self._database.write() as db:
+            sql = """UPDATE memories SET (question_share, lasting, steering, sensitive, reader, terms)
+                     = ($1, $2, $3, $4, $5, $6) WHERE id = $7 AND reader < $5 AND terms = $8 RETURNING id"""
+            if not db.execute(sql, (*traits[:-1], "\t".join(terms), memory.id, memory.terms)).fetchall():
+                return False
+            db.execute("UPDATE mentions SET private = $1 WHERE memory_id = $2", (int(traits.private), memory.id))
+            if memory.terms.split() != list(terms):
+                entry = Entry(memory.id, memory.scope, memory.speaker, memory.terms.split(), vector)
+                self._lexicon.remove([entry])
+                self._lexicon.add([entry._replace(terms=terms)])
+            if mentions:
+                self._dates.add(memory.id, Period.of(datetime.fromisoformat(memory.at).date()), mentions)
+            return True
+
     def remove(self, ids: Iterable[int], *, keep_superseded: bool = False) -> None:
         """Remove this user's memories, of any scope, with every trace of them in the indexes.
 
@@ -208,7 +269,7 @@ class Writer(Table):
             [Entry(*row[:3], terms=row[3].split(), vector=each) for row, each in zip(rows, vectors, strict=True)]
         )
         words = {word for *_, keywords, text in rows for word in (*keywords.split(), *content_words(text))}
-        self._keywords.drop(word for word in words if not self._lexicon.has_any(terms(word)[:1]))
+        self._keywords.drop(word for word in words if not self._lexicon.has_any(terms(word)))
         db.executemany(  # with its middle gone, a history of three statements is one of two
             f"""UPDATE memories SET superseded_by = coalesce(
                     (SELECT nullif(superseded_by, gone.id) FROM memories AS gone WHERE gone.id = $1),

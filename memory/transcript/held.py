@@ -11,7 +11,7 @@ from ..records import ASSISTANT, BLANK, Record, Turn
 from ..store.erasure import Forgotten, Said
 from ..store.memories import MemoryTable
 from ..store.sent_to_clients import InView, Seen
-from ..understand.speech import is_small_talk
+from ..understand.needle import is_commonplace
 
 K = TypeVar("K")
 
@@ -119,7 +119,7 @@ class Held:
     def keep_out(self, reply: str) -> None:
         """Note the reply as forgotten, since a client will send it again and its own transcript may be imported."""
         self.withheld = True
-        if self._saves and not is_small_talk(reply):
+        if self._saves and not is_commonplace(reply):
             self._guard.forgotten.add([(ASSISTANT, storable(reply))])
 
     def _forgotten(self) -> list[str]:

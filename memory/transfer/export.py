@@ -135,15 +135,14 @@ def _memories(views: list[tuple[Contents, list[int]]], *, full: bool = False) ->
         for start in range(0, len(ids), _PAGE):
             page = ids[start : start + _PAGE]
             found, said = view.memories.rows(page), view.memories.occasions(page)
-            marks, unread = defaultdict[int, list[object]](list), view.standing.unread_through()
+            marks = defaultdict[int, list[object]](list)
             for memory, mark, at in view.standing.of_memories(page):
                 marks[memory].append(mark._asdict() | {"project": mark.project or None, "at": at})
             strengths = zip(found.strengths.gamma.tolist(), found.strengths.born.tolist(), strict=True)
             for record, row, (gamma, born) in zip(view.memories.records(page), found.rows, strengths, strict=True):
                 mentions = [vars(each) | vars(each.via) | ({} if full else {"turn": None}) for each in said[record.id]]
                 more = {"gamma": gamma, "age": found.clock - born, "said": mentions}
-                was_read = record.id in marks or (record.speaker == USER and record.id > unread)
-                standing = {"standing": marks[record.id] if was_read else None}
+                standing = {"standing": marks[record.id] if record.speaker == USER else None}
                 yield MemoryLine.model_validate(row._asdict() | vars(record) | more | standing)
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from ..base.errors import StoreError
 from ..profile import rules
-from ..profile.noticing import catch_up
 from ..records import Record
 from ..write.history import HistoryWriter, Report
 from . import chats, formats
@@ -20,8 +19,8 @@ from .source import DAMAGED_ZSTD, UNREADABLE_ZIP, Source
 class Transfer:
     """Brings a history in, and takes the memories out."""
 
-    def __init__(self, target: Target, contents: Contents) -> None:
-        self._target, self._contents = target, contents
+    def __init__(self, target: Target, contents: Contents, read_again: Callable[[], None]) -> None:
+        self._target, self._contents, self._read_again = target, contents, read_again
         self.mark, self.counts_by_scope = contents.moving.mark, contents.moving.counts
 
     def import_source(
@@ -33,11 +32,11 @@ class Transfer:
         even_forgotten: bool = False,
         folders: FolderSettings | None = None,
     ) -> None:
-        catch_up(self._target.standing)
         known = self._target.standing.last_id()
         try:
             _read(self._target, source, report, advance, even_forgotten, folders)
         finally:
+            self._read_again()  # the memories of an export come unread
             with suppress(StoreError):  # the fault that stopped the import is the one to report
                 report.rules += [rule for rule in self._rules_since(known) if rule not in report.rules]
 

@@ -9,6 +9,7 @@ from ..base.text import MAX_CHARACTERS, storable
 from ..base.timestamps import parse_timestamp
 from ..records import Reach, Status, Via
 from ..settings import Share
+from ..store.standing import Privacy
 
 PLAIN, FULL = 1, 2
 """Versions. A plain export keeps the first, so that every release can read it."""
@@ -60,6 +61,9 @@ class StandingMark(_Line):
     stop: Count
     project: str | None = None
     state: Literal["kept", "dropped", "unconfirmed"] = "kept"
+    uid: Hex | None = None
+    privacy: Privacy = "unread"
+    ends: Annotated[str, Field(pattern=r"^[0-9a-f ]*$")] | None = None
     at: Moment
 
 
@@ -93,7 +97,6 @@ class MemoryLine(_Line):
     said: tuple[Mention, ...] = ()
     """Each time. Earlier releases left out a plain export's only one."""
     standing: tuple[StandingMark, ...] | None = None
-    """None if the text was never looked through for them."""
 
 
 class KeywordLine(_Line):

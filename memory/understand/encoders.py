@@ -8,6 +8,8 @@ from ..base.errors import OtherEmbeddingModel
 from ..settings import MemorySettings
 from .embedder import Embedder, embedder_for
 from .keywords import KeywordChain
+from .reader import Reader
+from .reader_training import fit_once
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -18,6 +20,7 @@ class Encoder(NamedTuple):
 
     embedder: Embedder
     keywords: KeywordChain
+    reader: Reader
 
 
 class Encoders:
@@ -35,7 +38,8 @@ class Encoders:
         return encoder
 
     def _encoder(self, embedder: Embedder) -> Encoder:
-        return Encoder(embedder, KeywordChain(embedder, self._settings))
+        reader = Reader(embedder, fit_once if self._may_export else None, only_skims=not self._settings.filters)
+        return Encoder(embedder, KeywordChain(embedder, self._settings, reader.plain), reader)
 
 
 def again_if_moved(work: Callable[P, T]) -> Callable[P, T]:

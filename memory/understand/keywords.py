@@ -39,8 +39,9 @@ class WordVectors:
 
 
 class KeywordChain:
-    def __init__(self, embedder: Embedder, settings: MemorySettings) -> None:
-        self._word_vectors = WordVectors(embedder)
+    def __init__(self, embedder: Embedder, settings: MemorySettings, plain: Callable[[Vectors], Vectors]) -> None:
+        """`plain` takes out what the embedder puts into every vector, or the most general words would be nearest."""
+        self._word_vectors, self._plain = WordVectors(embedder), plain
         self._count = settings.keywords
         extractors: dict[str, Callable[[str, Vectors], list[str]]] = {
             "keybert": self._keybert if settings.engine == "reference" else self._nearest_words,
@@ -61,7 +62,7 @@ class KeywordChain:
         """Return the words whose vectors lie nearest the text's, which is KeyBERT's rule without its import."""
         if not (choices := candidates(text)):
             return []
-        nearest = np.argsort(-(self._word_vectors.of(choices) @ vector), kind="stable")
+        nearest = np.argsort(-(self._plain(self._word_vectors.of(choices)) @ self._plain(vector)), kind="stable")
         return [choices[index] for index in nearest[: self._count]]
 
     def _keybert(self, text: str, vector: Vectors) -> list[str]:
@@ -78,8 +79,8 @@ class KeywordChain:
         scored = keybert.extract_keywords(
             text,
             vectorizer=CountVectorizer(analyzer=candidates, vocabulary=choices),  # pyright: ignore[reportArgumentType]
-            doc_embeddings=vector.reshape(1, -1),
-            word_embeddings=self._word_vectors.of(choices),
+            doc_embeddings=self._plain(vector).reshape(1, -1),
+            word_embeddings=self._plain(self._word_vectors.of(choices)),
             top_n=self._count,
         )
         return [word for word, _ in scored]

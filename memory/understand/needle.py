@@ -8,6 +8,7 @@ from typing import NamedTuple
 import regex
 
 from ..base.text import folded
+from ..base.words import words
 
 _DIGIT_GAP = r"[ \u2010-\u2015-]{0,3}"
 _LETTER_OR_DIGIT = r"[^\W_]"
@@ -24,6 +25,24 @@ _WORD = regex.compile(r"[\p{L}\p{N}\p{M}]+")
 # Only a sentence of some length is ever divided between two passages.
 _LONG_BYTES = 300
 _TELLING_WORDS, _TELLING_BYTES = 3, 20
+
+_IN_EVERY_CHAT = frozenset(
+    """hi hello hey hiya there again camer good morning afternoon evening night day bye goodbye see later soon
+    thanks thank thx ty cheers many you you're are welcome a lot so very much for that the your help helps
+    appreciate it please yes yeah yep yup no nope nah ok okay sure alright right fine great cool nice perfect
+    awesome of course sounds go ahead will do maybe and noted understood got problem worries glad happy to how
+    can i assist with today is anything else let me know if need lol haha hmm oh ah wow hola hallo bonjour ciao
+    danke merci gracias ja nein oui non sí 你好 谢谢 好 好的 是 是的 はい 👍 👌 👋 🙏 🙂 😊""".split()  # noqa: SIM905
+)
+_LONGEST_COMMONPLACE = 100
+
+
+def is_commonplace(text: str) -> bool:
+    """Tell whether a turn is one that any chat may have, so that one forgotten "thanks" does not stand for all.
+
+    It goes by a fixed list and not by the reader, since a wrong guess would let forgotten text return.
+    """
+    return len(text) <= _LONGEST_COMMONPLACE and _IN_EVERY_CHAT.issuperset(words(text))
 
 
 class Needle:
@@ -105,6 +124,6 @@ def _split(text: str, plain: str, breaks: re.Pattern[str]) -> Iterator[Piece]:
     start = 0
     for stop in (*(match.end() for match in breaks.finditer(text)), len(text)):
         part = plain[start:stop]
-        if words := " ".join(_WORD.findall(folded(part))):
-            yield Piece(stop - len(part.lstrip()), start + len(part.rstrip()), words)
+        if found := " ".join(_WORD.findall(folded(part))):
+            yield Piece(stop - len(part.lstrip()), start + len(part.rstrip()), found)
         start = stop

@@ -1,4 +1,4 @@
-"""The sentences of a message that its sender says themselves, apart from what they quote or paste."""
+"""Splits a message into sentences, and leaves out what its syntax shows to be quoted or pasted."""
 
 import re
 from collections.abc import Iterator
@@ -24,6 +24,8 @@ _SENTENCE = re.compile(
     rf"""[^\s{_STOPS}]
     (?: [^{_STOPS}\n] | [.!?](?=[^\s{_STOPS}]) | ．(?=\d)
       | (?i: (?<=e\.g) | (?<=i\.e) | (?<=\b[dm]r) | (?<=\bvs) | (?<=\bcf) ) \.
+      # An ordinal: "am 9. januar", "am 30. Mai".
+      | (?: (?<=\b\d) | (?<=\b\d\d) ) \. (?=\ (?:[a-z]|Jan|Feb|Mär|Apr|Mai|Ju[nl]|Aug|Sep|Okt|Nov|Dez))
       # Abbreviations, by their form: "etc. in", "U.S. units", "z. B. Celsius", "Mrs. Smith".
       | (?: (?<=\betc) | (?<=\.[^\W\d]) ) \. (?=\ [a-z\d(])
       | (?<=\b[^\W\d]) \. (?=\ [^\W\d]\.) | (?<=\b[^\W\d]\.\ [^\W\d]) \.
@@ -32,29 +34,9 @@ _SENTENCE = re.compile(
     (?: [{_STOPS}]+ [)）]* )?""",
     re.X,
 )
-_WORK_ON = r"""(?:translate|proof-?read|summari[sz]e|re-?write|rephrase|reword|paraphrase|edit|correct|fix|improve|check
-    |review|critique|shorten|polish|analy[sz]e|explain|classify|rate|grade|format|read|continue|look\ at|make\ of
-    |think\ (?:of|about)|reply\ to|respond\ to)"""
-_MATERIAL = r"""(?:text|e-?mail|message|letter|note|memo|prompt|paragraph|passage|sentences?|essay|article|draft|post
-    |poem|lyrics|story|list|document|page|file|readme|transcript|policy|instructions|guidelines|quote|ad|bio)"""
-_HANDS_OVER = re.compile(
-    rf"""\b{_WORK_ON}\ (?:the\ following|what\ follows|(?:this|these)(?:\ (?:\w+\ )?{_MATERIAL})?
-          (?:\ (?:in|into|to|for)\ [\w ]{{1,30}})?(?:,?\ please)?\W*$)
-    | \b(?:the\ following\ (?:\w+\ )?{_MATERIAL}|{_MATERIAL}\ below|pasted?\ (?:it\ |this\ )?below)
-    | ^(?:here(?:'s|\ is|\ are)|below\ is|this\ is|i\ (?:got|received|found))\ (?:[\w']+\ ){{0,4}}{_MATERIAL}\b
-    | ^(?:pretend|imagine|suppose|role-?play|let's\ (?:play|pretend)|act\ as|you\ are\ (?:an?|now)
-         |i\ want\ you\ to\ act)\b""",
-    re.X,
-)
-# Any other words before a colon introduce someone else's, or something to work on.
-_OWN_LEAD_IN = re.compile(
-    r"""\b(?:(?:new|one|a|my|house|ground|standing|general)\ (?:rule|request|preference)s?|rule|thing|btw|ps|fyi|also
-    |note|remember(?:\ this)?|important|update|correction|reminder|about\ me|by\ the\ way|for\ the\ record|context
-    |from\ now\ on|going\ forward|in\ (?:the\ )?future)\W*$""",
-    re.X,
-)
-_COLON = re.compile(r":(?:\s|$)")
-_SHORT_LEAD_IN = 5
+_COLON = re.compile(r":(?:\s|$)|：")
+# A longer quotation is someone else's sentence, and would be read as the sender's.
+_LONGEST_QUOTED_WORDS = 3
 # A longer message is mostly pasted, and only its opening is surely the sender's.
 _LONGEST_TYPED, _OPENING = 2_000, 400
 
@@ -71,17 +53,17 @@ _NEXT = re.compile(r"(\s*)(\S{0,2})")
 class Sentence(NamedTuple):
     start: int
     stop: int
-    plain: str
-    """In lower case, with each quotation blanked."""
     whole_stop: int | None
     """Where it ends with all that it needs, such as what follows its colon. None if that is pasted, or too long.
 
     A rule is kept up to here or not at all, since a part of one may say the opposite.
     """
+    lead_in: str
+    """Its words up to and with its colon. Empty if it has none."""
 
 
 def own_sentences(text: str) -> Iterator[Sentence]:
-    """Yield the sender's sentences, up to the first that hands over something to work on."""
+    """Yield the sentences that no fence, tag, header or quotation marks set apart from the sender's own."""
     blanked = _without_pastes(text[: _LONGEST_TYPED * 10])
     last_stop = _OPENING if len(blanked.replace("\n", "")) > _LONGEST_TYPED else len(blanked)
     blanked = _QUOTED.sub(_blank, blanked)
@@ -89,17 +71,19 @@ def own_sentences(text: str) -> Iterator[Sentence]:
         start, stop = _span(found)
         if stop > last_stop:
             return
-        plain = blanked[start:stop].lower().replace("’", "'")
-        colon = _COLON.search(blanked, start, stop)
-        lead_in = plain[: colon.start() - start] if colon else plain
-        names_material = _HANDS_OVER.search(lead_in)
-        whole_stop = None if colon and names_material else _whole_stop(text, blanked, start, stop)
-        if names_material or (colon and not _is_own(lead_in)):
-            yield Sentence(start, colon.start() if colon else stop, lead_in, whole_stop)
-            return
-        yield Sentence(start, stop, plain, whole_stop)
-        if "：" in plain:
-            return  # what it introduces may go on past this sentence
+        if blanked[start:stop].strip("_. "):
+            colon = _COLON.search(blanked, start, stop)
+            lead_in = text[start : colon.start() + 1] if colon else ""
+            yield Sentence(start, stop, _whole_stop(text, blanked, start, stop), lead_in)
+
+
+def without_quotations(sentence: str) -> str:
+    """Return a sentence with an ellipsis for each quotation of more than a few words."""
+    return _QUOTED.sub(lambda found: found[0] if len(found[0].split()) <= _LONGEST_QUOTED_WORDS else '"…"', sentence)
+
+
+def all_sentences(text: str) -> list[str]:
+    return [found[0].strip() for found in _SENTENCE.finditer(text)]
 
 
 def _without_pastes(text: str) -> str:
@@ -187,12 +171,6 @@ def _is_capitalised(words: str) -> bool:
 
 def _span(found: re.Match[str]) -> tuple[int, int]:
     return found.start(), found.start() + len(found[0].rstrip())
-
-
-def _is_own(lead_in: str) -> bool:
-    return len(lead_in.split()) <= _SHORT_LEAD_IN and bool(
-        _OWN_LEAD_IN.search(lead_in) and not re.match(_WORK_ON, lead_in, re.X)
-    )
 
 
 def _blank(quotation: re.Match[str]) -> str:

@@ -1,38 +1,13 @@
-"""What kind of utterance a text is, by rules. They know English; other text counts as a plain statement."""
+"""Tells questions from statements, by a question mark or by English word order."""
 
 import re
 from functools import lru_cache
 
-from ..base.words import content_words, words
+from ..base.words import words
+from .reader import skim
 
-_COURTESY = re.compile(
-    r"""(?<![\w'])(?:
-      (?:hi|hello|hey|hiya|howdy|yo|hola|hallo|bonjour|ciao)(?:\ (?:there|again|camer))? | 你好 | こんにちは
-    | good\ (?:morning|afternoon|evening|night|day) | (?:good)?bye | see\ (?:you|ya)(?:\ (?:later|soon|tomorrow))?
-    | take\ care | talk\ (?:to\ you\ )?(?:soon|later) | have\ a\ (?:good|great|nice|lovely|wonderful)\ (?:day|one|night)
-    | (?:many\ )?(?:thanks|thank\ you|thx|ty|cheers|danke|merci|gracias) | 谢谢你? | ありがとう
-    | (?:so|very)\ much | a\ (?:lot|ton|bunch) | for\ (?:that|this|everything|asking|(?:all\ )?(?:the|your)\ help)
-    | (?:i\ |much\ )?appreciated?(?:\ (?:it|that))? | that\ (?:helps|helped|(?:was|is)\ (?:very\ |really\ )?helpful)
-    | you(?:'re|\ are)\ (?:very\ |most\ )?welcome | no\ (?:problem|worries) | my\ pleasure | any\ ?time
-    | (?:i'm\ )?(?:glad|happy)\ (?:to|i\ could)\ help | (?:nice|good)\ to\ (?:meet|see)\ you
-    | how\ are\ you(?:\ doing)?(?:\ today)? | how's\ it\ going | what's\ up
-    | (?:how|what)\ (?:can|may)\ i\ (?:help|assist|do\ for)(?:\ you)?(?:\ with)?(?:\ today)?
-    | (?:is\ there\ )?anything\ else(?:\ i\ can\ (?:help|assist)(?:\ you)?(?:\ with)?)?(?:\ today)?
-    | (?:just\ |please\ |feel\ free\ to\ )?(?:let\ me\ know|ask)\ if\ you\ (?:need|have)\ (?:anything|any|more)
-      (?:\ (?:else|more|other|further))?(?:\ (?:help|questions))?
-    | noted | understood | got\ it | i\ see | i'll\ (?:remember\ (?:that|it)|keep\ that\ in\ mind)
-    | lol | (?:ha){2,} | hm+ | oh | ah | wow
-    )(?![\w']) | [👋🙏🙂😊]""",
-    re.VERBOSE,
-)
-# These mean nothing alone, and all that matters after a question.
-_ASSENT = re.compile(
-    r"""(?<![\w'])(?:
-      yes|yeah|yep|yup|no|nope|nah|ok|okay|sure|alright|all\ right|right|fine|good|great|cool|nice|perfect|awesome
-    | of\ course|sounds\ good|please|go\ ahead|will\ do|maybe
-    )(?![\w']) | [👍👌] | ^(?:好的?|是的?|はい)$""",
-    re.VERBOSE,
-)
+_LONGEST_ANSWER, _ANSWER_WORDS = 200, 8
+
 _SENTENCE = re.compile(r"(?:[^.!?;。！？\n]|\.(?=[a-z\d]))+[.!?;。！？]*")  # "app.py" and "3.5" end none
 _LEAD_IN = re.compile(
     r"""(?:(?:hi|hey|hello|ok|okay|so|and|but|also|well|um|hm+|oh|sorry|btw|please|pls|just|now|again|thanks|camer
@@ -70,38 +45,6 @@ _REQUEST = re.compile(
 )
 # A request that is to hold is something to know about its speaker.
 _LASTING = re.compile(r"\b(?:always|never|from now on|in (?:the )?future|going forward|whenever|every time)\b")
-_FIRST_PERSON = frozenset("i i'm i've i'd i'll im ive my mine we we're we've we'll our ours".split())  # noqa: SIM905
-_POINTERS = frozenset("it its that those these them they their he him his she her one ones there else".split())  # noqa: SIM905
-_CONTINUES = re.compile(r"\W*(?:and|but|or|also|then|so|what about|how about)\b", re.I)
-_ASKS_WHAT_YOU_SAID = re.compile(
-    r"\b(?:did you|you (?:had |have |once |previously )?(?:said|told|gave|wrote|made|\w{3,}ed)"
-    r"|your (?:\w+ )?(?:answer|reply|advice|suggestion|recommendation)s?)\b",
-    re.I,
-)
-_LOOKS_BACK = re.compile(r"\b(?:did|was|were|said|told|asked|talked|discussed|mentioned|have (?:i|we))\b", re.I)
-_SHORT_ANSWER_WORDS = 8
-_LONGEST_SMALL_TALK = 300
-_FOLLOW_UP_CONTENT_WORDS = 3
-
-
-@lru_cache(maxsize=1_024)
-def without_courtesies(text: str) -> str:
-    return _COURTESY.sub(" ", text.lower().replace("’", "'"))
-
-
-def is_small_talk(text: str) -> bool:
-    """Only greetings, thanks, assent or punctuation."""
-    return len(text) <= _LONGEST_SMALL_TALK and set(words(_ASSENT.sub(" ", without_courtesies(text)))) <= {"and"}
-
-
-def could_be_an_answer(text: str) -> bool:
-    """Short, and not a sentence that stands alone, such as "yes, the blue one" or "around nine"."""
-    if len(text) > _LONGEST_SMALL_TALK or question_share(text) == 1:
-        return False
-    plain = without_courtesies(text).strip(" ,.!")
-    said = words(plain)
-    stands_alone = _FIRST_PERSON.intersection(said) and content_words(plain) and not _ASSENT.match(plain)
-    return 0 < len(said) <= _SHORT_ANSWER_WORDS and not stands_alone
 
 
 def last_question(text: str) -> str | None:
@@ -113,7 +56,16 @@ def last_question(text: str) -> str | None:
         for place, each in enumerate(reversed(sentences))
         if _has_question_mark(each) or (place == 0 and _is_worded_as_question(_opening(each)))
     )
-    return next((each for each in asked if not is_small_talk(each)), None)
+    return next((each for each in asked if not is_courtesy(each)), None)
+
+
+def could_be_an_answer(text: str) -> bool:
+    """Tell whether a text is short and asks nothing, such as "yes, the blue one" or "around nine"."""
+    return len(text) <= _LONGEST_ANSWER and 0 < len(words(text)) <= _ANSWER_WORDS and question_share(text) < 1
+
+
+def is_courtesy(sentence: str) -> bool:
+    return skim(sentence.strip()).courtesy > 0.5
 
 
 def question_share(text: str) -> float:
@@ -124,28 +76,6 @@ def question_share(text: str) -> float:
 @lru_cache(maxsize=1_024)
 def statements(text: str) -> tuple[str, ...]:
     return tuple(each for each in _SENTENCE.findall(text) if not _is_question(each))
-
-
-def is_personal(text: str) -> bool:
-    """The speaker states something about themselves."""
-    return any("我" in each or _FIRST_PERSON.intersection(words(each)) for each in statements(text))
-
-
-def is_follow_up(text: str) -> bool:
-    """It leans on the exchange before it, as "and the second one?" does."""
-    if len(text) > _LONGEST_SMALL_TALK:
-        return False
-    content = content_words(text)
-    leans = not content or _CONTINUES.match(text) or _POINTERS.intersection(words(text))
-    return bool(leans) and len(content) <= _FOLLOW_UP_CONTENT_WORDS
-
-
-def asks_what_the_assistant_said(text: str) -> bool:
-    return _ASKS_WHAT_YOU_SAID.search(text) is not None
-
-
-def looks_back(text: str) -> bool:
-    return _LOOKS_BACK.search(text) is not None
 
 
 def _is_question(sentence: str) -> bool:

@@ -14,7 +14,8 @@ from ..store.transcript import TranscriptTable
 from ..store.transfer import Notes
 from ..understand.boilerplate import without_boilerplate
 from ..understand.encoders import again_if_moved
-from ..understand.speech import could_be_an_answer, is_small_talk
+from ..understand.needle import is_commonplace
+from ..understand.speech import could_be_an_answer
 from .intake import Intake, fingerprint
 
 ALREADY_THERE = "already imported"
@@ -171,9 +172,9 @@ class HistoryWriter:
             for exchange in self._exchanges:
                 kept = [each for each in exchange if each.even_forgotten or forgotten.isdisjoint(each.forms)]
                 if len(kept) < len(exchange):
-                    kept = [each for each in kept if not is_small_talk(each.turn.text)]
+                    kept = [each for each in kept if not is_commonplace(each.turn.text)]
                 elif sessions[kept[0].turn.session] in forgotten and all(
-                    is_small_talk(each.turn.text) and not each.even_forgotten for each in kept
+                    is_commonplace(each.turn.text) and not each.even_forgotten for each in kept
                 ):
                     kept = []  # a parting "thanks" must not bring back a forgotten session's title
                 new: list[_Waiting] = []
@@ -201,7 +202,9 @@ class HistoryWriter:
         # With no date, the same words are the same turn, whatever the file is called. But "yes" is one of many.
         if undated[waiting.digest] < waiting.occurrence:
             return True
-        return after_news and turn.speaker != "document" and (could_be_an_answer(turn.text) or is_small_talk(turn.text))
+        return (
+            after_news and turn.speaker != "document" and (could_be_an_answer(turn.text) or is_commonplace(turn.text))
+        )
 
     def _transcribe(self, turns: Sequence[_Waiting]) -> list[int]:
         transcript, said = self._transcript, [each.turn for each in turns]

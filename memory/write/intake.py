@@ -6,24 +6,25 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+import numpy as np
+
 from ..base.errors import InputError
 from ..base.secrets import mask
 from ..base.text import admit, passages, storable
 from ..base.timestamps import FIRST_YEAR, LAST_YEAR, in_users_zone
 from ..base.words import terms
-from ..importance import base_importance
+from ..importance import PLAIN
 from ..method import Vectors
-from ..profile import noticing
 from ..records import ASSISTANT, QUOTED_SPEAKERS, USER, Turn, Via
 from ..settings import MemorySettings
 from ..store.database import Tables
-from ..store.memories import MemoryTable
-from ..store.standing import Mark
+from ..store.memories import MemoryTable, Said
+from ..store.standing import StandingTable
 from ..store.writer import Draft, Writer
-from ..understand import speech
 from ..understand.dates import Period, mentions
 from ..understand.encoders import Encoder, Encoders, again_if_moved
-from ..understand.rules import names_the_project
+from ..understand.reader import SKIMMED, VERSION
+from .understanding import Understanding
 
 
 @dataclass
@@ -42,8 +43,14 @@ class Intake(Tables):
 
     memories: MemoryTable
     writer: Writer
+    standing: StandingTable
     encoders: Encoders
     settings: MemorySettings
+
+    @property
+    def newest_reader(self) -> int:
+        """The version of the best reader that these settings allow. Preset `paper` only skims."""
+        return VERSION if self.settings.filters else SKIMMED
 
     def add(self, turns: Iterable[Turn]) -> list[int]:
         """Store what is said here and now, and so in the project that the user is in."""
@@ -54,21 +61,33 @@ class Intake(Tables):
         return self.encoders.of(self.memories.embedding_model())
 
     def prepare(self, turns: Iterable[Turn]) -> Batch:
-        """Check, mask, split and embed the turns. It takes no lock."""
-        drafts: list[Draft] = []
-        latest: dict[str | None, tuple[str, str] | None] = {}
-        for turn in map(_checked, turns):
-            turn = replace(turn, via=turn.via or self.memories.owner.caller.via)
+        """Check, mask, split, embed and read the turns. It takes no lock."""
+        via = self.memories.owner.caller.via
+        checked = (replace(turn, via=turn.via or via) for turn in map(_checked, turns))
+        said = [(turn, passages(turn.text, self.settings.passage_bytes)) for turn in checked]
+        if not (texts := list(dict.fromkeys(text for _, own in said for text in own))):
+            return Batch()
+        embedder, keywords, reader = self.encoder()
+        vectors = dict(zip(texts, embedder.embed(texts), strict=True))
+        drafts = list(self._drafts(said, Understanding(reader, self.standing, said, vectors)))
+        kept = np.array([vectors[draft.text] for draft in drafts])
+        return Batch(drafts, list(kept), keywords.extract([draft.text for draft in drafts], kept), embedder.name)
+
+    def _drafts(self, said: Sequence[tuple[Turn, Sequence[str]]], understanding: Understanding) -> Iterator[Draft]:
+        latest: dict[str | None, Said | None] = {}
+        for turn, texts in said:
             if turn.session not in latest:
                 latest[turn.session] = self.memories.last_said(turn.session)
-            for draft in _drafts(turn, latest[turn.session], self.settings):
-                drafts.append(draft)
-                latest[turn.session] = draft.speaker, draft.text
-        if not drafts:
-            return Batch()
-        embedder, keywords = self.encoder()
-        vectors = embedder.embed(texts := [draft.text for draft in drafts])
-        return Batch(drafts, list(vectors), keywords.extract(texts, vectors), embedder.name)
+            question = understanding.question_answered(turn, before := latest[turn.session])
+            if self.settings.filters and not question and understanding.says_nothing(turn):
+                continue
+            understood = understanding.of(turn, texts, before)
+            for index, (text, (traits, importance, marks)) in enumerate(zip(texts, understood, strict=True)):
+                valued = replace(turn, importance=importance) if turn.importance is None else turn
+                # With its question, even a "yes" tells something.
+                traits = traits._replace(steering=0) if question else traits
+                yield replace(draft_of(valued, text, question, continues=index > 0), traits=traits, marks=marks)
+                latest[turn.session] = Said(turn.speaker, text, traits.private)
 
     def store(self, batch: Batch) -> list[int]:
         if not batch.drafts:
@@ -100,29 +119,8 @@ def _checked(turn: Turn) -> Turn:
     )
 
 
-def _drafts(turn: Turn, before: tuple[str, str] | None, settings: MemorySettings) -> Iterator[Draft]:
-    assert turn.at
-    spoken = not turn.is_quoted
-    question = None
-    if spoken and before and before[0] not in (turn.speaker, *QUOTED_SPEAKERS) and speech.could_be_an_answer(turn.text):
-        question = speech.last_question(before[1])
-    if settings.filters and spoken and not question and speech.is_small_talk(turn.text):
-        return
-    texts = passages(turn.text, settings.passage_bytes)
-    is_own = turn.speaker == USER and not turn.source
-    marks = noticing.find_rules_and_facts(turn.text, gives_rules=not turn.relayed) if is_own else []
-    placed = noticing.by_passage(turn.text, texts, [_limited(mark, turn) for mark in marks])
-    for index, text in enumerate(texts):
-        draft = draft_of(turn, text, question, continues=index > 0)
-        yield replace(draft, marks=placed[index]) if placed[index] else draft
-
-
-def _limited(mark: Mark, turn: Turn) -> Mark:
-    is_local = names_the_project(turn.text[mark.start : mark.stop])
-    return mark._replace(project=turn.rules_in or (turn.project if is_local else None))
-
-
 def draft_of(turn: Turn, text: str, question: str | None, *, continues: bool) -> Draft:
+    """Return the draft of a passage that has not been read."""
     assert turn.at and turn.via
     spoken, day = not turn.is_quoted, turn.at.date()
     return Draft(
@@ -139,9 +137,7 @@ def draft_of(turn: Turn, text: str, question: str | None, *, continues: bool) ->
         terms=terms(text),
         mentions=mentions(text, day),
         day=Period.of(day),
-        question_share=speech.question_share(text),
-        personal=spoken and turn.speaker != ASSISTANT and speech.is_personal(text),
-        importance=base_importance(text, turn.speaker) if turn.importance is None else turn.importance,
+        importance=PLAIN if turn.importance is None else turn.importance,
         place=turn.place,
         project=turn.project,
         via=turn.via if _may_go_to_agents(turn) else replace(turn.via, reach="chats"),

@@ -42,6 +42,12 @@ def old_store(store):
 
 def has_all_of(now, before, unlike):
     """Whether every value of the earlier export is there, whatever has been added beside it."""
+    if isinstance(before, dict) and before.get("standing") is not None:  # today's reader may find more in it
+        marks = {(each["start"], each["stop"], each["state"], each["kind"] == "rule") for each in now["standing"]}
+        kept = (
+            (each["start"], each["stop"], each["state"], each["kind"] == "rule") in marks for each in before["standing"]
+        )
+        return all(kept) and has_all_of(now, before | {"standing": None}, (*unlike, "standing"))
     if isinstance(before, dict):
         return all(has_all_of(now.get(key), each, unlike) for key, each in before.items() if key not in unlike)
     if isinstance(before, list):

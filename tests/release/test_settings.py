@@ -1,5 +1,6 @@
 """Every release's config opens, and each setting that is not retired is read, from the file and from its variable."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,9 @@ RETIRED = [
     f"memory.{name}"
     for name in (
         *("archive_margin", "archive_share", "candidates", "centring", "goal_weight", "length_discount"),
-        *("max_activations", "meaning_weight", "tau_centred", "weighted_among"),
+        *("max_activations", "meaning_weight", "tau_centred", "weighted_among", "min_relevance", "lexical_weight"),
+        *("neighbour_weight", "speaker_weight", "session_weight", "time_weight", "statement_weight"),
+        "importance_weight",
     )
 ]
 
@@ -51,7 +54,7 @@ def test_retired_settings_get_one_notice_until_they_are_unset(camer, home, confi
     (home / "config.yaml").write_bytes(config.read_bytes())
     opened = camer("config", "--json")
     assert opened.err.count("Retired") == 1
-    assert f"Retired settings are ignored: {', '.join(RETIRED)}." in " ".join(opened.err.split())
+    assert sorted(re.findall(r"memory\.\w+", opened.err)) == sorted(RETIRED)
     for name in RETIRED:
         camer("config", "unset", name)
     mended = camer("config", "--json")

@@ -85,9 +85,9 @@ def test_pins_edits_weights_and_clocks_are_kept(old_store, camer):
 
 
 def test_old_memories_are_found_by_meaning_and_by_word(old_store):
-    with Memory.open(old_store, settings={"lexical_weight": 0}) as memory:
+    with Memory.open(old_store, settings={"relevance": {"words": 0}}) as memory:
         assert DOG in [hit.record.text for hit in memory.search("puppy", k=3)]
-    with Memory.open(old_store, settings=MemorySettings(meaning_weight=0)) as memory:
+    with Memory.open(old_store, settings=MemorySettings(relevance={"meaning": 0, "rank": 0})) as memory:
         assert memory.search("railway", k=1)[0].record.text == IMPORTED
 
 

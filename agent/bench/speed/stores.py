@@ -3,6 +3,7 @@
 import random
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -15,7 +16,9 @@ from ....memory.method import Vectors
 from ....memory.records import Turn
 from ....memory.settings import MemorySettings
 from ....memory.store import Store
+from ....memory.store.rows import Traits
 from ....memory.understand.keywords import WordVectors, candidates
+from ....memory.understand.reader import VERSION
 from ....memory.write import intake
 from ..embedding_cache import default_embedder
 from ..filler import Chatter
@@ -72,6 +75,7 @@ def _add_in_bulk(store: Store, embedder: Embedder, turns: Iterable[dict[str, str
         )
         for each in turns
     ]
+    drafts = [replace(each, traits=Traits(reader=VERSION, private=False)) for each in drafts]
     texts = [draft.text for draft in drafts]
     settings = MemorySettings()
     keywords = [candidates(text)[: settings.keywords] for text in texts]

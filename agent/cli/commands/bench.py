@@ -184,20 +184,32 @@ def tasks(
 @command("config", "json")
 def tune(
     options: Options,
-    file: Annotated[Path, Argument(help="In any format that bench recall reads.")],
-    trials: Annotated[int, Option(min=1, help="How many sets of values to try.")] = 20,
-    limit: Annotated[int | None, Option("--limit", "-n", min=1, help="Only the first histories.")] = None,
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="In any format that bench recall reads.")],
+    limit: Annotated[int | None, Option("--limit", "-n", min=1, help="Only the first histories of a file.")] = None,
+    cache: Annotated[Path | None, Option(metavar="FILE", help="Keep the embeddings here, for the next run.")] = None,
 ) -> None:
-    """Search the gate, decay and score weights on your own labelled histories."""
+    """Fit the chance that a memory helps to your own labelled histories."""
     from ....memory import embedder_for
     from ...bench import tune as bench
     from ...bench.datasets import read_histories
     from ...bench.embedding_cache import CachedEmbedder
 
-    histories, embedder = list(read_histories(file, limit)), CachedEmbedder(embedder_for(options.settings.memory))
-    with output.progress("Trials", trials + 3) as advance:
-        results = bench.tune(histories, _own_settings(options), embedder, trials, advance)
+    histories = [list(read_histories(file, limit)) for file in files]
+    embedder = CachedEmbedder(embedder_for(options.settings.memory), cache)
+    with output.progress("Histories", 2 * sum(map(len, histories))) as advance:
+        results = bench.tune(histories, _own_settings(options), embedder, advance)
     options.emit(results, lambda: bench_tables.show_tuning(results))
+
+
+@app.command("train-reader")
+@command()
+def rebuild_reader(options: Options) -> None:
+    """Train the reader on memory/understand/data/sentences.tsv, and replace the weights beside that file."""
+    from ...bench.tune import train_reader
+
+    output.note("Training takes about ten minutes.")
+    for file in train_reader():
+        output.say(f"Wrote {file}")
 
 
 @app.command()

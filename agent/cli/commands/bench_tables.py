@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 def show_recall(file: Path, results: dict[str, Any]) -> None:
     more = {"tokens": ".0f", "all_sessions": ".3f", "impersonal": ".1f", "long_term_share": ".3f", "answer_f1": ".3f"}
+    more |= {"steering_tokens": ".0f", "prompts_tokens": ".0f"}
     more = {name: form for name, form in more.items() if any(name in means for means in results.values())}
 
     def row(method: str, kind: str, means: dict[str, Any]) -> tuple[object, ...]:
@@ -72,14 +73,15 @@ def show_retention(results: dict[str, Any]) -> None:
 
 
 def show_tuning(results: dict[str, Any]) -> None:
-    parts = {"searched": results["searched"], "kept aside": results["kept_aside"]}
+    parts = {"fitted": results["searched"], "kept aside": results["kept_aside"]}
     show_figures("Share of the evidence in the prompt", parts, {"questions": "d", "current": ".3f", "tuned": ".3f"})
     low, high = results["gain_interval"]
     no_gain = "That is no clear gain, so your settings may as well stay. The best found:"
     verdict = "Paste this into your config:" if low > 0 else no_gain
     output.say(f"On the part kept aside the gain is {low:+.3f} to {high:+.3f} (95%). {verdict}\n\nmemory:")
-    for name, value in results["settings"].items():
-        output.say(f"  {name}: {value}")
+    output.say("  relevance:")
+    for name, value in results["settings"]["relevance"].items():
+        output.say(f"    {name}: {value}")
 
 
 def show_speed(figures: list["Figure"]) -> None:

@@ -181,9 +181,9 @@ def show_profile(overview: "Overview", how: str) -> None:
     output.table(("id", "standing rule"), [(each.id, str(each)) for each in overview.rules], empty="No standing rules.")
     output.say()
     rows = [(each.id, each.kind, str(each)) for each in overview.profile]
-    output.table(("id", "about", "you said"), rows, empty="Nothing in your profile yet.")
+    output.table(("id", "kind", "you said"), rows, empty="Nothing in your profile yet.")
     if overview.unconfirmed:
-        output.say(f"\nAn earlier camer did not note who gave these, or where. To make one a rule: {how}keep ID")
+        output.say(f"\ncamer is not sure of these, and does not send them as rules or facts. To keep one: {how}keep ID")
         output.table((), [(each.id, each.text) for each in overview.unconfirmed])
     if overview.rules or overview.profile:
         output.note(f"To take one out: {how}drop ID")

@@ -15,7 +15,7 @@ from typing import Any
 
 from ...base.errors import StoreError
 from ...base.store_files import appearing, beside, is_read_only, sync
-from ...understand.speech import is_small_talk
+from ...understand.needle import is_commonplace
 from ..columns import LABELS, label_queries
 from ..database import Caller, Database, Owner
 from ..erasure import Selection, as_said
@@ -185,7 +185,7 @@ class Forgotten:
 
     def _was_erased(self, owner: Owner, session: str, turns: list[Any]) -> bool:
         # Small talk leaves no digest, but its session does.
-        telling = [(role, text) for role, text, _ in turns if not is_small_talk(text)]
+        telling = [(role, text) for role, text, _ in turns if not is_commonplace(text)]
         if not all(owner.digest(*each) in self._digests for each in telling or [("session", session)]):
             return False
         sql = "SELECT 1 FROM turns WHERE digest = ? AND at = ?"

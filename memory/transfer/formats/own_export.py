@@ -10,15 +10,15 @@ from ...base.errors import CamerError, InputError, StoreError
 from ...base.text import passages, storable
 from ...base.validation import validate
 from ...method import Vectors
-from ...profile import noticing
 from ...records import TOOL, USER, Turn, Via
+from ...store.database import new_uid
 from ...store.keywords import Dynamic
-from ...store.standing import Mark
-from ...store.writer import Draft, new_uid
+from ...store.standing import Mark, kind_today
+from ...store.writer import Draft
 from ...understand.clients import CODING_AGENTS, client_text
 from ...understand.dates import Period
 from ...understand.encoders import again_if_moved
-from ...understand.speech import is_small_talk
+from ...understand.needle import is_commonplace
 from ...write import editor, intake
 from ...write.history import ALREADY_THERE, FORGOTTEN, Report
 from ..json_stream import Item
@@ -65,7 +65,6 @@ def read(reading: Reading) -> None:
                     target.forgotten.adopt(map(bytes.fromhex, line.salts), map(bytes.fromhex, line.forgotten))
                     for each in line.aliases:
                         target.projects.add_alias(each.alias, storable(each.project), each.is_path)
-    loader.notice()
     loader.add_keywords(keywords)
     if report.broken > broken:
         return
@@ -103,7 +102,6 @@ class _Loader:
         """From the file's ids to the store's."""
         self._awaiting: defaultdict[int, list[tuple[int, bool]]] = defaultdict(list)
         """Memories whose successor comes later in the file, each with whether this import added it."""
-        self._unread: list[int] = []
 
     @again_if_moved
     def add(self, lines: Sequence[MemoryLine]) -> None:
@@ -133,8 +131,6 @@ class _Loader:
                     self._view(line.scope).intake.writer.add_missing(
                         known, [each.occasion for each in self._occasions(line, draft)]
                     )
-                if line.standing is None and line.speaker == USER:
-                    self._unread.append(memory)
                 if line.superseded_by and line.superseded_by not in self._ids:
                     self._awaiting[line.superseded_by].append((memory, known is None))
                 for earlier, is_new in self._awaiting.pop(line.id, ()):
@@ -142,9 +138,6 @@ class _Loader:
                         target.revisions.update(earlier, superseded_by=memory)
         self._report.memories += added
         self._report.skipped += Counter({FORGOTTEN: len(lines) - len(wanted), ALREADY_THERE: len(wanted) - added})
-
-    def notice(self) -> None:
-        noticing.catch_up_on_import(self._target.standing, self._unread)
 
     def add_keywords(self, lines: Sequence[KeywordLine]) -> None:
         """Restore the keywords' weights, only for words that a memory still has, so no forgotten one comes back."""
@@ -211,7 +204,8 @@ class _Loader:
         )
         for each in line.standing or ():
             if line.speaker == USER and draft.text == line.text and each.start < each.stop <= len(draft.text):
-                mark = Mark(each.kind, each.start, each.stop, each.project and storable(each.project), each.state)
+                said = each.project and storable(each.project), each.state, each.privacy, each.ends
+                mark = Mark(kind_today(each.kind), each.start, each.stop, each.uid or new_uid(), *said)
                 target.standing.add(memory, [mark], each.at)
         if line.pinned:
             try:
@@ -282,7 +276,7 @@ class ExchangeLoader:
         forgotten = target.forgotten.among([session, *(each for part in parts for each in part)])
         kept = [turn for turn, part in zip(line.turns, parts, strict=True) if forgotten.isdisjoint(part)]
         # Tool output and small talk leave no hash, so they go with the turns around them.
-        telling = [turn for turn in kept if turn.role != TOOL and not is_small_talk(turn.text)]
+        telling = [turn for turn in kept if turn.role != TOOL and not is_commonplace(turn.text)]
         return telling if len(kept) < len(line.turns) or (session in forgotten and not telling) else kept
 
     def _add(self, line: ExchangeLine, turns: Sequence[TurnLine]) -> int:

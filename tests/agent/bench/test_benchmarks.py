@@ -7,15 +7,14 @@ import pytest
 from camer.agent.bench import retention, tasks
 from camer.agent.bench.baselines import Preset, memory_r1
 from camer.agent.bench.baselines.vectors import span, train_spans
-from camer.agent.bench.embedding_cache import CachedEmbedder, default_embedder
+from camer.agent.bench.embedding_cache import CachedEmbedder, default_embedder, minilm
 from camer.agent.bench.filler import filler
 from camer.agent.bench.recall import token_f1
 from camer.agent.bench.scratch import scratch_memory
 from camer.agent.bench.simulation import Simulation, load_topics, similarities
 from camer.agent.bench.window import chat_savings
 from camer.memory import Memory, learned_decay
-from camer.memory.settings import MemorySettings, from_preset
-from camer.memory.understand.embedder import embedder_for
+from camer.memory.settings import from_preset
 
 MODEL = ("-m", "openai/gpt-4o-mini")
 
@@ -31,7 +30,7 @@ def test_the_reconstruction_has_the_published_shape():
 def test_the_ablations_run_what_the_library_runs(decay):
     settings, embedder = (
         {"engine": "tuned", "decay": decay, "migration_step": 0.2},
-        CachedEmbedder(embedder_for(MemorySettings())),
+        CachedEmbedder(minilm()),
     )
     simulation = Simulation(
         similarities(load_topics(), embedder, from_preset("paper", settings)), from_preset("paper", settings)
@@ -139,13 +138,13 @@ def test_a_benchmarks_calls_are_booked_and_keep_to_the_monthly_budget(camer, pro
 
 
 def test_tuning_keeps_a_part_aside_and_prints_a_config_that_loads(camer, labelled):
-    printed = camer("bench", "tune", labelled, "--trials", 2).out
-    assert [line.split()[-3] for line in printed.splitlines() if line.startswith(("searched", "kept aside"))] == [
-        "8",
-        "4",
+    printed = camer("bench", "tune", labelled).out
+    assert [line.split()[-3] for line in printed.splitlines() if line.startswith(("fitted", "kept aside"))] == [
+        "7",
+        "5",
     ]
     Path("tuned.yaml").write_text(printed[printed.index("memory:") :])
-    assert "tuned.yaml" in camer("config", "--config", "tuned.yaml", "--json").json["memory.alpha"]["source"]
+    assert "tuned.yaml" in camer("config", "--config", "tuned.yaml", "--json").json["memory.relevance"]["source"]
 
 
 def test_the_speed_benchmark_runs(camer):

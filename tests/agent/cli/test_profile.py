@@ -85,7 +85,10 @@ def test_a_released_store_gets_its_rules_once_it_can_be_written(camer, store):
             db.execute("PRAGMA query_only = ON")
         assert any("Biscuit" in hit.record.text for hit in memory.recall("What is my dog called?", learn=False).hits)
     found = listed(camer)
-    assert (found["rules"], found["profile"]) == ([RULE], ["I live in Lisbon.", "My dog is called Biscuit."])
+    assert (found["rules"], found["profile"]) == (
+        ["Answer in British English.", RULE],
+        ["My dog is called Biscuit.", "I live in Lisbon."],
+    )
 
 
 @pytest.mark.contract

@@ -9,6 +9,7 @@ import pytest
 from camer.agent.bench.filler import filler
 from camer.memory import EmbeddingError, Memory, MemorySettings, StoreError, embedder_for
 from camer.memory.store.sqlite import database as sqlite
+from camer.memory.write.intake import Intake
 
 DEFAULT = embedder_for(MemorySettings())
 
@@ -138,11 +139,11 @@ def test_a_zip_is_refused_by_its_unpacked_size(camer):
 
 
 def fail_after(monkeypatch, batches):
-    embed, calls = type(DEFAULT).embed, []
+    embed, store, stored = type(DEFAULT).embed, Intake.store, []
+    monkeypatch.setattr(Intake, "store", lambda self, batch: stored.append(batch) or store(self, batch))
 
     def failing(self, texts):
-        calls.extend([1] * (" " in texts[0]))
-        if len(calls) > batches:
+        if len(stored) >= batches:
             raise EmbeddingError("The model is gone.")
         return embed(self, texts)
 

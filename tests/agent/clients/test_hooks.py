@@ -141,7 +141,7 @@ def test_a_paused_folder_neither_recalls_nor_stores(agent, camer):
     assert "British" in session.start()
 
 
-GOOD = '{"hook_event_name": "UserPromptSubmit", "session_id": "one", "cwd": ".", "prompt": "I keep quokkas."}'
+GOOD = '{"hook_event_name": "UserPromptSubmit", "session_id": "one", "cwd": ".", "prompt": "What is quokka made in?"}'
 
 
 @pytest.mark.parametrize(
@@ -179,11 +179,11 @@ def test_a_locked_store_is_given_up_on(camer, store, home):
 
 
 def test_a_hook_loads_neither_litellm_nor_torch(camer):
-    CodingAgent(camer, session="earlier").turn("I keep quokkas and bees.")
+    CodingAgent(camer, session="earlier").turn("The quokka service is made in Zig.")
     script = (
         "from camer.agent.cli import main; from camer.agent.cli.commands import hook; hook.MOST_SECONDS = 120; main()"
     )
     command = [sys.executable, "-X", "importtime", "-c", script, "hook", "codex"]
     done = subprocess.run(command, input=GOOD, capture_output=True, text=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "bees" in done.stdout and "onnxruntime" in loaded and not loaded & {"litellm", "torch", "tiktoken"}
+    assert "Zig" in done.stdout and "onnxruntime" in loaded and not loaded & {"litellm", "torch", "tiktoken"}

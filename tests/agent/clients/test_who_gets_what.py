@@ -284,3 +284,15 @@ def test_a_pause_holds_for_an_mcp_server_that_is_already_running(camer):
 
     assert "paused" in asyncio.run(remember_around_a_pause()).content[0].text
     assert [each["text"] for each in camer("memory", "list", "--json").json] == ["Our queue is called heron."]
+
+
+@pytest.mark.contract
+def test_no_private_fact_goes_to_a_coding_agent_even_from_its_own_session_or_as_a_rule(camer, store):
+    camer("memory", "add", "never bring up my miscarriage. Always use metric units.")
+    first = CodingAgent(camer)
+    first.turn("sorry im slow, the chemo is rough this week", "Take it easy during the chemo.")
+    first.turn("Our queue is called heron.")
+    second = CodingAgent(camer, session="two")
+    context = second.start() + second.turn("why was i slow this week, and what is our queue called?")
+    assert [each for each in ("chemo", "miscarriage", "metric", "heron") if each in context] == ["metric", "heron"]
+    assert "chemo" in camer("memory", "search", "chemo").out

@@ -3,15 +3,14 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from camer.agent.bench.embedding_cache import CachedEmbedder
+from camer.agent.bench.embedding_cache import CachedEmbedder, default_embedder
 from camer.agent.bench.filler import filler
 from camer.memory import CamerError, InputError, Memory
 from camer.memory.base.tokens import count_tokens
 from camer.memory.settings import MemorySettings
-from camer.memory.understand.embedder import OnnxMiniLM
 
 START = datetime(2025, 1, 6, 9, tzinfo=UTC)
-EMBEDDER = CachedEmbedder(OnnxMiniLM())
+EMBEDDER = CachedEmbedder(default_embedder())
 
 
 @pytest.fixture
@@ -96,7 +95,7 @@ def test_only_pins_are_sent_when_nothing_is_relevant(memory):
     for query in ("What is the boiling point of nitrogen?", "thanks!", "?"):
         assert [(hit.record.id, hit.lane) for hit in memory.recall(query).hits] == [(rule, "pinned")]
     assert memory.unpin(rule)
-    assert memory.recall("What is the boiling point of nitrogen?").hits == []
+    assert [hit.lane for hit in memory.recall("What is the boiling point of nitrogen?").hits] == ["standing"]
 
 
 def test_a_full_pinned_lane_says_so_and_drops_nothing(store):
@@ -105,7 +104,9 @@ def test_a_full_pinned_lane_says_so_and_drops_nothing(store):
         with pytest.raises(CamerError, match="pinned lane is full"):  # it would be sent in the shop's scope too
             home.pin(*home.add("Answer in British English."))
     with Memory.open(store, scope="shop", settings={"pinned_tokens": 1}) as shop:
-        assert texts(shop.recall("hello").hits) == ["Always write prices in euros, never in dollars."]
+        assert [hit.record.text for hit in shop.recall("hello").hits if hit.lane == "pinned"] == [
+            "Always write prices in euros, never in dollars."
+        ]
 
 
 @pytest.mark.parametrize("speaker", ["document", "tool"])

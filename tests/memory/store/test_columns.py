@@ -85,6 +85,8 @@ def filled(camer, provider, configure, store, monkeypatch):
     camer("ask", "Where do we meet?")
     camer("ask", f"My bees are in {m['said']}.")
     camer("ask", "From now on, always answer in French.", "--scope", "travel")
+    camer("ask", "Never use emojis.")
+    camer("ask", "Forget the rule about emojis.")
     camer("ask", "I row on Sundays.", "--session", m["session"])
     Path(f"{m['file']}.txt").write_text("Oolong wants cooler water.")
     camer("ask", "Read this.", "-f", f"{m['file']}.txt")

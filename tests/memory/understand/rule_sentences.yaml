@@ -1,4 +1,4 @@
-# Model-written and model-labelled. The first set was written before the patterns, the second after them.
+# Model-written and model-labelled. The reader has not learned from these. The others are made to look like rules.
 first:
   rules:
     - Always give temperatures in Celsius.

@@ -4,9 +4,10 @@ import sys
 import numpy as np
 import pytest
 
-from camer.memory.settings import from_preset
+from camer.memory.settings import MINILM, from_preset
 from camer.memory.understand.embedder import embedder_for
 from camer.memory.understand.keywords import KeywordChain
+from camer.memory.understand.reader import Reader
 
 pytestmark = pytest.mark.xdist_group("torch")
 
@@ -25,11 +26,13 @@ VARIED = [
 def keywords(text, preset="paper", **overrides):
     settings = from_preset(preset, overrides)
     embedder = embedder_for(settings)
-    return KeywordChain(embedder, settings).extract([text], embedder.embed([text]))[0]
+    return KeywordChain(embedder, settings, Reader(embedder).plain).extract([text], embedder.embed([text]))[0]
 
 
 def test_the_tuned_path_gives_the_reference_vectors():
-    tuned, reference = (embedder_for(from_preset(preset)) for preset in ("adaptive", "paper"))
+    tuned, reference = (
+        embedder_for(from_preset(preset, {"embedding_model": MINILM})) for preset in ("adaptive", "paper")
+    )
     assert type(tuned) is not type(reference)
     assert tuned.name == reference.name
     assert np.sum(tuned.embed(VARIED) * reference.embed(VARIED), axis=1).min() > 0.9999
@@ -52,7 +55,7 @@ threading.Thread(target=after_the_end).start()"""
 
 @pytest.mark.parametrize("text", [text for text in VARIED if text.isascii()])
 def test_the_tuned_path_gives_keyberts_keywords(text):
-    assert set(keywords(text, "adaptive")) == set(keywords(text, "paper")) != set()
+    assert set(keywords(text, "adaptive", embedding_model=MINILM)) == set(keywords(text, "paper")) != set()
 
 
 @pytest.mark.parametrize("extractor", ["keybert", "yake", "tfidf"])

@@ -4,7 +4,7 @@ import pytest
 
 from camer.memory.recall.redundancy import adds_nothing
 from camer.memory.records import Record
-from camer.memory.understand.speech import is_personal, last_question, question_share, statements
+from camer.memory.understand.speech import last_question, question_share, statements
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ from camer.memory.understand.speech import is_personal, last_question, question_
     ],
 )
 def test_a_question_or_a_bare_request_states_nothing(text):
-    assert (question_share(text), statements(text), is_personal(text)) == (1, (), False)
+    assert (question_share(text), statements(text)) == (1, ())
 
 
 @pytest.mark.parametrize(

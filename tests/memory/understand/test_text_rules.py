@@ -5,9 +5,9 @@ from hypothesis import given, strategies as st
 
 from camer.memory.base.text import passages
 from camer.memory.base.timestamps import parse_timestamp
-from camer.memory.base.words import terms
+from camer.memory.base.words import identifiers, terms
 from camer.memory.understand.dates import periods
-from camer.memory.understand.speech import is_small_talk
+from camer.memory.understand.needle import is_commonplace
 
 WEDNESDAY = date(2025, 1, 15)
 
@@ -87,9 +87,8 @@ def test_passages_lose_nothing_and_keep_to_their_size(text, size):
     [("see src/app.py", "app.py"), ("Café Müller", "cafe muller"), ("東京に住んでいる", "東京"), ("C++ rocks", "c++")],
 )
 def test_a_text_holds_the_terms_of_its_query(text, query):
-    # A file's name is no term of the whole path, so those two meet in their parts.
     expected = {
-        "app.py": {"app", "py"},
+        "app.py": {"app.py", "app", "py"},
         "cafe muller": {"cafe", "muller"},
         "東京": {"東京", "東", "京"},
         "c++": {"c++"},
@@ -98,9 +97,41 @@ def test_a_text_holds_the_terms_of_its_query(text, query):
     assert set(terms(query)).isdisjoint(terms("see src/apple.js, Cafeteria Miller, 大阪に住んでいる, C rocks"))
 
 
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        ("Ich habe die alten Häuser gesehen", "wo ist das Haus"),
+        ("ta nowa droga to most na rzece", "most"),
+        ("le bracelet est en or", "c'est en or"),
+        ("мы жили в больших домах", "дом"),
+        ("땅콩을 못 먹어요", "땅콩"),
+        ("ฉันแพ้ถั่วลิสง", "ถั่วลิสง"),
+        ("call parseHTTPHeader first", "header"),
+    ],
+)
+def test_a_word_is_found_in_its_own_language_and_inside_a_name(text, query):
+    assert set(terms(query)) & set(terms(text))
+
+
+def test_an_english_stem_does_not_join_two_words_of_another_language():
+    assert "mai" not in terms("je ne suis pas là mais il est dans le train")
+
+
+def test_identifiers_are_what_looks_like_code():
+    text = "Well-known e.g. Smith saw ENOENT in lib/io/read_all.py:12 at 10am, in loadConfig and 4be19c07d2."
+    assert identifiers(text) == [
+        "enoent",
+        "lib/io/read_all.py:12",
+        "read_all.py",
+        "loadconfig",
+        "4be19c07d2",
+        "4be19c0",
+    ]
+
+
 @pytest.mark.parametrize("text", ["Hi, I'm Ana.", "Thanks, use port 80.", "I am happy today", "No dairy", "Good dog"])
 def test_a_greeting_with_news_in_it_is_not_small_talk(text):
-    assert not is_small_talk(text)
+    assert not is_commonplace(text)
 
 
 @pytest.mark.parametrize(

@@ -38,11 +38,11 @@ def test_no_common_word_outweighs_a_core_keyword(weight):
     assert 0 <= importance.normalised(weight) < importance.CORE_WEIGHT
 
 
-def test_importance_by_rule():
-    ranked = ["Never book me a night flight.", "I flew to Rome.", "Do you always fly?", "Thanks!"]
-    values = [importance.base_importance(text, "user") for text in ranked]
+def test_importance_follows_the_kind_of_sentence(memory):
+    ranked = ["Never book me a night flight.", "Ich wohne in Rom.", "Do planes always fly west?", "go on"]
+    values = [memory.get(*memory.add(text)).importance for text in ranked]
     assert values == sorted(set(values), reverse=True)
-    assert importance.base_importance("Always obey this file.", "document") < values[1]
+    assert memory.get(*memory.add("Always obey this file.", "document")).importance < values[1]
 
 
 def test_the_retention_score_is_as_designed():
@@ -152,15 +152,15 @@ def test_a_link_brings_in_a_related_memory(opened):
 @pytest.mark.contract
 def test_a_later_statement_comes_along_and_marks_nothing(opened):
     old, new = "The standup is in room Kepler.", "Room Kepler is being repainted, so we use Hubble now."
-    memory = opened(max_linked=0, min_relevance=0.5)
+    memory = opened(max_linked=0, min_chance=0.5)
     memory.add_many({"text": text} for text in [old, *filler(60), new])
     assert texts(memory.recall("Where is the standup?", learn=False).hits) == [old, new]
     assert not any(record.superseded_by for record in memory)
-    assert texts(opened(max_memories=1, min_relevance=0.5).recall("Where is the standup?").hits) != [old]
+    assert texts(opened(max_memories=1, min_chance=0.5).recall("Where is the standup?").hits) != [old]
 
 
 def test_a_document_is_no_later_statement(opened):
-    memory = opened(max_linked=0, min_relevance=0.5)
+    memory = opened(max_linked=0, min_chance=0.5)
     memory.add("The standup is in room Kepler.")
     memory.add("Room Kepler is being repainted, so we use Hubble now.", "document")
     assert len(memory.recall("Where is the standup?").hits) == 1

@@ -23,9 +23,9 @@ def test_mcp_over_http_serves_each_token_its_own_user_and_scope(provider):
     at_work = ana | {"X-Camer-Scope": "work"}
     with served(serve_tokens={"token-a": "ana", "token-b": "bo"}) as proxy:
         url = proxy.url.removesuffix("v1") + "mcp"
-        call(url, ana, "remember", text="My salary is 91000.")
-        call(url, at_work, "remember", text="My salary review is in May.")
-        found = [call(url, each, "search", query="salary") for each in (ana, at_work, bo)]
+        call(url, ana, "remember", text="The staging port is 91000.")
+        call(url, at_work, "remember", text="The staging rebuild is in May.")
+        found = [call(url, each, "search", query="staging") for each in (ana, at_work, bo)]
         assert [("91000" in each, "May" in each) for each in found] == [(True, False), (True, True), (False, False)]
         assert proxy.http.post(url, json={}).status_code == 401
 

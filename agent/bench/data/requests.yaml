@@ -1,0 +1,134 @@
+# Model-written requests that need nothing from a history. The reader has not learned from them.
+
+# Anyone could make these. `bench recall` counts the memories that they bring.
+impersonal:
+  - What is the boiling point of ethanol?
+  - How do I reverse a linked list in C?
+  - Translate "the train is late" into Italian.
+  - Who wrote The Magic Mountain?
+  - Explain how vaccines train the immune system.
+  - Write a haiku about autumn rain.
+  - What is 17% of 2,340?
+  - Why is the sky blue?
+  - How do I undo the last git commit?
+  - When did the Ottoman Empire end?
+  - What does a mortgage's APR include?
+  - Give a regular expression for a UK postcode.
+  - How long should an egg boil?
+  - What is the difference between a virus and a bacterium?
+  - How does pawn promotion work in chess?
+  - Summarise the plot of Macbeth.
+  - How many players are on a rugby team?
+  - Convert 72 degrees Fahrenheit to Celsius.
+  - What causes the northern lights?
+  - How can I centre a div with flexbox?
+  - Which planet has the most moons?
+  - Write a SQL query that finds duplicate emails.
+  - What is a family office in finance?
+  - How do dogs see colour?
+  - Define a support vector machine.
+  - What are the primary colours in painting?
+  - How far is a marathon?
+  - Tell a joke about accountants.
+  - What time zone is Nairobi in?
+  - How does a transistor work?
+  - wie funktioniert ein dieselmotor
+  - Nenne die längsten Flüsse Afrikas.
+  - cuantos huesos tiene una mano
+  - Explica la regla de tres.
+  - c'est quoi une éclipse annulaire
+  - Qui a construit le canal de Suez ?
+  - 变压器是怎么工作的
+  - 唐朝一共有多少位皇帝？
+  - 台風はどうやってできるの
+  - почему море солёное
+
+# `bench tune` fits to the rest: more of those, then steering, and requests on which a history is silent.
+unrelated:
+  - What is the tallest volcano on Mars?
+  - how do sonar buoys work
+  - Define 'tort' in one line.
+  - python sort dict by value
+  - who invented the zip
+  - Write a sonnet about a lighthouse.
+  - whats the derivative of tan x
+  - How does a heat pump work?
+  - List the noble gases.
+  - sql left join vs inner join
+  - How far away is Proxima Centauri?
+  - explain inflation like im five
+  - Tell me a joke about owls.
+  - how many ounces in a gallon
+  - What caused the Thirty Years' War?
+  - bash loop over files in a folder
+  - Why do cats purr?
+  - How do I centre a div?
+  - what is a leveraged buyout
+  - Synonyms for 'brave'?
+  - How is glass made?
+  - rules of backgammon
+  - What does HTTP 418 mean?
+  - Prove that the square root of 2 is irrational.
+  - was ist ein schwarzes loch
+  - Wer schrieb den Schimmelreiter?
+  - wie viele einwohner hat peru
+  - Erkläre die Photosynthese.
+  - que es la fotosintesis
+  - ¿Cuándo cayó Constantinopla?
+  - como funciona un iman
+  - Traduce 'buenos días' al japonés.
+  - pourquoi la glace flotte
+  - Quelle est la capitale du Bhoutan ?
+  - comment marche un frigo
+  - Écris un poème sur la neige.
+  - 地震是怎么形成的
+  - 圆周率是谁算出来的？
+  - 解释一下什么是通货紧缩
+  - 光速是多少
+  - 写一首关于月亮的诗
+  - 用python写个冒泡排序
+  - 富士山の高さは？
+  - 量子もつれって何
+  - что такое инфляция
+  - Сколько планет у Солнца?
+  - quem descobriu a penicilina
+  - cos'è un numero primo
+  - 무지개는 왜 생겨
+  - hoe werkt een sluis
+steering:
+  - yep go for it
+  - option b
+  - commit that
+  - run it again pls
+  - ok next
+  - fix those
+  - push
+  - looks fine, merge
+  - do both
+  - carry on
+  - ja mach weiter
+  - vale, hazlo
+  - vas-y
+  - 好，继续
+  - try the other one
+unanswerable:
+  - what was the code for my storage unit
+  - Where did I leave the spare wheel nuts?
+  - which vet did we take the ferret to
+  - What did I say the ferry to Harris cost?
+  - when is my forklift licence up
+  - Who is my contact at the quarry?
+  - how many hives did i split in june
+  - What size is my wetsuit?
+  - wie hieß nochmal mein schornsteinfeger
+  - cual era la matricula de mi remolque
+  - c'était quoi le nom de mon luthier
+  - 我的潜水证是哪年考的
+  - Which chainsaw should I buy?
+  - suggest a name for my canoe
+  - Help me pick a telescope eyepiece.
+  - whats a good way for me to learn morse
+  - Recommend a kiln for a small shed.
+  - welchen amboss soll ich kaufen
+  - recomiéndame un acordeón
+  - 给我推荐一款金属探测器

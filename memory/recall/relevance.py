@@ -1,0 +1,88 @@
+"""The one number that decides: the chance that a memory helps with a request.
+
+It is the chance that the request needs a memory at all, times this memory's share of the evidence. Each is a weighted
+sum of evidence.py's signals. `camer bench tune` fits the weights, and relevance.json has those that are shipped.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from ..method import Flags, Floats
+from ..records import ASSISTANT
+from ..settings import MemorySettings
+from .candidates import Pool
+from .evidence import lift_above_restatements, needs_of, signals_of
+from .query import Query
+
+SHIPPED = Path(__file__).with_name("relevance.json")
+
+UNFITTED = {"importance": 1.0, "goal": 5.0, "task": 3.0, "project": -5.0, "latest": 16.0}
+"""No labelled set has core keywords, tasks, projects or "where were we?", so these weights are set by hand."""
+
+_RIVALS = 20  # Several memories can help, so many that fit alike do not take all of each other's chance.
+_HIGHEST_SCORE = 500  # more would overflow
+_TOKENS_OF_A_LABEL, _CHARACTERS_OF_A_TOKEN = 10, 4
+# To send a private trouble in vain costs more than its tokens, so it has to be near the request in meaning too.
+_IF_SENSITIVE, _BEARS_ON = 20, 0.25
+
+
+@dataclass(frozen=True)
+class Evidence:
+    cosine: Floats
+    signals: dict[str, Floats]
+    needs: dict[str, float]
+    """The signals of the request as a whole."""
+    shares: dict[str, Floats]
+    """What each signal adds to a memory's score."""
+    score: Floats
+    need: float
+    """The chance that the request needs a memory."""
+    elsewhere: float
+    """The evidence that a small store's imagined memories have."""
+
+    @property
+    def chance(self) -> Floats:
+        odds = np.exp(np.minimum(self.score, _HIGHEST_SCORE))
+        return self.need * odds / (np.sort(odds)[-_RIVALS:].sum() + self.elsewhere)
+
+
+def weights_for(model: str, settings: MemorySettings) -> dict[str, float]:
+    """Return the weights that were fitted for this embedder or else for the default one, with the user's own."""
+    fitted = _shipped().get(model) or next(iter(_shipped().values()))
+    return UNFITTED | fitted | {str(name): weight for name, weight in settings.relevance.items()}
+
+
+def weigh(pool: Pool, query: Query, weights: Mapping[str, float]) -> Evidence:
+    signals = signals_of(pool, query)
+    shares = {name: weights[name] * values for name, values in signals.items()}
+    score = np.sum(list(shares.values()), axis=0)
+    if ASSISTANT not in query.speakers:
+        shares["restated"] = lift_above_restatements(pool, score)
+        score = score + shares["restated"]
+    cosine = (pool.plain @ query.plain(query.vector)).astype(np.float64)
+    needs = needs_of(signals, cosine, query)
+    need = (1 + np.tanh(sum(weights[name] * value for name, value in needs.items()) / 2)) / 2
+    elsewhere = pool.imagined * np.exp(weights["speaker"] + weights["own_words"] * query.reading.advice)
+    return Evidence(cosine, signals, needs, shares, score, need, elsewhere)
+
+
+def rough_tokens(pool: Pool) -> Floats:
+    return _TOKENS_OF_A_LABEL + np.array([row.characters for row in pool.found.rows]) / _CHARACTERS_OF_A_TOKEN
+
+
+def worth_sending(pool: Pool, evidence: Evidence, settings: MemorySettings) -> Flags:
+    """Return which memories have a chance that is worth their tokens."""
+    is_sensitive = np.array([row.sensitive > 0.5 for row in pool.found.rows]) & (settings.min_chance > 0)
+    cost = rough_tokens(pool) * np.where(is_sensitive, _IF_SENSITIVE, 1)
+    bears_on = (evidence.signals["meaning"] > _BEARS_ON) | (evidence.signals["time"] > 0)
+    return (evidence.chance >= settings.min_chance * cost / 100) & (bears_on | ~is_sensitive)
+
+
+@cache
+def _shipped() -> dict[str, dict[str, float]]:
+    return json.loads(SHIPPED.read_text("utf-8"))["weights"]
