@@ -69,6 +69,8 @@ class Session:
         """Where calls are booked and the monthly budget is kept, if that is not in this session's own store."""
         self.result = Result()
         """The latest cycle's result, or as much of it as there is."""
+        self.task_id: int | None = None
+        """The latest cycle's task, if it was one."""
         self.may_store_answer = False
         """Whether the latest answer may be stored. It may not if it repeats what was forgotten meanwhile."""
         self.reads_notes = False
@@ -129,12 +131,16 @@ class Session:
     def stream(self, request: Request) -> AsyncGenerator[Event]:
         return self._follow(lambda: self.begin(request))
 
-    def resume(self, name: str | None) -> AsyncGenerator[Event]:
-        """Go on with the latest unfinished task, of that session if one is named."""
+    def resume(self, name: str | None, task: int | None = None) -> AsyncGenerator[Event]:
+        """Go on with a task, or else with the latest unfinished one. If a session is named, it must be that one's."""
 
         def reopen() -> ChatCycle:
-            if (saved := self.memory.tasks.latest_open(name)) is None:
-                raise CamerError("There is no unfinished task for this user and scope.")
+            saved = self.memory.tasks.latest_open(name) if task is None else self.memory.tasks.get(task)
+            if saved is None or name not in (None, saved.session):
+                wanted = ("unfinished task" if task is None else f"task {task}") + (" in this session" if name else "")
+                raise CamerError(f"There is no {wanted} for this user and scope. See: camer task --list")
+            if saved.status == "done":
+                raise CamerError(f"Task {task} is done. To do it again, start a new task.")
             return TaskCycle(self.memory, self.settings, saved, None)
 
         return self._follow(reopen)
@@ -155,7 +161,7 @@ class Session:
     async def _follow(self, begin: Callable[[], ChatCycle]) -> AsyncGenerator[Event]:
         settings, self.result = self.settings, Result()
         cycle = await off_loop(begin)
-        self.name = cycle.session
+        self.name, self.task_id = cycle.session, cycle.task_id
         self.approvals.refusals.clear()
         cycle.notices += self._masking_notice(cycle.parts.message.content)
         cycle.notices += await off_loop(self._place, cycle)

@@ -42,6 +42,7 @@ class Request:
 class ChatCycle(Cycle):
     task_id: int | None = None
     folder = Path()
+    stopped_by: BaseException | None = None
 
     def __init__(
         self, memory: Memory, settings: PromptSettings, session: str, request: Request, ids: tuple[int, int]

@@ -59,6 +59,7 @@ async def _act_and_observe(cycle: ChatCycle, actor: Actor, call: ToolCall) -> As
 
 async def _abandon(cycle: ChatCycle, error: BaseException, partial: str) -> None:
     """Close a cycle that failed, keeping the message and any partial answer. A fault in closing is not reported."""
+    cycle.stopped_by = error
     with suppress(CamerError):
         if isinstance(error, Exception):
             status = "interrupted" if isinstance(error, LimitReached) else "failed"

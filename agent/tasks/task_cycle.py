@@ -5,7 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from ...memory import MIDDLE, CamerError, Memory, Recall, SavedTask, Turn
+from ...memory import MIDDLE, CamerError, Memory, Recall, SavedTask, Turn, Via
+from ...memory.base.errors import first_line
+from ...memory.base.git import checkout_of
 from ...memory.base.secrets import mask
 from ...memory.base.text import passages, shorten
 from ...memory.base.words import terms
@@ -30,6 +32,8 @@ _REMARK_CHARACTERS = 400
 _PASSAGE_BYTES = 520
 _ACTION_CHARACTERS = 160
 _RELEVANT_PASSAGES = 2
+# With its label, the start of a goal and a passage of its result fit in one memory.
+_GOAL_BYTES, _RESULT_BYTES, _RESULT_PASSAGES = 220, 450, 3
 
 
 class TaskCycle(ChatCycle):
@@ -37,13 +41,18 @@ class TaskCycle(ChatCycle):
         """A new task has its request as it was typed. A resumed one has only what was stored."""
         if not Path(saved.folder).is_dir():
             raise CamerError(f"The task worked in {saved.folder}, which is gone. Restore it, or start a new task.")
+        if Path(saved.folder) != Path.cwd() and memory.transcript.saves:
+            memory = memory.through(Via("task"), checkout_of(Path(saved.folder)))
         exchange = memory.transcript.around(saved.turn)
         assert exchange
         asked = request or Request(exchange.text_of("user"), documents_of(exchange), is_new=False)
         super().__init__(memory, settings, exchange.session, asked, (exchange.id, exchange.turns[0].id))
         self.task_id, self.folder, self.goal = saved.id, Path(saved.folder), asked.text
         self._lock = Lock(settings, f"Task {saved.id}") if memory.transcript.saves else None
-        self._root = Goal.model_validate_json(saved.goals)
+        self._saved, self._root = saved, Goal.model_validate_json(saved.goals)
+        if saved.status == "failed":
+            self._root.status = "open"  # its result stays, as the reason that it was given up
+            memory.tasks.save(saved.id, self._root.model_dump_json(), "open")
         calls = (turn for turn in exchange.turns if turn.speaker == "tool")
         self._before = [Observation(ToolCall.from_text(turn.source or ""), turn.text, turn.id) for turn in calls]
         self._cut_off = [seen.call for seen in self._before if seen.text == phrase("unfinished")]
@@ -127,6 +136,11 @@ class TaskCycle(ChatCycle):
         self._plan_changed = False
         return events
 
+    def remember(self) -> None:
+        super().remember()
+        if self.parts.steps.shown:  # a run in which the model never replied tells nothing of the matter
+            self._memory.backlog.attempt(self._remember_outcome)
+
     def release(self) -> None:
         if self._lock:
             self._lock.release()
@@ -155,8 +169,26 @@ class TaskCycle(ChatCycle):
 
     def _render_plan(self) -> None:
         outline = [(depth, goal, shorten(goal.result, 160)) for depth, goal in self._root.outline()]
-        small = self.parts.profile.is_small
-        self.parts.plan = render("task", outline=outline, current=self._root.stack()[-1], small=small)
+        small, gave_up = self.parts.profile.is_small, shorten(self._root.result, _OUTCOME_CHARACTERS)
+        self.parts.plan = render("task", outline=outline, current=self._root.stack()[-1], small=small, gave_up=gave_up)
+
+    def _remember_outcome(self) -> None:
+        """Remember the goal with how it ended. It may repeat a file, so it is a tool's text and no one's own words."""
+        memory, state, result = self._memory, self._root.status, self._root.result
+        if state == "open":
+            error = self.stopped_by
+            state, result = "unfinished", first_line(error) if isinstance(error, CamerError) else "It was interrupted."
+        texts = (self.goal or "", result)
+        if not memory.tasks.began_at(self._turn) or any(map(self.held.is_repeated_in, texts)):
+            return
+        goal, result = (" ".join(mask(memory.transcript.without_echoes(each)).split()) for each in texts)
+        goal = shorten(goal, len(passages(goal, _GOAL_BYTES)[0]) + 1)
+        # A met goal's whole result is remembered already, as the answer.
+        parts = passages(result, _RESULT_BYTES)[: 1 if state == "done" else _RESULT_PASSAGES] or [phrase("no_output")]
+        turn = Turn("", "tool", session=self.session, source=self._saved.source, id=self._turn, place=str(self.task_id))
+        told = (phrase("task_outcome", state=state, goal=goal, result=each) for each in parts)
+        if ids := memory.remember(replace(turn, text=text, importance=MIDDLE) for text in told):
+            memory.tasks.supersede_outcomes(self._saved.id, ids)
 
     def _remember(self, step: Step, goals: str) -> None:
         turns = [

@@ -12,7 +12,8 @@ from ..understand.needle import Needle
 from .columns import LABELS, SESSION_NAMES, label_queries
 from .database import Table, id_list, scan
 from .erasure import Selection
-from .transcript import TURNS
+from .tasks import OUTCOMES
+from .transcript import TURNS, turns_beside
 
 _JSON_STRING = re.compile(r'("path":\s*)?"((?:[^"\\]|\\.)*)"(:?)')
 
@@ -100,6 +101,10 @@ class Copies(Table):
         going_turns = self._column(turns)
         found.blanked = {turn: left for turn, left in self._blanked(cut_out).items() if turn not in going_turns}
         found.mentions |= self._column(f"SELECT id FROM mentions WHERE turn_id IN ({turns})")
+        found.memories |= self._column(  # a task's outcome repeats its goal and its result
+            f"""SELECT memory_id FROM mentions JOIN memories ON memories.id = memory_id
+                WHERE turn_id IN ({turns_beside(found.blanked)}) AND {OUTCOMES}"""
+        )
         going = id_list(found.mentions)
         touched = f"SELECT memory_id FROM mentions WHERE id IN ({going})"
         staying = f"SELECT memory_id FROM mentions WHERE memory_id IN ({touched}) AND id NOT IN ({going})"
@@ -129,17 +134,20 @@ class Copies(Table):
 
     def _blanked(self, memories: Iterable[int]) -> dict[int, tuple[str, str | None]]:
         """Return the text and source that remain of each turn once these memories are blanked in it."""
-        sql = f"""SELECT memories.text, speaker, turns.id, turns.id = turn_id, turns.role, turns.text, turns.source
+        sql = f"""SELECT memories.text, speaker, {OUTCOMES}, turns.id, turns.id = turn_id,
+                         turns.role, turns.text, turns.source
                   FROM memories JOIN mentions ON memory_id = memories.id JOIN turns AS own ON own.id = turn_id
                   JOIN turns ON turns.exchange_id = own.exchange_id
                   WHERE memories.id IN ({id_list(memories)}) AND (turns.id = turn_id OR turns.role = $1)"""
         left: dict[int, tuple[str, str | None]] = {}
-        for passage, speaker, turn, is_its_own, role, *whole in self._all(sql, TOOL):
+        for passage, speaker, is_outcome, turn, is_its_own, role, *whole in self._all(sql, TOOL):
             text, source = left.get(turn, whole)
             if is_its_own and role == speaker:
                 left[turn] = text.replace(passage, BLANK) if passage in whole[0] else BLANK, source
             elif (source or "").startswith("remember ") and Needle(passage).is_in(source):
                 left[turn] = text, f"remember {json.dumps({'text': BLANK})}"
+            elif is_outcome and source and source.startswith(("mark_done ", "mark_failed ")):
+                left[turn] = text, f"{source.split()[0]} {{}}"
         return left
 
     def _labels(self, within: str, key: tuple[object, ...], *lists: dict[str, tuple[str, ...]]) -> set[tuple[str, str]]:

@@ -10,7 +10,7 @@ from .columns import LABELS, columns_of, owned
 from .database import Connection, Database, Owner, Table, id_list
 from .keywords import KeywordTable
 from .standing import REVOCATION, RULE_KIND
-from .transcript import TURNS, TranscriptTable
+from .transcript import TURNS, TranscriptTable, turns_beside
 from .writer import Writer
 
 Said = tuple[str, str]
@@ -58,7 +58,8 @@ class Erasure(Table):
             blanks = [(*left, turn) for turn, left in selection.blanked.items()]
             db.executemany("UPDATE turns SET text = $1, source = $2 WHERE id = $3", blanks)
             db.execute(f"DELETE FROM media WHERE turn_id IN ({id_list(selection.blanked)})")
-            db.execute(f"DELETE FROM tasks WHERE turn_id IN ({id_list(selection.blanked)})")  # that text is its goal
+            # A task's goals and results may hold the blanked text.
+            db.execute(f"DELETE FROM tasks WHERE turn_id IN ({turns_beside(selection.blanked)})")
             self._replace_labels(db, selection.labels)
 
     def texts(self, selection: Selection, limit: int) -> list[tuple[int, str]]:

@@ -1,10 +1,14 @@
 """The state of long tasks, and the variables that scripts keep between runs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..base.secrets import mask_field
 from ..base.text import clean
-from .database import Table
+from .database import Table, id_list
+
+OUTCOMES = "speaker = 'tool' AND memories.source = 'task ' || place"
+"""Selects the memories that tell how a task ended."""
 
 
 @dataclass(frozen=True)
@@ -15,13 +19,21 @@ class SavedTask:
     folder: str
     goals: str
     """The tree of goals, as the agent wrote it. The store does not look inside."""
+    status: str
+    """open, done or failed."""
+    session: str
+
+    @property
+    def source(self) -> str:
+        """The source of the memories that tell how it ended."""
+        return f"task {self.id}"
 
 
 class Tasks(Table):
     def begin(self, turn: int, folder: str, goals: str) -> SavedTask:
         user, scope = self._owner.key
         task = self._insert("tasks", user_id=user, scope=scope, turn_id=turn, folder=clean(folder), goals=goals)
-        return SavedTask(task, turn, folder, goals)
+        return self._newest_first("tasks.id = $3", task)[0]
 
     def save(self, task: int, goals: str, status: str) -> None:
         self._change("UPDATE tasks SET goals = $1, status = $2 WHERE id = $3", goals, status, task)
@@ -33,13 +45,29 @@ class Tasks(Table):
     def began_at(self, turn: int) -> bool:
         return self._one("SELECT 1 FROM tasks WHERE turn_id = $1", turn) is not None
 
+    def supersede_outcomes(self, task: int, latest: Sequence[int]) -> None:
+        """Mark what is remembered of a task's earlier ends as replaced by these memories."""
+        sql = f"""UPDATE memories SET superseded_by = CASE WHEN id NOT IN ({id_list(latest)}) THEN {latest[0]} END
+                  WHERE place = $1 AND {self._unindexed}user_id = $2 AND {OUTCOMES}"""
+        self._change(sql, str(task), self._owner.user)
+
+    def get(self, task: int) -> SavedTask | None:
+        return next(iter(self._newest_first("tasks.id = $3", task)), None) if 0 < task < 2**63 else None
+
     def latest_open(self, session: str | None) -> SavedTask | None:
-        sql = """SELECT tasks.id, turn_id, folder, goals FROM tasks JOIN turns ON turns.id = turn_id
-                 JOIN exchanges ON exchanges.id = exchange_id JOIN sessions ON sessions.id = session_id
-                 WHERE tasks.user_id = $1 AND tasks.scope = $2 AND tasks.status = 'open' AND name = coalesce($3, name)
-                 ORDER BY tasks.id DESC LIMIT 1"""
-        row = self._one(sql, *self._owner.key, session)
-        return row and SavedTask(*row)
+        found = self._newest_first("tasks.status = 'open' AND name = coalesce($3, name)", session, limit="LIMIT 1")
+        return next(iter(found), None)
+
+    def of_session(self, session: str | None) -> list[SavedTask]:
+        """Return the tasks of a session, or with None of all, oldest first."""
+        return self._newest_first("name = coalesce($3, name)", session)[::-1]
+
+    def _newest_first(self, condition: str, value: object, limit: str = "") -> list[SavedTask]:
+        sql = f"""SELECT tasks.id, turn_id, folder, goals, tasks.status, name
+                  FROM tasks JOIN turns ON turns.id = turn_id
+                  JOIN exchanges ON exchanges.id = exchange_id JOIN sessions ON sessions.id = session_id
+                  WHERE tasks.user_id = $1 AND tasks.scope = $2 AND {condition} ORDER BY tasks.id DESC {limit}"""
+        return [SavedTask(*row) for row in self._all(sql, *self._owner.key, value)]
 
 
 class Variables(Table):

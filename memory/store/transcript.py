@@ -245,6 +245,11 @@ class Inputs(Table):
         return [text for (text,) in self._all(sql, *self._owner.key, limit)]
 
 
+def turns_beside(turns: Iterable[int]) -> str:
+    """Return a query for the ids of all turns in these turns' exchanges."""
+    return f"SELECT id FROM turns WHERE exchange_id IN (SELECT exchange_id FROM turns WHERE id IN ({id_list(turns)}))"
+
+
 def _turn_of(row: Any) -> Turn:
     _, session, _, _, turn, role, text, source, at, project, *via = row
     return Turn(text, role, _local(at), session, source=source, id=turn, project=project, via=Via(*via))

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import AsyncGenerator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from ...session import Session
     from ..printers import PlainPrinter
 
+
+_FOLDER_CHARACTERS = 24
 
 BARE = "--without-command"
 """Marks `camer "QUESTION"`, which takes piped input unasked."""
@@ -55,29 +58,74 @@ def ask(
 @command(*AGENT_FLAGS)
 def task(
     options: Options,
-    goal: Annotated[list[str] | None, Argument(help="What to achieve, or - to read it from stdin.")] = None,
-    resume: Annotated[bool, Option("--resume", help="Go on with the latest unfinished task.")] = False,
+    goal: Annotated[
+        list[str] | None, Argument(help="What to achieve, or - to read it from stdin. With --resume, a task's id.")
+    ] = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on with the latest unfinished task, or with the one whose id is given.")
+    ] = False,
+    listing: Annotated[bool, Option("--list", help="List the tasks, with their state, folder and cost.")] = False,
     files: Files = None,
     timeout: Timeout = None,
 ) -> None:
     """Work with tools until a goal is met."""
+    if listing:
+        if goal or resume or files:
+            raise InputError("--list takes no goal, file or --resume.")
+        return _list_tasks(options)
+
     from ...cycle.chat import Request
     from ...events import Result
 
     options.on_failure = lambda: views.result_json(Result())
-    if bool(goal) == resume or (resume and (files or options.mode != "save")):
-        raise InputError("Give a goal, or --resume alone to go on with an unfinished task.")
+    words = " ".join(goal or ())
+    named = int(words) if resume and words.isdecimal() and len(words) < 20 else None
+    if (bool(goal) and named is None) == resume or (resume and (files or options.mode != "save")):
+        raise InputError("Give a goal, or --resume alone or with a task's id. For the ids: camer task --list")
     documents = attachments(goal or [], files or [])
     request = Request(argument_or_stdin(goal or []), documents, is_task=True)
     with open_session(options, "task") as session:
+        events = session.resume(options.session, named) if resume else session.stream(request)
         try:
-            show_cycle(
-                options, session, session.resume(options.session) if resume else session.stream(request), timeout
-            )
+            show_cycle(options, session, events, timeout)
         except BaseException:
-            if session.result.usage.calls and session.memory.tasks.latest_open(session.name):
-                output.note("The task is saved. To go on: camer task --resume")
+            is_saved = options.mode == "save" and session.result.usage.calls
+            if is_saved and (saved := session.memory.tasks.get(session.task_id or 0)) and saved.status != "done":
+                purpose = "try again" if saved.status == "failed" else "go on"
+                output.note(f"The task is saved. To {purpose}: camer task --resume {saved.id}")
             raise
+
+
+def _list_tasks(options: Options) -> None:
+    from ....memory.base.text import shorten
+    from ....memory.base.usage import Selected, Usage
+    from ...amounts import spent
+    from ...tasks.goals import Goal
+
+    with options.settings.open_memory(embeds=False) as memory:
+        saved = memory.tasks.of_session(options.session)
+        usages = {line.key: line.usage for line in memory.ledger.report("task", Selected())}
+    listed: list[dict[str, object]] = []
+    rows: list[tuple[object, ...]] = []
+    for each in saved:
+        goal, usage = Goal.model_validate_json(each.goals), usages.get(str(each.id), Usage())
+        state, result = ("unfinished", None) if each.status == "open" else (each.status, goal.result)
+        about = {"id": each.id, "goal": goal.text, "state": state, "result": result, "folder": each.folder}
+        listed.append({**about, "session": each.session, "cost_usd": usage.cost_usd})
+        told = shorten(goal.text, 100) + (f" → {shorten(goal.result, 100)}" if state == "failed" else "")
+        rows.append((each.id, state, spent(usage) if usage.calls else "$0.00", _short_path(each.folder), told))
+    if options.json:
+        output.print_json(listed)
+    else:
+        empty = "There are no tasks for this user and scope."
+        output.table(("id", "state", "cost", "folder", "goal"), rows, right=("id", "cost"), empty=empty)
+
+
+def _short_path(folder: str) -> str:
+    """Return the end of a folder's path, so that the goal beside it has room."""
+    path = Path(folder)
+    text = str("~" / path.relative_to(Path.home())) if path.is_relative_to(Path.home()) else folder
+    return text if len(text) <= _FOLDER_CHARACTERS else f"…{text[1 - _FOLDER_CHARACTERS :]}"
 
 
 def continue_last(session: "Session", *kinds: str) -> None:
