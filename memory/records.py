@@ -46,7 +46,6 @@ _SIGNALS_IN_WORDS = {
     "own_fact": "a fact of yours, for advice",
     "breadth": "one of many answers",
     "importance": "important",
-    "latest": "said lately",
     "project": "from another project",
     "goal": "near the task's goal",
     "task": "from this task",

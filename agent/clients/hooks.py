@@ -14,7 +14,6 @@ from ..settings.fields import PromptSettings
 from .hook_events import HookEvent
 from .known import HOOKS
 
-_LEFT_OFF = 6
 _KEEPS_ITS_CONTEXT = ("resume", "fork")
 
 
@@ -43,8 +42,7 @@ class Hook:
         hits = (cycle := self._cycle(0, "")).prepare().hits
         if self._event.source != "compact":  # its own summary says where it is
             fixed = {hit.record.id for hit in hits}
-            latest = self._memory.catalog.latest_here(_LEFT_OFF)
-            hits += [Hit(record, "deep", 0.0, 0.0) for record in latest if record.id not in fixed]
+            hits += [hit for hit in self._memory.catalog.left_off() if hit.record.id not in fixed]
         return self._context(cycle, hits)
 
     def _prompt(self) -> str:

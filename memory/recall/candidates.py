@@ -54,8 +54,6 @@ class Pool:
     registry: Mapping[str, float]
     rarity: dict[str, float]
     """For each of the query's identifiers that a memory has: 1 if only one has it, and less if more do."""
-    latest: list[int]
-    """What was said last, the latest first, if the query asks where things stood."""
     imagined: int
     """How many unrelated memories a small store is thought to have too, so that its best is not good by default."""
 
@@ -82,7 +80,6 @@ def gather(
 
     circle = nearest(direction, limit and max(limit, _WIDER_CIRCLE), within)
     ids = set(nearest(direction, limit, circle))
-    latest = index.dates.latest(limit or _WIDER_CIRCLE) if query.reading.resuming > 0.5 else []
     if limit:
         lexical = index.lexicon.matching(idf, limit // 2)
         named = index.lexicon.matching(rarity, limit // 4) if rarity else []
@@ -90,7 +87,7 @@ def gather(
         timely = nearest(direction, limit // 2, dated) if dated else []
         ids.update(lexical, named, timely)
         stated = sorted(index.memories.statements(dated))  # a period summed up needs some from all over it
-        ids.update(stated[:: -(-len(stated) // (2 * limit)) or 1], latest)
+        ids.update(stated[:: -(-len(stated) // (2 * limit)) or 1])
         if query.reading.past + query.reading.advice > _MAY_BE_PERSONAL:
             # Long replies have many passages each, and would leave no place for what people said.
             said = {each: states for each, who, states in index.memories.by_people(circle) if who in query.speakers}
@@ -110,7 +107,7 @@ def gather(
     average_terms, vectors = totals.terms / totals.memories or 1, index.vectors.of(found.ids)
     plain, registry = query.plain(vectors), index.registry.weights()
     imagined = max(_USUAL_SIZE - totals.memories, 0)
-    return Pool(found, vectors, plain, in_period, mean, idf, average_terms, circle, registry, rarity, latest, imagined)
+    return Pool(found, vectors, plain, in_period, mean, idf, average_terms, circle, registry, rarity, imagined)
 
 
 def _commonest_notice(found: Rows) -> Ints:

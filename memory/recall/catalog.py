@@ -4,11 +4,12 @@ from collections.abc import Collection
 
 from .. import method
 from ..base.errors import CamerError
-from ..records import Occasion, Record
+from ..records import Hit, Occasion, Record
 from ..settings import MemorySettings
 from ..store.indexes import Lexicon
 from ..store.listing import Choices, Filters, ListedPage, Listing, Place
 from ..store.memories import MemoryTable
+from .episodes import left_off
 from .related import linked
 
 
@@ -25,9 +26,9 @@ class Catalog:
     def latest(self, limit: int | None) -> list[Record]:
         return self._memories.records(self._listing.last_ids(limit) if limit else self._memories.ids())
 
-    def latest_here(self, limit: int) -> list[Record]:
-        """Return how the last messages and replies in this project begin, the latest first."""
-        return self._memories.latest_here(limit)
+    def left_off(self) -> list[Hit]:
+        """Return the last real work in this project, and how it turned out. It needs no embedding model."""
+        return left_off(self._memories, project) if (project := self._memories.owner.project) else []
 
     def pinned(self) -> list[Record]:
         return self._memories.pinned()

@@ -28,7 +28,6 @@ _SHORT_QUESTION = 80
 # "We use pytest" is a lasting fact too, so a little of it stays: enough to put this project's word on the matter first.
 _IF_LASTING = 0.3
 _SAME_MATTER = 0.5
-_HALVED_AFTER = 12
 
 
 def signals_of(pool: Pool, query: Query) -> dict[str, Floats]:
@@ -57,7 +56,6 @@ def signals_of(pool: Pool, query: Query) -> dict[str, Floats]:
         "own_fact": lasting * asked.advice,
         "breadth": -meaning * asked.many,
         "importance": importance_of(pool.found, pool.registry),
-        "latest": recency(pool),
         "project": from_elsewhere(rows, query) if query.project else 0,
         "goal": 0 if query.goal is None else centred_cosine(pool.vectors, query.goal, pool.mean),
         "task": closeness(rows, query.place) if query.place else 0,
@@ -98,12 +96,6 @@ def bm25(pool: Pool, held: Words) -> Floats:
     counts, idf = held.counts(list(pool.idf)), np.array(list(pool.idf.values()))
     damping = _BM25_SATURATION * (1 - _LENGTH_DISCOUNT + _LENGTH_DISCOUNT * held.lengths / pool.average_terms)
     return (idf * counts * (_BM25_SATURATION + 1) / (counts + damping[:, None])).sum(axis=1) / (idf.sum() or 1)
-
-
-def recency(pool: Pool) -> Floats:
-    """Return 1 for what was said last, and less for what came before it."""
-    place = {memory: 0.5 ** (index / _HALVED_AFTER) for index, memory in enumerate(pool.latest)}
-    return np.array([place.get(row.id, 0.0) for row in pool.found.rows])
 
 
 def from_neighbours(pool: Pool, relevance: Floats) -> Floats:

@@ -30,6 +30,10 @@ _LINKS_BELOW = 10
 _WEIGHTS_SHARE = 0.2
 # Memories are compared until they would fill this share of the budget. The spares are for when one is too long.
 _WITH_SPARES = 1.25
+# Only so many hits bring their episodes, each with at least this chance, and together for this share of the budget.
+_WITH_EPISODES, _WORTH_AN_EPISODE, _EPISODES_SHARE = 3, 0.05, 0.25
+# They get the room that other evidence leaves, which is at least this share unless a question has many answers.
+_KEPT_FOR_EPISODES = 0.07
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,7 @@ class Lanes:
         self._budget = Budget(fixed, settings)
         self._message = query.text
         self._dates_matter = bool(query.said_in) or query.reading.past > 0.5
+        self._wants_many = query.reading.many > 0.5
         self._names_a_period = bool(query.said_in)
         self._turns, self._sent_before = situation.turns_in_view, situation.memories_in_view
         shown = (*situation.recent, *situation.also_in_view)
@@ -71,6 +76,15 @@ class Lanes:
         objections |= unfit
         if settings.filters:
             objections |= {each.id: why for each in contenders if (why := self._already_there(each.hit.record))}
+        if settings.max_memories and (last_work := self._related.left_off()):
+            self._bring(last_work)
+            if not self._names_a_period:  # "where were we?" is about as near to one old memory as to any other
+                weak = (
+                    each.id
+                    for each in contenders
+                    if each.hit.score < _WORTH_AN_EPISODE or "words" not in each.hit.signals
+                )
+                objections |= {memory: IRRELEVANT for memory in weak if memory not in objections}
         deep = [each for each in contenders if each.id not in objections]
         by_weight = [each for each in deep if each.weighted_score is not None]
         by_weight.sort(key=lambda each: -(each.weighted_score or 0))
@@ -103,8 +117,17 @@ class Lanes:
         reserved = budget.tokens * (1 - _WEIGHTS_SHARE) if deep and self._settings.max_tokens else 0
         for each in weighted:
             self._admit(each.hit, later, budget.tokens - reserved)
+        most = self._settings.max_tokens or math.inf
+        likely = sorted((each.hit for each in deep), key=lambda hit: -hit.score)[:_WITH_EPISODES]
+        likely = [hit for hit in likely if hit.score >= _WORTH_AN_EPISODE and self._settings.filters]
+        kept_free = _KEPT_FOR_EPISODES * self._settings.max_tokens if likely and not self._wants_many else 0
         for each in deep:
-            self._admit(each.hit, later)
+            self._admit(each.hit, later, budget.tokens - kept_free)
+        if (sent := [hit for hit in likely if hit.record.id in budget.chosen]) and not budget.is_spent:
+            self._bring(self._related.sequels(sent), _EPISODES_SHARE * most)
+        for each in deep if kept_free else ():
+            if not budget.is_spent:
+                self._admit(each.hit, later)
         best = next((each for each in deep if each.id in budget.chosen), None)
         if best and self._settings.max_linked and len(budget.chosen) < _LINKS_BELOW and not budget.is_spent:
             self._follow_links(best.hit)
@@ -112,6 +135,14 @@ class Lanes:
     def _admit(self, hit: Hit, later: Mapping[int, list[Hit]], most_tokens: float = math.inf) -> None:
         if why := self._budget.take([hit, *self._not_in_view(later.get(hit.record.id, ()))], most_tokens):
             self._objections[hit.record.id] = why
+
+    def _bring(self, hits: Sequence[Hit], most_tokens: float = math.inf) -> None:
+        """Add memories that come for another reason than their own chance, in order, while the tokens last."""
+        fresh = [hit for hit in self._not_in_view(hits) if hit.record.id not in self._budget.chosen]
+        later = self._related.later(fresh) if fresh else {}
+        reserved = self._budget.tokens - most_tokens if most_tokens < math.inf else 0
+        for hit in fresh:
+            self._admit(hit, later, self._budget.tokens - reserved)
 
     def _follow_links(self, best: Hit) -> None:
         """Add linked memories, if they state something that the prompt does not have in any form."""
@@ -128,9 +159,7 @@ class Lanes:
             ):
                 fresh.append(hit)
                 told.append(text)
-        later = self._related.later(fresh) if fresh else {}
-        for hit in fresh:
-            self._admit(hit, later)
+        self._bring(fresh)
 
     def _not_in_view(self, hits: Iterable[Hit]) -> list[Hit]:
         return [hit for hit in hits if not self._already_there(hit.record)]

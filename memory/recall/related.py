@@ -1,4 +1,4 @@
-"""Memories that come into a prompt for the sake of another: later statements, and linked ones."""
+"""Memories that come into a prompt for the sake of another: later statements, outcomes, and linked ones."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +15,7 @@ from ..store.memories import MemoryTable
 from ..understand import speech
 from ..understand.values import give_rival_values
 from .candidates import Index, Pool
+from .episodes import Episodes, chore_reports, left_off
 from .query import Query
 
 _NEAREST = 4
@@ -63,7 +64,27 @@ class Related:
     def linked(self, hit: Hit) -> list[Hit]:
         with self.index.memories.reading():
             found = linked(self.index.memories, self.index.lexicon, hit.record)
-            return [self._hit(each, f"linked to memory {hit.record.id} by {reason}") for each, reason in found]
+            records = [each for each, _ in found]
+            idle = {row.id for row in self.index.memories.rows(each.id for each in records).rows if row.steering > 0.5}
+            idle |= chore_reports(self.index.memories, records)
+            note = f"linked to memory {hit.record.id} by"
+            return [self._hit(each, f"{note} {reason}") for each, reason in found if each.id not in idle]
+
+    def sequels(self, hits: Sequence[Hit]) -> list[Hit]:
+        """Return how the hits' episodes turned out, and the later episodes on their matters."""
+        with self.index.memories.reading():
+            episodes = Episodes(self.index.memories, self.index.vectors, self.index.lexicon, self.pool.mean)
+            return [self._hit(each, note) for each, note in episodes.sequels([hit.record for hit in hits])]
+
+    def left_off(self) -> list[Hit]:
+        """Return the last work, if the query asks where things stood. Outside a project with any, that of all."""
+        memories, chance = self.index.memories, self.query.reading.resuming
+        if chance <= 0.5:
+            return []
+        hits = left_off(memories, self.query.project)
+        if not hits and self.query.project and not memories.owner.caller.code_only:
+            hits = left_off(memories, None)
+        return [replace(hit, score=chance) for hit in hits]
 
     def _hit(self, record: Record, note: str) -> Hit:
         if record.id in self.scored:

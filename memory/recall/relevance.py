@@ -21,8 +21,8 @@ from .query import Query
 
 SHIPPED = Path(__file__).with_name("relevance.json")
 
-UNFITTED = {"importance": 1.0, "goal": 5.0, "task": 3.0, "project": -5.0, "latest": 16.0}
-"""No labelled set has core keywords, tasks, projects or "where were we?", so these weights are set by hand."""
+UNFITTED = {"importance": 1.0, "goal": 5.0, "task": 3.0, "project": -5.0}
+"""No labelled set has core keywords, tasks or projects, so these weights are set by hand."""
 
 _RIVALS = 20  # Several memories can help, so many that fit alike do not take all of each other's chance.
 _HIGHEST_SCORE = 500  # more would overflow

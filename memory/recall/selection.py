@@ -9,6 +9,8 @@ import numpy as np
 from .. import method
 from ..method import Flags, Floats
 from ..records import Hit, Recall
+from ..understand.reader import skim
+from .episodes import chore_reports
 from .evidence import centred_cosine
 from .lanes import IRRELEVANT, Contender, Lanes
 from .query import Situation
@@ -18,6 +20,8 @@ from .relevance import rough_tokens, worth_sending
 
 # The weighted lane chooses among this many times as many memories as it takes.
 _SPARES = 3
+_STEERING = "only steering"
+_YES_IS_NEEDED = 0.02  # the chance that a bare "yes" needs: by its few tokens it would go with any request
 _MOST_IN_VIEW = 60
 # Weight decides between memories that fit about as well. It does not lift one that is further behind in score.
 _BEHIND_FOR_WEIGHT = 4
@@ -59,7 +63,13 @@ def select(found: Scored, keywords: set[str], fixed: Sequence[Hit], situation: S
             )
         )
     lanes = Lanes(fixed, found.related(each.hit for each in contenders), found.query, situation, settings)
-    chosen, left_out = lanes.fill(contenders, {rows.rows[index].id: why for index, why in objections.items()})
+    unfit = {rows.rows[index].id: why for index, why in objections.items()}
+    if settings.filters:  # but a request that names its hash does ask for the report of a commit
+        unnamed = [each.hit.record for each in contenders if not each.hit.signals.get("identifier")]
+        unfit |= dict.fromkeys(chore_reports(found.index.memories, unnamed), _STEERING)
+        doubtful = (each.hit.record for each in contenders if each.hit.score < _YES_IS_NEEDED)
+        unfit |= {each.id: _STEERING for each in doubtful if each.question and skim(each.text).steering > 0.5}
+    chosen, left_out = lanes.fill(contenders, unfit)
     return Recall(chosen, rows.ids[activated].tolist(), left_out)
 
 
@@ -88,6 +98,7 @@ def _objections(found: Scored, score: Floats) -> tuple[dict[int, str], set[int]]
     objections, order = dict.fromkeys(irrelevant.tolist(), IRRELEVANT), found.best_first(score).tolist()
     if not settings.filters:
         return objections, set()
+    objections |= {index: _STEERING for index, row in enumerate(rows) if row.steering > 0.5}
     asked_before = repeated_questions(rows, order, found.evidence.cosine, frozenset(found.query.terms))
     objections |= dict.fromkeys(asked_before, "the same question has been asked before")
     for best, *rest in (runs := notices(rows, order)):

@@ -175,15 +175,6 @@ class Dates(Table):
         )
         return list(dict.fromkeys(memory for at, memory in said if (since or at) <= at and not (until and at >= until)))
 
-    def latest(self, limit: int) -> list[int]:
-        """Return the visible memories that were said last, the latest first."""
-        seen = self._owner.may_get("dates.memory_id")
-        sql = f"""SELECT id, at FROM memories WHERE {self._unindexed}{self._owner.visible} AND id IN (
-                      SELECT memory_id FROM dates WHERE user_id = $1 AND mentioned = 0 AND {seen}
-                      ORDER BY first_day DESC, last_day DESC, memory_id DESC LIMIT {_MOST_IN_A_PERIOD})"""
-        said = ((datetime.fromisoformat(at), memory) for memory, at in self._all(sql, *self._owner.key))
-        return [memory for _, memory in sorted(said, reverse=True)[:limit]]
-
 
 def index_faults(database: Database) -> list[str]:
     with database.read() as db:

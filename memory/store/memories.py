@@ -9,13 +9,14 @@ import numpy as np
 
 from ..base.errors import OtherEmbeddingModel
 from ..method import Strengths
-from ..records import ASSISTANT, MACHINE_SPEAKERS, USER, Occasion, Record, Via
+from ..records import MACHINE_SPEAKERS, QUOTED_SPEAKERS, Occasion, Record, Via
 from .database import Connection, Database, Owner, Table, id_list, placeholders
 from .rows import ROW_COLUMNS, STRENGTH_COLUMNS, Row, Rows, record_columns, record_of, strengths_of
 from .standing import RULE_KIND, StandingTable
 
 # A memory that is often repeated has as many successors.
 _MOST_NEIGHBOURS = 400
+_LINES_BEFORE, _LINES_AFTER = 24, 60
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,22 @@ class Said(NamedTuple):
     speaker: str
     text: str
     private: bool
+
+
+class Line(NamedTuple):
+    """A memory as it was said in one conversation."""
+
+    id: int
+    at: str
+    project: str | None
+    speaker: str
+    text: str
+    terms: str
+    origin: int | None
+    answers: int
+    steering: float
+    lasting: float
+    sensitive: float
 
 
 class MemoryTable(Table):
@@ -139,13 +156,45 @@ class MemoryTable(Table):
                  WHERE memory_id = $1 ORDER BY mentions.id DESC LIMIT 1"""
         return (row := self._one(sql, memory)) and Said(*row)
 
-    def latest_here(self, limit: int) -> list[Record]:
-        """Return the first passages of the last messages and replies in this project, the latest first."""
-        sql = f"""SELECT id FROM memories WHERE user_id = $1 AND {self._unindexed}scope IN ('', $2) AND project = $3
-                  AND speaker IN ($4, $5) AND origin IS NULL AND superseded_by IS NULL AND {self._owner.may_get()}
-                  ORDER BY at DESC, id DESC LIMIT $6"""
-        ids = self._column(sql, *self._owner.key, self._owner.project, USER, ASSISTANT, limit)
-        return sorted(self.records(ids), key=lambda record: (record.at, record.id), reverse=True)
+    def latest_messages(self, project: str | None, limit: int) -> list[int]:
+        """Return people's last messages that are no steering, the latest first. With no project, those of any."""
+        where = (
+            f"user_id = $1 AND {self._unindexed}scope IN ('', $2) AND project = $3" if project else self._owner.visible
+        )
+        given = (*self._owner.key, *([project] if project else []))
+        sql = f"""SELECT at, id FROM memories WHERE {where} AND origin IS NULL AND steering <= 0.5 AND answers = 0
+                  AND speaker NOT IN ({placeholders(MACHINE_SPEAKERS, len(given))}) AND {self._owner.may_get()}
+                  ORDER BY at DESC, id DESC LIMIT {limit}"""
+        said = ((datetime.fromisoformat(at), memory) for at, memory in self._all(sql, *given, *MACHINE_SPEAKERS))
+        return [memory for _, memory in sorted(said, reverse=True)]
+
+    def conversation_around(self, memory: int, project: str | None = None) -> list[Line]:
+        """Return in order what was said around a memory's latest occasion, without files and tools' results.
+
+        It goes by occasions, since `previous` knows only the first time that "yes" or "commit" was said.
+        """
+        heard = self._owner.may_get_occasion
+        sql = f"""SELECT scope, session, id FROM mentions
+                  WHERE memory_id = $3 AND {self._unindexed}{self._owner.visible} AND {heard}
+                  ORDER BY at DESC, id DESC LIMIT 1"""
+        if not (occasion := self._one(sql, *self._owner.key, memory)):
+            return []
+        said = f"""SELECT id AS occasion, memory_id, at AS said_at, project AS said_in FROM mentions
+                   WHERE user_id = $1 AND scope = $2 AND session = $3 AND {heard}"""
+        sql = f"""SELECT id, said_at, said_in, {", ".join(Line._fields[3:])} FROM (
+                      SELECT * FROM ({said} AND id < $4 ORDER BY id DESC LIMIT {_LINES_BEFORE}) AS earlier UNION ALL
+                      SELECT * FROM ({said} AND id >= $4 ORDER BY id LIMIT {_LINES_AFTER}) AS later
+                  ) AS said JOIN memories ON id = memory_id
+                  WHERE speaker NOT IN ({placeholders(QUOTED_SPEAKERS, 4)}) ORDER BY occasion"""
+        lines = map(Line._make, self._all(sql, self._owner.user, *occasion, *QUOTED_SPEAKERS))
+        return [line for line in lines if not project or line.project == project]
+
+    def steering_before(self, ids: Iterable[int]) -> list[tuple[int, str]]:
+        """Return the memories that follow steering or a short answer, each with the text of that."""
+        sql = f"""SELECT reply.id, asked.text FROM memories AS reply JOIN memories AS asked ON asked.id = reply.previous
+                  WHERE reply.id IN ({id_list(ids)}) AND asked.speaker != reply.speaker
+                  AND (asked.steering > 0.5 OR asked.answers = 1)"""
+        return self._all(sql)
 
     def ids(self) -> list[int]:
         return self._ids("true")

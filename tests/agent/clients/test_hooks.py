@@ -34,8 +34,13 @@ def test_a_session_starts_with_pins_rules_and_where_its_project_left_off(agent, 
     camer("memory", "pin", "Answer in British English.")
     agent().turn("From now on, always run the linter first.")
     agent().turn("Move the tax code into its own module.", "The tax module is there, but its tests fail.")
+    for chore in (("commit", "Committed as 4c1d9ab."), ("push it", "Pushed."), ("go on", "Done.")):
+        agent().turn(*chore)
     agent(folder="blog", session="two").turn("Redraw the header image.")
     here, elsewhere = agent("codex").start(), agent("gemini", folder="wiki").start()
+    assert not any(each in here for each in ("commit", "4c1d9ab", "ush", "go on"))
+    asked = agent(session="three").turn("Where did we leave off?")
+    assert ("its tests fail" in asked, "header" in asked) == (True, False)
     wanted = ("British", "linter", "its tests fail", "header")
     assert [[each in context for each in wanted] for context in (here, elsewhere)] == [
         [True, True, True, False],
