@@ -99,7 +99,8 @@ def _reports_a_chore(command: str, reply: str) -> bool:
 
 
 def _is_slight(text: str, known: Collection[str] = (), most: int = 3 * _FEW_TERMS) -> bool:
-    return sum(not any(each in term for each in known) for term in set(content_words(_CODE.sub(" ", text)))) <= most
+    said = set(content_words(_CODE.sub(" ", text)))
+    return "```" not in text and sum(not any(each in word for each in known) for word in said) <= most
 
 
 def chore_reports(memories: MemoryTable, records: Sequence[Record]) -> set[int]:
@@ -169,7 +170,14 @@ class Episodes:
             # What people tell of themselves, or ask about the past, has no outcome in the reply to it.
             first = episode[0]
             is_remark = len(episode) == 1 and not first.steering and (first.gist[0].lasting > 0.5 or _is_idle(first))
-            outcome = [] if is_remark else [line for line in _outcome(episode) if line.id != hit.id]
+            own = {
+                line.origin or line.id
+                for piece in episode
+                for reply in piece.replies
+                for line in reply
+                if line.id == hit.id
+            }
+            outcome = [] if is_remark else [line for line in _outcome(episode) if line.id not in own]
             yield from ((each, f"the outcome of memory {hit.id}") for each in _records(self.memories, outcome))
             for later in self._later(episode, covered):
                 # "Scrap that then" may be all that there is of a decision.

@@ -124,7 +124,11 @@ class Lanes:
         for each in deep:
             self._admit(each.hit, later, budget.tokens - kept_free)
         if (sent := [hit for hit in likely if hit.record.id in budget.chosen]) and not budget.is_spent:
-            self._bring(self._related.sequels(sent), _EPISODES_SHARE * most)
+            told = [hit.record for hit in budget.chosen.values()]
+            news = [
+                hit for hit in self._related.sequels(sent) if not any(adds_nothing(hit.record, each) for each in told)
+            ]
+            self._bring(news, _EPISODES_SHARE * most)
         for each in deep if kept_free else ():
             if not budget.is_spent:
                 self._admit(each.hit, later)
