@@ -194,7 +194,7 @@ class Episodes:
         matter = self._direction(pieces[own : own + 1])
 
         def goes_on(piece: _Piece) -> bool:
-            return not piece.is_sensitive and self._direction([piece]) @ matter > _GOES_ON
+            return not piece.is_sensitive and float(self._direction([piece]) @ matter) > _GOES_ON
 
         before = list(takewhile(goes_on, reversed(pieces[:own])))
         return [*reversed(before), pieces[own], *takewhile(goes_on, pieces[own + 1 :])]
@@ -213,7 +213,8 @@ class Episodes:
             return []
         closeness = self._centred([row.id for row in near]) @ matter
         found: list[list[_Piece]] = []
-        for place in np.argsort(-closeness)[:_LATER_LOOKED_AT].tolist():
+        order: list[int] = np.argsort(-closeness).tolist()
+        for place in order[:_LATER_LOOKED_AT]:
             if near[place].id in covered or not (later := self._around(near[place].id)):
                 continue
             later = [piece for piece in later if not piece.ids <= covered]
@@ -236,7 +237,7 @@ class Episodes:
 
 
 def _outcome(episode: Sequence[_Piece]) -> list[Line]:
-    return next(([reply[0] for reply in reversed(piece.outcome)] for piece in reversed(episode) if piece.replies), [])
+    return [reply[0] for piece in [each for each in episode if each.replies][-1:] for reply in reversed(piece.outcome)]
 
 
 def _terms(episode: Sequence[_Piece]) -> set[str]:

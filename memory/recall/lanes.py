@@ -32,8 +32,8 @@ _WEIGHTS_SHARE = 0.2
 _WITH_SPARES = 1.25
 # Only so many hits bring their episodes, each with at least this chance, and together for this share of the budget.
 _WITH_EPISODES, _WORTH_AN_EPISODE, _EPISODES_SHARE = 3, 0.05, 0.25
-# They get the room that other evidence leaves, which is at least this share unless a question has many answers.
-_KEPT_FOR_EPISODES = 0.07
+# They get the room that other evidence leaves. This share is kept for them if the request is clearly about one matter.
+_KEPT_FOR_EPISODES, _STANDS_OUT = 0.07, 0.3
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Lanes:
         self._budget = Budget(fixed, settings)
         self._message = query.text
         self._dates_matter = bool(query.said_in) or query.reading.past > 0.5
-        self._wants_many = query.reading.many > 0.5
+        self._asked = query.reading
         self._names_a_period = bool(query.said_in)
         self._turns, self._sent_before = situation.turns_in_view, situation.memories_in_view
         shown = (*situation.recent, *situation.also_in_view)
@@ -120,7 +120,8 @@ class Lanes:
         most = self._settings.max_tokens or math.inf
         likely = sorted((each.hit for each in deep), key=lambda hit: -hit.score)[:_WITH_EPISODES]
         likely = [hit for hit in likely if hit.score >= _WORTH_AN_EPISODE and self._settings.filters]
-        kept_free = _KEPT_FOR_EPISODES * self._settings.max_tokens if likely and not self._wants_many else 0
+        is_clear = likely and self._asked.many <= 0.5 and (self._asked.past > 0.5 or likely[0].score > _STANDS_OUT)
+        kept_free = _KEPT_FOR_EPISODES * self._settings.max_tokens if is_clear else 0
         for each in deep:
             self._admit(each.hit, later, budget.tokens - kept_free)
         if (sent := [hit for hit in likely if hit.record.id in budget.chosen]) and not budget.is_spent:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import method
 from ..method import Flags, Floats
-from ..records import Hit, Recall
+from ..records import ASSISTANT, USER, Hit, Recall
 from ..understand.reader import skim
 from .episodes import chore_reports
 from .evidence import centred_cosine
@@ -67,7 +67,11 @@ def select(found: Scored, keywords: set[str], fixed: Sequence[Hit], situation: S
     if settings.filters:  # but a request that names its hash does ask for the report of a commit
         unnamed = [each.hit.record for each in contenders if not each.hit.signals.get("identifier")]
         unfit |= dict.fromkeys(chore_reports(found.index.memories, unnamed), _STEERING)
-        doubtful = (each.hit.record for each in contenders if each.hit.score < _YES_IS_NEEDED)
+        doubtful = (
+            each.hit.record
+            for each in contenders
+            if each.hit.score < _YES_IS_NEEDED and each.hit.record.speaker == USER
+        )
         unfit |= {each.id: _STEERING for each in doubtful if each.question and skim(each.text).steering > 0.5}
     chosen, left_out = lanes.fill(contenders, unfit)
     return Recall(chosen, rows.ids[activated].tolist(), left_out)
@@ -98,7 +102,9 @@ def _objections(found: Scored, score: Floats) -> tuple[dict[int, str], set[int]]
     objections, order = dict.fromkeys(irrelevant.tolist(), IRRELEVANT), found.best_first(score).tolist()
     if not settings.filters:
         return objections, set()
-    objections |= {index: _STEERING for index, row in enumerate(rows) if row.steering > 0.5}
+    # Between people, "yes, let's do it" is an agreement and steers nothing.
+    steering = (index for index, row in enumerate(rows) if row.steering > 0.5 and row.speaker in (USER, ASSISTANT))
+    objections |= dict.fromkeys(steering, _STEERING)
     asked_before = repeated_questions(rows, order, found.evidence.cosine, frozenset(found.query.terms))
     objections |= dict.fromkeys(asked_before, "the same question has been asked before")
     for best, *rest in (runs := notices(rows, order)):
