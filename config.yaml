@@ -123,12 +123,14 @@ memory:
   top_k: 5
   # Lower it to send fewer memories than max_tokens has room for. 0 turns the deep lane off.
   max_memories: 60
-  # Lower it to spend fewer tokens on all lanes together. 0 is no limit.
+  # Lower it to spend fewer tokens on pins and recalled memories together. 0 is no limit.
   max_tokens: 1500
   # Raise it if the pinned lane is full.
   pinned_tokens: 300
   # Raise it to send fewer memories: one is sent if its chance of helping is this much for each 100 tokens. 0 lets all in.
   min_chance: 0.002
+  # Turn it off so that chats get your facts and open items only when you ask for them, or recall finds them.
+  send_profile: true
   # Turn it off to keep small talk and near-copies, and to go without the profile and the reading of requests.
   filters: true
   # Lower it to split long texts finer. 0 never splits.

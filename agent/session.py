@@ -55,6 +55,7 @@ class Session:
         mode: Mode = "save",
         approver: Approver | None = None,
         model: Model | None = None,
+        is_piped: bool = False,
     ) -> None:
         self.settings: Settings = settings
         self.name = storable(name) if name else new_session_name()
@@ -64,7 +65,7 @@ class Session:
         self.budget = Budget(settings.max_cost, settings.monthly_budget)
         self.approvals = Approvals(settings.allow, approver)
         self.tools = AvailableTools(settings, self.approvals, (settings.store_path, default_config_path()))
-        self.memory = settings.open_here(door or kind, mode)
+        self.memory = settings.open_here(door or kind, mode, is_piped=is_piped)
         self.ledger: Ledger | None = None
         """Where calls are booked and the monthly budget is kept, if that is not in this session's own store."""
         self.result = Result()

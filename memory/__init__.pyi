@@ -11,8 +11,8 @@ from .base.errors import (
 from .forget.forgetting import Plan as Plan
 from .forget.restoring import restore as restore
 from .memory import Memory as Memory
-from .profile.profile import Overview as Overview
-from .recall.budget import also_said as also_said, tokens_in_prompt as tokens_in_prompt
+from .profile.profile import Entry as Entry, Overview as Overview
+from .recall.budget import also_said as also_said, no_longer as no_longer, tokens_in_prompt as tokens_in_prompt
 from .recall.query import Situation as Situation
 from .records import (
     BLANK as BLANK,

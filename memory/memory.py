@@ -18,6 +18,7 @@ from .forget.forgetting import Forgetting
 from .forget.notes import ForgottenNotes
 from .importance import Registry
 from .profile.profile import Profile
+from .profile.sending import Sender
 from .recall.candidates import Index
 from .recall.catalog import Catalog
 from .recall.query import Situation
@@ -70,7 +71,8 @@ class Memory:
         self.project = store.owner.project
         memories, scratch = store.memories, None if mode == "save" else Store.scratch()
 
-        self.profile = Profile(store.standing, memories, encoders, is_on=settings.filters)
+        sender = Sender(store.standing, memories, settings)
+        self.profile = Profile(store.standing, memories, sender, is_on=settings.filters)
         self.transcript = Transcript(
             Log(store.transcript, store.media, store.writer),
             scratch and Log(scratch.transcript, scratch.media, scratch.writer),
@@ -87,7 +89,7 @@ class Memory:
 
         registry = Registry(store.keywords, settings.core_keywords)
         index = Index(memories, store.vectors, store.lexicon, store.dates, registry)
-        self._retriever = Retriever(index, self.profile, encoders, settings)
+        self._retriever = Retriever(index, sender, encoders, settings)
         self.scored = self._retriever.scored
         self.catalog = Catalog(memories, store.listing, store.lexicon, settings)
 

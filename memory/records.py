@@ -27,8 +27,8 @@ MEMORY_TOOLS = ("remember ", "search_memory ", "read_turn ", "forget ")
 """How the source of a turn begins that holds camer's own words, or the memory's."""
 
 RULE = "a standing rule"
-"""The note of a hit that is one. The rest of the standing lane is the profile."""
-PROFILE = "part of the profile"
+PROFILE, SAFETY_FACT, OPEN_ITEM = "part of the profile", "a safety fact", "an open item"
+"""How the notes of the standing lane's hits begin."""
 
 _TELLING = 0.5
 _SIGNALS_IN_WORDS = {
@@ -61,6 +61,12 @@ class Via:
     """Such as chat, ask, hook, mcp, proxy or import. Empty if an earlier release stored it."""
     client: str | None = None
     reach: Reach = "chats"
+    is_chat: bool = field(default=False, compare=False)
+    """Whether a person is known to be typing, so that their profile is sent unasked. It is not stored."""
+
+    @property
+    def columns(self) -> dict[str, str | None]:
+        return {"door": self.door, "client": self.client, "reach": self.reach}
 
 
 @dataclass(frozen=True)
@@ -111,6 +117,8 @@ class Record:
     """Each time that it was said, oldest first. `at` is the latest."""
     uid: str = ""
     """Its identity in any store. `id` is its number in this one."""
+    ended: tuple[tuple[str, bool], ...] = ()
+    """Its sentences that the user has dropped, withdrawn or closed as entries, each with whether it is done."""
 
     @property
     def is_quoted(self) -> bool:
@@ -134,6 +142,8 @@ class Hit:
     """What each signal added to its evidence, in log-odds. The names are for reading, and may change."""
     note: str | None = None
     """Why it was left out, or brought along."""
+    is_settled: bool = False
+    """Whether it is in the part of the profile that stays at the start of a session's prompts."""
 
     @property
     def reasons(self) -> list[tuple[str, float]]:
@@ -142,8 +152,17 @@ class Hit:
         return [(_SIGNALS_IN_WORDS.get(name, name), value) for name, value in telling]
 
     @property
+    def is_open_item(self) -> bool:
+        return self.lane == "standing" and (self.note or "").startswith(OPEN_ITEM)
+
+    @property
+    def is_essential(self) -> bool:
+        """Whether it is sent however short the prompt must be: a pin, a rule or a safety fact."""
+        return self.lane == "pinned" or (self.lane == "standing" and (self.note or "").startswith((RULE, SAFETY_FACT)))
+
+    @property
     def is_rule(self) -> bool:
-        return self.note == RULE
+        return self.lane == "standing" and (self.note or "").startswith(RULE)
 
 
 class Hits(list[Hit]):

@@ -55,6 +55,7 @@ class MemorySettings(Strict):
     max_tokens: NonNegativeInt = 1_500
     pinned_tokens: NonNegativeInt = 300
     min_chance: Share = 0.002
+    send_profile: bool = True
     filters: bool = True
     passage_bytes: NonNegativeInt = 700
 

@@ -37,6 +37,10 @@ class Cycle:
         self._query = query
         self._is_new = is_new
 
+    @property
+    def _tells_the_user(self) -> bool:
+        return self._memory.transcript.saves and not self.parts.is_external
+
     def prepare(self) -> Recall:
         # A server has many exchanges under way at once, and no reason to remember each twice.
         open_for = _LONGEST_REPLY if self.parts.is_external else timedelta(0)
@@ -44,9 +48,8 @@ class Cycle:
             self._memory.read_again(briefly=True)
         self.notices += self._memory.remember_pending(but=self._exchange, open_for=open_for)
         self.recalled = self._recall(self._query, learn=self._is_new)
-        if self._is_new and self._memory.transcript.saves and not self.parts.is_external:
-            # Told before the answer, since the message is remembered even if none comes.
-            self.notices += self._memory.profile.news(self._query, self.session, self.project)
+        if self._tells_the_user:
+            self.notices += self._memory.profile.first_notice(self.recalled.hits)
         return self.recalled
 
     def news(self) -> list[Notice]:
@@ -64,6 +67,7 @@ class Cycle:
 
         def write() -> None:
             self.notices += self._memory.remember_pending()
+            self.notices += self._memory.profile.news() if self._tells_the_user else []
             self._memory.upkeep.tidy_if_due()
 
         if self._memory.transcript.saves:
@@ -117,6 +121,8 @@ class Cycle:
             turns_in_view={turn for past in window.kept for turn in past.turns} | self.seen.turns,
             memories_in_view=self.seen.memories,
             project=self.project,
+            session=self.session,
+            folds=len(window.folded),
         )
         recall = self._memory.recall_in(situation, query, learn=learn)
         self.use(recall.hits)

@@ -15,7 +15,7 @@ from ..settings.fields import PromptSettings
 from ..workplace import Workplace
 from .history import LARGEST_WINDOW, Past, Window, folding, sliding, within
 from .media import MediaAllowance
-from .memories import recalled_code, render_hits
+from .memories import recalled_code, render_hits, render_profile
 from .schemas import schema_tokens
 from .steps import Steps
 
@@ -75,10 +75,12 @@ class Parts:
         return within(window, self.room, int(last * SHARES[self.overflows]))
 
     def sent_hits(self) -> list[Hit]:
-        """Return the hits that there is room for. Pins and rules are always sent."""
-        pins = [hit for hit in self.hits if hit.lane == "pinned" or hit.is_rule]
-        others = [hit for hit in self.hits if hit not in pins][: _SMALL_MODELS_HITS if self.profile.is_small else None]
-        return pins + others[: int(len(others) * SHARES[self.overflows] + 0.9)]
+        """Return the hits that there is room for. Pins, rules and safety facts are always sent."""
+        small, others = self.profile.is_small, [hit for hit in self.hits if not hit.is_essential]
+        settled = [] if small or self.overflows else [hit for hit in others if hit.is_settled]
+        others = [hit for hit in others if not hit.is_settled][: _SMALL_MODELS_HITS if small else None]
+        essential = [hit for hit in self.hits if hit.is_essential]
+        return essential + settled + others[: int(len(others) * SHARES[self.overflows] + 0.9)]
 
 
 def build(parts: Parts) -> Prompt:
@@ -90,11 +92,14 @@ def build(parts: Parts) -> Prompt:
     steps = [*parts.following, *media.of_all(parts.steps.messages(SHARES[parts.overflows]))]
     history = media.of_all(window.messages(with_tools=bool(tools) or parts.is_external))
     can_read = not parts.is_external and any(each["function"]["name"] == "read_turn" for each in tools)
-    pins, memories, code = _recalled(parts, can_read=can_read)
+    profile = render_profile([hit for hit in parts.sent_hits() if hit.is_settled])
+    unsettled = replace(parts, hits=[hit for hit in parts.hits if not hit.is_settled])
+    pins, memories, code = _recalled(unsettled, can_read=can_read)
     earlier = render("earlier_steps", observations=list(parts.steps.earlier))
     instruction_tokens = sum(message.tokens for message in (*history, *steps) if message.instructs)
     if parts.is_external:
-        system, introduction = [], _joined(preamble(parts), phrase("message_follows")) if parts.sent_hits() else ""
+        system = []
+        introduction = _joined(preamble(unsettled), phrase("message_follows")) if unsettled.sent_hits() else ""
         memory_tokens = count_tokens(introduction) - count_tokens(code)
     else:
         instructions = render("system", small=small, system=parts.settings.system)
@@ -109,7 +114,8 @@ def build(parts: Parts) -> Prompt:
     request = replace(asked, content=_joined(asked.content, parts.plan, earlier))
     conversation = [*history, _introduced(request, introduction)]
     first = next(index for index, message in enumerate(conversation) if not message.instructs or index == len(history))
-    conversation[first] = _introduced(conversation[first], window.outline)
+    conversation[first] = _introduced(conversation[first], _joined(profile, window.outline))
+    memory_tokens += count_tokens(profile)
 
     tool_tokens = schema_tokens(tools)
     message_tokens = count_tokens(parts.plan) + _spoken_tokens([asked, *steps])
@@ -170,8 +176,15 @@ def preamble(parts: Parts) -> str:
 def _recalled(parts: Parts, *, can_read: bool) -> tuple[str, str, str]:
     """Render the pins, the other memories, and the code blocks that replace their passages."""
     hits = parts.sent_hits()
-    code = recalled_code(hits, parts.folded_turns, int(parts.window_limit * _SHARE_FOR_CODE * SHARES[parts.overflows]))
-    rest = [hit for hit in hits if hit.lane == "pinned" or not any(block.holds(hit.record) for block in code.blocks)]
+    recalled = [hit for hit in hits if hit.lane != "standing"]
+    code = recalled_code(
+        recalled, parts.folded_turns, int(parts.window_limit * _SHARE_FOR_CODE * SHARES[parts.overflows])
+    )
+    rest = [
+        hit
+        for hit in hits
+        if hit.lane in ("pinned", "standing") or not any(block.holds(hit.record) for block in code.blocks)
+    ]
     return *render_hits(rest, small=parts.profile.is_small), render("code", code=code, can_read=can_read)
 
 

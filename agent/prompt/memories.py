@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ...memory import Hit, Hits, Record, also_said
+from ...memory import Hit, Hits, Record, also_said, no_longer
 from ...memory.base.secrets import mask
 from ...memory.base.tokens import count_tokens
 from ...prompts import phrase, render
@@ -15,14 +15,23 @@ _OFTEN = 4
 def render_hits(hits: Sequence[Hit], *, small: bool = False) -> tuple[str, str]:
     """Render the hits as two texts: the pins, and the other memories."""
     pins = render("pins", records=[hit.record for hit in hits if hit.lane == "pinned"])
-    # With their dates and last, so that an older statement does not seem to overrule one.
-    rules = render("rules", records=_oldest_first([hit.record for hit in hits if hit.is_rule]))
-    records = [hit.record for hit in hits if hit.lane != "pinned" and not hit.is_rule]
-    return pins, f"{render_memories(records, small=small, live=_often_raised_id(hits))}\n\n{rules}".strip()
+    records = [hit.record for hit in hits if hit.lane in ("weighted", "deep")]
+    # The profile comes last, so that an older statement does not seem to overrule an entry.
+    memories = render_memories(records, small=small, live=_often_raised_id(hits))
+    return pins, f"{memories}\n\n{render_profile(hits)}".strip()
+
+
+def render_profile(hits: Sequence[Hit]) -> str:
+    entries = sorted((hit for hit in hits if hit.lane == "standing"), key=lambda hit: (hit.record.at, hit.record.id))
+    items = [hit for hit in entries if hit.is_open_item]
+    facts = [hit for hit in entries if not (hit.is_rule or hit.is_open_item)]
+    return render("profile", facts=facts, items=items, rules=[hit for hit in entries if hit.is_rule])
 
 
 def render_memories(records: Sequence[Record], *, small: bool = False, live: int | None = None) -> str:
-    return render("memories", records=_oldest_first(records), small=small, live=live, also_said=also_said)
+    return render(
+        "memories", records=_oldest_first(records), small=small, live=live, also_said=also_said, no_longer=no_longer
+    )
 
 
 def _oldest_first(records: Sequence[Record]) -> list[Record]:

@@ -142,9 +142,10 @@ class StoreSettings(Strict):
             self.location, self.user, self.scope, self.memory, embeds=embeds, may_export=may_export, backlog=backlog
         )
 
-    def open_here(self, door: str = "command", mode: "Mode" = "save") -> "Memory":
+    def open_here(self, door: str = "command", mode: "Mode" = "save", *, is_piped: bool = False) -> "Memory":
         """Open the memory in the working folder's project. What the user types there is for its coding agents too."""
-        via = Via(door, reach="project" if door in _TYPED_AT else "chats")
+        is_chat = door in _TYPED_AT and door != "command" and not is_piped
+        via = Via(door, reach="project" if door in _TYPED_AT else "chats", is_chat=is_chat)
         return self.open_memory().through(via, checkout_of(Path()), mode)
 
     def for_client(self, memory: "Memory", via: Via, checkout: "Checkout | None" = None) -> "Memory":

@@ -1,8 +1,9 @@
-"""Finds the sentences of a user's message that give or end a rule, or state a lasting fact."""
+"""Finds the sentences of a user's message that give or end a rule, state a lasting fact or leave something open."""
 
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from itertools import chain
 from typing import NamedTuple
 
@@ -10,7 +11,8 @@ from ..base.words import terms
 from ..method import Vectors
 from ..records import Turn
 from ..store.database import new_uid
-from ..store.standing import FACT, REVOCATION, RULE_KIND, SAFETY, Mark, Marked, Privacy, StandingTable, State
+from ..store.standing import FACT, OPEN, REVOCATION, RULE_KIND, SAFETY, Mark, Marked, Privacy, StandingTable, State
+from ..understand.dates import due_date
 from ..understand.own_words import Sentence, own_sentences, without_quotations
 from ..understand.reader import Reader, Reading, skim
 from ..understand.speech import question_share
@@ -29,6 +31,9 @@ _WORTH_EMBEDDING = 0.01
 _OF_THAT_PIECE, _MAY_WITHDRAW = 0.1, 0.15
 # How near in topic a sure withdrawal must be to the rule that it ends, and an unsure one. A shared word adds to that.
 _SAME_TOPIC, _PLAINLY_THE_TOPIC, _SHARED_WORD, _AS_NEAR = 0.27, 0.6, 0.2, 0.03
+# How near two entries must be for the later to be marked, and how many of the latest and of the rest are compared.
+_SAME_MATTER = {FACT: 0.33, RULE_KIND: 0.5, OPEN: 0.5, SAFETY: 0.7}  # a second allergy replaces none
+_COMPARED, _LOOKED_AT = 25, 500
 
 _CLAUSE_BREAK = re.compile(r"(?<=\S)(?:[,;]\s+|\s+[-–—]\s+|[，；、])")
 _FULL_STOP = re.compile(r"[^(]*\w\.")
@@ -38,6 +43,8 @@ class Noticed(NamedTuple):
     marks: list[Mark]
     readings: list[tuple[int, Reading]]
     """Each sentence's, with where it starts."""
+    is_pasted: bool = False
+    """Whether it tells of a life that is not the user's: a pasted one, or a role."""
 
 
 class _Unit(NamedTuple):
@@ -63,6 +70,7 @@ class Noticer:
         self._reader, self._table = reader, table
         self._readings: dict[str, Reading] = {}
         self._new: list[Marked] = []
+        self._earlier: dict[tuple[str, ...], list[Marked]] = {}
 
     def read_ahead(self, messages: Sequence[str], vectors: Mapping[str, Vectors]) -> None:
         """Read these messages' sentences in one batch, which is much quicker than one by one."""
@@ -81,8 +89,12 @@ class Noticer:
             sure = math.inf
         for sentence, reading in own:
             marks += self._marks(turn, sentence, reading, _raised(_UNSURE, odds), sure)
-        self._new += [_as_stored(mark, turn) for mark in marks if mark.kind in (RULE_KIND, REVOCATION)]
-        return Noticed(marks, [(each.sentence.start, self._read(each.alone)) for each in units])
+        marks = [self._with_rival(mark, turn) for mark in marks]
+        self._new += [_as_stored(mark, turn) for mark in marks if mark.state == "kept"]
+        readings = [(each.sentence.start, self._read(each.alone)) for each in units]
+        is_kept = any(each.state == "kept" for each in marks)
+        is_pasted = not is_kept and any(each.handover > 0.5 for _, each in readings)
+        return Noticed(marks, readings, is_pasted and any(each.fact > 0.5 for _, each in readings))
 
     def complete(self, mark: Mark, sentence: str, turn: Turn) -> Mark:
         """Add what an earlier release did not note of a mark: whether it is private, and which rules it ends."""
@@ -97,7 +109,7 @@ class Noticer:
         held = self.in_force(turn)
         if not held:
             return []
-        topics = self._reader.topic_cosines(withdrawal, [each.text for each in held])
+        topics = self._reader.topic_cosines(withdrawal, [each.text for each in held], "rule")
         own = set(terms(withdrawal))
         shared = (own.intersection(terms(each.text)) for each in held)
         scores = [
@@ -113,9 +125,31 @@ class Noticer:
     def in_force(self, turn: Turn) -> tuple[Marked, ...]:
         """Return the rules that held for a turn, with those that this noticer has found and are not stored yet."""
         places, then = ("", turn.project, turn.rules_in), turn.at.timestamp() if turn.at else math.inf
-        said = (*rules.given(self._table, None), *self._new)
+        said = (*rules.given(self._table, None), *(each for each in self._new if each.kind in (RULE_KIND, REVOCATION)))
         here = (each for each in said if each.at <= then and (each.project in places or each.session == turn.session))
         return rules.in_force(sorted(here, key=lambda each: each.at))
+
+    def _with_rival(self, mark: Mark, turn: Turn) -> Mark:
+        """Link an entry to an earlier one on the same matter, which it may replace. Only the user can say."""
+        if mark.state != "kept" or mark.kind == REVOCATION:
+            return mark
+        text, kinds = turn.text[mark.start : mark.stop], (SAFETY, FACT) if mark.kind in (SAFETY, FACT) else (mark.kind,)
+        if kinds not in self._earlier:
+            self._earlier[kinds] = self._table.latest(kinds, None, _LOOKED_AT)
+        said = [each for each in (*self._earlier[kinds], *self._new) if each.kind in kinds and each.state == "kept"]
+        then, places = turn.at.timestamp() if turn.at else math.inf, ("", mark.project, turn.project)
+        said = [each for each in said if each.at < then and each.project in places and each.text != text]
+        own = {term for term in terms(text) if _is_telling(term)}
+        earlier = [
+            *[each for each in said[:-_COMPARED] if own.intersection(terms(each.text))][-_COMPARED:],
+            *said[-_COMPARED:],
+        ]
+        if not earlier:
+            return mark
+        topics = self._reader.topic_cosines(
+            text, [each.text for each in earlier], "rule" if mark.kind == RULE_KIND else "fact"
+        )
+        return mark._replace(ends=earlier[topics.index(max(topics))].uid) if max(topics) >= _SAME_MATTER[mark.kind] else mark
 
     def _read(self, text: str) -> Reading:
         if text not in self._readings:
@@ -179,10 +213,20 @@ class Noticer:
         fact = max(reading.fact, reading.safety, 0 if ended else min(reading.withdrawal, reading.private))
         is_a_rule = reading.rule >= (sure if ended else unsure) and (reading.rule >= min(fact, sure))
         if stop and gives_rules and is_a_rule:
-            yield Mark(RULE_KIND, start, stop, new_uid(), place, state(reading.rule), privacy)
-        if fact >= (sure if is_a_rule or ended else unsure) and (not is_a_rule or reading.safety > 0.5):
-            span = _without_requests(turn.text, start, stop or sentence.stop)
-            yield Mark(SAFETY if reading.safety > _UNSURE else FACT, *span, new_uid(), None, state(fact), privacy)
+            yield Mark(RULE_KIND, start, stop, new_uid(), place, state(reading.rule), privacy, chance=reading.rule)
+        span, is_safety = _without_requests(turn.text, start, stop or sentence.stop), reading.safety > _UNSURE
+        # What is not private and is said at work is about that work.
+        reach = turn.via.reach if turn.via and privacy == "none" else "chats"
+        here = turn.rules_in or turn.project or turn.session
+        is_open = reading.open >= unsure and reading.open >= min(fact, sure) and not is_a_rule and not turn.relayed
+        if is_open:
+            today = (turn.at or datetime.now().astimezone()).date()
+            day = due_date(turn.text[slice(*span)], today) or due_date(turn.text[start : stop or sentence.stop], today)
+            said = None if reach == "chats" else here, state(reading.open), privacy, None, day and day.toordinal()
+            yield Mark(OPEN, *span, new_uid(), *said, reading.open)
+        if reading.safety > 0.5 if is_a_rule or is_open else fact >= (sure if ended else unsure):
+            said = here if reach == "agents" else None, state(fact), privacy, None, None
+            yield Mark(SAFETY if is_safety else FACT, *span, new_uid(), *said, reading.safety if is_safety else fact)
 
 
 def by_passage(text: str, passages: Sequence[str], noticed: Noticed) -> Iterator[Noticed]:
@@ -230,10 +274,13 @@ def _without_requests(text: str, start: int, stop: int) -> tuple[int, int]:
     clauses = list(
         zip([start, *(each.end() for each in breaks)], [*(each.start() for each in breaks), stop], strict=True)
     )
-    staying = [span for span in clauses if (quick := skim(text[slice(*span)])).asks < 0.6 or quick.lasts > 0.2]
+    quick = [skim(text[slice(*span)]) for span in clauses]
+    staying = [
+        span for span, each in zip(clauses, quick, strict=True) if each.lasts > (0.2 if each.asks > 0.5 else 0.01)
+    ]
     return (staying[0][0], staying[-1][1]) if staying else (start, stop)
 
 
 def _as_stored(mark: Mark, turn: Turn) -> Marked:
-    said = mark.kind, turn.text[mark.start : mark.stop], mark.project or "", mark.state, mark.privacy, mark.ends
+    said = mark.kind, mark.start, turn.text[mark.start : mark.stop], mark.project or "", *mark[5:]
     return Marked(0, mark.uid, 0, *said, turn.at.timestamp() if turn.at else math.inf, turn.session or "", "")

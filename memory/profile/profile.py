@@ -1,168 +1,292 @@
-"""The rules and lasting facts that go with a prompt, and what the user does with them."""
+"""The profile as the user sees it: its entries, what they decide on each, and what they are told of changes."""
 
-from collections.abc import Sequence
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from datetime import date, datetime
+from itertools import groupby
+from typing import Literal
 
-from ..base.errors import CamerError
-from ..base.secrets import mask
-from ..base.text import shorten, storable
-from ..base.tokens import count_tokens
-from ..records import PROFILE, RULE, Hit, Record, Turn
+from ..base.errors import CamerError, InputError
+from ..base.text import shorten
+from ..records import Hit
 from ..store.memories import MemoryTable
-from ..store.standing import FACT, REVOCATION, RULE_KIND, SAFETY, Marked, StandingTable
-from ..understand.encoders import Encoders
-from ..understand.reader import Reading
+from ..store.standing import FACT, OPEN, REVOCATION, RULE_KIND, SAFETY, SHARED, Marked, StandingTable, State
+from ..understand.dates import due_date
 from . import rules
-from .noticing import Noticer
+from .sending import DUE_SOON, Sender
 
-PROFILE_TOKENS = 500
+Decision = Literal["keep", "drop", "done", "private", "public"]
 
-_FACTS_LOOKED_AT, _SUGGESTIONS = 200, 20
-_TOKENS_AROUND_AN_ENTRY = 14
+_KINDS = (RULE_KIND, SAFETY, FACT, OPEN)
+_MOST_LISTED, _LISTED = 500, 30  # of a kind: entries, and suggestions or ended ones
+_ANNOUNCED_SINGLY = 4
+_NAME = re.compile(r"#?(\d{1,18})(?:\.(\d{1,4}))?")
+_NOUNS = {RULE_KIND: "standing rule", SAFETY: "safety fact", FACT: "fact", OPEN: "open item"}
+_STATES: dict[str, State] = {"keep": "kept", "drop": "dropped", "done": "done"}
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One sentence or clause that is a rule, a fact or an open item."""
+
     id: int
-    """The id of the memory that this entry is a sentence of."""
+    """The id of the memory that it is part of."""
+    name: str
+    """What the user calls it: that id, or such as 12.2 where the memory has several entries."""
+    uid: str
+    """Its identity in any store."""
     kind: str
-    """`rule`, `safety` or `fact`."""
+    """`rule`, `safety`, `fact` or `open`."""
     text: str
+    state: str
+    """`kept`, `unconfirmed`, `dropped`, `done`, `withdrawn`, or `lapsed` once its day has long passed."""
+    said: date
+    due: date | None
+    private: bool
     project: str | None
     sent: bool
-    """Whether it fits the cap on tokens."""
+    """Whether it goes with every prompt of a chat."""
+    may_replace: str | None
+    """The name of an earlier entry on the same matter, until the user settles which holds."""
 
     def __str__(self) -> str:
-        return self.text + (f" (only in {self.project})" if self.project else "") + ("" if self.sent else " (no room)")
+        remarks = (
+            self.due and f"due {self.due}",
+            self.project and f"only in {self.project}",
+            self.private and "private",
+            self.may_replace and f"may replace {self.may_replace}",
+            self.state == "kept"
+            and not self.sent
+            and ("no room" if self.kind == RULE_KIND else "sent when it matters"),
+        )
+        return f"{self.text} ({listed})" if (listed := ", ".join(each for each in remarks if each)) else self.text
 
 
 @dataclass(frozen=True)
 class Overview:
     rules: list[Entry]
     profile: list[Entry]
+    open: list[Entry]
     unconfirmed: list[Entry]
-    """What may be a rule or a fact, and is not sent as one until the user keeps it."""
+    """Suggestions: the reader is unsure of them, and they are not sent until the user keeps them."""
+    ended: list[Entry]
 
 
 class Profile:
-    def __init__(self, table: StandingTable, memories: MemoryTable, encoders: Encoders, *, is_on: bool) -> None:
+    def __init__(self, table: StandingTable, memories: MemoryTable, sender: Sender, *, is_on: bool) -> None:
         """Preset `paper` has it off: nothing is sent or announced."""
-        self._table, self._memories, self._encoders, self._is_on = table, memories, encoders, is_on
-
-    def hits(self, request: Reading, project: str | None) -> list[Hit]:
-        """Return the rules in force, and the facts that the request needs. Pins are left out, being sent anyway."""
-        if not self._is_on:
-            return []
-        chosen = rules.within_cap(rules.in_force(rules.given(self._table, project or "")))
-        return self._as_hits(chosen + self._facts_for(request))
+        self._table, self._memories, self._sender, self._is_on = table, memories, sender, is_on
 
     def overview(self) -> Overview:
-        given, listed = rules.given(self._table, None), list[Entry]()
-        for project, held in rules.by_project(given).items():
-            listed += _entries([each for each in held if each.project == project], rules.within_cap(held))
-        facts = self._facts((SAFETY, FACT))
-        known = {each.text for each in (*given, *facts)}
-        unsure = self._table.latest((RULE_KIND, SAFETY, FACT), None, _SUGGESTIONS, unsure=True)
-        unsure = list({each.text: each for each in unsure if each.text not in known}.values())
-        return Overview(listed, _entries(facts, _facts_within_cap(facts)), _entries(unsure, ()))
+        """List the entries of every project."""
+        said = self._table.latest(_KINDS, None, _MOST_LISTED)
+        projects = {"", *(each.project for each in said)}
+        ranked = {project: self._sender.ranked(project, _today(), (SAFETY, OPEN, FACT)) for project in sorted(projects)}
+        held = [each for project, own in ranked.items() for each in own if each.project == project]
+        sent = {each.id for own in ranked.values() for each in self._sender.within_cap(own, facts_too=True)}
+        known, live = {each.text for each in said}, {(each.project, each.text) for each in held}
+        unsure = self._table.latest(_KINDS, None, _LISTED, unsure=True)
+        ended = {each.text: each for each in said if (each.project, each.text) not in live}
+        return Overview(
+            self._entries(sorted((each for each in held if each.kind == RULE_KIND), key=_when), sent),
+            self._entries((each for each in held if each.kind in (SAFETY, FACT)), sent),
+            self._entries(sorted((each for each in held if each.kind == OPEN), key=_when_due), sent),
+            self._entries({each.text: each for each in unsure if each.text not in known}.values(), sent),
+            self._entries(list(ended.values())[-_LISTED:], sent, has_ended=True),
+        )
 
-    def set_kept(self, ids: Sequence[int], *, kept: bool) -> None:
-        """Keep or drop the entries of these memories. If one of them has no entry, nothing is changed."""
+    def entry(self, name: str) -> Entry:
+        return self._entries([self._named(name, bool)], ())[0]
+
+    def decide(self, names: Sequence[str], decision: Decision) -> list[Entry]:
+        """Apply what the user decided to each entry, or to none if a name is wrong or may mean several."""
+        tests: dict[str, Callable[[Marked], object]] = {
+            "keep": lambda each: each.state != "kept" or each.ends or self._table.is_revoked(each),
+            "drop": lambda each: each.state in ("kept", "pinned"),
+            "done": lambda each: each.kind == OPEN,
+        }
         with self._table.writing():
-            for memory in ids:
-                if not (self._memories.records([memory]) and self._table.of_memories([memory])):
-                    raise CamerError(f"Memory {memory} is no rule and not in the profile. See: camer memory profile")
-                self._table.set_state(memory, "kept" if kept else "dropped")
-            if kept:
-                self._table.cancel_revocations(self._table.marked(ids))
+            marks = [self._named(name, tests.get(decision, bool)) for name in names]
+            for mark in marks:
+                self._decide(mark, decision)
+        return [self.entry(each.name) for each in self._entries(marks, ())]
 
-    def drop_rules(self, memory: int) -> None:
-        if any(mark.kind == RULE_KIND for _, mark, _ in self._table.of_memories([memory])):
-            self._table.set_state(memory, "dropped")
+    def set_due(self, name: str, day: str) -> Entry:
+        """Give an open item another day, and open it again. An empty `day` takes its date away."""
+        mark = self._named(name, lambda each: each.kind == OPEN)
+        _require_open_item(mark)
+        with self._table.writing():
+            self._table.set_due(mark, due_of(day))
+            self._table.set_state([mark], "kept")
+        return self.entry(self._entries([mark], ())[0].name)
 
     def limit_rules(self, session: str, project: str) -> None:
         """Make the rules that are given in a coding agent's session hold in its project alone."""
         self._table.limit_rules(session, project)
 
-    def news(self, message: str, session: str = "", project: str | None = None) -> list[str]:
-        """Return a line for each rule that the message will begin or end. Call it before the message is stored."""
-        if not self._is_on:
+    def news(self, *, in_sum: bool = False) -> list[str]:
+        """Return a line for each entry that has begun or ended since the user was last told, or one for many."""
+        if not self._is_on or not (unseen := self._table.take_unannounced()):
             return []
-        turn = Turn(mask(storable(message)).strip(), session=session, project=project, via=self._table.owner.caller.via)
-        noticer = Noticer(self._encoders.of(self._memories.embedding_model()).reader, self._table)
-        before = noticer.in_force(turn)
-        noticer.read_ahead([turn.text], {})
-        if not any(each.kind in (RULE_KIND, REVOCATION) for each in noticer.notice(turn).marks):
+        ids, new, lines = {each.id for each in unseen}, list[Marked](), list[str]()
+        for mark in unseen:
+            is_news = all(each.id in ids or each.state != "kept" for each in self._table.same_entry(mark))
+            new += [mark] if mark.kind in _KINDS and mark.state == "kept" and is_news else []
+        if new and (in_sum or len(new) > _ANNOUNCED_SINGLY):
+            counts = Counter(_NOUNS[each.kind] for each in new)
+            listed = ", ".join(f"{count} {noun}{'s' * (count > 1)}" for noun, count in counts.items())
+            lines.append(f"New in your profile: {listed}. To see or drop them: camer memory profile")
+        else:
+            for each in self._entries((each for each in new if each.scope in ("", self._table.owner.scope)), ()):
+                due = f", due {each.due}" if each.due else ""
+                lines.append(f"New {_NOUNS[each.kind]}{due}: {_quoted(each.text)} {_undo('drop', each)}")
+        if any(each.kind in (RULE_KIND, REVOCATION) for each in unseen):
+            said = rules.given(self._table, None)
+            before, after = (
+                {rule.text: rule for held in rules.by_project(own).values() for rule in held}
+                for own in ([each for each in said if each.id not in ids], said)
+            )
+            gone = self._entries((rule for text, rule in before.items() if text not in after), ())
+            lines += [f"No longer a standing rule: {_quoted(each.text)} {_undo('keep', each)}" for each in gone]
+        return lines
+
+    def first_notice(self, hits: Sequence[Hit]) -> list[str]:
+        """Return the notice that facts are sent unasked, before the first prompt that has any."""
+        has_facts = any(hit.lane == "standing" and not hit.is_rule for hit in hits)
+        if not (has_facts and self._sender.sends_unasked and self._table.take_first_notice()):
             return []
-        known, after = {each.text for each in before}, [each.text for each in noticer.in_force(turn)]
         return [
-            *(f"New standing rule: {_quoted(each)} (see camer memory profile)" for each in after if each not in known),
-            *(
-                f"No longer a standing rule: {_quoted(each.text)} (undo: camer memory profile --keep {each.memory})"
-                for each in before
-                if each.text not in after
-            ),
+            "From now on, chats send your profile to the model unasked, health facts included. To see it: "
+            "camer memory profile. To stop that: camer config set memory.send_profile false"
         ]
+
+    def due_line(self) -> str | None:
+        """Return one line on what is overdue or due soon, if anything is."""
+        today, project = _today(), self._table.owner.project or ""
+        held = self._sender.ranked(project, today, (OPEN,)) if self._is_on else []
+        due = sorted((each for each in held if each.due and each.due <= today.toordinal() + DUE_SOON), key=_when_due)
+        listed = [f"{date.fromordinal(each.due or 1):%a %d %b} {_quoted(each.text, 50)}" for each in due[:3]]
+        return f"Due: {'; '.join(listed)}{f'; and {len(due) - 3} more' if len(due) > 3 else ''}" if due else None
 
     def note_sent(self, exchange: int, hits: Sequence[Hit], project: str | None) -> None:
         """Note which entries an exchange's first call was sent, so that its later calls can be sent the same."""
-        if not (hits := [hit for hit in hits if hit.lane == "standing"]):
-            return
-        shown = {(hit.record.id, hit.is_rule): hit.record.text for hit in hits}
-        marks = {
-            (each.memory, each.kind == RULE_KIND, each.text): each.id
-            for each in self._table.marked({memory for memory, _ in shown})
-            if each.project in ("", project) and each.text in shown.get((each.memory, each.kind == RULE_KIND), "")
-        }
-        order = list(shown)
-        self._table.note_sent(exchange, [marks[key] for key in sorted(marks, key=lambda key: order.index(key[:2]))])
+        if hits := [hit for hit in hits if hit.lane == "standing"]:
+            marks = self._table.marked({hit.record.id for hit in hits})
+            shown = {
+                (each.memory, each.kind, each.text): -each.id if hit.is_settled else each.id
+                for each in marks
+                for hit in hits
+                if each.memory == hit.record.id and each.text in hit.record.text and each.project in ("", project)
+                if each.state == "kept" and each.kind in _KINDS and (each.kind == RULE_KIND) == hit.is_rule
+            }
+            self._table.note_sent(exchange, shown.values())
 
     def sent(self, exchange: int) -> list[Hit]:
-        return self._as_hits(self._table.sent(exchange))
+        settled, appended = map(self._sender.as_hits, self._table.sent(exchange))
+        return [*(replace(hit, is_settled=True) for hit in settled), *appended]
 
-    def _facts_for(self, request: Reading) -> list[Marked]:
-        if request.about_me > 0.5:
-            return _facts_within_cap(self._facts((SAFETY, FACT)))
-        # Similarity cannot know that warfarin bears on ibuprofen.
-        return _facts_within_cap(self._facts((SAFETY,))) if request.advice > 0.3 else []
+    def _decide(self, mark: Marked, decision: Decision) -> None:
+        if decision in ("private", "public"):
+            self._table.set_privacy(mark, "hidden" if decision == "private" else "shared")
+            return
+        if decision == "done":
+            _require_open_item(mark)
+        if decision == "keep":
+            self._table.restore(mark, takes_due=mark.state == "lapsed")
+        elif (record := self._memories.get(mark.memory)) and record.pinned:
+            # The pin would go on sending it. The pin's other rules hold on as entries.
+            self._memories.set_pinned(record.id, False)
+            self._table.set_state([each for each in self._table.marked([record.id]) if each.state == "pinned"], "kept")
+        self._table.set_state([mark], _STATES[decision])
 
-    def _facts(self, kinds: Sequence[str]) -> list[Marked]:
-        """Return the facts of these kinds, in their order and then heaviest first. Those that disagree all stay."""
-        said = {each.text: each for each in self._table.latest(kinds, "", _FACTS_LOOKED_AT)}.values()
-        rows = self._memories.rows({each.memory for each in said})
-        weight = dict(zip(rows.ids.tolist(), rows.strengths.at(rows.clock).tolist(), strict=True))
-        kept = (each for each in said if each.state == "kept")
-        return sorted(kept, key=lambda each: (kinds.index(each.kind), -weight.get(each.memory, 0), -each.at, -each.id))
+    def _named(self, name: str, is_meant: Callable[[Marked], object]) -> Marked:
+        """Return the entry with this name or uid. A memory's id will do where only one of its entries can be meant."""
+        found = _NAME.fullmatch(name := str(name).strip())
+        memory = int(found[1]) if found else self._table.memory_of(name)
+        own = _distinct(self._table.marked([memory])) if memory and self._memories.get(memory) else []
+        if not found:
+            own = [each for each in own if any(same.uid == name for same in self._table.same_entry(each))]
+        elif found[2]:
+            own = own[int(found[2]) - 1 :][:1] if int(found[2]) else []
+        if not own:
+            raise CamerError(f"{shorten(name, 40)} is no rule and not in the profile. See: camer memory profile")
+        if len(meant := [each for each in own if is_meant(each)] or own) > 1:
+            listed = "".join(f"\n  {each.name}  {shorten(each.text, 100)}" for each in self._entries(meant, ()))
+            raise InputError(f"Memory {memory} has several entries. Which one do you mean?{listed}")
+        return meant[0]
 
-    def _as_hits(self, marks: Sequence[Marked]) -> list[Hit]:
-        """Make one hit of each memory's rules, and one of its facts."""
-        sentences: dict[tuple[int, str], list[str]] = {}
-        for each in marks:
-            sentences.setdefault((each.memory, RULE if each.kind == RULE_KIND else PROFILE), []).append(each.text)
-        records: dict[tuple[int, str], Record] = {}
-        for note, read in ((RULE, self._memories.records_or_rules), (PROFILE, self._memories.records)):
-            if ids := {memory for memory, of in sentences if of == note}:
-                records |= {(record.id, note): record for record in read(ids) if not record.pinned}
+    def _entries(self, marks: Iterable[Marked], sent: Collection[int], *, has_ended: bool = False) -> list[Entry]:
+        marks = list(marks)
+        earlier = self._table.with_uids(each.ends for each in marks if each.ends and each.kind != REVOCATION)
+        every = self._table.marked({each.memory for each in (*marks, *earlier)})
+        names: dict[tuple[int, str, int], str] = {}
+        for memory, own in groupby(_distinct(every), key=lambda each: each.memory):
+            for number, each in enumerate(entries := list(own), 1):
+                names[_key(each)] = f"{memory}.{number}" if len(entries) > 1 else str(memory)
+        uids = {_key(each): each.uid for each in reversed(every)}
+        rivals = {each.uid: names.get(_key(each)) for each in earlier if each.state == "kept"}
         return [
-            Hit(_cut_down(record, own), "standing", 1.0, 0.0, note=note)
-            for (memory, note), own in sentences.items()
-            if (record := records.get((memory, note)))
+            Entry(
+                each.memory,
+                names[_key(each)],
+                uids[_key(each)],
+                each.kind,
+                each.text,
+                "withdrawn" if has_ended and each.state == "kept" else each.state,
+                datetime.fromtimestamp(each.at).astimezone().date(),
+                date.fromordinal(each.due) if each.due else None,
+                each.privacy not in SHARED,
+                each.project or None,
+                each.id in sent,
+                rivals.get(each.ends or ""),
+            )
+            for each in marks
+            if _key(each) in names
         ]
 
 
-def _cut_down(record: Record, sentences: Sequence[str]) -> Record:
-    return replace(record, text=" ".join(sorted(sentences, key=record.text.find)), question=None, said=())
+def due_of(day: str | None) -> int | None:
+    """Return the day that a user typed as a due date, or None for no date."""
+    if not (day and day.strip()):
+        return None
+    if (found := due_date(day, _today(), may_be_past=True)) is None:
+        raise InputError(f"'{shorten(day, 40)}' is not a date. Write one such as 2027-01-31, friday or next week.")
+    return found.toordinal()
 
 
-def _facts_within_cap(facts: Sequence[Marked]) -> list[Marked]:
-    spent = accumulate(count_tokens(each.text) + _TOKENS_AROUND_AN_ENTRY for each in facts)
-    return [each for each, tokens in zip(facts, spent, strict=True) if tokens <= PROFILE_TOKENS]
+def _require_open_item(mark: Marked) -> None:
+    if mark.kind != OPEN:
+        raise CamerError(f"{_quoted(mark.text)} is no open item. To take it out: camer memory profile --drop ID")
 
 
-def _entries(marks: Sequence[Marked], sent: Sequence[Marked]) -> list[Entry]:
-    return [Entry(each.memory, each.kind, each.text, each.project or None, each in sent) for each in marks]
+def _key(mark: Marked) -> tuple[int, str, int]:
+    return mark.memory, mark.kind, mark.start
 
 
-def _quoted(rule: str) -> str:
-    return f'"{shorten(rule, 100)}"'
+def _distinct(marks: Iterable[Marked]) -> list[Marked]:
+    """Return each entry's latest mark, by memory and then in the order in which the entries were first noticed."""
+    latest = {_key(each): each for each in marks if each.kind != REVOCATION}
+    return sorted(latest.values(), key=lambda each: each.memory)
+
+
+def _when(mark: Marked) -> tuple[float, int]:
+    return mark.at, mark.id
+
+
+def _when_due(mark: Marked) -> tuple[float, float]:
+    return mark.due or math.inf, mark.at
+
+
+def _today() -> date:
+    return datetime.now().astimezone().date()
+
+
+def _quoted(text: str, length: int = 100) -> str:
+    return f'"{shorten(text, length)}"'
+
+
+def _undo(how: str, entry: Entry) -> str:
+    return f"(undo: camer memory profile --{how} {entry.name})"

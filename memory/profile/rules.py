@@ -3,14 +3,10 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from ..base.tokens import count_tokens
 from ..store.standing import REVOCATION, RULE_KIND, Marked, StandingTable
 from ..understand.choices import replaces
 
-RULE_TOKENS = 200
-
 _LOOKED_AT = 100
-_TOKENS_AROUND_A_RULE = 3
 
 
 def given(table: StandingTable, project: str | None) -> list[Marked]:
@@ -45,18 +41,13 @@ def _in_force(said: tuple[Marked, ...]) -> tuple[Marked, ...]:
     rules: list[Marked] = []
     for each in said:
         if each.kind == RULE_KIND:
-            rules = [*(rule for rule in rules if rule.text != each.text and not replaces(each.text, rule.text)), each]
+            rules = [*(rule for rule in rules if not _gives_way(rule, each)), each]
         elif each.state == "kept":
             ended = {rule.text for rule in said if rule.uid in (each.ends or "").split()}
             rules = [rule for rule in rules if rule.text not in ended]
     return tuple(rule for rule in rules if rule.state == "kept")
 
 
-def within_cap(rules: Sequence[Marked]) -> list[Marked]:
-    """Return the newest rules that fit the cap on tokens, oldest first."""
-    left, taken = RULE_TOKENS, 0
-    for rule in reversed(rules):
-        if (left := left - count_tokens(rule.text) - _TOKENS_AROUND_A_RULE) < 0:
-            break
-        taken += 1
-    return list(rules[len(rules) - taken :])
+def _gives_way(rule: Marked, later: Marked) -> bool:
+    # One that the user has brought back stays beside the one that had replaced it.
+    return rule.text == later.text or (replaces(later.text, rule.text) and not rule.is_restored)

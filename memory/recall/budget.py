@@ -25,11 +25,9 @@ class Budget:
         self.chosen: dict[int, Hit] = {}
         self._fixed = {(hit.record.id, hit.record.text) for hit in fixed}
         self._days: set[date] = set()
-        headings = _HEADING * (1 + len({hit.lane for hit in fixed}))
-        self.tokens = (settings.max_tokens or math.inf) - headings - _MARK
-        rules = [hit for hit in fixed if hit.is_rule]
-        rest = [hit for hit in fixed if not hit.is_rule]
-        self._spend(fixed, self._cost(rules) + self._cost(rest))  # each list has its own date lines
+        pins = [hit for hit in fixed if hit.lane == "pinned"]  # the profile has tokens of its own
+        self.tokens = (settings.max_tokens or math.inf) - _HEADING * (1 + bool(pins)) - _MARK
+        self._spend(pins, self._cost(pins))
 
     @property
     def is_spent(self) -> bool:
@@ -59,7 +57,7 @@ class Budget:
 
     def _spend(self, hits: Sequence[Hit], cost: int) -> None:
         self.tokens -= cost
-        self._days.update(hit.record.at.date() for hit in hits if hit.lane != "pinned" and not hit.is_rule)
+        self._days.update(hit.record.at.date() for hit in hits if hit.lane != "pinned")
 
 
 def tokens_in_prompt(record: Record) -> int:
@@ -72,6 +70,7 @@ def tokens_in_prompt(record: Record) -> int:
         record.turn and f" (turn {record.turn})",
         record.question and f", asked {_quoted(record.question)}",
         also_said(record),
+        no_longer(record),
         record.superseded_by and ", since replaced",
     )
     return count_tokens(f"{''.join(label for label in labels if label)}: {_quoted(record.text)}\n")
@@ -87,6 +86,14 @@ def also_said(record: Record) -> str:
     parts = [f"{count} in {month}" for month, count in months.items()][-_MONTHS_NAMED:]
     parts += [day if days[day] == 1 else f"{days[day]} on {day}" for day in named]
     return f", said {days.total()} times ({'..., ' * (len(months) > _MONTHS_NAMED)}{', '.join(parts)})"
+
+
+def no_longer(record: Record) -> str:
+    """Return the label for what the user has since dropped, withdrawn or done."""
+    return "".join(
+        f", {'' if part == record.text else f'of which {_quoted(part)} '}{'is done' if is_done else 'no longer holds'}"
+        for part, is_done in dict.fromkeys(record.ended)
+    )
 
 
 def _quoted(text: str) -> str:

@@ -92,10 +92,7 @@ class Lanes:
         self._spend(weighted, deep if settings.max_memories else [])
 
         chosen = dict(budget.chosen)
-        fixed = [hit for hit in self._fixed if hit.record.id not in chosen or hit.is_rule]
-        fixed = [
-            replace(scored.get(hit.record.id, hit), record=hit.record, lane=hit.lane, note=hit.note) for hit in fixed
-        ]
+        fixed = [_with_scores(hit, scored.get(hit.record.id, hit)) for hit in self._fixed]
         left_out = [each for each in contenders if each.id not in chosen][:_LEFT_OUT_SHOWN]
         top = [each for each in by_weight if each.id in chosen][: settings.top_k]
         lane = [replace(chosen.pop(each.id), lane="weighted") for each in top]
@@ -232,6 +229,10 @@ class _Deduplicator:
             if better:
                 self._objections[each.id] = f"a near-copy of memory {better.id}"
         return self.best_of(better) if (better := self._better[each.id]) else each
+
+
+def _with_scores(hit: Hit, scored: Hit) -> Hit:
+    return replace(scored, record=hit.record, lane=hit.lane, note=hit.note, is_settled=hit.is_settled)
 
 
 def _days(record: Record) -> set[date]:

@@ -50,6 +50,10 @@ class Situation:
     memories_in_view: Collection[int] = ()
     project: str | None = None
     """Whose rules hold beside those for everywhere, where no folder tells."""
+    session: str | None = None
+    """The conversation, if its prompts start with the profile."""
+    folds: int = 0
+    """How many of its exchanges have been folded."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from ..method import Flags, Floats
-from ..records import ASSISTANT
+from ..records import ASSISTANT, MACHINE_SPEAKERS
 from ..settings import MemorySettings
 from .candidates import Pool
 from .evidence import lift_above_restatements, needs_of, signals_of
@@ -27,8 +27,8 @@ UNFITTED = {"importance": 1.0, "goal": 5.0, "task": 3.0, "project": -5.0}
 _RIVALS = 20  # Several memories can help, so many that fit alike do not take all of each other's chance.
 _HIGHEST_SCORE = 500  # more would overflow
 _TOKENS_OF_A_LABEL, _CHARACTERS_OF_A_TOKEN = 10, 4
-# To send a private trouble in vain costs more than its tokens, so it has to be near the request in meaning too.
-_IF_SENSITIVE, _BEARS_ON = 20, 0.25
+_IF_SENSITIVE = 20  # To send a private trouble in vain costs more than its tokens.
+_BEARS_ON, _MANY_WORDS, _BARE_QUESTION = 0.25, 0.6, 0.6
 
 
 @dataclass(frozen=True)
@@ -77,10 +77,17 @@ def rough_tokens(pool: Pool) -> Floats:
 
 def worth_sending(pool: Pool, evidence: Evidence, settings: MemorySettings) -> Flags:
     """Return which memories have a chance that is worth their tokens."""
-    is_sensitive = np.array([row.sensitive > 0.5 for row in pool.found.rows]) & (settings.min_chance > 0)
+    if not settings.min_chance:
+        return np.ones(len(pool.found.rows), dtype=np.bool_)
+    rows, signals = pool.found.rows, evidence.signals
+    is_sensitive = np.array([row.sensitive > 0.5 for row in rows])
     cost = rough_tokens(pool) * np.where(is_sensitive, _IF_SENSITIVE, 1)
-    bears_on = (evidence.signals["meaning"] > _BEARS_ON) | (evidence.signals["time"] > 0)
-    return (evidence.chance >= settings.min_chance * cost / 100) & (bears_on | ~is_sensitive)
+    # What a person stated may help without resembling the request. All else has to bear on it in some way.
+    is_stated = np.array([row.speaker not in MACHINE_SPEAKERS for row in rows]) & (signals["question"] < _BARE_QUESTION)
+    is_near = np.max([signals[name] for name in ("meaning", "goal", "neighbours")], axis=0) > _BEARS_ON
+    bears_on = is_near | np.any([signals[name] > 0 for name in ("time", "identifier", "task")], axis=0)
+    may_go = np.where(is_sensitive, bears_on, is_stated | bears_on | (signals["words"] > _MANY_WORDS))
+    return may_go & (evidence.chance >= settings.min_chance * cost / 100)
 
 
 @cache

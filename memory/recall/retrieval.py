@@ -7,7 +7,7 @@ from datetime import datetime
 
 from .. import method
 from ..base.text import admit
-from ..profile.profile import Profile
+from ..profile.sending import Asker, Sender
 from ..records import Hit, Recall, Record
 from ..settings import MemorySettings
 from ..understand.boilerplate import without_boilerplate
@@ -25,7 +25,7 @@ _SURELY_STEERING = 0.9
 
 
 class Retriever:
-    def __init__(self, index: Index, profile: Profile, encoders: Encoders, settings: MemorySettings) -> None:
+    def __init__(self, index: Index, profile: Sender, encoders: Encoders, settings: MemorySettings) -> None:
         self._index, self._memories, self._profile = index, index.memories, profile
         self._encoders, self._settings = encoders, settings
 
@@ -73,9 +73,14 @@ class Retriever:
         with self._encoder() as encoder:
             found = self._score(encoder, text, situation, least)
             fixed = [Hit(record, "pinned", 1.0, 0.0) for record in self._memories.pinned()]
-            request = found.query.reading if found else Reading()
-            standing = self._profile.hits(request, situation.project or self._memories.owner.project)
-            fixed += [hit for hit in standing if hit.is_rule or hit.record.turn not in situation.turns_in_view]
+            # A session's start has no text, and wants to know what is open.
+            request = found.query.reading if found else Reading(agenda=float(not text))
+            project, today = (
+                situation.project or self._memories.owner.project,
+                (situation.at or datetime.now().astimezone()).date(),
+            )
+            asker = Asker(request, project, today, situation.session, situation.folds, situation.turns_in_view)
+            fixed += self._profile.hits(asker, learn=learn)
             result = Recall(fixed, [])
             if found:
                 [keywords] = encoder.keywords.extract([found.query.text], found.query.own_vector[None])

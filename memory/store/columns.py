@@ -54,7 +54,7 @@ KEPT = {
     "meta": ("key", "value"),
     "project_aliases": ("alias",),
     "reservations": ("name",),
-    "sessions": ("kind",),
+    "sessions": ("kind", "profile"),
     "staged_vectors": ("model",),
     "standing": ("kind", "state", "privacy", "uid", "ends"),
     "tasks": ("status",),

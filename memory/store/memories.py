@@ -12,7 +12,7 @@ from ..method import Strengths
 from ..records import MACHINE_SPEAKERS, QUOTED_SPEAKERS, Occasion, Record, Via
 from .database import Connection, Database, Owner, Table, id_list, placeholders
 from .rows import ROW_COLUMNS, STRENGTH_COLUMNS, Row, Rows, record_columns, record_of, strengths_of
-from .standing import RULE_KIND, StandingTable
+from .standing import RULE_KIND, SHARED, StandingTable
 
 # A memory that is often repeated has as many successors.
 _MOST_NEIGHBOURS = 400
@@ -211,7 +211,7 @@ class MemoryTable(Table):
             marks = StandingTable(self._database, owner).marked(withheld)
             for record in MemoryTable(self._database, owner).records(withheld):
                 own = (each for each in marks if (each.memory, each.kind) == (record.id, RULE_KIND))
-                if rules := {each.text for each in own if (each.state, each.privacy) == ("kept", "none")}:
+                if rules := {each.text for each in own if each.state in ("kept", "pinned") and each.privacy in SHARED}:
                     found[record.id] = _excerpt(record, " ".join(sorted(rules, key=record.text.find)))
         return [found[memory] for memory in sorted(found)]
 

@@ -469,8 +469,16 @@ ALTER TABLE users DROP COLUMN unread_through;
 ALTER TABLE mentions ADD COLUMN private {integer} NOT NULL DEFAULT 1;
 ALTER TABLE standing ADD COLUMN privacy {text} NOT NULL DEFAULT 'unread';
 ALTER TABLE standing ADD COLUMN uid {text} NOT NULL DEFAULT '';
--- For a revocation, the uids of the rules that it ends.
+-- For a revocation, the uids of the rules that it ends. For an entry, that of an earlier one that it may replace.
 ALTER TABLE standing ADD COLUMN ends {text};
+ALTER TABLE standing ADD COLUMN due {integer};  -- a day's ordinal
+ALTER TABLE standing ADD COLUMN chance {real} NOT NULL DEFAULT 1;
+-- The last row of `standing` that the user has been told of, and whether they know that the profile is sent.
+ALTER TABLE users ADD COLUMN announced {integer} NOT NULL DEFAULT 0;
+ALTER TABLE users ADD COLUMN told_of_profile {integer} NOT NULL DEFAULT 0;
+UPDATE users SET announced = (SELECT coalesce(max(id), 0) FROM standing);
+-- The ids of the entries at the start of its prompts.
+ALTER TABLE sessions ADD COLUMN profile {text};
 UPDATE standing SET uid = md5('entry ' || mentions.uid || kind || start),
     kind = CASE WHEN kind IN ('rule', 'revocation') THEN kind
                 WHEN kind IN ('allergy', 'health') THEN 'safety' ELSE 'fact' END

@@ -16,6 +16,15 @@ from .database import Dialect, Owner
 
 STRENGTH_COLUMNS = "weight, gamma, turn, activations, long_term, born"
 
+# A memory's entries that, when they were last said, the user went on to drop, close or withdraw.
+_ENDED = """FROM standing AS entry WHERE entry.memory_id = memories.id AND kind != 'revocation'
+    AND entry.id = (SELECT max(same.id) FROM standing AS same
+                    WHERE same.memory_id = entry.memory_id AND same.kind = entry.kind AND same.start = entry.start)
+    AND (state IN ('dropped', 'done') OR (kind = 'rule' AND EXISTS (
+        SELECT 1 FROM standing AS later WHERE later.user_id = entry.user_id AND later.scope IN ('', entry.scope)
+        AND later.kind = 'revocation' AND later.project IN ('', entry.project) AND later.state = 'kept'
+        AND replace(later.ends, entry.uid, '') != later.ends)))"""
+
 
 class Row(NamedTuple):
     """What scoring needs of a memory. A search reads hundreds of these, and makes records of a few."""
@@ -104,12 +113,13 @@ def record_columns(owner: Owner, dialect: Dialect) -> str:
         CASE WHEN repeated = 1 THEN (SELECT {dialect.string_aggregate}(at, ' ') {said}) ELSE at END,
         (SELECT text FROM memories AS asked
          WHERE asked.id = memories.previous AND memories.answers = 1 AND {owner.may_get("asked.id")}),
+        (SELECT {dialect.string_aggregate}(start || ' ' || stop || ' ' || state, ',') {_ENDED}),
         weight, gamma, turn, activations, long_term"""
 
 
 def record_of(row: Any, clock: int, owner: Owner) -> Record:
     memory, uid, text, speaker, at, session, ref, keywords, scope, source, pinned, *rest = row
-    importance, archived, summary, superseded_by, project, turn, times, asked, *strength = rest
+    importance, archived, summary, superseded_by, project, turn, times, asked, ended, *strength = rest
     said = tuple(sorted(set(map(datetime.fromisoformat, (times or at).split()))))
     weight, gamma, settled, activations, long_term = strength
     return Record(
@@ -136,6 +146,10 @@ def record_of(row: Any, clock: int, owner: Owner) -> Record:
         other_project=name_from(project, owner.project),
         said=said,
         uid=uid,
+        ended=tuple(
+            (text[int(start) : int(stop)], state == "done")
+            for start, stop, state in sorted(map(str.split, ended.split(",") if ended else ()))
+        ),
     )
 
 

@@ -42,7 +42,7 @@ class TranscriptTable(Table):
                 status=status,
                 to_remember=int(status == "open"),
                 project=project,
-                **vars(via or self._owner.caller.via),
+                **(via or self._owner.caller.via).columns,
             )
 
     def append(self, exchange: int, role: str, text: str, source: str | None = None, at: datetime | None = None) -> int:

@@ -73,6 +73,7 @@ class Unread(NamedTuple):
     source: str | None
     project: str | None
     importance: float
+    pinned: int
     door: str
     reach: Reach
     session_kind: str | None
@@ -224,7 +225,7 @@ class Writer(Table):
             return []
         first = "FROM mentions WHERE memory_id = memories.id ORDER BY mentions.id LIMIT 1"
         sql = f"""SELECT id, coalesce(origin, id), previous, scope, speaker, text, terms, at, session, ref, source,
-                      project, importance, (SELECT door {first}), (SELECT reach {first}),
+                      project, importance, pinned, (SELECT door {first}), (SELECT reach {first}),
                       (SELECT kind FROM sessions
                        WHERE sessions.user_id = memories.user_id AND sessions.scope = memories.scope AND name = session)
                   FROM memories WHERE id BETWEEN {min(ids)} AND {max(ids) + _MOST_PASSAGES}

@@ -27,6 +27,7 @@ class _AsSent(NamedTuple):
     has_project: bool
     spans: list[tuple[int, int]] | None
     """Where its sentences are, if only some were sent."""
+    has_ended: bool = False
 
 
 class Sent:
@@ -59,7 +60,11 @@ class Sent:
         return {
             place: (
                 datetime.fromisoformat(now),
-                [self._as_it_was(records[each.id], each) for each in map(_AsSent._make, sent) if each.id in records],
+                [
+                    self._as_it_was(records[each.id], each)
+                    for each in (_AsSent(*each) for each in sent)
+                    if each.id in records
+                ],
             )
             for place, (now, sent) in recipes.items()
         }
@@ -76,6 +81,7 @@ class Sent:
             said=tuple(each for each in record.said if each <= datetime.fromisoformat(sent.at)),
             turn=sent.turn,
             activations=sent.activations,
+            ended=record.ended if sent.has_ended else (),
             superseded_by=sent.superseded_by,
             question=record.question if sent.has_question else None,
             other_project=(record.other_project or self._project_of(sent.turn)) if sent.has_project else None,
@@ -101,6 +107,7 @@ def _as_sent(hit: Hit, whole: str) -> _AsSent:
         bool(record.question),
         bool(record.other_project),
         _spans(record.text, whole) if is_standing else None,
+        bool(record.ended),
     )
 
 

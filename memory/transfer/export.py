@@ -140,7 +140,9 @@ def _memories(views: list[tuple[Contents, list[int]]], *, full: bool = False) ->
                 marks[memory].append(mark._asdict() | {"project": mark.project or None, "at": at})
             strengths = zip(found.strengths.gamma.tolist(), found.strengths.born.tolist(), strict=True)
             for record, row, (gamma, born) in zip(view.memories.records(page), found.rows, strengths, strict=True):
-                mentions = [vars(each) | vars(each.via) | ({} if full else {"turn": None}) for each in said[record.id]]
+                mentions = [
+                    vars(each) | each.via.columns | ({} if full else {"turn": None}) for each in said[record.id]
+                ]
                 more = {"gamma": gamma, "age": found.clock - born, "said": mentions}
                 standing = {"standing": marks[record.id] if record.speaker == USER else None}
                 yield MemoryLine.model_validate(row._asdict() | vars(record) | more | standing)

@@ -9,7 +9,7 @@ from ..base.text import MAX_CHARACTERS, storable
 from ..base.timestamps import parse_timestamp
 from ..records import Reach, Status, Via
 from ..settings import Share
-from ..store.standing import Privacy
+from ..store.standing import Privacy, State
 
 PLAIN, FULL = 1, 2
 """Versions. A plain export keeps the first, so that every release can read it."""
@@ -60,10 +60,13 @@ class StandingMark(_Line):
     start: Count
     stop: Count
     project: str | None = None
-    state: Literal["kept", "dropped", "unconfirmed"] = "kept"
+    state: State = "kept"
     uid: Hex | None = None
     privacy: Privacy = "unread"
     ends: Annotated[str, Field(pattern=r"^[0-9a-f ]*$")] | None = None
+    due: Annotated[int, Field(ge=1, le=3_652_059)] | None = None
+    """The day's ordinal."""
+    chance: Annotated[float, Field(ge=0, le=2)] = 1
     at: Moment
 
 

@@ -83,6 +83,13 @@ _SHIFT = f"(?P<shift>{'|'.join(_SHIFTS)})"
 _COUNT = rf"(?P<count>\d{{1,3}}|a couple of|a few|few|{'|'.join(_NUMBERS)})"
 _WEEKDAY = f"(?P<weekday>{'|'.join(_WEEKDAYS)})"
 
+# These name a day only where something is known to lie ahead.
+_IN_SO_LONG = re.compile(rf"\bin {_COUNT} (?P<unit>day|week|month)s?\b")
+_DAY_ALONE = re.compile(
+    r"\bthe ([0-3]?\d)(?:st|nd|rd|th)\b|\b(?:am|den|zum) ([0-3]?\d)\.(?!\d)|\b(?:el|le) ([0-3]?\d)\b"
+    r"|([0-3]?\d)[号號日일]"
+)
+
 _ALSO_A_VERB = re.compile(r"\b(?:may|march|mar)\b", re.I)
 _LEADS_TO_A_DATE = re.compile(
     r"(?:\b(?:on|by|until|till|from|since|before|after|due) (?:the )?\d\d? |\d(?:st|nd|rd|th) (?:of )?"
@@ -135,6 +142,23 @@ def _unless_a_verb(word: re.Match[str]) -> str:
 def mentions(text: str, said: date) -> list[Period]:
     """Return the days that a memory is about. A date without a year is taken to be in a near one."""
     return [each for each in periods(text, said, years_back=1) if each.last - each.first < LONGEST_MENTION]
+
+
+def due_date(text: str, said: date, *, may_be_past: bool = False) -> date | None:
+    """Return the first day from `said` on that a text names. A week or a month is due on its last day."""
+    today, lowered = said.toordinal(), text.lower()
+    ahead = [each.last for each in periods(text, said, years_back=0) if each.last >= today or may_be_past]
+    if coming := [day for day in ahead if day >= today]:
+        return date.fromordinal(min(coming))
+    if found := _IN_SO_LONG.search(lowered):
+        days = {"day": 1, "week": 7, "month": 30}[found["unit"]]
+        return said + timedelta(days * _counts(found.groupdict())[1])
+    if found := _DAY_ALONE.search(lowered):
+        day = int(next(filter(None, found.groups())))
+        return next((each for count in range(62) if (each := said + timedelta(count)).day == day), None)
+    if found := re.search(rf"\b{_WEEKDAY}", lowered):
+        return said + timedelta((_WEEKDAYS.index(found["weekday"]) - said.weekday()) % 7 or 7)
+    return date.fromordinal(max(ahead)) if ahead else None
 
 
 def _calendar_date(found: Found, today: date) -> Iterator[Period]:

@@ -47,6 +47,8 @@ _LONGEST_WHOLE = 400
 # A line this long may have been wrapped.
 _FULL_LINE = 60
 _LIST = re.compile(r"\s*\n(?:[ ]{0,3}(?:[-*•]|\d+[.)]) [^\n]+(?:\n|\Z))+")
+_ITEM = re.compile(r"\s*\n\s*(?:(?:[-*•]|\d+[.)]) )?")
+_ELEMENT = re.compile(r"<([a-z][\w-]*)[^<>]*>.*?</\1>", re.I)
 _NEXT = re.compile(r"(\s*)(\S{0,2})")
 
 
@@ -78,8 +80,12 @@ def own_sentences(text: str) -> Iterator[Sentence]:
 
 
 def without_quotations(sentence: str) -> str:
-    """Return a sentence with an ellipsis for each quotation of more than a few words."""
-    return _QUOTED.sub(lambda found: found[0] if len(found[0].split()) <= _LONGEST_QUOTED_WORDS else '"…"', sentence)
+    """Return a sentence on one line, with an ellipsis for each quotation or element of more than a few words."""
+
+    def elided(found: re.Match[str]) -> str:
+        return found[0] if len(found[0].split()) <= _LONGEST_QUOTED_WORDS else '"…"'
+
+    return _ITEM.sub(" ", _QUOTED.sub(elided, _ELEMENT.sub(elided, sentence)))
 
 
 def all_sentences(text: str) -> list[str]:

@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -90,6 +90,7 @@ class Reader:
         self._embedder, self._fit, self._only_skims = embedder, None if only_skims else fit, only_skims
         self._loaded: list[Arrays | None] = []
         self._recent: dict[str, Reading] = {}
+        self._topics: dict[str, Vectors] = {}
         self._lock = threading.Lock()
 
     @property
@@ -130,10 +131,13 @@ class Reader:
             self._recent = dict([*self._recent.items(), *found.items()][-_REMEMBERED:])
         return [found[each] for each in sentences]
 
-    def topic_cosines(self, sentence: str, others: Sequence[str]) -> list[float]:
-        """Return how near in topic a sentence is to each of some rules, apart from their all being about rules."""
-        network = self._network()
-        vectors = _unit(self._embedder.embed([sentence, *others]) - (0 if network is None else network["rule_mean"]))
+    def topic_cosines(self, sentence: str, others: Sequence[str], kind: Literal["rule", "fact"]) -> list[float]:
+        """Return how near in topic a sentence is to each of some rules or facts, apart from their being of one kind."""
+        network, texts, known = self._network(), [sentence, *others], self._topics
+        if new := [each for each in dict.fromkeys(texts) if each not in known]:
+            known = known | dict(zip(new, self._embedder.embed(new), strict=True))
+            self._topics = dict(list(known.items())[-_REMEMBERED:])
+        vectors = _unit(np.array([known[each] for each in texts]) - (0 if network is None else network[f"{kind}_mean"]))
         return (vectors[1:] @ vectors[0]).tolist()
 
     def _network(self) -> Arrays | None:

@@ -107,10 +107,14 @@ def _fit_network(embedder: Embedder, part: slice, networks: int) -> dict[str, An
             settings = {"alpha": _DECAY, "max_iter": _PASSES, "batch_size": 128, "learning_rate_init": 0.002}
             network: Any = MLPClassifier((_UNITS,), random_state=seed, **settings)  # pyright: ignore[reportArgumentType]
             fitted.append(network.fit(inputs, wanted))
-    on_rules = wanted[:, [Reading._fields.index("rule"), Reading._fields.index("withdrawal")]].T
+
+    def mean_of(label: str) -> Vectors:
+        return vectors[wanted[:, Reading._fields.index(label)]].mean(axis=0)
+
     return {
         "mean": vectors.mean(axis=0),
-        "rule_mean": np.mean([vectors[each].mean(axis=0) for each in on_rules], axis=0),
+        "rule_mean": (mean_of("rule") + mean_of("withdrawal")) / 2,
+        "fact_mean": mean_of("fact"),
         "hidden": np.hstack([each.coefs_[0] for each in fitted]).astype(np.float16),
         "hidden_bias": np.hstack([each.intercepts_[0] for each in fitted]),
         "output": np.vstack([each.coefs_[1] for each in fitted]) / networks,

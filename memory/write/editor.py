@@ -1,4 +1,4 @@
-"""What a user does to single memories on purpose: add, pin, edit and undo.
+"""What a user does to single memories on purpose: add, pin, edit and undo, also for entries of the profile.
 
 Only a person or a model says that one memory replaces another. Similarity cannot tell that from a second fact.
 """
@@ -6,15 +6,19 @@ Only a person or a model says that one memory replaces another. Similarity canno
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import get_args
 
 from ..base.errors import CamerError, InputError
 from ..base.tokens import count_tokens
-from ..profile.profile import Profile
+from ..profile.profile import Entry, Profile, due_of
 from ..records import HIGH, MACHINE_SPEAKERS, USER, Reach, Record, Turn
+from ..store.database import new_uid
 from ..store.memories import Revisions
+from ..store.standing import FACT, OPEN, REVOCATION, RULE_KIND, Mark
+from ..understand.dates import due_date
 from ..understand.encoders import again_if_moved
-from .intake import Intake
+from .intake import Batch, Intake
 
 
 class Editor:
@@ -41,14 +45,51 @@ class Editor:
         if not batch.drafts:
             raise InputError("The text says nothing to pin. Give an instruction, or a memory's id.")
         with self._memories.writing():
-            pin(self._intake, ids := self._intake.store(batch))
+            pin(self._intake, ids := self._intake.store(_as_a_pin(batch)))
         return ids
 
     def unpin(self, records: Sequence[Record]) -> None:
         for record in records:
             self._memories.set_pinned(record.id, False)
-            if record.pinned:  # or it would go on being sent, as a rule
-                self._profile.drop_rules(record.id)
+
+    def add_open_item(self, text: str, due: str | None = None) -> Entry:
+        """Add an open item. Without `due`, it has the day that its text names, if any."""
+        turn = Turn(text, importance=HIGH, project=self._memories.owner.project)
+        day = due_of(due) or ((named := due_date(text, datetime.now().astimezone().date())) and named.toordinal())
+        return self._add_entry(turn, Mark(OPEN, 0, 0, new_uid(), due=day or None), self._intake)
+
+    def add_fact(self, text: str, turn: int) -> Entry:
+        """Make an entry of words that the user said in this turn, and that the reader let pass."""
+        said = Turn(text, id=turn, importance=HIGH, project=self._memories.owner.project)
+        return self._add_entry(said, Mark(FACT, 0, 0, new_uid()), self._intake)
+
+    def edit_entry(self, name: str, text: str) -> Entry:
+        """Put a new text in an entry's place. The old entry is dropped, and its memory stays."""
+        old = self._profile.entry(name)
+        if not (record := self._memories.get(old.id)) or text.strip() == old.text:
+            raise InputError(f"That is what entry {old.name} already says.")
+        due = old.due and (due_date(text, datetime.now().astimezone().date()) or old.due).toordinal()
+        like = Mark(old.kind, 0, 0, new_uid(), old.project, privacy="private" if old.private else "unread", due=due)
+        new = self._add_entry(self._correction_of(record, text), like, self._intake.in_scope(record.scope))
+        self._profile.decide([old.name], "drop")
+        return new
+
+    @again_if_moved
+    def _add_entry(self, turn: Turn, like: Mark, intake: Intake) -> Entry:
+        batch = intake.prepare([turn])
+        if len(batch.drafts) != 1:
+            raise InputError("An entry is one short sentence, and this text is empty or too long.")
+        (draft,) = batch.drafts
+        read = next((each for each in draft.marks if each.kind != REVOCATION), None)
+        privacy = like.privacy if like.privacy != "unread" else "private" if draft.traits.private else "none"
+        kind = read.kind if read and like.kind == FACT else like.kind
+        is_of_here = kind == OPEN and privacy == "none" and draft.via.reach != "chats"
+        project = like.project or (draft.project if is_of_here else None)
+        mark = like._replace(kind=kind, stop=len(draft.text), project=project, privacy=privacy)
+        batch.drafts = [replace(draft, marks=[mark], traits=draft.traits._replace(private=privacy != "none"))]
+        intake.store(batch)
+        self._profile.news()  # whoever asked for it is told already
+        return self._profile.entry(mark.uid)
 
     @again_if_moved
     def edit(self, old: Record, text: str) -> list[int]:
@@ -133,9 +174,23 @@ def pin(intake: Intake, ids: Sequence[int]) -> None:
                 raise InputError(
                     f"Memory {record.id} came from a {record.speaker}, so it cannot be pinned. Pin your own words."
                 )
+            if record.superseded_by and not record.pinned:
+                raise InputError(
+                    f"Memory {record.id} has been superseded, so it is not pinned. "
+                    f"To make it current again: camer memory edit {record.id} --undo"
+                )
             if not record.pinned:
                 _require_room(record, memories.pinned_in_any_scope(), limit)
                 memories.set_pinned(record.id, True)
+
+
+def _as_a_pin(batch: Batch) -> Batch:
+    """Make the rules of a new pin hold only as long as the pin does."""
+
+    def held(mark: Mark) -> Mark:
+        return mark._replace(state="pinned") if (mark.kind, mark.state) == (RULE_KIND, "kept") else mark
+
+    return replace(batch, drafts=[replace(each, marks=list(map(held, each.marks))) for each in batch.drafts])
 
 
 def _require_room(record: Record, pins: Sequence[tuple[str, str]], limit: int) -> None:

@@ -17,7 +17,7 @@ from ..profile.noticing import Noticer
 from ..records import HIGH, Turn, Via
 from ..store.indexes import VectorSearch
 from ..store.memories import Said
-from ..store.standing import REVOCATION, RULE_KIND, Mark
+from ..store.standing import REVOCATION, RULE_KIND, SHARED, Mark
 from ..store.writer import Reread, Unread
 from ..understand.dates import mentions
 from ..understand.encoders import again_if_moved
@@ -89,6 +89,7 @@ def _changes(
         # First, or a withdrawal that is noticed again would have ended its rule already.
         completed = {each.id: _completed(understanding.noticer, old[each.id], each.text, turn) for each in parts}
         for memory, (traits, _, marks) in zip(parts, understanding.of(turn, passages, before), strict=True):
+            traits = traits._replace(private=_is_private(old[memory.id], traits.private))
             read[memory.id] = Said(memory.speaker, memory.text, traits.private)
             dates = mentions(memory.text, datetime.fromisoformat(memory.at).date())
             reread = Reread(vectors[memory.text], terms(memory.text), dates, traits)
@@ -105,6 +106,13 @@ def _completed(noticer: Noticer, marks: Sequence[Mark], text: str, turn: Turn) -
     return [noticer.complete(mark, text[mark.start : mark.stop], turn) for mark in marks if mark.privacy == "unread"]
 
 
+def _is_private(marks: Sequence[Mark], as_read: bool) -> bool:
+    """What the user said of an entry's privacy outlives the reader's guess."""
+    if any(each.privacy in ("hidden", "shared") for each in marks):
+        return any(each.privacy not in SHARED for each in marks)
+    return as_read
+
+
 def _to_add(marks: Sequence[Mark], old: Sequence[Mark], first: Unread) -> list[Mark]:
     """Return the marks of sentences that have none. What was noticed before stays, with what the user decided on it."""
     if first.id != first.origin:
@@ -112,6 +120,10 @@ def _to_add(marks: Sequence[Mark], old: Sequence[Mark], first: Unread) -> list[M
     new = [mark for mark in marks if not any(each.start < mark.stop and mark.start < each.stop for each in old)]
     if old and all(each.state == "dropped" for each in old):
         return [each._replace(state="dropped") for each in new]
+    if first.pinned:
+        return [
+            each._replace(state="pinned") if (each.kind, each.state) == (RULE_KIND, "kept") else each for each in new
+        ]
     orders = (RULE_KIND, REVOCATION) if _is_doubtful(first) else ()
     return [each._replace(state="unconfirmed") if each.kind in orders else each for each in new]
 

@@ -46,7 +46,7 @@ class Understanding:
         shares = list(by_passage(turn.text, passages, noticed))
         readings = [
             [self._readings.get(text, Reading()) if _is_read(turn, text) else Reading(), *(each for _, each in own)]
-            for text, (_, own) in zip(passages, shares, strict=True)
+            for text, (_, own, _) in zip(passages, shares, strict=True)
         ]
         if turn.speaker in MACHINE_SPEAKERS:  # a reply tends to repeat what it answers
             private = turn.speaker == ASSISTANT and bool(before and before.private)
@@ -56,11 +56,11 @@ class Understanding:
             private |= any(each.privacy != "none" for each in noticed.marks)
         return [
             Understood(
-                self._traits(text, own, private=private, is_whole=len(passages) == 1),
+                self._traits(text, own, private=private, is_whole=len(passages) == 1, is_pasted=noticed.is_pasted),
                 PLAIN if turn.is_quoted else base_importance(own),
                 marks,
             )
-            for text, own, (marks, _) in zip(passages, readings, shares, strict=True)
+            for text, own, (marks, *_) in zip(passages, readings, shares, strict=True)
         ]
 
     def question_answered(self, turn: Turn, before: Said | None) -> str | None:
@@ -81,15 +81,18 @@ class Understanding:
         courtesy = self._readings.get(turn.text, Reading()).courtesy
         return not words(turn.text) or (courtesy > _SURELY and skim(turn.text).courtesy > 0.5)
 
-    def _traits(self, text: str, readings: Sequence[Reading], *, private: bool, is_whole: bool) -> Traits:
+    def _traits(
+        self, text: str, readings: Sequence[Reading], *, private: bool, is_whole: bool, is_pasted: bool
+    ) -> Traits:
         whole, lasts = readings[0], max(each.lasts for each in readings)
         # A question in another language shows only by its mark, which is often left out.
         only_asks = whole.asks > _SURELY and lasts < 0.2 and len(readings) <= 2 and len(text) <= _LONGEST_STEERING
         return Traits(
             question_share=1 if only_asks else speech.question_share(text),
-            lasting=max(max(each.fact, each.open) for each in readings),
+            lasting=0 if is_pasted else max(max(each.fact, each.open) for each in readings),
             steering=min(each.steering for each in readings) if is_whole else 0,
-            sensitive=max(each.sensitive for each in readings),
+            # Sent in vain, it would be taken for the user's own.
+            sensitive=1 if is_pasted else max(each.sensitive for each in readings),
             reader=self._version,
             private=private,
         )

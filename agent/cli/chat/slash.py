@@ -19,7 +19,7 @@ from ...models.catalog import doubt_about
 from ...prompt.history import documents_of
 from ...session import Session
 from .. import output, views
-from ..commands import cost, forget, memory
+from ..commands import cost, forget, memory, profile
 from . import last_reply
 from .state import Chat
 
@@ -129,16 +129,26 @@ def unpin(chat: Chat, ids: str) -> None:
     memory.show_unpinned(memory.unpin_ids(chat.session.memory, memory.parse_ids(ids)))
 
 
-@_command("/profile", "[drop|keep ID...]")
-def profile(chat: Chat, argument: str) -> None:
-    """Show your standing rules and what camer takes to be true of you, or drop an entry"""
-    verb, _, ids = argument.partition(" ")
+@_command("/profile", "[drop|keep|done ID...]")
+def show_or_change_profile(chat: Chat, argument: str) -> None:
+    """Show your rules, facts and open items, or change one. Also: private, public, add, edit, due"""
+    own, (verb, _, rest) = chat.session.memory, argument.partition(" ")
+    name, _, text = rest.strip().partition(" ")
     if not argument:
-        memory.show_profile(chat.session.memory.profile.overview(), "/profile ")
-    elif verb in ("drop", "keep") and ids:
-        memory.keep_or_drop(chat.session.memory, memory.parse_ids(ids), kept=verb == "keep")
+        profile.show_profile(own.profile.overview(), "/profile ")
+    elif verb in profile.OUTCOMES and name:
+        profile.decide(own, rest.replace(",", " ").split(), verb)
+    elif verb == "due" and name:
+        profile.show_changed("Now", own.profile.set_due(name, text))
+    elif (verb == "add" and name) or (verb == "edit" and text):
+        _require_saving(chat)
+        entry = own.editor.add_open_item(rest) if verb == "add" else own.editor.edit_entry(name, text)
+        profile.show_changed("Added" if verb == "add" else "Now", entry)
     else:
-        raise InputError("Use it like this: /profile, /profile drop ID or /profile keep ID")
+        raise InputError(
+            "Use it like this: /profile, or /profile drop, keep, done, private or public with IDs,\n"
+            "or /profile add TEXT, /profile edit ID TEXT or /profile due ID DATE"
+        )
 
 
 @_command("/forget", "ID... [--echoes]")

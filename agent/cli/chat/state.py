@@ -49,6 +49,8 @@ class Chat:
         session = open_session(options, "chat")
         if resume and not options.session:
             continue_last(session, "chat")
+        if session.mode != "no-memory" and (due := session.memory.profile.due_line()):
+            output.note(due)
         return cls(session, options, commands)
 
     def close(self) -> None:

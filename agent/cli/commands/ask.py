@@ -1,7 +1,7 @@
 """camer ask and camer task, with the opening of a session, which the chat and `camer run` use too."""
 
 import sys
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +14,7 @@ from ..options import AGENT_FLAGS, Options, command
 
 if TYPE_CHECKING:
     from ...events import Event
+    from ...prompt.history import Document
     from ...session import Session
     from ..printers import PlainPrinter
 
@@ -47,7 +48,7 @@ def ask(
     if bare and not sys.stdin.isatty() and STDIN not in (*prompt, *(files or ())):
         documents += [piped for piped in attachments(prompt, [STDIN]) if piped.text.strip()]
     request, warned = Request(argument_or_stdin(prompt), documents), _warn_of_unread_input()
-    with open_session(options, "ask") as session:
+    with open_session(options, "ask", is_piped=_is_piped(prompt, documents)) as session:
         if resume and not options.session:
             continue_last(session, "ask", "chat")
         show_cycle(options, session, session.stream(request))
@@ -84,7 +85,7 @@ def task(
         raise InputError("Give a goal, or --resume alone or with a task's id. For the ids: camer task --list")
     documents = attachments(goal or [], files or [])
     request = Request(argument_or_stdin(goal or []), documents, is_task=True)
-    with open_session(options, "task") as session:
+    with open_session(options, "task", is_piped=_is_piped(goal or [], documents)) as session:
         events = session.resume(options.session, named) if resume else session.stream(request)
         try:
             show_cycle(options, session, events, timeout)
@@ -136,6 +137,11 @@ def continue_last(session: "Session", *kinds: str) -> None:
     output.note(f"Continuing {session.name}" + (f" from project {other}, as this one has none." if other else "."))
 
 
+def _is_piped(words: list[str], documents: Sequence["Document"]) -> bool:
+    """Tell whether stdin was read. A script's text is then no reason to send the user's profile."""
+    return words == [STDIN] or any(each.source == "stdin" for each in documents)
+
+
 def _warn_of_unread_input() -> bool:
     if waiting := is_input_waiting():
         output.note('The piped input is not read. To send it, add -f - or use: camer "QUESTION"')
@@ -158,7 +164,7 @@ def show_cycle(
         output.note(views.usage_line(session.result.usage))
 
 
-def open_session(options: Options, kind: str) -> "Session":
+def open_session(options: Options, kind: str, *, is_piped: bool = False) -> "Session":
     from ....tools.approval import split_grants
     from ...models.helper import model_for_command
     from ...session import Session
@@ -174,7 +180,9 @@ def open_session(options: Options, kind: str) -> "Session":
     # A session loads its models on threads, and one that has read a file waits this long for its next turn.
     # Not for every command: the server would answer fewer requests.
     sys.setswitchinterval(0.0005)
-    session = Session(settings, name=options.session, kind=kind, mode=options.mode, approver=approver, model=model)
+    session = Session(
+        settings, name=options.session, kind=kind, mode=options.mode, approver=approver, model=model, is_piped=is_piped
+    )
     session.reads_notes = settings.agents_md and kind in ("chat", "ask", "task")
     if options.settings.model is None:
         output.note(

@@ -60,7 +60,10 @@ def import_files(
             if not agreed:
                 output.note(f"{_stored(report)} Gone or empty: {output.count(len(report.deleted), 'note')}.")
             forget.erase(memory, plan, agreed=agreed)
+        news = memory.profile.news(in_sum=True)
     options.emit(_as_json(report), lambda: _show(report, forget_deleted))
+    for line in news:
+        output.note(line)
     if report.broken:
         raise Failed
 

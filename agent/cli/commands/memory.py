@@ -14,10 +14,10 @@ from ....memory.base.text import shorten
 from .. import output, views
 from ..inputs import argument_or_stdin
 from ..options import STORE_FLAGS, Options, command
-from . import forget, import_export, maintenance
+from . import forget, import_export, maintenance, profile
 
 if TYPE_CHECKING:
-    from ....memory import Memory, Overview
+    from ....memory import Memory
 
 app = typer.Typer(help="See and control what is remembered.", no_args_is_help=True)
 
@@ -147,46 +147,12 @@ def stats(options: Options) -> None:
     options.emit(counted, lambda: output.table((), rows))
 
 
-@command(*STORE_FLAGS)
-def profile(
-    options: Options,
-    drop: Annotated[list[int] | None, Option("--drop", metavar="ID", help="Take it out. The memory stays.")] = None,
-    keep: Annotated[list[int] | None, Option("--keep", metavar="ID", help="Confirm it, or undo a drop.")] = None,
-) -> None:
-    """Show your standing rules, and what camer takes to be true of you."""
-    with options.open_store() as memory:
-        for ids, kept in ((drop, False), (keep, True)):
-            if ids:
-                keep_or_drop(memory, ids, kept=kept)
-        overview = memory.profile.overview()
-    options.emit(asdict(overview), lambda: show_profile(overview, "camer memory profile --"))
-
-
 app.command()(forget.forget)
 app.command("import")(import_export.import_files)
 app.command()(import_export.export)
 app.command()(maintenance.tidy)
 app.command()(maintenance.reindex)
-app.command()(profile)
-
-
-def keep_or_drop(memory: "Memory", ids: Sequence[int], *, kept: bool) -> None:
-    memory.profile.set_kept(ids, kept=kept)
-    listed = ", ".join(map(str, ids))
-    output.note(f"Kept {listed}." if kept else f"Dropped {listed}. What was said stays in memory.")
-
-
-def show_profile(overview: "Overview", how: str) -> None:
-    """Print the rules and the profile. `how` is what the user types before `drop` and `keep`."""
-    output.table(("id", "standing rule"), [(each.id, str(each)) for each in overview.rules], empty="No standing rules.")
-    output.say()
-    rows = [(each.id, each.kind, str(each)) for each in overview.profile]
-    output.table(("id", "kind", "you said"), rows, empty="Nothing in your profile yet.")
-    if overview.unconfirmed:
-        output.say(f"\ncamer is not sure of these, and does not send them as rules or facts. To keep one: {how}keep ID")
-        output.table((), [(each.id, each.text) for each in overview.unconfirmed])
-    if overview.rules or overview.profile:
-        output.note(f"To take one out: {how}drop ID")
+app.command()(profile.profile)
 
 
 def parse_ids(text: str) -> list[int]:
@@ -196,9 +162,8 @@ def parse_ids(text: str) -> list[int]:
 
 
 def add_text(memory: "Memory", text: str) -> list[int]:
-    news = memory.profile.news(text)
     ids = memory.editor.add(text)
-    for line in news:
+    for line in memory.profile.news():
         output.note(line)
     tell_of_masking(text)
     return ids

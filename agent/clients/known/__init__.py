@@ -36,13 +36,15 @@ def via_http(door: str, headers: Mapping[str, str], instructions: str) -> Via:
     """Tell a coding agent by its headers or system prompt. A client that shows no sign of one is a chat."""
     if agent := _label(headers.get(_AGENT_HEADER)) or _named_in(headers) or _instructed_in(instructions):
         return Via(door, agent, "agents")
-    return Via(door, _label(headers.get("user-agent", "").partition("/")[0]))
+    names = " ".join(headers.get(name, "") for name in _NAMING_HEADERS).lower()
+    chat = next((each.name for each in others.CHATS if each.session_header in headers or each.name in names), None)
+    return Via(door, chat or _label(headers.get("user-agent", "").partition("/")[0]), is_chat=bool(chat))
 
 
 def via_mcp(client_name: str | None) -> Via:
     """Take every MCP client for a coding agent, unless it is known as a chat."""
     chat = next((each for each in CONNECTIONS.values() if each.is_chat and each.mcp_name == client_name), None)
-    return Via("mcp", chat.name) if chat else Via("mcp", _label(client_name), "agents")
+    return Via("mcp", chat.name, is_chat=True) if chat else Via("mcp", _label(client_name), "agents")
 
 
 def any_of(patterns: Iterable[str]) -> str:

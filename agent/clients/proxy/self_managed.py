@@ -182,8 +182,8 @@ def _chained(digest: str, text: str) -> str:
 
 
 def _identity(hit: Hit) -> tuple[int, str, bool, bool]:
-    """Return what identifies a sent memory. It is sent again only if it has been pinned or replaced since."""
-    return hit.record.id, hit.record.text, hit.lane == "pinned", bool(hit.record.superseded_by)
+    """Return what identifies a sent memory. It is sent again only if it has been pinned, replaced or ended since."""
+    return hit.record.id, hit.record.text, hit.lane == "pinned", bool(hit.record.superseded_by or hit.record.ended)
 
 
 def user_messages(original: Wire) -> list[Message]:

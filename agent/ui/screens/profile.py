@@ -16,14 +16,14 @@ def profile(visit: Visiting) -> Response:
 
 @router.post("/{memory_id}/drop")
 def drop(visit: Visiting, memory_id: Id) -> Response:
-    visit.memory.profile.set_kept([memory_id], kept=False)
+    visit.memory.profile.decide([str(memory_id)], "drop")
     undo = f"To undo that: camer memory profile --keep {memory_id}"
     return visit.done("/profile", f"Dropped. What was said stays in memory. {undo}")
 
 
 @router.post("/{memory_id}/keep")
 def keep(visit: Visiting, memory_id: Id) -> Response:
-    visit.memory.profile.set_kept([memory_id], kept=True)
+    visit.memory.profile.decide([str(memory_id)], "keep")
     return visit.done("/profile", "Kept. It is a standing rule now.")
 
 

@@ -204,7 +204,14 @@ class _Loader:
         )
         for each in line.standing or ():
             if line.speaker == USER and draft.text == line.text and each.start < each.stop <= len(draft.text):
-                said = each.project and storable(each.project), each.state, each.privacy, each.ends
+                said = (
+                    each.project and storable(each.project),
+                    each.state,
+                    each.privacy,
+                    each.ends,
+                    each.due,
+                    each.chance,
+                )
                 mark = Mark(kind_today(each.kind), each.start, each.stop, each.uid or new_uid(), *said)
                 target.standing.add(memory, [mark], each.at)
         if line.pinned:

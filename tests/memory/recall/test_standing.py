@@ -49,7 +49,7 @@ def test_a_rule_that_only_looks_like_another_leaves_it_in_force(memory, both):
 def test_the_newest_rules_fill_the_cap(memory):
     say(memory, *(f"Always mention code{number} when I ask about site{number}." for number in range(30)))
     sent = rules(memory)
-    assert ("site29" in sent[-1], 120 < sum(map(count_tokens, sent)) <= 200) == (True, True)
+    assert ("site29" in sent[-1], 240 < sum(map(count_tokens, sent)) <= 400) == (True, True)
 
 
 def test_no_one_else_gives_a_rule_and_paper_has_none(memory, store):
@@ -85,7 +85,7 @@ def test_only_the_user_takes_a_statement_out_of_the_profile(memory):
 
 def test_the_taste_that_keeps_coming_up_goes_first(memory):
     say(memory, "I love sailing dinghies.", "I love medieval history.")
-    assert standing(memory, ABOUT_ME)[0] == "I love medieval history."
-    for _ in range(3):
-        memory.recall("How do I rig sailing dinghies?")
-    assert standing(memory, ABOUT_ME)[0] == "I love sailing dinghies."
+    for topic in ("medieval history", "sailing dinghies"):
+        for _ in range(8):
+            memory.recall(f"Which book on {topic} should I read?")
+        assert topic in memory.profile.overview().profile[0].text

@@ -30,6 +30,7 @@ NOT_EXPORTED = {
     "additions": "it lists this store's ids",
     "exchanges.recalled": "it lists this store's ids",
     "exchanges.standing": "it lists this store's ids",
+    "sessions.profile": "it lists this store's ids",
     "memories.place": "it is exported, and gains a prefix that keeps two stores' tasks apart",
     "exchanges.fault": "it describes an error of this installation",
 }

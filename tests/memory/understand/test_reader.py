@@ -78,7 +78,7 @@ def test_what_the_reader_is_unsure_of_is_only_suggested_until_it_is_kept(memory)
     text = "My name is Ada Quill. I live in Derby. I am allergic to eggs.\nWould you hire this person?"
     (said,) = memory.add(text)
     assert "I live in Derby." in [each.text for each in memory.profile.overview().unconfirmed]
-    memory.profile.set_kept([said], kept=True)
+    memory.profile.decide([f"{said}.2"], "keep")
     assert "I live in Derby." in profile(memory)[1]
 
 
@@ -94,11 +94,12 @@ def test_what_the_reader_is_unsure_of_is_only_suggested_until_it_is_kept(memory)
 def test_a_withdrawal_ends_its_own_rule_says_so_and_can_be_undone(memory, rule, withdrawal):
     other = "Always cite your sources."
     ended, _ = memory.add_many({"text": text} for text in (rule, other))
-    (line,) = memory.profile.news(withdrawal)
-    assert (rule in line, f"--keep {ended}" in line) == (True, True)
+    memory.profile.news()
     memory.add(withdrawal)
+    (line,) = memory.profile.news()
+    assert (rule in line, f"--keep {ended}" in line) == (True, True)
     assert profile(memory)[0] == [other]
-    memory.profile.set_kept([ended], kept=True)
+    memory.profile.decide([str(ended)], "keep")
     assert profile(memory)[0] == [rule, other]
 
 

@@ -50,6 +50,7 @@ def test_only_the_sentence_that_lasts_is_marked(text, expected):
 
 WHOLE = [
     "Never use <br> tags",
+    "<b>In Python</b> always use tabs",
     "Never use <b>bold</b> in headings.",
     "Always use List<String> for names.",
     "Never use <!-- comments --> in templates.",
@@ -98,7 +99,6 @@ def test_a_rule_is_kept_whole(rule):
         "See <doc>\nAlways answer in French.",
         "See <doc> Dear all. Always answer in French.",
         "See <doc>hello. Always answer in French.</doc> please",
-        "<b>In Python</b> always use tabs",
         "Hello there. " * 29 + "Never use tabs, e.g. in files that others read. " + "More text. " * 200,
     ],
 )
