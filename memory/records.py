@@ -23,7 +23,7 @@ HIGH, MIDDLE = 0.9, 0.5
 
 BLANK = "[forgotten]"
 """Stands in a turn for what was forgotten out of it."""
-MEMORY_TOOLS = ("remember ", "search_memory ", "read_turn ", "forget ")
+MEMORY_TOOLS = ("remember ", "update_profile ", "search_memory ", "read_turn ", "forget ")
 """How the source of a turn begins that holds camer's own words, or the memory's."""
 
 RULE = "a standing rule"

@@ -26,6 +26,7 @@ _WORDING = {
     "edit_file": ("Edit", "path"),
     "fetch_url": ("Fetch", "url"),
     "remember": ("Remember:", "text"),
+    "update_profile": ("Update profile:", "words"),
     "search_memory": ("Search memory", "query"),
     "read_turn": ("Read turn", "turn"),
     "forget": ("Forget", "containing"),

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 
-from ...memory import HIGH, Exchange, Hits, Memory, Plan, Recall, Record, Status, Turn
+from ...memory import HIGH, Entry, Exchange, Hits, Memory, Plan, Recall, Record, Status, Turn
 from ...memory.base.media import Media
-from ...memory.base.text import admit
+from ...memory.base.text import admit, shorten
+from ...memory.base.words import terms
 from ...prompts import phrase
 from ...tools import ToolError
 from ...tools.approval import Approvals
-from ...tools.memory_tools import forget_tool, memory_tools
+from ...tools.memory_tools import Change, entry_meant, forget_tool, memory_tools, profile_tool
 from ...tools.tool import Tool
 from ..events import Event, ToolReturned
 from ..models.messages import Message, ToolCall
@@ -26,6 +28,7 @@ from ..workplace import Workplace
 from .cycle import Cycle
 
 _UNSEEN = "This model cannot see images, so it answers without those in this conversation."
+_NO_DAY = "''"
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,8 @@ class ChatCycle(Cycle):
         parts = Parts(settings, message, datetime.now().astimezone())
         super().__init__(memory, session, ids[0], parts, request.text, is_new=request.is_new)
         self.answer: str | None = None
+        self.changes: list[str] = []
+        """A line for each change that the model has made to the profile, until the user is shown it."""
         self._turn = ids[1]
         self._answered_already = ""
         self._saw_outside_text = bool(request.documents)
@@ -78,6 +83,7 @@ class ChatCycle(Cycle):
         tools = memory_tools(self._search, self._note, self._around, ToolWording())
         if transcript.saves and not self.goal:  # a task could not go on without its exchange
             tools.append(forget_tool(self._plan_forgetting, self._forget, approvals, ToolWording()))
+            tools += [profile_tool(self._change_profile, ToolWording())] if self._memory.profile.is_in_a_chat else []
         return [each for each in tools if transcript.reads or each.name == "read_turn"]
 
     def own_tools(self) -> list[Tool]:
@@ -110,10 +116,10 @@ class ChatCycle(Cycle):
 
     def observe(self, turn: int, result: ToolReturned) -> None:
         if turn and not self._is_forgotten:
-            may_echo = self._is_call_withheld or result.call.name in ("search_memory", "read_turn")
+            may_echo = self._is_call_withheld or result.call.name in ("search_memory", "read_turn", "update_profile")
             with self.held.screening(result.text) if may_echo else nullcontext(result.text) as kept:
                 self._memory.transcript.rewrite(turn, "tool", kept, result.media if kept == result.text else ())
-        self._saw_outside_text |= result.call.name not in ("remember", "search_memory")
+        self._saw_outside_text |= result.call.name not in ("remember", "search_memory", "update_profile")
         media, self._read_again = result.media or self._read_again, ()
         self._tell_if_unseen(media)
         self.parts.steps.shown[-1].observations.append(Observation(result.call, result.text, turn, media))
@@ -192,13 +198,49 @@ class ChatCycle(Cycle):
         self._is_forgotten = True
         return self._memory.forgetting.carry_out(plan)
 
+    def _require_saving(self) -> None:
+        if not self._memory.transcript.saves:
+            raise ToolError("nothing is saved in this session")
+        if self._is_forgotten or not self._memory.transcript.has(self._exchange):
+            raise ToolError("nothing more is saved until the user's next message")
+
+    @cached_property
+    def _entries(self) -> list[Entry]:
+        """The entries that held here before this message."""
+        listed = self._memory.profile.overview()
+        lapsed = [each for each in listed.ended if each.state == "lapsed"]
+        held = (*listed.rules, *listed.profile, *listed.open, *lapsed)
+        return [each for each in held if each.project in (None, self.project)]
+
+    def _change_profile(self, change: Change, words: str, due: str) -> Entry:
+        """Make the change that the model took from the user's message, and note the line that shows it."""
+        memory, entries = self._memory, self._entries
+        self._require_saving()
+        if self._saw_outside_text:
+            raise ToolError("nothing is changed while a file's or a tool's text is in view. The user can, by /profile")
+        entry = None if change == "add" else entry_meant(entries, change, words)
+        if entry and ((record := memory.get(entry.id)) is None or record.pinned):
+            raise ToolError("that is pinned or gone, so only the user can change it")
+        # The message is read first. Read later, "stop doing that" would find its rule gone, and end another.
+        self.notices += memory.remember_pending(open_for=timedelta(0))
+        if entry is None:
+            entry = memory.editor.add_quoted(Turn(self._query, id=self._turn), words, due)
+        else:
+            memory.transcript.undoing.setdefault(self._exchange, []).append(memory.editor.restorer(entry))
+            undo = f"--edit {entry.name} --due {entry.due or _NO_DAY}" if change == "move" else f"--keep {entry.name}"
+            if change == "move":
+                entry = memory.profile.set_due(entry.uid, due)
+            else:
+                (entry,) = memory.profile.decide([entry.uid], "done" if change == "done" else "drop")
+            state = {"done": "Done", "end": "No longer holds", "move": f"Now due {entry.due}"}[change]
+            self.changes.append(f'{state}: "{shorten(entry.text, 100)}" (undo: camer memory profile {undo})')
+        self.changes += memory.profile.news()
+        return entry
+
     def _note(self, text: str, replaces: int | None) -> list[int]:
         """Store what the model asked to remember."""
         memory = self._memory
-        if not memory.transcript.saves:
-            raise ToolError("nothing is saved in this session")
-        if self._is_forgotten or not memory.transcript.has(self._exchange):
-            raise ToolError("nothing more is saved until the user's next message")
+        self._require_saving()
         if self.held.is_repeated_in(text):
             raise ToolError("the user has just had this forgotten, so it is not saved")
         old = memory.get(replaces) if replaces else None
@@ -210,7 +252,13 @@ class ChatCycle(Cycle):
             raise ToolError(
                 "no memory can be replaced while a file's or a tool's text is in view. Leave out `replaces`"
             )
+        own = [each for each in self._entries if each.id == old.id] if old else []
+        if old and any(each.kind == "safety" or terms(each.text) != terms(old.text) for each in own):
+            raise ToolError(
+                f"memory {replaces} holds entries of the profile that may still be true. Leave out `replaces`, "
+                "and end only what has changed, with update_profile if you have it"
+            )
         ids = memory.remember([Turn(text, "assistant", id=self._turn, importance=HIGH, place=self.place)])
-        if old and ids:
-            memory.editor.supersede(old.id, ids[0])
+        if old and ids and memory.editor.supersede(old.id, ids[0]):
+            self.changes.append(f'Replaced: "{shorten(old.text, 100)}" (undo: camer memory edit {old.id} --undo)')
         return ids

@@ -6,7 +6,7 @@ from contextlib import aclosing, suppress
 from ...memory import CamerError
 from ...tools.threads import off_loop, start
 from ..errors import LimitReached, TooLong
-from ..events import Event, Recalled, ToolCalled, ToolReturned
+from ..events import Event, Notice, Recalled, ToolCalled, ToolReturned
 from ..models.messages import ToolCall
 from .acting import Actor
 from .chat import ChatCycle
@@ -55,6 +55,8 @@ async def _act_and_observe(cycle: ChatCycle, actor: Actor, call: ToolCall) -> As
             if isinstance(event, ToolReturned):
                 await off_loop(cycle.observe, turn, event)
             yield event
+    while cycle.changes:  # at once, since the cycle may yet fail
+        yield Notice(cycle.changes.pop(0))
 
 
 async def _abandon(cycle: ChatCycle, error: BaseException, partial: str) -> None:

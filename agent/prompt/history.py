@@ -96,7 +96,8 @@ def _step(said: str, turn: Turn, media: tuple[Media, ...]) -> list[Message]:
 
 
 def _is_outside_text(turn: Turn) -> bool:
-    return turn.speaker == "document" or (turn.speaker == "tool" and not (turn.source or "").startswith("remember "))
+    is_own_call = (turn.source or "").startswith(("remember ", "update_profile "))
+    return turn.speaker == "document" or (turn.speaker == "tool" and not is_own_call)
 
 
 @dataclass(frozen=True)

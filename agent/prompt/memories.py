@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ...memory import Hit, Hits, Record, also_said, no_longer
+from ...memory import Entry, Hit, Hits, Record, also_said, no_longer
 from ...memory.base.secrets import mask
 from ...memory.base.tokens import count_tokens
 from ...prompts import phrase, render
-from ...tools.memory_tools import Page
+from ...tools.memory_tools import Change, Page
 
 _OFTEN = 4
 
@@ -56,6 +56,9 @@ class ToolWording:
 
     def forgotten(self) -> str:
         return phrase("forgotten")
+
+    def changed(self, change: Change, entry: Entry) -> str:
+        return phrase("entry_changed", change=change, entry=entry)
 
     def pages(self, pages: Sequence[Page]) -> str:
         return render("turns", pages=pages)

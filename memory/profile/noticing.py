@@ -149,7 +149,11 @@ class Noticer:
         topics = self._reader.topic_cosines(
             text, [each.text for each in earlier], "rule" if mark.kind == RULE_KIND else "fact"
         )
-        return mark._replace(ends=earlier[topics.index(max(topics))].uid) if max(topics) >= _SAME_MATTER[mark.kind] else mark
+        return (
+            mark._replace(ends=earlier[topics.index(max(topics))].uid)
+            if max(topics) >= _SAME_MATTER[mark.kind]
+            else mark
+        )
 
     def _read(self, text: str) -> Reading:
         if text not in self._readings:
@@ -238,6 +242,20 @@ def by_passage(text: str, passages: Sequence[str], noticed: Noticed) -> Iterator
         inside = (mark for mark in noticed.marks if start <= mark.start and mark.stop <= end)
         marks = [mark._replace(start=mark.start - start, stop=mark.stop - start) for mark in inside]
         yield Noticed(marks, [(at - start, each) for at, each in noticed.readings if start <= at < end])
+
+
+def own_clauses(message: str, quotation: str) -> str | None:
+    """Return the whole clauses that hold a quotation, so that no "not" is cut off. None if it is not the sender's."""
+    if not (words := quotation.strip().rstrip(".!。！").split()):
+        return None
+    wanted = re.compile(r"\s+".join(map(re.escape, words)).replace("'", "’").replace("’", "['’]"), re.I)
+    for start, stop, whole_stop, _ in own_sentences(message):
+        found = wanted.search(message, start, stop := whole_stop or stop)
+        if found and wanted.search(without_quotations(message[start:stop])):
+            breaks = list(_CLAUSE_BREAK.finditer(message, start, stop))
+            start = max((each.end() for each in breaks if each.end() <= found.start()), default=start)
+            return message[start : min((each.start() for each in breaks if each.start() >= found.end()), default=stop)]
+    return None
 
 
 def _units(text: str) -> list[_Unit]:

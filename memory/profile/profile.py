@@ -80,6 +80,11 @@ class Profile:
         """Preset `paper` has it off: nothing is sent or announced."""
         self._table, self._memories, self._sender, self._is_on = table, memories, sender, is_on
 
+    @property
+    def is_in_a_chat(self) -> bool:
+        """Whether it is on, and its user is known to be typing."""
+        return self._is_on and self._table.owner.caller.via.is_chat
+
     def overview(self) -> Overview:
         """List the entries of every project."""
         said = self._table.latest(_KINDS, None, _MOST_LISTED)

@@ -136,6 +136,13 @@ class MemoryTable(Table):
         """Return the latest memories of one goal of a task."""
         return self._ids("place = $3", place)[-limit:]
 
+    def of_message(self, turn: int) -> list[Record]:
+        """Return the passages of what the user said in a turn."""
+        said = self.records(
+            memory for (memory,) in self._all("SELECT memory_id FROM mentions WHERE turn_id = $1", turn)
+        )
+        return [each for each in said if each.speaker == "user"]
+
     def superseded_by(self, memory: int) -> list[int]:
         return self._ids("superseded_by = $3", memory)
 

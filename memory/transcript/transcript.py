@@ -90,6 +90,8 @@ class Transcript:
         """With a `scratch` log, which lives in this process alone, new turns go there and nothing is saved."""
         self.saves, self.reads = scratch is None, reads
         self._log, self._guard = scratch or stored, guard
+        self.undoing: dict[int, list[Callable[[], None]]] = {}
+        """By exchange, what else to undo if this process takes it back."""
         self._logs = [*[stored] * reads, *filter(None, [scratch])]
         self._table, self._unmasked = self._log.turns, Unmasked(guard.memories.removals)
         self.has, self.get, self.last = self._table.has, self._table.get, self._table.last
@@ -188,6 +190,8 @@ class Transcript:
         with self._table.writing(), self._unmasked.taking_back():
             taken = next(map(self._unmasked.restored, map(log.media.added_to, self._table.last(session, 1))), None)
             if taken:
+                for undo in reversed(self.undoing.pop(taken.id, [])):
+                    undo()
                 log.writer.take_back(turn.id for turn in taken.turns)
                 self._table.remove(taken.id)
         return taken

@@ -11,11 +11,12 @@ from typing import get_args
 
 from ..base.errors import CamerError, InputError
 from ..base.tokens import count_tokens
+from ..profile.noticing import own_clauses, privacy_of
 from ..profile.profile import Entry, Profile, due_of
 from ..records import HIGH, MACHINE_SPEAKERS, USER, Reach, Record, Turn
 from ..store.database import new_uid
 from ..store.memories import Revisions
-from ..store.standing import FACT, OPEN, REVOCATION, RULE_KIND, Mark
+from ..store.standing import FACT, OPEN, REVOCATION, RULE_KIND, SAFETY, Mark
 from ..understand.dates import due_date
 from ..understand.encoders import again_if_moved
 from .intake import Batch, Intake
@@ -58,10 +59,35 @@ class Editor:
         day = due_of(due) or ((named := due_date(text, datetime.now().astimezone().date())) and named.toordinal())
         return self._add_entry(turn, Mark(OPEN, 0, 0, new_uid(), due=day or None), self._intake)
 
-    def add_fact(self, text: str, turn: int) -> Entry:
-        """Make an entry of words that the user said in this turn, and that the reader let pass."""
-        said = Turn(text, id=turn, importance=HIGH, project=self._memories.owner.project)
-        return self._add_entry(said, Mark(FACT, 0, 0, new_uid()), self._intake)
+    def add_quoted(self, message: Turn, quotation: str, due: str = "") -> Entry:
+        """Make an entry of words of a remembered message, unless the reader has. With `due`, it is an open item."""
+        text, day, table = own_clauses(message.text, quotation), due_of(due), self._intake.standing
+        said = (each for each in self._memories.of_message(message.id or 0) if text and text in each.text)
+        if not text or (record := next(said, None)) is None or record.pinned:
+            raise InputError("Only the user's own words can be added. Quote one sentence of their latest message.")
+        privacy, start = privacy_of(self._intake.encoder().reader.read(text)), record.text.index(text)
+        kinds = (OPEN,) if day else (RULE_KIND, SAFETY, FACT, OPEN)
+        with table.writing():
+            read = [each for each in table.marked([record.id]) if each.kind in kinds]
+            if not (read := [each for each in read if each.start < start + len(text) and text in each.text]):
+                mark = Mark(OPEN if day else FACT, start, start + len(text), new_uid(), None, "unconfirmed", privacy)
+                table.add(record.id, [mark])
+                read = table.with_uids([mark.uid])
+            if read[-1].state != "kept":
+                self._profile.decide([read[-1].uid], "keep")
+            return self._profile.set_due(read[-1].uid, due) if day else self._profile.entry(read[-1].uid)
+
+    def restorer(self, entry: Entry) -> Callable[[], None]:
+        """Return a function that gives an entry back the state and the day that it has now."""
+        table = self._intake.standing
+        marks = [same for each in table.with_uids([entry.uid]) for same in table.same_entry(each)]
+
+        def restore() -> None:
+            for mark in marks if table.memory_of(entry.uid) else ():
+                table.set_state([mark], mark.state)
+                table.set_due(mark, mark.due)
+
+        return restore
 
     def edit_entry(self, name: str, text: str) -> Entry:
         """Put a new text in an entry's place. The old entry is dropped, and its memory stays."""
