@@ -39,7 +39,7 @@ def test_the_agent_supersedes_for_the_user_and_never_for_a_file(camer, provider)
     assert all("no memory can be replaced" in provider.tool_results(index)[-1] for index in (2, 4))
     assert shown(camer, 1)["superseded_by"] is None
     camer("ask", "I changed my bank to Monzo.")
-    assert "#1 " in provider.prompt()
+    assert "My bank is Barclays." in provider.prompt()
     assert shown(camer, 1)["history"][-1]["text"] == "The user banks with Monzo."
 
 
