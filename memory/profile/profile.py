@@ -15,8 +15,9 @@ from ..records import Hit
 from ..store.memories import MemoryTable
 from ..store.standing import FACT, OPEN, REVOCATION, RULE_KIND, SAFETY, SHARED, Marked, StandingTable, State
 from ..understand.dates import due_date
+from ..understand.reader import Reading
 from . import rules
-from .sending import DUE_SOON, Sender
+from .sending import DUE_SOON, Asker, Sender
 
 Decision = Literal["keep", "drop", "done", "private", "public"]
 
@@ -102,6 +103,11 @@ class Profile:
             self._entries({each.text: each for each in unsure if each.text not in known}.values(), sent),
             self._entries(list(ended.values())[-_LISTED:], sent, has_ended=True),
         )
+
+    def unasked(self, *, with_open_items: bool) -> list[Hit]:
+        """Return what a new session is sent whatever it asks, and change nothing. A hook's start asks what is open."""
+        asker = Asker(Reading(agenda=float(with_open_items)), self._table.owner.project, _today())
+        return self._sender.hits(asker, learn=False)
 
     def entry(self, name: str) -> Entry:
         return self._entries([self._named(name, bool)], ())[0]

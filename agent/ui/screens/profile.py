@@ -1,33 +1,131 @@
-"""Standing rules, pins, and what camer takes to be true of the user."""
+"""The profile's entries and the pins, what the user decides on them, and what a chat or a coding agent is sent."""
 
-from fastapi import APIRouter, Response
+from pathlib import Path
+from typing import Annotated, Literal
 
-from ..visit import Id, Visiting
+from fastapi import APIRouter, Form, HTTPException, Response
+
+from ....memory import Hit, InputError, Via
+from ....memory.base.git import Checkout, checkout_of
+from ....memory.base.secrets import MASKED, has_secret
+from ....memory.base.text import shorten
+from ....memory.base.tokens import count_tokens
+from ...prompt.memories import render_hits
+from ..visit import Id, Text, Undo, Visit, Visiting
 
 router = APIRouter(prefix="/profile")
+
+Decision = Literal["keep", "drop", "done", "private", "public"]
+Typed = Annotated[Text, Form()]
+
+_NO_PROJECT = "-"  # an address without a project stands for the one that camer ui was started in
+_OUTCOMES: dict[Decision, str] = {
+    "keep": "Kept “{}”",
+    "drop": "Dropped “{}” What was said stays in memory.",
+    "done": "Closed “{}”",
+    "private": "Coding agents will not get “{}”",
+    "public": "Coding agents may get “{}”",
+}
 
 
 @router.get("")
 def profile(visit: Visiting) -> Response:
-    catalog = visit.memory.catalog
-    scopes = catalog.choices().scopes
-    return visit.show("profile", overview=visit.memory.profile.overview(), pins=catalog.pinned(), scopes=scopes)
+    return _page(visit)
 
 
-@router.post("/{memory_id}/drop")
-def drop(visit: Visiting, memory_id: Id) -> Response:
-    visit.memory.profile.decide([str(memory_id)], "drop")
-    undo = f"To undo that: camer memory profile --keep {memory_id}"
-    return visit.done("/profile", f"Dropped. What was said stays in memory. {undo}")
+@router.post("/add")
+def add(visit: Visiting, text: Typed = "", due: Typed = "", only_in: Typed = "") -> Response:
+    via = Via("browser", reach="project" if only_in else "chats")
+    try:
+        new = visit.memory.through(via, _checkout(visit, only_in)).editor.add_open_item(text, due)
+    except InputError as error:
+        return _page(visit, str(error), name="", text=text, due=due, only_in=only_in)
+    undo = Undo(f"/profile/{new.name}/drop")
+    return _done(visit, f"Added “{shorten(new.text, 100)}”", *[MASKED] * has_secret(text), undo=undo)
 
 
-@router.post("/{memory_id}/keep")
-def keep(visit: Visiting, memory_id: Id) -> Response:
-    visit.memory.profile.decide([str(memory_id)], "keep")
-    return visit.done("/profile", "Kept. It is a standing rule now.")
+@router.post("/{name}/edit")
+def edit(visit: Visiting, name: Text, text: Typed = "") -> Response:
+    old = visit.memory.profile.entry(name)
+    try:
+        new = visit.memory.editor.edit_entry(name, text.replace("\r\n", "\n"))
+    except InputError as error:
+        return _page(visit, str(error), name=name, text=text)
+    undo = Undo(f"/profile/{old.name}/keep", {"instead_of": new.name}) if old.state == "kept" else None
+    return _done(visit, f"Now “{shorten(new.text, 100)}”", *[MASKED] * has_secret(text), undo=undo)
+
+
+@router.post("/{name}/due")
+def set_due(visit: Visiting, name: Text, due: Typed = "") -> Response:
+    old = visit.memory.profile.entry(name)
+    new = visit.memory.profile.set_due(name, due)
+    told = f"Due on {new.due}" if new.due else "No date for"
+    undo = Undo(f"/profile/{new.name}/due", {"due": str(old.due or "")})
+    return _done(visit, f"{told}: “{shorten(new.text, 100)}”", undo=undo)
 
 
 @router.post("/{memory_id}/unpin")
 def unpin(visit: Visiting, memory_id: Id) -> Response:
     visit.memory.editor.unpin([visit.memory.catalog.existing(memory_id)])
-    return visit.done("/profile", "Unpinned. What was said stays in memory.")
+    return _done(visit, "Unpinned. What was said stays in memory.", undo=Undo(f"/memories/{memory_id}/pin"))
+
+
+@router.post("/{name}/{decision}")
+def decide(visit: Visiting, name: Text, decision: Decision, instead_of: Typed = "") -> Response:
+    entries = visit.memory.profile
+    old = entries.entry(name)
+    if instead_of:
+        entries.decide([instead_of], "drop")
+    entries.decide([name], decision)
+    # Nothing makes an entry a suggestion again, or unsettles two that both hold.
+    if decision in ("private", "public"):
+        back = "public" if decision == "private" else "private"
+    elif decision == "keep":
+        back = None if instead_of else {"dropped": "drop", "done": "done"}.get(old.state)
+    else:
+        back = "keep" if old.state == "kept" else None
+    undo = Undo(f"/profile/{name}/{back}") if back else None
+    return _done(visit, _OUTCOMES[decision].format(shorten(old.text, 100)), undo=undo)
+
+
+def _done(visit: Visit, *notices: str, undo: Undo | None) -> Response:
+    return visit.done("/profile", *notices, undo=undo, project=visit.project)
+
+
+def _page(visit: Visit, fault: str = "", **draft: str) -> Response:
+    """Show the screen. With a `fault`, the form that was refused is open, and has what was typed."""
+    memory = visit.memory
+    project = (visit.project or memory.project or "").removeprefix(_NO_PROJECT)
+    checkout, code_only = _checkout(visit, project), visit.settings.agents_see == "code"
+    return visit.show(
+        "profile",
+        400 if fault else 200,
+        overview=memory.profile.overview(),
+        pins=memory.catalog.pinned(),
+        scopes=memory.catalog.choices().scopes,
+        projects=_projects(visit),
+        project=project,
+        no_project=_NO_PROJECT,
+        to_chat=_sent_unasked(visit, Via("chat", reach="project", is_chat=True), checkout, code_only=False),
+        to_agent=_sent_unasked(visit, Via("hook", reach="agents"), checkout, code_only=code_only),
+        tokens_of=count_tokens,
+        fault=fault,
+        draft=draft,
+    )
+
+
+def _projects(visit: Visit) -> list[str]:
+    return sorted({*visit.memory.catalog.choices().projects, visit.memory.project or ""} - {""})
+
+
+def _checkout(visit: Visit, project: str) -> Checkout | None:
+    """Return a known project's checkout. No other folder is looked at."""
+    if project and project not in _projects(visit):
+        raise HTTPException(404, "There is no such project.")
+    return checkout_of(Path(project)) if project else None
+
+
+def _sent_unasked(visit: Visit, via: Via, checkout: Checkout | None, *, code_only: bool) -> str:
+    memory = visit.memory.through(via, checkout, "no-save", code_only=code_only)
+    pins = [Hit(record, "pinned", 1.0, 0.0) for record in memory.catalog.pinned()]
+    return "\n\n".join(filter(None, render_hits([*pins, *memory.profile.unasked(with_open_items=not via.is_chat)])))

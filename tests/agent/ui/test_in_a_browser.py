@@ -96,8 +96,9 @@ def test_stored_text_runs_and_loads_nothing(page, memory, neighbour):
     )
     converse(memory, "<script>window.ran = 1</script>", text, text)
     record, root = memory.catalog.latest(1)[0], page.url
+    memory.editor.add_open_item(text.partition("\n")[0])
     own = (f"memories/{record.id}", f"memories/{record.id}/forget", f"turns/{record.turn}")
-    for path in ("", "try?q=sesame+notes", "sessions", *own):
+    for path in ("", "profile", "try?q=sesame+notes", "sessions", *own):
         page.goto(root + path)
         expect(page.locator("main")).to_contain_text("<script>")
         assert page.locator("main script, main img, main a[href^=javascript]").count() == 0
@@ -114,6 +115,7 @@ def test_another_port_of_this_host_is_not_sent_the_secret(page, neighbour):
 def test_every_screen_fits_a_phone_and_keeps_to_the_content_policy(page, memory):
     converse(memory, "food", "Look: " + "x" * 300, "| a | b |\n|--:|:-:|\n| 1 | 2 |")
     memory.ledger.record(Account("food"), "m" * 80, "complete", Usage(1, message_tokens=9), None, time.time())
+    memory.editor.add_open_item("Read " + "y" * 90, "friday")
     complaints, root = [], page.url
     page.on("console", lambda message: complaints.append(message.text))
     page.set_viewport_size({"width": 360, "height": 700})

@@ -1,11 +1,14 @@
 import html
 import re
+import subprocess
 import time
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 from browsing import converse, signed_in
 
+from camer.agent.prompt.memories import render_profile
 from camer.memory import Via
 from camer.memory.base.git import checkout_of
 from camer.memory.base.usage import Account, Rates, Usage
@@ -74,13 +77,101 @@ def test_forgetting_shows_the_commands_preview_and_erases_no_more_than_that(memo
     assert memory.get(1) is None
 
 
+def press(http, page, words, **typed):
+    """Submit the first form whose button has these words, or a label that starts with them."""
+    forms = re.findall(r'<form[^>]* method="post" action="([^"]+)">(.*?)</form>', page.text, re.DOTALL)
+    action, form = next(each for each in forms if re.search(f'(>|aria-label="){re.escape(words)}', each[1]))
+    hidden = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', form))
+    return http.post(page.url.join(html.unescape(action)), data=hidden | typed)
+
+
+def sent(page, who):
+    found = re.search(f'<pre id="to-{who}">(.*?)</pre>', page.text, re.DOTALL)
+    return html.unescape(found[1]) if found else ""
+
+
+@pytest.fixture
+def shop(tmp_path):
+    subprocess.run(["git", "init", "-q", tmp_path / "shop"], check=True)
+    return checkout_of(tmp_path / "shop")
+
+
 @pytest.mark.contract
-def test_a_rule_is_dropped_and_its_memory_stays(memory):
-    memory.add("From now on, use metric units."), memory.add("I am allergic to sesame.")
+def test_one_entry_of_a_memory_is_dropped_edited_or_made_private_and_each_is_undone(memory):
+    memory.add("Never use emojis. I am allergic to penicillin.")
     with signed_in() as http:
-        assert listed(http.get("profile")) == [1, 2]
-        assert listed(http.post("profile/1/drop")) == [2]
-    assert len(memory) == 2
+        page = http.get("profile")
+        before = sent(page, "chat"), sent(page, "agent")
+        assert listed(page) == [1, 1] and "emojis" in before[1] and "penicillin" not in before[1]
+        for words, typed, who in [
+            ("Drop: Never", {}, "chat"),
+            ("Mark as private: Never", {}, "agent"),
+            ("Save", {"text": "Never use tables."}, "chat"),
+        ]:
+            page = press(http, page, words, **typed)
+            assert "emojis" not in sent(page, who) and "penicillin" in sent(page, "chat"), words
+            page = press(http, page, "Undo")
+            assert (sent(page, "chat"), sent(page, "agent")) == before, words
+        press(http, page, "Drop: Never")
+        assert "emojis" in sent(press(http, http.get("profile"), "Bring back: Never use emojis"), "chat")
+
+
+@pytest.mark.contract
+def test_an_open_item_is_added_moved_closed_and_opened_again(memory):
+    def items():
+        return [(each.text, str(each.due), each.project) for each in memory.profile.overview().open]
+
+    with signed_in() as http:
+        page = press(http, http.get("profile"), "Add", text="Renew the passport", due="2091-03-04")
+        assert items() == (added := [("Renew the passport", "2091-03-04", None)])
+        page = press(http, page, "Set date", due="")
+        assert items() == [("Renew the passport", "None", None)]
+        page = press(http, press(http, page, "Undo"), "Done")
+        assert items() == [] and ">done<" in page.text
+        press(http, page, "Undo")
+        assert items() == added
+
+
+def test_a_refused_entry_keeps_what_was_typed_and_changes_nothing(memory):
+    memory.add("Never use emojis.")
+    before, long = memory.profile.overview(), "Never use tables in an answer. " * 200
+    with signed_in() as http:
+        page = press(http, http.get("profile"), "Add", text="Call the <b>bank", due="zzz")
+        assert page.status_code == 400 and "is not a date" in page.text and "Call the &lt;b&gt;bank" in page.text
+        page = press(http, page, "Save", text=long)
+        assert page.status_code == 400 and long in page.text
+        for path in ("9/drop", "1.7/keep", "%00/edit", "1/done", "1/due", "1/zap", "add"):
+            assert http.post(f"profile/{path}").status_code == 400, path
+        assert http.get("profile?project=/nowhere").status_code == 404
+    assert memory.profile.overview() == before
+
+
+@pytest.mark.parametrize(("choice", "is_kept"), [("It replaces that", False), ("Both hold", True)])
+def test_two_facts_that_may_disagree_are_settled(memory, choice, is_kept):
+    memory.add("I live in Porto.", at=datetime(2024, 1, 5).astimezone()), memory.add("I live in Lisbon.")
+    with signed_in() as http:
+        page = press(http, http.get("profile"), choice)
+    assert "may replace" not in page.text.lower()
+    assert "Lisbon" in sent(page, "chat") and ("Porto" in sent(page, "chat")) == is_kept
+
+
+@pytest.mark.contract
+def test_the_profile_shows_what_a_chat_and_a_coding_agent_get_in_a_project(memory, shop):
+    memory.add("I am allergic to penicillin."), memory.add("Never use emojis.")
+    chat = memory.through(Via("chat", reach="project", is_chat=True), shop)
+    agent = memory.through(Via("hook", reach="agents"), shop, code_only=True)
+    chat.add("The staging database listens on port 5433.")
+    chat.editor.add_open_item("Fix the flaky checkout test", "2020-01-01")
+    with signed_in() as http:
+        before = memory.profile.overview()
+        page, elsewhere = (http.get("profile", params={"project": each}) for each in (shop.project, "-"))
+        assert memory.profile.overview() == before  # an item that is long past lapses when it is really sent
+        assert sent(page, "chat") == render_profile(chat.recall("Thanks!", learn=False).hits)
+        assert sent(page, "agent") == render_profile(agent.recall("", learn=False).hits)
+        assert "flaky" in sent(page, "agent") and "penicillin" not in sent(page, "agent")
+        assert "flaky" not in sent(elsewhere, "chat") and "penicillin" in sent(elsewhere, "chat")
+        page = press(http, page, "Add", text="Rename the cart module", only_in=shop.project)
+        assert "cart module" in sent(page, "agent")
 
 
 @pytest.mark.contract
