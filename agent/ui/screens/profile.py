@@ -8,7 +8,6 @@ from fastapi import APIRouter, Form, HTTPException, Response
 from ....memory import Hit, InputError, Via
 from ....memory.base.git import Checkout, checkout_of
 from ....memory.base.secrets import MASKED, has_secret
-from ....memory.base.text import shorten
 from ....memory.base.tokens import count_tokens
 from ...prompt.memories import render_hits
 from ..visit import Id, Text, Undo, Visit, Visiting
@@ -19,12 +18,14 @@ Decision = Literal["keep", "drop", "done", "private", "public"]
 Typed = Annotated[Text, Form()]
 
 _NO_PROJECT = "-"  # an address without a project stands for the one that camer ui was started in
+_EVERYWHERE = "It holds everywhere: an item stays in a project only if that is a git repository, and it is not private."
+# A notice quotes no entry, since forgetting would not reach it.
 _OUTCOMES: dict[Decision, str] = {
-    "keep": "Kept “{}”",
-    "drop": "Dropped “{}” What was said stays in memory.",
-    "done": "Closed “{}”",
-    "private": "Coding agents will not get “{}”",
-    "public": "Coding agents may get “{}”",
+    "keep": "Kept.",
+    "drop": "Dropped. What was said stays in memory.",
+    "done": "Closed.",
+    "private": "Coding agents will not get it.",
+    "public": "Coding agents may get it, by the usual rules.",
 }
 
 
@@ -40,8 +41,8 @@ def add(visit: Visiting, text: Typed = "", due: Typed = "", only_in: Typed = "")
         new = visit.memory.through(via, _checkout(visit, only_in)).editor.add_open_item(text, due)
     except InputError as error:
         return _page(visit, str(error), name="", text=text, due=due, only_in=only_in)
-    undo = Undo(f"/profile/{new.name}/drop")
-    return _done(visit, f"Added “{shorten(new.text, 100)}”", *[MASKED] * has_secret(text), undo=undo)
+    remarks = [_EVERYWHERE] * bool(only_in and not new.project) + [MASKED] * has_secret(text)
+    return _done(visit, "Added.", *remarks, undo=Undo(f"/profile/{new.name}/drop"))
 
 
 @router.post("/{name}/edit")
@@ -52,16 +53,15 @@ def edit(visit: Visiting, name: Text, text: Typed = "") -> Response:
     except InputError as error:
         return _page(visit, str(error), name=name, text=text)
     undo = Undo(f"/profile/{old.name}/keep", {"instead_of": new.name}) if old.state == "kept" else None
-    return _done(visit, f"Now “{shorten(new.text, 100)}”", *[MASKED] * has_secret(text), undo=undo)
+    return _done(visit, "Saved. The old text stays in memory.", *[MASKED] * has_secret(text), undo=undo)
 
 
 @router.post("/{name}/due")
 def set_due(visit: Visiting, name: Text, due: Typed = "") -> Response:
     old = visit.memory.profile.entry(name)
     new = visit.memory.profile.set_due(name, due)
-    told = f"Due on {new.due}" if new.due else "No date for"
     undo = Undo(f"/profile/{new.name}/due", {"due": str(old.due or "")})
-    return _done(visit, f"{told}: “{shorten(new.text, 100)}”", undo=undo)
+    return _done(visit, f"It is due on {new.due}." if new.due else "It has no date now.", undo=undo)
 
 
 @router.post("/{memory_id}/unpin")
@@ -85,7 +85,7 @@ def decide(visit: Visiting, name: Text, decision: Decision, instead_of: Typed = 
     else:
         back = "keep" if old.state == "kept" else None
     undo = Undo(f"/profile/{name}/{back}") if back else None
-    return _done(visit, _OUTCOMES[decision].format(shorten(old.text, 100)), undo=undo)
+    return _done(visit, _OUTCOMES[decision], undo=undo)
 
 
 def _done(visit: Visit, *notices: str, undo: Undo | None) -> Response:

@@ -146,6 +146,15 @@ def test_a_refused_entry_keeps_what_was_typed_and_changes_nothing(memory):
     assert memory.profile.overview() == before
 
 
+def test_a_suggestion_is_sent_once_it_is_kept(memory):
+    standing = memory._store.standing  # what the reader is unsure of changes with its weights
+    standing.set_state(standing.marked(memory.add("Never use emojis.")), "unconfirmed")
+    with signed_in() as http:
+        page = http.get("profile")
+        assert "Suggestions" in page.text and sent(page, "chat") == ""
+        assert "emojis" in sent(press(http, page, "Keep: Never"), "chat")
+
+
 @pytest.mark.parametrize(("choice", "is_kept"), [("It replaces that", False), ("Both hold", True)])
 def test_two_facts_that_may_disagree_are_settled(memory, choice, is_kept):
     memory.add("I live in Porto.", at=datetime(2024, 1, 5).astimezone()), memory.add("I live in Lisbon.")
@@ -172,6 +181,7 @@ def test_the_profile_shows_what_a_chat_and_a_coding_agent_get_in_a_project(memor
         assert "flaky" not in sent(elsewhere, "chat") and "penicillin" in sent(elsewhere, "chat")
         page = press(http, page, "Add", text="Rename the cart module", only_in=shop.project)
         assert "cart module" in sent(page, "agent")
+        assert "holds everywhere" in press(http, page, "Add", text="Refill my warfarin", only_in=shop.project).text
 
 
 @pytest.mark.contract
