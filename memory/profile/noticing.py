@@ -28,7 +28,7 @@ PRIVATE_FROM = 0.3
 _PRIVATE_SHARE = 0.2
 # A sentence that its letters give less of a chance than this is not embedded.
 _WORTH_EMBEDDING = 0.01
-_OF_THAT_PIECE, _MAY_WITHDRAW = 0.1, 0.15
+_OF_THAT_PIECE, _MAY_WITHDRAW, _MAY_HAND_OVER = 0.1, 0.15, 0.1
 # How near in topic a sure withdrawal must be to the rule that it ends, and an unsure one. A shared word adds to that.
 _SAME_TOPIC, _PLAINLY_THE_TOPIC, _SHARED_WORD, _AS_NEAR = 0.27, 0.6, 0.2, 0.03
 # How near two entries must be for the later to be marked, and how many of the latest and of the rest are compared.
@@ -85,15 +85,21 @@ class Noticer:
         is_at_work = bool(turn.via and turn.via.reach == "agents")
         odds = min(max(len(turn.text) / _SHORT_MESSAGE, 1), _MOST_FOR_LENGTH)
         sure = _raised(_SURE_AT_WORK if is_at_work else _SURE, odds)
-        if self._ends_in_a_handover(units, turn.text):
+        if self._may_be_pasted(units, turn.text):
             sure = math.inf
         for sentence, reading in own:
             marks += self._marks(turn, sentence, reading, _raised(_UNSURE, odds), sure)
+        if (
+            len(own) == len(units) > 1
+            and len(turn.text) <= 2 * _SHORT_MESSAGE
+            and not any(each.state == "kept" for each in marks)
+        ):
+            marks = self._told_together(turn, own, sure) or marks
         marks = [self._with_rival(mark, turn) for mark in marks]
         self._new += [_as_stored(mark, turn) for mark in marks if mark.state == "kept"]
         readings = [(each.sentence.start, self._read(each.alone)) for each in units]
         is_kept = any(each.state == "kept" for each in marks)
-        is_pasted = not is_kept and any(each.handover > 0.5 for _, each in readings)
+        is_pasted = sure == math.inf or (not is_kept and any(each.handover > 0.5 for _, each in readings))
         return Noticed(marks, readings, is_pasted and any(each.fact > 0.5 for _, each in readings))
 
     def complete(self, mark: Mark, sentence: str, turn: Turn) -> Mark:
@@ -192,11 +198,27 @@ class Noticer:
         together = self._read(f"{before} {sentence}").rule
         return reading if together > _OF_THAT_PIECE else reading._replace(rule=math.sqrt(reading.rule * together))
 
-    def _ends_in_a_handover(self, units: Sequence[_Unit], text: str) -> bool:
-        """Tell whether the last line asks about the lines above it, which may then be pasted."""
-        if len(units) < 3 or text[(last := units[-1]).sentence.stop :].strip():
+    def _told_together(self, turn: Turn, own: Sequence[tuple[Sentence, Reading]], sure: float) -> list[Mark]:
+        """Return the mark of a fact that no sentence tells alone: "Got the keys! Finally in Ghent"."""
+        told = [sentence for sentence, reading in own if reading.asks < 0.5 and reading.handover < 0.5]
+        if len(told) < 2:
+            return []
+        both = Sentence(told[0].start, told[-1].stop, told[-1].stop, "")
+        reading = self._read(without_quotations(turn.text[both.start : both.stop]))
+        return list(self._marks(turn, both, reading._replace(rule=0, withdrawal=0), sure, sure))
+
+    def _may_be_pasted(self, units: Sequence[_Unit], text: str) -> bool:
+        """Tell whether a first or last line that stands by itself may be asking about the other lines."""
+        if len(units) < 3:
             return False
-        return "\n" in text[units[-2].sentence.stop : last.sentence.start] and self._read(last.alone).handover > 0.5
+        ends = [(units[0], units[0], units[1])] + [(units[-1], *units[-2:])] * (
+            not text[units[-1].sentence.stop :].strip()
+        )
+        return any(
+            "\n" in text[before.sentence.stop : after.sentence.start]
+            and self._read(line.alone).handover > _MAY_HAND_OVER
+            for line, before, after in ends
+        )
 
     def _marks(self, turn: Turn, sentence: Sentence, reading: Reading, unsure: float, sure: float) -> Iterator[Mark]:
         start, stop, privacy = sentence.start, sentence.whole_stop, privacy_of(reading)

@@ -18,7 +18,7 @@ DUE_SOON, LONG_PAST = 14, 14
 """In days."""
 
 _WHEN_ASKED = 1_200  # tokens
-_LOOKED_AT = 500
+_LOOKED_AT, _UNSURE_ITEMS = 500, 5
 _TOKENS_OF_HEADINGS, _TOKENS_OF_A_DATE, _TOKENS_OF_A_LINE = 36, 7, 3
 # A safety fact that the reader is less sure of waits its turn with the other facts.
 _SURELY_SAFETY = 0.6
@@ -51,6 +51,10 @@ class Sender:
         kinds, unasked = _asked_for(asker.reading), self.sends_unasked
         entries = self.ranked(asker.project or "", asker.today, (SAFETY, OPEN, FACT) if unasked else kinds)
         standing = self.within_cap(entries, facts_too=unasked)
+        if OPEN in kinds:  # to miss a deadline is worse than to mention what may be none
+            known = {each.text for each in self._table.latest((OPEN,), asker.project or "", _LOOKED_AT)}
+            unsure = self._table.latest((OPEN,), asker.project or "", _UNSURE_ITEMS, unsure=True)
+            entries += [each for each in unsure if each.text not in known and not _is_long_past(each, asker.today)]
         more = _fitting([each for each in entries if each.kind in kinds and each not in standing], _WHEN_ASKED)
         lapsing = [each for each in (*standing, *more) if _is_long_past(each, asker.today)]
         if learn and lapsing:

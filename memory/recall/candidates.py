@@ -17,7 +17,7 @@ from .query import Query
 from .redundancy import notice_pattern
 
 # The mean of a few memories is not what is generic, so it counts as if this many blank ones were among them.
-_BLANK_MEMORIES = 10
+_BLANK_MEMORIES = 30
 _USUAL_SIZE = 300
 _NEIGHBOURHOODS = 20
 _WIDER_CIRCLE = 400

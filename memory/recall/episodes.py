@@ -24,7 +24,7 @@ _GOES_ON, _TAKES_UP = 0.35, 0.4
 _FOR_A_RARE_TERM, _MOST_RARE_TERMS, _RARE = 0.08, 3, 10
 _NEAREST, _LATER_LOOKED_AT = 30, 3
 _SURELY = 0.9
-_FEW_TERMS, _OPENING = 2, 80
+_FEW_TERMS, _OPENING, _BRIEF = 2, 80, 40
 _HASH_OR_LINK = re.compile(r"\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}\b|https?://")
 _CODE = re.compile(r"`[^`]*`|[!-~]*[/_\d][!-~]*")
 
@@ -71,7 +71,7 @@ def _pieces(lines: Sequence[Line]) -> list[_Piece]:
             pieces[-1].steering.append(first)
         elif first.speaker != ASSISTANT:
             pieces.append(_Piece(turn))
-        elif command and _reports_a_chore(command.text, first.text):
+        elif command and (_reports_a_chore(command.text, first.text) or _is_a_receipt(pieces[-1], first)):
             pieces[-1].steering = [each for each in pieces[-1].steering if each is not command]
         elif first.steering <= 0.5 or (first.steering < _SURELY and _takes_up(pieces[-1], first)):
             pieces[-1].replies.append(turn)
@@ -86,6 +86,14 @@ def _steers(message: Line) -> bool:
 def _takes_up(piece: _Piece, reply: Line) -> bool:
     """A reply like "Right, SQLite it is" reads as steering, but names what the reply before it proposed."""
     return any(set(reply.terms.split()).intersection(each[0].terms.split()) for each in piece.replies[-1:])
+
+
+def _is_a_receipt(piece: _Piece, reply: Line) -> bool:
+    """Tell whether a few words after steering have nothing to do with the longer reply that the piece has already."""
+    is_brief = len(reply.text.encode()) < _BRIEF and any(
+        len(each[0].text) > 2 * len(reply.text) for each in piece.replies
+    )
+    return is_brief and not set(reply.terms.split()) & _terms([piece])
 
 
 def _reports_a_chore(command: str, reply: str) -> bool:

@@ -15,6 +15,7 @@ import numpy as np
 from ..method import Flags, Floats
 from ..records import ASSISTANT, MACHINE_SPEAKERS
 from ..settings import MemorySettings
+from ..understand.reader import Reading
 from .candidates import Pool
 from .evidence import lift_above_restatements, needs_of, signals_of
 from .query import Query
@@ -28,7 +29,7 @@ _RIVALS = 20  # Several memories can help, so many that fit alike do not take al
 _HIGHEST_SCORE = 500  # more would overflow
 _TOKENS_OF_A_LABEL, _CHARACTERS_OF_A_TOKEN = 10, 4
 _IF_SENSITIVE = 20  # To send a private trouble in vain costs more than its tokens.
-_BEARS_ON, _MANY_WORDS, _BARE_QUESTION = 0.25, 0.6, 0.6
+_BEARS_ON, _MANY_WORDS, _BARE_QUESTION, _MAY_LAST = 0.25, 0.6, 0.6, 0.3
 
 
 @dataclass(frozen=True)
@@ -75,18 +76,20 @@ def rough_tokens(pool: Pool) -> Floats:
     return _TOKENS_OF_A_LABEL + np.array([row.characters for row in pool.found.rows]) / _CHARACTERS_OF_A_TOKEN
 
 
-def worth_sending(pool: Pool, evidence: Evidence, settings: MemorySettings) -> Flags:
+def worth_sending(pool: Pool, asked: Reading, evidence: Evidence, settings: MemorySettings) -> Flags:
     """Return which memories have a chance that is worth their tokens."""
     if not settings.min_chance:
         return np.ones(len(pool.found.rows), dtype=np.bool_)
     rows, signals = pool.found.rows, evidence.signals
     is_sensitive = np.array([row.sensitive > 0.5 for row in rows])
     cost = rough_tokens(pool) * np.where(is_sensitive, _IF_SENSITIVE, 1)
-    # What a person stated may help without resembling the request. All else has to bear on it in some way.
+    nearness = np.max([signals[name] for name in ("meaning", "goal", "neighbours")], axis=0)
+    bears_on = (nearness > _BEARS_ON) | np.any([signals[name] > 0 for name in ("time", "identifier", "task")], axis=0)
+    # What a person stated needs less, and a fact of theirs or an item of a list may be like the request in nothing.
     is_stated = np.array([row.speaker not in MACHINE_SPEAKERS for row in rows]) & (signals["question"] < _BARE_QUESTION)
-    is_near = np.max([signals[name] for name in ("meaning", "goal", "neighbours")], axis=0) > _BEARS_ON
-    bears_on = is_near | np.any([signals[name] > 0 for name in ("time", "identifier", "task")], axis=0)
-    may_go = np.where(is_sensitive, bears_on, is_stated | bears_on | (signals["words"] > _MANY_WORDS))
+    is_own = np.array([row.lasting > _MAY_LAST for row in rows]) | (asked.many > 0.5 and asked.agenda < 0.5)
+    may_help = is_stated & (is_own | (nearness > _BEARS_ON / 3) | (signals["words"] > _MANY_WORDS * 2 / 3))
+    may_go = bears_on | (~is_sensitive & (may_help | (signals["words"] > _MANY_WORDS)))
     return may_go & (evidence.chance >= settings.min_chance * cost / 100)
 
 

@@ -98,7 +98,7 @@ def _gate(found: Scored, keywords: set[str]) -> tuple[Floats, Flags]:
 def _objections(found: Scored, score: Floats) -> tuple[dict[int, str], set[int]]:
     """Return why memories are unfit, by position, and which are a program's notices."""
     rows, settings = found.pool.found.rows, found.settings
-    irrelevant = np.flatnonzero(~worth_sending(found.pool, found.evidence, settings))
+    irrelevant = np.flatnonzero(~worth_sending(found.pool, found.query.reading, found.evidence, settings))
     objections, order = dict.fromkeys(irrelevant.tolist(), IRRELEVANT), found.best_first(score).tolist()
     if not settings.filters:
         return objections, set()

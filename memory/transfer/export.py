@@ -137,7 +137,7 @@ def _memories(views: list[tuple[Contents, list[int]]], *, full: bool = False) ->
             found, said = view.memories.rows(page), view.memories.occasions(page)
             marks = defaultdict[int, list[object]](list)
             for memory, mark, at in view.standing.of_memories(page):
-                marks[memory].append(mark._asdict() | {"project": mark.project or None, "at": at})
+                marks[memory].append(mark._asdict() | {"project": mark.project or None, "at": at} | _states(mark.state))
             strengths = zip(found.strengths.gamma.tolist(), found.strengths.born.tolist(), strict=True)
             for record, row, (gamma, born) in zip(view.memories.records(page), found.rows, strengths, strict=True):
                 mentions = [
@@ -146,6 +146,11 @@ def _memories(views: list[tuple[Contents, list[int]]], *, full: bool = False) ->
                 more = {"gamma": gamma, "age": found.clock - born, "said": mentions}
                 standing = {"standing": marks[record.id] if record.speaker == USER else None}
                 yield MemoryLine.model_validate(row._asdict() | vars(record) | more | standing)
+
+
+def _states(state: str) -> dict[str, str]:
+    older = {"done": "dropped", "lapsed": "dropped", "pinned": "kept"}
+    return {"state": older[state], "exact_state": state} if state in older else {}
 
 
 def _written(line: BaseModel) -> str:

@@ -60,7 +60,9 @@ class StandingMark(_Line):
     start: Count
     stop: Count
     project: str | None = None
-    state: State = "kept"
+    state: Literal["kept", "dropped", "unconfirmed"] = "kept"
+    exact_state: State | None = None
+    """One that the second release does not know, and would refuse as `state`."""
     uid: Hex | None = None
     privacy: Privacy = "unread"
     ends: Annotated[str, Field(pattern=r"^[0-9a-f ]*$")] | None = None

@@ -86,7 +86,7 @@ class Understanding:
     ) -> Traits:
         whole, lasts = readings[0], max(each.lasts for each in readings)
         # A question in another language shows only by its mark, which is often left out.
-        only_asks = whole.asks > _SURELY and lasts < 0.2 and len(readings) <= 2 and len(text) <= _LONGEST_STEERING
+        only_asks = whole.asks > 0.6 and lasts < 0.2 and len(readings) <= 2 and len(text) <= _LONGEST_STEERING
         return Traits(
             question_share=1 if only_asks else speech.question_share(text),
             lasting=0 if is_pasted else max(max(each.fact, each.open) for each in readings),

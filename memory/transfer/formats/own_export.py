@@ -206,7 +206,7 @@ class _Loader:
             if line.speaker == USER and draft.text == line.text and each.start < each.stop <= len(draft.text):
                 said = (
                     each.project and storable(each.project),
-                    each.state,
+                    each.exact_state or each.state,
                     each.privacy,
                     each.ends,
                     each.due,

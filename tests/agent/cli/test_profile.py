@@ -240,6 +240,11 @@ def test_an_open_item_has_its_day_is_mentioned_at_the_start_and_can_be_closed(ca
     assert entries(camer, "open", "--keep", 1, "--edit", 1, "--due", "2031-03-04")[0]["due"] == "2031-03-04"
     camer("chat", stdin="/profile add oil the gate\n/profile done 1\n")
     assert [each["text"] for each in entries(camer, "open")] == ["oil the gate"]
+    camer("memory", "export", "all.jsonl")
+    camer("memory", "import", "all.jsonl", "--user", "copy")
+    assert [(each["state"], each["due"]) for each in entries(camer, "ended", "--user", "copy")] == [
+        ("done", "2031-03-04")
+    ]
     assert "not a date" in camer("memory", "profile", "--add", "x y", "--due", "whenever", code=2).err
 
 
