@@ -42,6 +42,7 @@ _SIGNALS_IN_WORDS = {
     "speaker": "the right speaker",
     "question": "only a question",
     "steering": "only steering",
+    "told": "your own words, on your past",
     "own_words": "your own words, for advice",
     "own_fact": "a fact of yours, for advice",
     "breadth": "one of many answers",

@@ -20,7 +20,7 @@ DEFAULT_EMBEDDER = GRANITE
 Share = Annotated[float, Field(ge=0, le=1)]
 Signal = Literal[
     "meaning", "rank", "words", "identifier", "neighbours", "session", "time", "speaker", "question", "steering",
-    "own_words", "own_fact", "breadth", "importance", "project", "goal", "task",
+    "told", "own_words", "own_fact", "breadth", "importance", "project", "goal", "task",
     "base", "past", "advice", "impersonal", "idle", "match", "names",
 ]  # fmt: skip
 Extractor = Literal["keybert", "yake", "tfidf"]

@@ -52,6 +52,7 @@ def signals_of(pool: Pool, query: Query) -> dict[str, Floats]:
         # A long question tells things too.
         "question": [row.question_share * min(_SHORT_QUESTION / row.characters, 1) for row in rows],
         "steering": [row.steering for row in rows],
+        "told": np.array([row.speaker == USER for row in rows]) * asked.past * (1 - asked.you_said),
         "own_words": is_wanted * asked.advice,
         "own_fact": lasting * asked.advice,
         "breadth": -meaning * asked.many,

@@ -26,6 +26,7 @@ UNFITTED = {"importance": 1.0, "goal": 5.0, "task": 3.0, "project": -5.0}
 """No labelled set has core keywords, tasks or projects, so these weights are set by hand."""
 
 _RIVALS = 20  # Several memories can help, so many that fit alike do not take all of each other's chance.
+_SEVERAL_FACTS = 0.25  # A question about the past often takes several facts, so the best leaves more to the rest.
 _HIGHEST_SCORE = 500  # more would overflow
 _TOKENS_OF_A_LABEL, _CHARACTERS_OF_A_TOKEN = 10, 4
 _IF_SENSITIVE = 20  # To send a private trouble in vain costs more than its tokens.
@@ -49,7 +50,8 @@ class Evidence:
     @property
     def chance(self) -> Floats:
         odds = np.exp(np.minimum(self.score, _HIGHEST_SCORE))
-        return self.need * odds / (np.sort(odds)[-_RIVALS:].sum() + self.elsewhere)
+        share = odds / (np.sort(odds)[-_RIVALS:].sum() + self.elsewhere)
+        return self.need * share ** (1 - _SEVERAL_FACTS * self.needs["past"])
 
 
 def weights_for(model: str, settings: MemorySettings) -> dict[str, float]:
@@ -68,7 +70,9 @@ def weigh(pool: Pool, query: Query, weights: Mapping[str, float]) -> Evidence:
     cosine = (pool.plain @ query.plain(query.vector)).astype(np.float64)
     needs = needs_of(signals, cosine, query)
     need = (1 + np.tanh(sum(weights[name] * value for name, value in needs.items()) / 2)) / 2
-    elsewhere = pool.imagined * np.exp(weights["speaker"] + weights["own_words"] * query.reading.advice)
+    elsewhere = pool.imagined * np.exp(
+        weights["speaker"] + weights["told"] * query.reading.past + weights["own_words"] * query.reading.advice
+    )
     return Evidence(cosine, signals, needs, shares, score, need, elsewhere)
 
 

@@ -170,7 +170,7 @@ def _arrays(file: Path) -> Arrays:
 def features_of(sentence: str) -> Ints:
     """Return the buckets of a sentence's runs of up to five characters, of its words, and of their pairs."""
     plain = unicodedata.normalize("NFKC", sentence[:_LONGEST_READ]).casefold().replace("’", "'")
-    plain = " ".join(plain.split()).rstrip(".。!")
+    plain = " ".join(plain.split()).rstrip(".。")
     characters = np.frombuffer(f"\2{plain}\3".encode("utf-32-le", "replace"), np.uint32).astype(np.uint64)
     hashes: list[Any] = []
     runs = np.zeros(len(characters) + 1, np.uint64)
