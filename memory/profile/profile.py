@@ -201,7 +201,9 @@ class Profile:
 
     def _decide(self, mark: Marked, decision: Decision) -> None:
         if decision in ("private", "public"):
-            self._table.set_privacy(mark, "hidden" if decision == "private" else "shared")
+            is_sensitive = any(row.sensitive > 0.5 for row in self._memories.rows([mark.memory]).rows)
+            private = "sensitive" if is_sensitive and mark.kind != SAFETY else "hidden"
+            self._table.set_privacy(mark, private if decision == "private" else "shared")
             return
         if decision == "done":
             _require_open_item(mark)

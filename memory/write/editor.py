@@ -94,7 +94,10 @@ class Editor:
         old = self._profile.entry(name)
         if not (record := self._memories.get(old.id)) or text.strip() == old.text:
             raise InputError(f"That is what entry {old.name} already says.")
-        due = old.due and (due_date(text, datetime.now().astimezone().date()) or old.due).toordinal()
+        today = datetime.now().astimezone().date()
+        # "On friday" that was left as it stood still means that Friday.
+        named = day if (day := due_date(text, today)) != due_date(old.text, today) else None
+        due = old.due and (named or old.due).toordinal()
         like = Mark(old.kind, 0, 0, new_uid(), old.project, privacy="private" if old.private else "unread", due=due)
         new = self._add_entry(self._correction_of(record, text), like, self._intake.in_scope(record.scope))
         self._profile.decide([old.name], "drop")

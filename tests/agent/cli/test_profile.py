@@ -166,6 +166,8 @@ def test_the_proxy_sends_facts_unasked_only_to_a_client_that_is_known_as_a_chat(
 
 def test_a_sensitive_fact_goes_only_with_a_request_that_bears_on_it(camer, provider, store):
     said_on(store, 9, "i owe the bank 14k on credit cards")
+    for flag in ("--public", "--private"):  # the second undoes the first
+        camer("memory", "profile", flag, 1)
     camer("ask", "suggest a film for tonight")
     camer("ask", "how should i pay off my credit card debt")
     assert ["14k" in provider.prompt(index) for index in (0, 1)] == [False, True]
@@ -279,6 +281,12 @@ def test_a_later_entry_on_the_same_matter_is_marked_until_the_user_settles_it(ca
     camer("memory", "profile", "--keep", 3)
     camer("ask", "Name a moss.")
     assert ("Berlin" in provider.prompt(), "may replace" in provider.prompt()) == (True, False)
+
+
+def test_rewording_an_open_item_keeps_its_day_unless_it_names_another(camer):
+    camer("memory", "profile", "--add", "vet on friday", "--due", "2031-03-04")
+    assert entries(camer, "open", "--edit", 1, "--text", "vet for Bo on friday")[0]["due"] == "2031-03-04"
+    assert entries(camer, "open", "--edit", 2, "--text", "vet for Bo on 2031-05-06")[0]["due"] == "2031-05-06"
 
 
 @pytest.mark.contract
