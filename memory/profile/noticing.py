@@ -35,7 +35,7 @@ _SAME_TOPIC, _PLAINLY_THE_TOPIC, _SHARED_WORD, _AS_NEAR = 0.27, 0.6, 0.2, 0.03
 _SAME_MATTER = {FACT: 0.33, RULE_KIND: 0.5, OPEN: 0.5, SAFETY: 0.7}  # a second allergy replaces none
 _COMPARED, _LOOKED_AT = 25, 500
 
-_CLAUSE_BREAK = re.compile(r"(?<=\S)(?:[,;]\s+|\s+[-–—]\s+|[，；、])")
+_CLAUSE_BREAK = re.compile(r"(?<=\S)(?:[,;]\s+|\s+[-–—]\s+|[，；、]|(?<=[\u3040-\u9fff]) (?=[\u3040-\u9fff]))")
 _FULL_STOP = re.compile(r"[^(]*\w\.")
 
 
@@ -88,6 +88,7 @@ class Noticer:
         if self._may_be_pasted(units, turn.text):
             sure = math.inf
         for sentence, reading in own:
+            reading = self._with_aside(turn.text[sentence.start : sentence.stop], reading)
             marks += self._marks(turn, sentence, reading, _raised(_UNSURE, odds), sure)
         if (
             len(own) == len(units) > 1
@@ -198,6 +199,16 @@ class Noticer:
         together = self._read(f"{before} {sentence}").rule
         return reading if together > _OF_THAT_PIECE else reading._replace(rule=math.sqrt(reading.rule * together))
 
+    def _with_aside(self, sentence: str, reading: Reading) -> Reading:
+        """Read a fact that is let drop beside a request without that request, which drowns it."""
+        if reading.private < PRIVATE_FROM or reading.fact < _OF_THAT_PIECE:
+            return reading
+        breaks = list(_CLAUSE_BREAK.finditer(sentence := without_quotations(sentence)))
+        for part in map(self._read, (sentence[breaks[0].end() :], sentence[: breaks[-1].start()]) if breaks else ()):
+            if part.fact > _SURE_AT_WORK:
+                reading = reading._replace(fact=max(reading.fact, part.fact), safety=max(reading.safety, part.safety))
+        return reading
+
     def _told_together(self, turn: Turn, own: Sequence[tuple[Sentence, Reading]], sure: float) -> list[Mark]:
         """Return the mark of a fact that no sentence tells alone: "Got the keys! Finally in Ghent"."""
         told = [sentence for sentence, reading in own if reading.asks < 0.5 and reading.handover < 0.5]
@@ -251,7 +262,9 @@ class Noticer:
             said = None if reach == "chats" else here, state(reading.open), privacy, None, day and day.toordinal()
             yield Mark(OPEN, *span, new_uid(), *said, reading.open)
         if reading.safety > 0.5 if is_a_rule or is_open else fact >= (sure if ended else unsure):
-            said = here if reach == "agents" else None, state(fact), privacy, None, None
+            # To miss a safety fact is worse than to send what may be none.
+            held = "kept" if reading.safety > 0.5 and sure < math.inf else state(fact)
+            said = here if reach == "agents" else None, held, privacy, None, None
             yield Mark(SAFETY if is_safety else FACT, *span, new_uid(), *said, reading.safety if is_safety else fact)
 
 

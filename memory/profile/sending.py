@@ -20,8 +20,9 @@ DUE_SOON, LONG_PAST = 14, 14
 _WHEN_ASKED = 1_200  # tokens
 _LOOKED_AT, _UNSURE_ITEMS = 500, 5
 _TOKENS_OF_HEADINGS, _TOKENS_OF_A_DATE, _TOKENS_OF_A_LINE = 36, 7, 3
-# A safety fact that the reader is less sure of waits its turn with the other facts.
-_SURELY_SAFETY = 0.6
+# A safety fact that the reader is less sure of comes after the rules, and before the other facts.
+_SURELY_SAFETY = 0.5
+_SURELY_A_FACT = 0.85  # From here on, weight alone decides.
 _NOTES = {RULE_KIND: RULE, SAFETY: SAFETY_FACT, FACT: PROFILE, OPEN: OPEN_ITEM}
 
 
@@ -81,8 +82,8 @@ class Sender:
 
         def order(each: Marked) -> tuple[float, ...]:
             urgency = _urgency(each, today)
-            first = (-round(each.chance, 1), 0 if each.kind == OPEN else 1, 0)[urgency]
-            heavy = 0 if each.kind == RULE_KIND else weight.get(each.memory, 0) * each.chance
+            first = (-round(each.chance, 1), each.kind != OPEN, each.kind != SAFETY)[urgency]
+            heavy = 0 if each.kind == RULE_KIND else weight.get(each.memory, 0) * min(each.chance, _SURELY_A_FACT)
             return urgency, first, -heavy, -each.at, -each.id
 
         return sorted((*held, *entries), key=order)

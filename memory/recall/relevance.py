@@ -30,6 +30,9 @@ _SEVERAL_FACTS = 0.25  # A question about the past often takes several facts, so
 _HIGHEST_SCORE = 500  # more would overflow
 _TOKENS_OF_A_LABEL, _CHARACTERS_OF_A_TOKEN = 10, 4
 _IF_SENSITIVE = 20  # To send a private trouble in vain costs more than its tokens.
+_MAY_BE_SENSITIVE = 0.25
+_SAME_TOPIC = 0.5  # a plain cosine. Where most memories are on one topic, centring takes that topic out too.
+_IF_MISREAD = 0.04  # The reader misses some requests, so the best match gets this much need if it is a fact of yours.
 _BEARS_ON, _MANY_WORDS, _BARE_QUESTION, _MAY_LAST = 0.25, 0.6, 0.6, 0.3
 
 
@@ -46,12 +49,13 @@ class Evidence:
     """The chance that the request needs a memory."""
     elsewhere: float
     """The evidence that a small store's imagined memories have."""
+    least_need: Floats
 
     @property
     def chance(self) -> Floats:
         odds = np.exp(np.minimum(self.score, _HIGHEST_SCORE))
         share = odds / (np.sort(odds)[-_RIVALS:].sum() + self.elsewhere)
-        return self.need * share ** (1 - _SEVERAL_FACTS * self.needs["past"])
+        return np.maximum(self.need, self.least_need) * share ** (1 - _SEVERAL_FACTS * self.needs["past"])
 
 
 def weights_for(model: str, settings: MemorySettings) -> dict[str, float]:
@@ -73,7 +77,9 @@ def weigh(pool: Pool, query: Query, weights: Mapping[str, float]) -> Evidence:
     elsewhere = pool.imagined * np.exp(
         weights["speaker"] + weights["told"] * query.reading.past + weights["own_words"] * query.reading.advice
     )
-    return Evidence(cosine, signals, needs, shares, score, need, elsewhere)
+    is_fact = np.array([row.lasting > 0.5 for row in pool.found.rows])
+    least = _IF_MISREAD * (is_fact & (score == score.max()) & (signals["words"] > 0)) * (1 - query.reading.steering)
+    return Evidence(cosine, signals, needs, shares, score, need, elsewhere, least)
 
 
 def rough_tokens(pool: Pool) -> Floats:
@@ -85,10 +91,11 @@ def worth_sending(pool: Pool, asked: Reading, evidence: Evidence, settings: Memo
     if not settings.min_chance:
         return np.ones(len(pool.found.rows), dtype=np.bool_)
     rows, signals = pool.found.rows, evidence.signals
-    is_sensitive = np.array([row.sensitive > 0.5 for row in rows])
+    is_sensitive = np.array([row.sensitive > _MAY_BE_SENSITIVE for row in rows])
     cost = rough_tokens(pool) * np.where(is_sensitive, _IF_SENSITIVE, 1)
     nearness = np.max([signals[name] for name in ("meaning", "goal", "neighbours")], axis=0)
     bears_on = (nearness > _BEARS_ON) | np.any([signals[name] > 0 for name in ("time", "identifier", "task")], axis=0)
+    bears_on |= evidence.cosine > _SAME_TOPIC
     # What a person stated needs less, and a fact of theirs or an item of a list may be like the request in nothing.
     is_stated = np.array([row.speaker not in MACHINE_SPEAKERS for row in rows]) & (signals["question"] < _BARE_QUESTION)
     is_own = np.array([row.lasting > _MAY_LAST for row in rows]) | (asked.many > 0.5 and asked.agenda < 0.5)

@@ -105,7 +105,7 @@ def show(options: Options, memory_id: Annotated[int, Argument(metavar="ID")]) ->
         occasions = memory.catalog.occasions(record)
         history, linked = memory.catalog.history(record), memory.catalog.links(record)
     details = {
-        "occasions": [asdict(each) for each in occasions],
+        "occasions": [asdict(each) | {"via": each.via.columns} for each in occasions],
         "history": [asdict(each) for each in history],
         "links": [{"id": each.id, "by": reason, "text": each.text} for each, reason in linked],
     }

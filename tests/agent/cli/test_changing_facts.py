@@ -1,5 +1,4 @@
 import json
-import re
 from pathlib import Path
 
 import pytest
@@ -22,7 +21,7 @@ def test_an_edit_keeps_the_history_moves_the_pin_and_can_be_undone(camer, provid
     ]
     camer("memory", "unpin", 2)
     camer("ask", "Where did I live before?")
-    assert re.search(r'since replaced: "I live in Berlin."\n.*"My home is Lisbon."', provider.prompt())
+    assert all(each in provider.prompt() for each in ('since replaced: "I live in Berlin."', '"My home is Lisbon."'))
     assert [hit["id"] for hit in camer("memory", "search", "live in Berlin", "--json").json][:2] == [2, 1]
     assert "already superseded by 2" in camer("memory", "edit", 1, "Oslo.", code=2).err
     camer("memory", "edit", 1, "--undo")

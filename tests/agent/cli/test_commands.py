@@ -106,7 +106,7 @@ def test_the_slash_commands_see_and_change_things(provider, camer):
         "What is my dog called?",
     ]
     out = camer("chat", stdin="\n".join([*lines, "/why", "/cost", "/forget 1"])).out
-    for expected in ("/retry", "Remembered as 1", "weighted", "$0.0035", "Forgot 1"):
+    for expected in ("/retry", "Remembered as 1", "standing", "$0.0035", "Forgot 1"):
         assert expected in out
     assert [request["model"] for request in provider.requests] == ["gpt-4o"]
 

@@ -34,7 +34,7 @@ def test_explain_and_why_show_the_reasons_and_what_was_left_out(camer, provider)
     assert "dog" in used["shared_keywords"]
     assert (left_out["in_prompt"], left_out["note"]) == (False, "not relevant enough")
     shown = camer("chat", stdin="What is my dog called?\n/why\n").out
-    assert all(part in shown for part in ("weighted", "shared keywords: dog", "evidence: ", "left out", "boiler"))
+    assert all(part in shown for part in ("standing", "shared keywords: dog", "evidence: ", "left out", "boiler"))
 
 
 def test_a_folder_chooses_the_scope_unless_a_flag_does(camer, configure, monkeypatch):

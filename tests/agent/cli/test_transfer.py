@@ -8,6 +8,7 @@ import pytest
 
 from camer.agent.bench.filler import filler
 from camer.memory import EmbeddingError, Memory, MemorySettings, StoreError, embedder_for
+from camer.memory.store import indexes
 from camer.memory.store.sqlite import database as sqlite
 from camer.memory.write.intake import Intake
 
@@ -204,11 +205,12 @@ def test_reindex_moves_a_store_and_an_interrupted_one_leaves_it_working(camer, s
         def embed(self, texts):
             return DEFAULT.embed(texts)[:, :64].copy()
 
+    stage = indexes.stage
     monkeypatch.setenv("CAMER_MEMORY_EMBEDDING_MODEL", DEFAULT.name)
     with Memory.open(store, embedder=Shorter()) as old:
         old.add_many({"text": text} for text in ["I keep bees.", *filler(520)])
         with pytest.MonkeyPatch.context() as patch:
-            fail_after(patch, 1)
+            patch.setattr(indexes, "stage", lambda *page: stage(*page) or fail_after(patch, 0))
             camer("memory", "reindex", code=1)
         assert old.search("bees")[0].record.text == "I keep bees."
         assert "camer memory reindex" in camer("memory", "search", "bees", code=1).err

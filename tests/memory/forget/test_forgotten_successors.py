@@ -112,11 +112,11 @@ def test_undo_covers_every_passage_of_a_long_edit(camer):
 
 
 def test_taking_back_or_undoing_what_the_agent_replaced_loses_nothing(camer, provider):
-    camer("memory", "add", "I am allergic to peanuts.")
-    replace = call("remember", text="The user is allergic to penicillin.", replaces=1)
+    camer("memory", "add", "I drive a Fiat.")
+    replace = call("remember", text="The user drives a Volvo.", replaces=1)
     provider.script(replace, "Done.", replace, "Done.")
-    camer("chat", stdin="I am allergic to penicillin.\n/undo\n")
-    assert current(camer) == ["I am allergic to peanuts."]
-    camer("ask", "I am allergic to penicillin.")
+    camer("chat", stdin="I drive a Volvo.\n/undo\n")
+    assert current(camer) == ["I drive a Fiat."]
+    camer("ask", "I drive a Volvo.")
     camer("memory", "edit", 1, "--undo")
-    assert {"I am allergic to peanuts.", "The user is allergic to penicillin."} <= set(current(camer))
+    assert {"I drive a Fiat.", "The user drives a Volvo."} <= set(current(camer))

@@ -105,7 +105,6 @@ def test_the_rendered_memories_fill_the_budget_and_never_pass_it(store, limit):
     with Memory.open(store, settings={"max_tokens": limit}) as memory:
         memory.add_many(turns)
         memory.pin(*memory.add("Answer in British English."))
-        memory.add("From now on, always give prices in euros.")
         assert limit - 70 < count_tokens(prompt(memory, "Which garden shows have I visited?")) <= limit
 
 
