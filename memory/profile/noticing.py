@@ -57,7 +57,7 @@ class _Unit(NamedTuple):
 
 
 def privacy_of(reading: Reading) -> Privacy:
-    private = max(reading.private, reading.safety, reading.sensitive)
+    private = max(reading.private, 2 * reading.safety, reading.sensitive)
     if private < PRIVATE_FROM and (reading.lasts < _UNSURE or private < _PRIVATE_SHARE * reading.lasts):
         return "none"
     return "sensitive" if reading.sensitive > PRIVATE_FROM and reading.safety < 0.5 else "private"
@@ -88,8 +88,9 @@ class Noticer:
         if self._may_be_pasted(units, turn.text):
             sure = math.inf
         for sentence, reading in own:
-            reading = self._with_aside(turn.text[sentence.start : sentence.stop], reading)
-            marks += self._marks(turn, sentence, reading, _raised(_UNSURE, odds), sure)
+            reading = self._with_aside(text := turn.text[sentence.start : sentence.stop], reading)
+            only_asks = reading.asks > 0.5 and not _CLAUSE_BREAK.search(text)
+            marks += self._marks(turn, sentence, reading, _raised(_SURE if only_asks else _UNSURE, odds), sure)
         if (
             len(own) == len(units) > 1
             and len(turn.text) <= 2 * _SHORT_MESSAGE
@@ -263,7 +264,7 @@ class Noticer:
             yield Mark(OPEN, *span, new_uid(), *said, reading.open)
         if reading.safety > 0.5 if is_a_rule or is_open else fact >= (sure if ended else unsure):
             # To miss a safety fact is worse than to send what may be none.
-            held = "kept" if reading.safety > 0.5 and sure < math.inf else state(fact)
+            held = "kept" if is_safety and fact > 0.5 and sure < math.inf else state(fact)
             said = here if reach == "agents" else None, held, privacy, None, None
             yield Mark(SAFETY if is_safety else FACT, *span, new_uid(), *said, reading.safety if is_safety else fact)
 
@@ -314,7 +315,7 @@ def _is_promising(text: str) -> bool:
 def _is_telling(term: str) -> bool:
     """Tell whether a word names a topic, and is not one that rules and withdrawals are made of."""
     quick = skim(term)
-    return len(term.encode()) > 2 and max(quick.withdrawal, quick.rule, quick.preface) < 0.3
+    return len(term) > 1 + term.isascii() and max(quick.withdrawal, quick.rule, quick.preface) < 0.3
 
 
 def _raised(chance: float, odds: float) -> float:

@@ -23,7 +23,7 @@ _GOES_ON, _TAKES_UP = 0.35, 0.4
 # It takes less for each word that both have and that few other memories have, up to three.
 _FOR_A_RARE_TERM, _MOST_RARE_TERMS, _RARE = 0.08, 3, 10
 _NEAREST, _LATER_LOOKED_AT = 30, 3
-_SURELY = 0.9
+_SURELY, _MAY_STEER = 0.9, 0.25
 _FEW_TERMS, _OPENING, _BRIEF = 2, 80, 40
 _HASH_OR_LINK = re.compile(r"\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}\b|https?://")
 _CODE = re.compile(r"`[^`]*`|[!-~]*[/_\d][!-~]*")
@@ -80,7 +80,7 @@ def _pieces(lines: Sequence[Line]) -> list[_Piece]:
 
 
 def _steers(message: Line) -> bool:
-    return message.steering > 0.5 or bool(message.answers)
+    return message.steering > _MAY_STEER or bool(message.answers)
 
 
 def _takes_up(piece: _Piece, reply: Line) -> bool:

@@ -31,7 +31,7 @@ _HIGHEST_SCORE = 500  # more would overflow
 _TOKENS_OF_A_LABEL, _CHARACTERS_OF_A_TOKEN = 10, 4
 _IF_SENSITIVE = 20  # To send a private trouble in vain costs more than its tokens.
 _MAY_BE_SENSITIVE = 0.25
-_SAME_TOPIC = 0.5  # a plain cosine. Where most memories are on one topic, centring takes that topic out too.
+_SAME_TOPIC = 0.4  # a plain cosine. Where most memories are on one topic, centring takes that topic out too.
 _IF_MISREAD = 0.04  # The reader misses some requests, so the best match gets this much need if it is a fact of yours.
 _BEARS_ON, _MANY_WORDS, _BARE_QUESTION, _MAY_LAST = 0.25, 0.6, 0.6, 0.3
 

@@ -54,6 +54,18 @@ def test_careless_rules_and_facts_are_noticed_in_many_languages(memory, rule, fa
     assert profile(memory) == ([rule], [fact])
 
 
+def test_a_safety_fact_that_is_let_drop_beside_a_request_is_kept(memory):
+    memory.add("whats the cheapest way to post a parcel, cant lift much since my heart valve op")
+    assert [(each.kind, each.private) for each in memory.profile.overview().profile] == [("safety", True)]
+
+
+def test_a_withdrawal_ends_no_rule_that_only_shares_a_character_with_it(memory):
+    for text in ("缩进只用空格 别用制表符", "以后每次回答都加一句总结", "总结不用再加了"):
+        memory.add(text)
+    assert "缩进只用空格 别用制表符" in profile(memory)[0]
+    assert "以后每次回答都加一句总结" not in profile(memory)[0]
+
+
 @pytest.mark.parametrize(
     "text",
     [
