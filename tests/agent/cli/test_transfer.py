@@ -206,6 +206,7 @@ def test_reindex_moves_a_store_and_an_interrupted_one_leaves_it_working(camer, s
             return DEFAULT.embed(texts)[:, :64].copy()
 
     stage = indexes.stage
+    monkeypatch.setattr("camer.memory.understand.encoders.fit_once", lambda *_: None)  # it takes minutes
     monkeypatch.setenv("CAMER_MEMORY_EMBEDDING_MODEL", DEFAULT.name)
     with Memory.open(store, embedder=Shorter()) as old:
         old.add_many({"text": text} for text in ["I keep bees.", *filler(520)])
