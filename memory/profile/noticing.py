@@ -181,7 +181,7 @@ class Noticer:
                 continue  # "About me:"
             # A full stop before a small letter may be an abbreviation's, unless a rule or a fact of its own follows.
             rest = _within(sentence, units[index + 1 :])
-            if rest and _FULL_STOP.fullmatch(alone) and self._read(rest[0].alone).lasts > _SURE_AT_WORK:
+            if rest and _FULL_STOP.fullmatch(alone) and self._read(rest[0].whole).lasts > _SURE_AT_WORK:
                 sentence, whole = sentence._replace(whole_stop=sentence.stop), alone
             reading = self._read(whole)
             yield sentence, self._after(units[index - 1].alone, whole, reading) if index else reading

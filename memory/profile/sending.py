@@ -1,5 +1,6 @@
 """Chooses the entries of the profile that go with a prompt."""
 
+import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import date, datetime
@@ -19,9 +20,10 @@ DUE_SOON, LONG_PAST = 14, 14
 
 _WHEN_ASKED = 1_200  # tokens
 _LOOKED_AT, _UNSURE_ITEMS = 500, 5
-_TOKENS_OF_HEADINGS, _TOKENS_OF_A_DATE, _TOKENS_OF_A_LINE = 36, 7, 3
+_TOKENS_OF_HEADINGS, _TOKENS_OF_A_DATE, _TOKENS_OF_A_LINE, _TOKENS_OF_A_PROJECT = 36, 7, 3, 7
 # A safety fact that the reader is less sure of comes after the rules, and before the other facts.
 _SURELY_SAFETY = 0.5
+_SURELY_ADVICE = 0.85
 _SURELY_A_FACT = 0.85  # From here on, weight alone decides.
 _NOTES = {RULE_KIND: RULE, SAFETY: SAFETY_FACT, FACT: PROFILE, OPEN: OPEN_ITEM}
 
@@ -97,15 +99,18 @@ class Sender:
 
     def as_hits(self, marks: Iterable[Marked]) -> list[Hit]:
         """Make one hit of each memory's entries of one kind, oldest first."""
-        sentences: dict[tuple[int, str], list[str]] = {}
-        for each in sorted(marks := list(marks), key=lambda each: (each.at, each.id)):
-            sentences.setdefault((each.memory, _note(each, marks)), []).append(each.text)
-        ids = {memory for memory, _ in sentences}
+        marks = sorted(marks, key=lambda each: (each.at, each.id))
+        ids = {each.memory for each in marks}
         records = {each.id: each for each in self._memories.records_or_rules(ids) if not each.pinned} if ids else {}
+        sentences: dict[tuple[int, str], list[str]] = {}
+        for each in (each for each in marks if each.memory in records):
+            note = _note(each, marks)
+            if _is_about_work(each) and (project := records[each.memory].other_project):
+                note += f", said in project {json.dumps(project, ensure_ascii=False)}"
+            sentences.setdefault((each.memory, note), []).append(each.text)
         return [
             Hit(_cut_down(records[memory], own), "standing", 1.0, 0.0, note=note)
             for (memory, note), own in sentences.items()
-            if memory in records
         ]
 
     def _settled(
@@ -129,7 +134,7 @@ def _asked_for(request: Reading) -> tuple[str, ...]:
     if request.about_me > 0.5:
         return SAFETY, OPEN, FACT
     # Similarity cannot know that warfarin bears on ibuprofen.
-    return (OPEN,) * (max(request.agenda, request.resuming) > 0.5) + (SAFETY,) * (request.advice > 0.5)
+    return (OPEN,) * (max(request.agenda, request.resuming) > 0.5) + (SAFETY,) * (request.advice > _SURELY_ADVICE)
 
 
 def _urgency(entry: Marked, today: date) -> int:
@@ -155,9 +160,15 @@ def _fitting(entries: Sequence[Marked], tokens: int) -> list[Marked]:
         cost = sum(
             count_tokens(each.text + _note(each, entries).partition(",")[2]) + _TOKENS_OF_A_LINE for each in group
         )
+        cost += _TOKENS_OF_A_PROJECT * sum(map(_is_about_work, group))
         if (cost := cost + _TOKENS_OF_A_DATE * len(days)) <= tokens:
             chosen, tokens = chosen + group, tokens - cost
     return chosen
+
+
+def _is_about_work(entry: Marked) -> bool:
+    """Tell whether a fact may be true of one project alone, as "the tests run with tox" is."""
+    return entry.kind == FACT and entry.privacy == "none"
 
 
 def _day(entry: Marked) -> date:

@@ -143,7 +143,7 @@ def test_pipes_programs_and_the_setting_go_without_facts_but_a_question_about_th
     camer, provider, store
 ):
     said_on(store, 9, "they put me on lithium in spring", RULE)
-    camer("ask", "-", stdin="Name a fern.")
+    camer("ask", "-", stdin="What is a fern?")
     with Agent() as agent:
         agent.ask("Name a moss.")
     camer("config", "set", "memory.send_profile", "false")

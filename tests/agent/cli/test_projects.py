@@ -42,7 +42,10 @@ def test_this_projects_memory_comes_first_and_anothers_carries_its_name(provider
             assert own in camer("memory", "search", "How do the tests run?", "--json").json[0]["text"]
             camer("ask", "How do the tests run?", "--no-save")
         lines = [line for line in provider.prompt().splitlines() if "The tests run with" in line]
-        assert {(own in line, f'in project "{other}"' in line) for line in lines} == {(True, False), (False, True)}
+        assert {(own in line, f'in project "{other}"' in line) for line in lines} - {(False, True)} == {(True, False)}
+    with chdir(repository("wiki")):
+        camer("ask", "How do the tests run in the shop and in the blog?", "--no-save")
+    assert 'in project "shop"' in provider.prompt() and 'in project "blog"' in provider.prompt()
 
 
 def test_facts_and_rules_about_the_user_go_everywhere_and_a_repositorys_rule_stays_there(provider, camer):

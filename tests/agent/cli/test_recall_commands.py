@@ -27,7 +27,7 @@ def test_a_pin_that_does_not_fit_is_refused_and_not_stored(camer, configure):
 
 
 def test_explain_and_why_show_the_reasons_and_what_was_left_out(camer, provider):
-    for text in (DOG, "The boiler was serviced in May."):
+    for text in (DOG, "A boiler heats water with gas."):
         camer("memory", "add", text)
     used, left_out = camer("memory", "search", "What is my dog called?", "--explain", "--json").json
     assert (used["lane"], used["in_prompt"], used["gate"] > 0.25) == ("weighted", True, True)

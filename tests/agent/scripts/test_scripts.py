@@ -136,7 +136,7 @@ def test_the_standup_example(camer, provider):
 
 
 def test_the_memory_check_example(camer, provider):
-    provider.otherwise = lambda request: request["messages"][-1]["content"] if "?" in provider.prompt() else "Noted."
+    provider.otherwise = lambda request: provider.prompt() if "?" in request["messages"][-1]["content"] else "Noted."
     camer("run", ROOT / "examples/memory_check.yaml")
 
 

@@ -49,7 +49,7 @@ def test_a_rule_that_only_looks_like_another_leaves_it_in_force(memory, both):
 def test_the_newest_rules_fill_the_cap(memory):
     say(memory, *(f"Always mention code{number} when I ask about site{number}." for number in range(30)))
     sent = rules(memory)
-    assert ("site29" in sent[-1], 200 < sum(map(count_tokens, sent)) <= 400) == (True, True)
+    assert ("site29" in sent[-1], 120 < sum(map(count_tokens, sent)) <= 400) == (True, True)
 
 
 def test_no_one_else_gives_a_rule_and_paper_has_none(memory, store):

@@ -36,7 +36,7 @@ def test_most_rules_are_noticed_and_few_lookalikes_are_taken_for_one(name):
     ("text", "expected"),
     [
         ("I always take the tram.", [("fact", "I always take the tram.")]),
-        ("I'm vegan, find me a soup.", [("fact", "I'm vegan")]),
+        ("I live in Graz, where can I buy a bike?", [("fact", "I live in Graz")]),
         ("Am I allergic to latex?", []),
         ("If I live in Spain, I pay less.", []),
         ('She wrote "I am a nurse. Never use jargon." on the form.', []),
