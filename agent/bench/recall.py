@@ -123,12 +123,15 @@ class Tally:
             hits = recall(each.question)
             each.in_prompt, each.tokens = found_share(hits, each.question), sum(map(count_tokens, render_hits(hits)))
             each.answer_f1 = _answer_f1(self.answerer, hits, each.question)
+
+        def beside_the_profile(request: str) -> list[Hit]:
+            return [hit for hit in recall(Question(request, "", frozenset())) if hit.lane != "standing"]
+
         if len(scored) > 1:  # else they would take many times as long as the questions
-            requests = read_data("requests.yaml")["impersonal"]
-            self.impersonal += [len(recall(Question(text, "", frozenset()))) for text in requests]
+            self.impersonal += [len(beside_the_profile(text)) for text in read_data("requests.yaml")["impersonal"]]
         for name in ("steering", "prompts"):
-            asked = (Question(text, "", frozenset()) for text in getattr(history, name))
-            self.tokens_for[name] += [sum(map(count_tokens, render_hits(recall(each)))) for each in asked]
+            sent = map(beside_the_profile, getattr(history, name))
+            self.tokens_for[name] += [sum(map(count_tokens, render_hits(hits))) for hits in sent]
 
     def summary(self) -> dict[str, Any]:
         kinds = sorted({each.question.kind for each in self.scored})
