@@ -38,5 +38,6 @@ from .store.titles import TitledSession as TitledSession
 from .transfer.export import Export as Export
 from .transfer.sources import sources as sources
 from .understand.clients import client_text as client_text
+from .understand.clients.latest import Heard as Heard
 from .understand.embedder import Embedder as Embedder, embedder_for as embedder_for
 from .write.history import Report as Report

@@ -40,6 +40,7 @@ from .upkeep.moving import open_with_its_model
 from .upkeep.review import Reviewer
 from .upkeep.tidying import Tidier, open_goal
 from .upkeep.upkeep import Upkeep
+from .write.agent_sessions import AgentSessions
 from .write.editor import Editor
 from .write.exchanges import remember_pending
 from .write.history import History
@@ -98,6 +99,9 @@ class Memory:
         self._intake = Intake(memories, store.writer, store.standing, encoders, settings)
         self.read_again = partial(read_again, self._intake, store.vectors)
         self._history = History(self._intake, store.transcript, store.forgotten, store.notes, self._tidy_in)
+        self.agents = AgentSessions(
+            self._intake, store.transcript, store.agent_turns, store.forgotten, store.standing, self._tidy_in
+        )
         self.editor = Editor(self._intake, store.revisions, self.profile, tidier.tidy_if_due)
         reviewer = Reviewer(
             memories, store.revisions, store.keywords, self._retriever.search, self.editor.supersede, settings.keywords
@@ -119,9 +123,7 @@ class Memory:
         store = self._store
         shared = store.memories, store.revisions, store.standing, store.keywords, store.projects, store.moving
         return Transfer(
-            Target(
-                self._intake, store.transcript, store.forgotten, store.notes, self._tidy_in, *shared, store.agent_turns
-            ),
+            Target(self._intake, store.transcript, store.forgotten, store.notes, self._tidy_in, *shared, self.agents),
             Contents(*shared, store.forgotten),
             self.read_again,
         )

@@ -18,6 +18,9 @@ QUOTED_SPEAKERS = (TOOL, DOCUMENT)
 """What these say is never taken for anyone's own words."""
 MACHINE_SPEAKERS = (ASSISTANT, *QUOTED_SPEAKERS)
 
+NARRATION, PLAN, QUESTION, ANSWER, CHANGES = "narration", "plan", "question", "answer", "changes"
+"""The sources that mark turns of a coding agent's session. The last is a tool's, and says what the work touched."""
+
 HIGH, MIDDLE = 0.9, 0.5
 """The importance of what is stored on purpose, and of a subtask's outcome."""
 
@@ -205,6 +208,8 @@ class Turn:
     """A model passed it on, so it gives no rule, whoever is named as its speaker."""
     via: Via | None = None
     """With none, it came by the way that the memory was opened."""
+    is_answer: bool = False
+    """It is known to answer the question before it."""
 
     @property
     def is_quoted(self) -> bool:

@@ -1,11 +1,11 @@
 """One event of a coding agent's session. The agent thinks between `prompt` and `reply`, and keeps its own context."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
-from ...memory import Exchange, Hit, Memory, Status
-from ...memory.base.secrets import secrets_in, without_echoes
-from ...memory.base.text import storable
+from ...memory import Exchange, Heard, Hit, Memory, client_text
+from ...memory.base.git import Checkout
 from ..cycle.cycle import Cycle
 from ..models.messages import Message
 from ..prompt.builder import Parts, preamble
@@ -13,20 +13,28 @@ from ..prompt.history import past_of
 from ..settings.fields import PromptSettings
 from .hook_events import HookEvent
 from .known import HOOKS
+from .session_notes import SessionNotes
 
 _KEEPS_ITS_CONTEXT = ("resume", "fork")
 
 
-class _AgentsCycle(Cycle):
-    def _resend_tokens(self, status: Status, answer: str) -> int:
-        """As with an import, another program's conversation is no part of the history that savings are counted on."""
-        return 0
+def notes_on(event: HookEvent) -> SessionNotes:
+    """Return the session's notes, with what this event adds to them."""
+    notes = SessionNotes.of(event.session)
+    # What a session held before camer met it is the user's to import, or not.
+    notes.has_gap |= not notes.first_folder and event.source in _KEEPS_ITS_CONTEXT
+    notes.first_folder = event.first_folder or notes.first_folder or str(event.folder.resolve())
+    if event.transcript and (mark := HOOKS[event.client].summary_mark):
+        notes.look_for_summary(event.transcript, mark)
+    return notes
 
 
 class Hook:
-    def __init__(self, memory: Memory, event: HookEvent) -> None:
-        self._memory, self._event = memory, event
+    def __init__(self, memory: Memory, event: HookEvent, notes: SessionNotes, checkout: Checkout) -> None:
+        self._memory, self._event, self._notes, self._checkout = memory, event, notes, checkout
         self._resent, self._sent = memory.resent, memory.sent
+        self._view = f"{event.session} {notes.summary or 0}"
+        """Names what the session's model has before it."""
         self._last = self._current()
 
     def run(self) -> str:
@@ -35,10 +43,10 @@ class Hook:
 
     def _start(self) -> str:
         if self._event.source == "resume" and not HOOKS[self._event.client].resumes_whole:
-            self._sent.clear_view(self._event.context)
+            self._sent.clear_view(self._view)
             return ""  # the next prompt brings the pins and rules, in a place where they last
         if self._event.source not in _KEEPS_ITS_CONTEXT:
-            self._sent.clear_view(self._event.context)
+            self._sent.clear_view(self._view)
         hits = (cycle := self._cycle(0, "")).prepare().hits
         if self._event.source != "compact":  # its own summary says where it is
             fixed = {hit.record.id for hit in hits}
@@ -46,51 +54,67 @@ class Hook:
         return self._context(cycle, hits)
 
     def _prompt(self) -> str:
-        if not (prompt := self._event.prompt):
+        said = client_text.heard(self._event.prompt)
+        if said.speaker != "user" and not self._event.transcript:  # else the reply's hook reads the plan there
+            self._catch_up(None, prompt=self._event.prompt)
+        if said.speaker != "user" or not (prompt := said.text):
             return ""
-        if self._last and self._last.status == "open":  # a reply that is cut off has no event
-            self._cycle(self._last.id, self._last.text_of("user")).close("interrupted", "")
-        self._sent.drop_forgotten(self._event.context)  # so that the reply can tell what is forgotten from now on
-        exchange, is_new = self._begin(went_on=False)
+        self._catch_up(None, next_prompt=prompt)  # a reply that is cut off has no event
+        self._sent.drop_forgotten(self._view)  # so that the reply can tell what is forgotten from now on
+        exchange, is_new = self._begin(prompt)
         cycle = self._cycle(exchange, prompt, is_new=is_new)
         if self._last and self._last.turns[0].id in cycle.seen.turns:
-            cycle.parts.history = [past_of(self._last)]  # what a follow-up refers to
+            cycle.parts.history = [past_of(_as_talk(self._last))]  # what a follow-up refers to
         return self._context(cycle, cycle.prepare().hits)
 
     def _reply(self) -> str:
-        event, last = self._event, self._last
-        stored_reply = storable(without_echoes(event.reply, secrets_in(event.prompt)))
-        if last and (last.status == "open" or event.is_continued):
-            exchange, prompt = last.id, event.as_typed(last.text_of("user"))
-        elif event.prompt and not (last and last.text_of("assistant") == stored_reply):
-            exchange, prompt = self._begin(went_on=True)[0], event.prompt
-        else:
-            return ""  # it answers a command or a notice, or its message was forgotten meanwhile
-        cycle = self._cycle(exchange, prompt)
-        cycle.held.add_unread(cycle.seen)
-        cycle.close("answered" if event.reply else "interrupted", event.reply)
-        if not cycle.held.withheld:
-            self._sent.drop_forgotten(event.context)  # an earlier reply that this one has replaced
-        self._note_seen([], self._memory.transcript.get(exchange))
-        cycle.remember()
+        # Gemini names the prompt again, with its secrets.
+        self._catch_up(self._event.reply, prompt=client_text.typed_words(self._event.prompt))
+        self._cycle(0, "").remember()
+        if self._notes.has_gap and self._last and self._last.status == "open":
+            self._notes.model_copy(update={"has_gap": False}).save(self._event.session)
         return ""
+
+    def _catch_up(self, reply: str | None, *, prompt: str = "", next_prompt: str = "") -> None:
+        """Store what the event and the transcript have, and close the exchange that is open."""
+        event, last = self._event, self._last
+        closing = last if last and last.status == "open" else None
+        prompt = prompt or (closing.text_of("user") if closing else "")
+        heard = Heard(
+            event.client,
+            event.session,
+            event.transcript,
+            str(self._checkout.root),
+            prompt,
+            reply,
+            next_prompt,
+            catches_up=not self._notes.has_gap,
+        )
+        held = self._memory.transcript.held_for(prompt)
+        held.add_unread(self._sent.in_view(self._view))
+        self._memory.agents.catch_up(heard, held, closing=closing)
+        # All that it has just said is before the agent.
+        said = [each for each in self._latest() if not last or each.id >= last.id] if reply is not None else []
+        self._sent.add_to_view(self._view, (), (turn.id for each in said for turn in each.turns))
+
+    def _latest(self) -> list[Exchange]:
+        return self._memory.transcript.last(self._event.session, self._resent.LOOKED_AT)
 
     def _current(self) -> Exchange | None:
         """Return the latest exchange, or an earlier one that a resent prompt has reopened."""
-        latest = self._memory.transcript.last(self._event.session, self._resent.LOOKED_AT)
-        return max(latest, key=lambda each: (each.status == "open", each.id), default=None)
+        return max(self._latest(), key=lambda each: (each.status == "open", each.id), default=None)
 
-    def _begin(self, *, went_on: bool) -> tuple[int, bool]:
+    def _begin(self, prompt: str) -> tuple[int, bool]:
         """Open the prompt's exchange, and return its id and whether it is new."""
         event = self._event
-        begun = self._resent.begin(event.session, event.client, event.prompt, None, went_on=went_on)
+        begun = self._resent.begin(event.session, event.client, prompt, None, went_on=False)
         self._memory.profile.limit_rules(event.session, self._memory.project or event.session)
         return (begun.id, False) if isinstance(begun, Exchange) else (begun, True)
 
     def _cycle(self, exchange: int, prompt: str, *, is_new: bool = False) -> Cycle:
         parts = Parts(PromptSettings(), Message("user", prompt, original=self._event), datetime.now().astimezone())
-        cycle = _AgentsCycle(self._memory, self._event.session, exchange, parts, prompt, is_new=is_new)
-        cycle.seen = self._sent.in_view(self._event.context)
+        cycle = Cycle(self._memory, self._event.session, exchange, parts, prompt, is_new=is_new)
+        cycle.seen = self._sent.in_view(self._view)
         return cycle
 
     def _context(self, cycle: Cycle, hits: Sequence[Hit]) -> str:
@@ -107,4 +131,11 @@ class Hook:
 
     def _note_seen(self, hits: Sequence[Hit], exchange: Exchange | None) -> None:
         turns = exchange.turns if exchange else ()
-        self._sent.add_to_view(self._event.context, (hit.record.id for hit in hits), (turn.id for turn in turns))
+        self._sent.add_to_view(self._view, (hit.record.id for hit in hits), (turn.id for turn in turns))
+
+
+def _as_talk(exchange: Exchange) -> Exchange:
+    """Return an exchange with its message and replies alone."""
+    return replace(
+        exchange, turns=tuple(turn for turn in exchange.turns if turn is exchange.turns[0] or not turn.source)
+    )

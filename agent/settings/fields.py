@@ -161,6 +161,10 @@ def folders_path() -> Path:
     return _home(user_data_path) / "folders.json"
 
 
+def hook_notes_folder() -> Path:
+    return _home(user_data_path) / "sessions"
+
+
 def default_config_path() -> Path:
     return _home(user_config_path) / "config.yaml"
 

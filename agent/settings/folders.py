@@ -15,14 +15,10 @@ from ...memory.base.git import Checkout, checkout_of, checkouts_around
 from ...tools.atomic import replacing
 from .fields import folders_path
 
-_SESSIONS_KEPT = 500
-
 
 class _Notes(BaseModel, defer_build=True):
     repositories: dict[str, list[str]] = {}
     """The paths that a repository has had, by each of its aliases."""
-    sessions: dict[str, list[str]] = {}
-    """The paused or scoped folders that a coding agent's session has been in."""
 
 
 def resolved(entries: Iterable[str], base: Path) -> dict[Path, str]:
@@ -55,17 +51,6 @@ def drop_former_places(folder: Path) -> None:
     notes = _read()
     if noted := notes.repositories.keys() & checkout_of(folder).aliases:
         notes.repositories = {alias: paths for alias, paths in notes.repositories.items() if alias not in noted}
-        _write(notes)
-
-
-def folders_of_session(session: str) -> list[Path]:
-    return list(map(Path, _read().sessions.get(session, ())))
-
-
-def note_session(session: str, folders: Sequence[Path]) -> None:
-    notes, paths = _read(), sorted(set(map(str, folders)))
-    if paths != notes.sessions.get(session, []):
-        notes.sessions = dict([*notes.sessions.items(), (session, paths)][-_SESSIONS_KEPT:])
         _write(notes)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..base.words import content_words, terms
 from ..method import Vectors
-from ..records import ASSISTANT, Hit, Record
+from ..records import ASSISTANT, TOOL, Hit, Record
 from ..store.indexes import Lexicon, VectorSearch
 from ..store.memories import Line, MemoryTable
 from ..understand.reader import skim
@@ -41,6 +41,8 @@ class _Piece:
     """The real ones."""
     steering: list[Line] = field(default_factory=list[Line])
     """Without what only asked for a chore."""
+    changes: list[Line] = field(default_factory=list[Line])
+    """What a coding agent's work on it touched."""
     ids: set[int] = field(default_factory=set[int])
 
     @property
@@ -67,7 +69,9 @@ def _pieces(lines: Sequence[Line]) -> list[_Piece]:
     pieces, command = [_Piece([])], None
     for turn in turns:
         first = turn[0]
-        if first.speaker != ASSISTANT and (command := first if _steers(first) else None):
+        if first.speaker == TOOL:
+            pieces[-1].changes.append(first)
+        elif first.speaker != ASSISTANT and (command := first if _steers(first) else None):
             pieces[-1].steering.append(first)
         elif first.speaker != ASSISTANT:
             pieces.append(_Piece(turn))
@@ -186,6 +190,10 @@ class Episodes:
                 if line.id == hit.id
             }
             outcome = [] if is_remark else [line for line in _outcome(episode) if line.id not in own]
+            # The files that were changed say nothing of why.
+            for piece in (each for each in episode if any(line.id == hit.id for line in each.changes)):
+                reasons = _records(self.memories, [*piece.message[:1], *(reply[0] for reply in piece.outcome)])
+                yield from ((each, f"what led to memory {hit.id}") for each in reasons)
             yield from ((each, f"the outcome of memory {hit.id}") for each in _records(self.memories, outcome))
             for later in self._later(episode, covered):
                 # "Scrap that then" may be all that there is of a decision.
@@ -245,7 +253,8 @@ class Episodes:
 
 
 def _outcome(episode: Sequence[_Piece]) -> list[Line]:
-    return [reply[0] for piece in [each for each in episode if each.replies][-1:] for reply in reversed(piece.outcome)]
+    last = [each for each in episode if each.replies][-1:]
+    return [line for piece in last for line in (*(reply[0] for reply in reversed(piece.outcome)), *piece.changes[-1:])]
 
 
 def _terms(episode: Sequence[_Piece]) -> set[str]:

@@ -9,13 +9,14 @@ import numpy as np
 
 from ..base.errors import OtherEmbeddingModel
 from ..method import Strengths
-from ..records import MACHINE_SPEAKERS, QUOTED_SPEAKERS, Occasion, Record, Via
+from ..records import CHANGES, MACHINE_SPEAKERS, QUOTED_SPEAKERS, TOOL, Occasion, Record, Via
 from .database import Connection, Database, Owner, Table, id_list, placeholders
 from .rows import ROW_COLUMNS, STRENGTH_COLUMNS, Row, Rows, record_columns, record_of, strengths_of
 from .standing import RULE_KIND, SHARED, StandingTable
 
 # A memory that is often repeated has as many successors.
 _MOST_NEIGHBOURS = 400
+_OF_CHANGES = f"(speaker = '{TOOL}' AND source = '{CHANGES}')"
 _LINES_BEFORE, _LINES_AFTER = 24, 60
 
 
@@ -176,7 +177,7 @@ class MemoryTable(Table):
         return [memory for _, memory in sorted(said, reverse=True)]
 
     def conversation_around(self, memory: int, project: str | None = None) -> list[Line]:
-        """Return in order what was said around a memory's latest occasion, without files and tools' results.
+        """Return in order what was said around a memory's latest occasion, with what the work touched.
 
         It goes by occasions, since `previous` knows only the first time that "yes" or "commit" was said.
         """
@@ -192,7 +193,7 @@ class MemoryTable(Table):
                       SELECT * FROM ({said} AND id < $4 ORDER BY id DESC LIMIT {_LINES_BEFORE}) AS earlier UNION ALL
                       SELECT * FROM ({said} AND id >= $4 ORDER BY id LIMIT {_LINES_AFTER}) AS later
                   ) AS said JOIN memories ON id = memory_id
-                  WHERE speaker NOT IN ({placeholders(QUOTED_SPEAKERS, 4)}) ORDER BY occasion"""
+                  WHERE speaker NOT IN ({placeholders(QUOTED_SPEAKERS, 4)}) OR {_OF_CHANGES} ORDER BY occasion"""
         lines = map(Line._make, self._all(sql, self._owner.user, *occasion, *QUOTED_SPEAKERS))
         return [line for line in lines if not project or line.project == project]
 
@@ -284,7 +285,9 @@ def _excerpt(record: Record, text: str) -> Record:
 
 
 def last_in_session(db: Connection, owner: Owner, session: str | None) -> int | None:
-    sql = "SELECT memory_id FROM mentions WHERE user_id = $1 AND scope = $2 AND session = $3 ORDER BY id DESC LIMIT 1"
+    """Return the session's latest memory. A record of changes stands beside the conversation, and not in it."""
+    sql = f"""SELECT memory_id FROM mentions WHERE user_id = $1 AND scope = $2 AND session = $3
+              AND NOT EXISTS (SELECT 1 FROM memories WHERE id = memory_id AND {_OF_CHANGES}) ORDER BY id DESC LIMIT 1"""
     row = db.execute(sql, (*owner.key, session or "")).fetchone()
     return row and row[0]
 

@@ -59,8 +59,13 @@ class TranscriptTable(Table):
 
     def rewrite(self, turn: int, role: str, text: str) -> None:
         text = storable(text)
-        sql = "UPDATE turns SET text = $1, digest = $2 WHERE id = $3"
-        self._change(sql, text, self._owner.digest(role, text), turn)
+        sql = "UPDATE turns SET text = $1, digest = $2, role = $3 WHERE id = $4"
+        self._change(sql, text, self._owner.digest(role, text), role, turn)
+
+    def note_more(self, exchange: int, *, is_answered: bool) -> None:
+        """Note that an exchange has gained turns, whose memories are still to be written."""
+        status = "CASE WHEN status = 'imported' THEN status ELSE 'answered' END" if is_answered else "status"
+        self._change(f"UPDATE exchanges SET to_remember = 1, status = {status} WHERE id = $1", exchange)
 
     def times_seen(self, digest: bytes, at: datetime) -> int:
         sql = f"""SELECT count(*) FROM {TURNS}
@@ -122,17 +127,18 @@ class TranscriptTable(Table):
         pending = "exchanges.id IN (SELECT id FROM exchanges WHERE to_remember = 1)"
         return self._exchanges(f"{pending} AND scope = $2")
 
-    def remembered_turns(self, exchange: int) -> set[int]:
-        sql = """SELECT turns.id FROM turns JOIN mentions ON turn_id = turns.id JOIN memories ON memories.id = memory_id
-                 WHERE exchange_id = $1 AND speaker = role"""
-        return self._column(sql, exchange)
+    def remembered_turns(self, exchanges: Iterable[int]) -> set[int]:
+        sql = f"""SELECT turn_id FROM turns JOIN mentions ON turn_id = turns.id JOIN memories ON memories.id = memory_id
+                  WHERE exchange_id IN ({id_list(exchanges)}) AND speaker = role"""
+        return self._column(sql)
 
     def mark_remembered(self, exchange: Exchange, fault: str | None = None) -> bool:
         """Mark an exchange as remembered, or with a fault as set aside. False if another process changed it first."""
         with self._database.write() as db:
             sql = """UPDATE exchanges SET to_remember = 0, fault = $1
-                     WHERE id = $2 AND to_remember = 1 AND status = $3 RETURNING id"""
-            return bool(db.execute(sql, (fault, exchange.id, exchange.status)).fetchall())
+                     WHERE id = $2 AND to_remember = 1 AND status = $3
+                     AND NOT EXISTS (SELECT 1 FROM turns WHERE exchange_id = $2 AND id > $4) RETURNING id"""
+            return bool(db.execute(sql, (fault, exchange.id, exchange.status, exchange.turns[-1].id)).fetchall())
 
     def set_aside(self) -> list[tuple[str, int, str]]:
         """Return the session, the first turn and the fault of each exchange that could not be remembered."""

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from ..records import DOCUMENT
+from ..records import DOCUMENT, Status
 from .database import Table, first_salt, id_list, placeholders, scan
 from .transcript import TURNS
 
@@ -117,19 +117,26 @@ class Notes(Table):
 class StoredTurn(NamedTuple):
     id: int
     digest: bytes
+    exchange: int
+    scope: str
     session: str
     project: str | None
+    status: Status
     at: datetime
-    is_imported: bool
-    is_answered: bool
 
 
 class AgentTurns(Table):
-    def with_digests(self, digests: Collection[bytes], prefix: str) -> list[StoredTurn]:
+    def with_digests(self, digests: Collection[bytes], prefix: str, since: datetime | None) -> list[StoredTurn]:
         """Return the turns with these digests, in any scope, in sessions whose name starts with `prefix`."""
-        sql = f"""SELECT turns.id, digest, name, project, at, status FROM {TURNS}
-                  WHERE {self._unindexed}user_id = $1 AND substr(name, 1, {len(prefix)}) = $2 AND digest IN ({{}})"""
-        return [
-            StoredTurn(turn, digest, name, project, datetime.fromisoformat(at), end == "imported", end == "answered")
-            for turn, digest, name, project, at, end in self._in_batches(sql, digests, self._owner.user, prefix)
-        ]
+        sql = f"""SELECT turns.id, digest, exchange_id, scope, name, project, status, at FROM {TURNS}
+                  WHERE {self._unindexed}user_id = $1 AND substr(name, 1, {len(prefix)}) = $2 AND at >= $3
+                  AND digest IN ({{}})"""
+        given = self._owner.user, prefix, since.astimezone(UTC).isoformat() if since else ""
+        rows = self._in_batches(sql, digests, *given)
+        return [StoredTurn._make((*row[:-1], datetime.fromisoformat(row[-1]))) for row in rows]
+
+    def is_decided_on(self, turn: int) -> bool:
+        """Tell whether the user has pinned or edited a memory of this turn."""
+        sql = """SELECT 1 FROM mentions JOIN memories ON memories.id = memory_id
+                 WHERE turn_id = $1 AND (pinned = 1 OR superseded_by IS NOT NULL)"""
+        return self._one(sql, turn) is not None

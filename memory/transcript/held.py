@@ -116,11 +116,11 @@ class Held:
                 self.keep_out(text)
             yield instead if repeats else text
 
-    def keep_out(self, reply: str) -> None:
+    def keep_out(self, reply: str, speaker: str = ASSISTANT) -> None:
         """Note the reply as forgotten, since a client will send it again and its own transcript may be imported."""
         self.withheld = True
         if self._saves and not is_commonplace(reply):
-            self._guard.forgotten.add([(ASSISTANT, storable(reply))])
+            self._guard.forgotten.add([(speaker, storable(reply))])
 
     def _forgotten(self) -> list[str]:
         guard = self._guard

@@ -108,7 +108,8 @@ class ResentHistory:
         return {said[each] for each in self._forgotten.among(said)}
 
     def _is_retried(self, exchange: Exchange, latest: Exchange, before: str | None) -> bool:
-        if exchange.status in _UNANSWERED:
+        # A message that waited in a coding agent's queue is in its transcript before it is sent.
+        if exchange.status in _UNANSWERED or (exchange is latest and _is_queued(exchange)):
             return True
         # With no history, a second try cannot be told from another conversation that opens with the same words.
         return (
@@ -124,6 +125,11 @@ class ResentHistory:
 def _as_stored(message: str) -> str:
     """A client resends a message with its boilerplate, with other boilerplate, or with none."""
     return without_boilerplate(message) or message
+
+
+def _is_queued(exchange: Exchange) -> bool:
+    first = exchange.turns[0]
+    return exchange.status == "imported" and len(exchange.turns) == 1 and bool(first.via and first.via.door == "hook")
 
 
 def _overlap(first: str, second: str) -> bool:

@@ -15,8 +15,9 @@ from ..store.keywords import KeywordTable
 from ..store.memories import MemoryTable, Revisions
 from ..store.projects import Projects
 from ..store.standing import StandingTable
-from ..store.transfer import AgentTurns, Moving
+from ..store.transfer import Moving
 from ..understand.clients.transcript import Fields
+from ..write.agent_sessions import AgentSessions
 from ..write.history import History, HistoryWriter, Report
 from .chats import Broken, Entry, Once, Skipped
 from .json_stream import Item, json_items, opening_of
@@ -45,7 +46,7 @@ class Target(History):
     keywords: KeywordTable
     projects: Projects
     moving: Moving
-    agent_turns: AgentTurns
+    agents: AgentSessions
 
 
 @dataclass

@@ -36,6 +36,8 @@ class Report:
     faults: list[str] = field(default_factory=list[str])
     rules: list[str] = field(default_factory=list[str])
     """The standing rules that it brought."""
+    mended: int = 0
+    """Turns that an earlier release took for the user's words, though they were not."""
     superseded: int = 0
     """Passages that their documents no longer have."""
     deleted: list[str] = field(default_factory=list[str])
@@ -103,16 +105,12 @@ class HistoryWriter:
         self._size = 0.0
         self._secrets: set[str] = set()
 
-    def note_asked(self, message: str) -> None:
-        """Note the message that the next replies answer, stored or not: they may repeat its secret with no label."""
-        self._secrets = secrets_in(message)
-
     def add(self, turn: Turn, *, once: bool = False, even_forgotten: bool = False) -> None:
         """With `once`, the same words from the same source are the same turn, whatever their date."""
         text = clean(turn.text)
         masked = mask(without_echoes(text, self._secrets) if turn.speaker == ASSISTANT else text)
-        if turn.speaker != ASSISTANT:
-            self.note_asked(text if masked != text else "")
+        if turn.speaker != ASSISTANT:  # the replies may repeat its secret with no label
+            self._secrets = secrets_in(text if masked != text else "")
         turn = replace(turn, text=masked, speaker=storable(turn.speaker), session=storable(turn.session or ""))
         if once:
             if (words := (turn.speaker, turn.text, turn.source or turn.rules_in)) in self._taken_once:

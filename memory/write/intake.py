@@ -2,9 +2,10 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import compress
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from ..base.timestamps import FIRST_YEAR, LAST_YEAR, in_users_zone
 from ..base.words import terms
 from ..importance import PLAIN
 from ..method import Vectors
-from ..records import ASSISTANT, QUOTED_SPEAKERS, USER, Turn, Via
+from ..records import ASSISTANT, CHANGES, QUOTED_SPEAKERS, TOOL, USER, Turn, Via
 from ..settings import MemorySettings
 from ..store.database import Tables
 from ..store.memories import MemoryTable, Said
@@ -35,6 +36,11 @@ class Batch:
     vectors: Sequence[Vectors] = ()
     keywords: Sequence[Sequence[str]] = ()
     embedding_model: str = ""
+
+    def of_turns(self, turns: Collection[int]) -> "Batch":
+        kept = [draft.turn in turns for draft in self.drafts]
+        drafts, vectors = list(compress(self.drafts, kept)), list(compress(self.vectors, kept))
+        return Batch(drafts, vectors, list(compress(self.keywords, kept)), self.embedding_model)
 
 
 @dataclass(frozen=True)
@@ -87,7 +93,8 @@ class Intake(Tables):
                 # With its question, even a "yes" tells something.
                 traits = traits._replace(steering=0) if question else traits
                 yield replace(draft_of(valued, text, question, continues=index > 0), traits=traits, marks=marks)
-                latest[turn.session] = Said(turn.speaker, text, traits.private)
+                if (turn.speaker, turn.source) != (TOOL, CHANGES):  # "yes" answers the reply before it
+                    latest[turn.session] = Said(turn.speaker, text, traits.private)
 
     def store(self, batch: Batch) -> list[int]:
         if not batch.drafts:
@@ -97,7 +104,9 @@ class Intake(Tables):
 
 def _checked(turn: Turn) -> Turn:
     for name, value in vars(turn).items():
-        wanted = {"at": datetime, "id": int, "importance": float, "relayed": bool, "via": Via}.get(name, str)
+        wanted = {"at": datetime, "id": int, "importance": float, "relayed": bool, "is_answer": bool, "via": Via}.get(
+            name, str
+        )
         if not isinstance(value, wanted) and (value is not None or name == "text"):
             raise InputError(f"A turn's '{name}' should be a {wanted.__name__}, not {type(value).__name__}.")
     at = turn.at or datetime.now().astimezone()
@@ -116,6 +125,7 @@ def _checked(turn: Turn) -> Turn:
         rules_in=turn.rules_in and storable(turn.rules_in),
         relayed=turn.relayed,
         via=turn.via,
+        is_answer=turn.is_answer,
     )
 
 

@@ -67,6 +67,8 @@ class Understanding:
         """Return the question to which a turn is a short answer, such as "yes, the blue one" or "around nine"."""
         if turn.is_quoted or not before or before.speaker in (turn.speaker, *QUOTED_SPEAKERS):
             return None
+        if turn.is_answer:
+            return speech.last_question(before.text)
         if not speech.could_be_an_answer(turn.text) or (turn.speaker == ASSISTANT and self.says_nothing(turn)):
             return None
         stands_alone = len(words(turn.text)) > _FRAGMENT_WORDS and self._readings.get(turn.text, Reading()).lasts > 0.5

@@ -56,23 +56,24 @@ def _context(options: Options, event: "HookEvent") -> str:
     from ....memory import Via
     from ....memory.base.git import checkout_of
     from ....memory.base.tokens import estimating_tokens
-    from ...clients.hooks import Hook
-    from ...settings.folders import folders_of_session, note_session
+    from ...clients.hooks import Hook, notes_on
     from ...settings.loading import load_config
 
+    config, notes = load_config(options.config, options.flags, event.folder), notes_on(event)
     # An agent that has left a paused or scoped folder still has that folder's matters before it.
-    config = load_config(options.config, options.flags, event.folder)
-    folders = dict.fromkeys((*folders_of_session(event.session), event.folder, event.first_folder))
+    folders = dict.fromkeys((*map(Path, notes.ruled_folders), event.folder, Path(notes.first_folder)))
     paused, scoped = list(filter(config.paused_by, folders)), list(filter(config.scoped_by, folders))
-    note_session(event.session, [each.resolve() for each in (*paused[:1], *scoped[:1])])
+    notes.ruled_folders = [str(each.resolve()) for each in (*paused[:1], *scoped[:1])]
+    notes.has_gap |= bool(paused)
+    notes.save(event.session)
     if paused:
         return ""
     if scoped and scoped[0] != event.folder:
         config = load_config(options.config, options.flags, scoped[0])
-    settings = config.settings
-    checkout = here if (here := checkout_of(event.folder)).is_repository else checkout_of(event.first_folder)
+    settings, checkout = config.settings, checkout_of(Path(notes.first_folder))
     with estimating_tokens(), settings.open_memory(may_export=False) as memory:
-        return Hook(settings.for_client(memory, Via("hook", event.client, "agents"), checkout), event).run()
+        door = settings.for_client(memory, Via("hook", event.client, "agents"), checkout)
+        return Hook(door, event, notes, checkout).run()
 
 
 def _give_up(where: str, error: BaseException) -> None:

@@ -109,6 +109,8 @@ def _show(report: "Report", forgot_deleted: bool) -> None:
         )
         for each in report.deleted:
             output.say(f"  {each}")
+    if report.mended:
+        output.say(f"Corrected {output.count(report.mended, 'text')} that had been stored as your words, and were not.")
     if report.masked:
         output.say(f"Masked secrets in {output.count(report.masked, 'text')}.")
     if report.broken:

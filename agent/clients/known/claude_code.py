@@ -24,9 +24,6 @@ SIGNS = Signs(
     ("You are Claude Code", "Anthropic's Claude Agent SDK"),
     session_header="x-claude-code-session-id",
     subagent_header="x-claude-code-agent-id",
-    injected=r"<(local-command-caveat|bash-stderr|teammate-message)[ >]|Caveat: The messages below were generated"
-    r"|This session is being continued from a previous conversation"
-    r"|Base directory for this skill:|Stop hook feedback:|Tool loaded\.$",
     is_expanded=lambda part: part.startswith(("<command-name>", "<command-message>")) and "<local-command-" not in part,
     chore_instructions=r"Analyze if this message indicates a new conversation topic|Summarize this coding conversation"
     r"|Generate a (concise|short)\b.{0,40}\btitle|You are a helpful AI assistant tasked with summarizing conversations"

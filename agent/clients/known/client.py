@@ -60,8 +60,6 @@ class Signs:
     """Words of its system prompt."""
     session_header: str = ""
     subagent_header: str = ""
-    injected: str = ""
-    """A pattern for the start of what it sends to a model in the user's role, but never to a hook."""
     is_expanded: Callable[[str], bool] | None = None
     """Whether this part of a message is a command, and the next part is what the command stands for."""
     end_of_examples: tuple[str, ...] = ()

@@ -24,7 +24,5 @@ SIGNS = Signs(
     "codex",
     ("You are Codex", "running in the Codex CLI"),
     subagent_header="x-openai-subagent",
-    injected=r"<(user_instructions|user_shell_command|subagent_notification|skill|/?image)[ >]"
-    r"|# AGENTS\.md instructions|Another language model started to solve",
     chore_request="You are performing a CONTEXT CHECKPOINT COMPACTION",
 )

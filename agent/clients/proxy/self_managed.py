@@ -6,7 +6,6 @@ to the byte. Otherwise the provider's cache would miss, and it would refuse the 
 
 import hashlib
 import json
-import re
 from abc import abstractmethod
 from collections.abc import AsyncGenerator, Collection, Iterable, Sequence
 from contextlib import aclosing
@@ -27,7 +26,7 @@ from ...models.profile import Profile
 from ...models.upstream_body import Entry
 from ...prompt.builder import Parts, preamble, untouched
 from ..conversation import ExternalConversations
-from ..known import SIGNS, any_of
+from ..known import SIGNS
 from ..side_requests import asks_for_a_chore, is_agents_own_work
 from .relay import Prepared
 from .request_body import ConversationRequest
@@ -37,8 +36,6 @@ _MOST_IDS_LISTED = 500  # clients refuse a very long header
 
 THOUGHTS = "thoughts"
 """Among a reply's extras: a key for each of its thinking blocks."""
-
-_INJECTED = re.compile(any_of(each.injected for each in SIGNS))
 
 
 class NativeRequest(ConversationRequest):
@@ -222,7 +219,7 @@ def _own_words(parts: Sequence[str]) -> list[str]:
     own, is_expansion = list[str](), False
     for part in map(str.strip, parts):
         words = client_text.typed_words(part)
-        is_injected = is_expansion or _INJECTED.match(part) or _INJECTED.match(words) or asks_for_a_chore(words)
+        is_injected = is_expansion or asks_for_a_chore(words)
         own.append("" if is_injected else words)
         # A slash command is followed by its output, or by the prompt that it stands for.
         is_expansion = any(each.is_expanded(part) for each in SIGNS if each.is_expanded)

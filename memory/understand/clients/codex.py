@@ -1,12 +1,32 @@
 """Codex: what it adds to prompts, and its transcripts, which it calls rollouts.
 
-Only their events are read: the other lines repeat the same words among what Codex adds.
+Words are read from their events alone: the other lines repeat them among what Codex adds.
 """
 
-from ...records import ASSISTANT, USER
-from .transcript import AgentLog, CodingAgent, Fields, Said, Transcript
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+
+from ...records import ANSWER, ASSISTANT, QUESTION, USER
+from .transcript import AgentLog, CodingAgent, Event, Fields, Said, Step, Transcript, json_in, texts_in
 
 _SPEAKERS = {"user_message": USER, "agent_message": ASSISTANT, "UserMessage": USER, "AgentMessage": ASSISTANT}
+_NOTICES = (
+    r"<(environment_context|turn_aborted|user_instructions|user_shell_command|subagent_notification|skill|/?image)[ >]"
+    r"|# AGENTS\.md instructions|Another language model started to solve"
+)
+_FROM_THE_EDITOR = ("# Context from my IDE setup:", "# Files mentioned by the user:")
+_REQUEST = re.compile(r"^## My request(?: for Codex)?:", re.M)
+_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.M)
+_EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d+)", re.M)
+
+
+def _own_part(prompt: str) -> str:
+    """The last heading counts, since the selected text before it may hold one too."""
+    if not prompt.startswith(_FROM_THE_EDITOR):
+        return prompt
+    return parts[-1].strip() if len(parts := _REQUEST.split(prompt)) > 1 else ""
 
 
 def _opens_with(head: Fields) -> bool:
@@ -14,9 +34,11 @@ def _opens_with(head: Fields) -> bool:
 
 
 def _read(transcript: Transcript) -> AgentLog | None:
-    log, last_form = AgentLog(), ""
-    for place, line in transcript.lines():
+    log, calls, last = AgentLog(), dict[str, Fields](), ("", "", "")
+    for place, line in transcript.lines:
         kind, payload = line.get("type"), line.child("payload")
+        form = payload.label("type")
+        item = payload.child("item") if form == "item_completed" else payload
         with transcript.faults_at(place):
             if kind in ("session_meta", "turn_context") and (folder := payload.text("cwd")) not in ("", *log.folders):
                 log.folders.append(folder)
@@ -25,29 +47,64 @@ def _read(transcript: Transcript) -> AgentLog | None:
                     return None
                 log.session, log.forked_from = payload.label("id"), payload.label("forkedfromid")
                 log.started = line.moment()
-            elif kind == "event_msg" and payload.get("type") == "thread_rolled_back":
-                _roll_back(log.said, payload.text("numturns"))
-            elif kind == "event_msg" and (said := _said(transcript, line, payload)):
+            elif kind == "response_item" and form.endswith("_call"):
+                calls[payload.label("callid")] = payload
+                log.events.append(Step(line.moment()))
+            elif kind == "response_item" and (call := calls.pop(payload.label("callid"), None)):
+                log.events += _outcome(transcript, call, payload.get("output"), line.moment())
+            elif kind == "event_msg" and form == "thread_rolled_back":
+                _roll_back(log.events, payload.text("numturns"))
+            elif kind == "event_msg" and (speaker := _SPEAKERS.get(item.label("type"))):
+                said = transcript.said(item.get("message", "content"), speaker, line.moment())
                 # A version that writes both forms of event has each message twice.
-                is_repeat = any((each.speaker, each.text) == (said.speaker, said.text) for each in log.said[-1:])
-                if not is_repeat or payload.label("type") == last_form:
-                    log.said.append(said)
-                    last_form = payload.label("type")
+                if said and ((speaker, said.text) != last[:2] or form == last[2]):
+                    log.events += [said, Step(said.at)] if item.get("phase") == "commentary" else [said]
+                    last = speaker, said.text, form
+            elif kind == "event_msg":
+                log.events += _step(item, line.moment())
     return log
 
 
-def _said(transcript: Transcript, line: Fields, event: Fields) -> Said | None:
-    item = event.child("item") if event.get("type") == "item_completed" else event
-    speaker = _SPEAKERS.get(item.label("type"))
-    return transcript.said(item.get("message", "content"), speaker, line.moment()) if speaker else None
+def _step(item: Fields, at: datetime | None) -> Iterator[Step]:
+    kind = item.label("type")
+    has_failed = item.get("success") is False or item.label("status") in ("failed", "declined")
+    if kind in ("patch_apply_end", "FileChange") and not has_failed:
+        yield Step(at, tuple(path for path, _ in item.pairs("changes")))
+    elif kind in ("exec_command_end", "CommandExecution") and isinstance(code := item.get("exitcode"), int):
+        output = item.string("aggregatedoutput", "stdout")
+        yield Step(at, command=_command(item.get("command")), has_failed=code != 0, output=output)
 
 
-def _roll_back(said: list[Said], turns: str) -> None:
+def _outcome(transcript: Transcript, call: Fields, result: object, at: datetime | None) -> Iterator[Event]:
+    """Read a tool's call with its result, for the versions that keep no event of it."""
+    given, output = json_in(call.get("arguments")), "\n".join(texts_in(result))
+    details = json_in(output)
+    for question in given.children("questions") if call.get("name") == "request_user_input" else ():
+        answer = details.child("answers").child(Fields.key(question.label("id"))).get("answers")
+        asked = transcript.said(question.string("question"), ASSISTANT, at)
+        if asked and (told := transcript.said(", ".join(texts_in(answer)), USER, at)):
+            yield from (replace(asked, source=QUESTION), replace(told, source=ANSWER, is_aside=True))
+    code = found[1] if (found := _EXIT_CODE.search(output[:500])) else details.child("metadata").get("exitcode")
+    command = _command(given.get("command", "cmd"))
+    if changed := _PATCHED.findall(call.string("input") or given.string("input") or command):
+        yield from [Step(at, tuple(map(str.strip, changed)))] if "Success" in output[:500] else []
+    elif command and code is not None:
+        yield Step(at, command=command, has_failed=str(code) != "0", output=details.string("output") or output)
+
+
+def _command(written: object) -> str:
+    words = texts_in(written)
+    return words[2] if len(words) == 3 and words[1] in ("-lc", "-c", "-Command") else " ".join(words)
+
+
+def _roll_back(events: list[Event], turns: str) -> None:
     if not (turns or "0").isdecimal():
         raise ValueError("'num_turns' should be a whole number")
-    prompts = [index for index, each in enumerate(said) if each.speaker == USER]
+    prompts = [
+        at for at, each in enumerate(events) if isinstance(each, Said) and each.speaker == USER and not each.source
+    ]
     if prompts and (count := int(turns or 0)):
-        del said[prompts[-count:][0] :]
+        del events[prompts[-count:][0] :]
 
 
 AGENT = CodingAgent(
@@ -57,6 +114,7 @@ AGENT = CodingAgent(
     home=".codex",
     layouts=("sessions/*/*/*/rollout-*", "archived_sessions/rollout-*"),
     usual_path="rollout-*",
+    notices=_NOTICES,
+    own_part=_own_part,
     file_names=("*.jsonl", "*.jsonl.zst"),
-    notices=("<environment_context>", "<turn_aborted>"),
 )
