@@ -90,16 +90,24 @@ class ExternalConversations:
         self._store_unseen(_exchanges(messages), session, "", went_on=False, is_agent=_is_from_an_agent(messages))
         self.memory.remember_pending()
 
+    def session_of(self, messages: Sequence[Message], given: str | None) -> str:
+        """Return the session of a conversation whose last message has been answered."""
+        return self._session_of([past for past in _exchanges(messages) if past.tokens], given, "", went_on=True)
+
+    def _session_of(self, said: Sequence[Past], given: str | None, message: str, *, went_on: bool) -> str:
+        if given:
+            return storable(given)
+        latest = [(past.asked, past.answered) for past in said[-self._resent.LOOKED_AT :]]
+        opening = next((past.asked for past in said if past.asked), message)
+        return self._resent.session_of(self._kind, opening, latest, message, went_on=went_on)
+
     def _store_unseen(
         self, history: Sequence[Past], given: str | None, message: str, *, went_on: bool, is_agent: bool
     ) -> str:
         """Store the exchanges after the latest one that the session already has, and return the session."""
         said = [past for past in history if past.tokens]
         latest = [(past.asked, past.answered) for past in said[-self._resent.LOOKED_AT :]]
-        opening = next((past.asked for past in said if past.asked), message)
-        session = (
-            storable(given) if given else self._resent.session_of(self._kind, opening, latest, message, went_on=went_on)
-        )
+        session = self._session_of(said, given, message, went_on=went_on)
         new = self._resent.settle(session, latest, message) if latest else 0
         unseen = (each for past in said[0 if new is None else len(said) - new :] for each in past.messages)
         if turns := [Turn(admit(each.spoken), each.role, session=session) for each in unseen if each.spoken]:

@@ -11,6 +11,7 @@ from ..models.messages import Message
 from ..prompt.builder import Parts, preamble
 from ..prompt.history import past_of
 from ..settings.fields import PromptSettings
+from .brief import brief_for
 from .hook_events import HookEvent
 from .known import HOOKS
 from .session_notes import SessionNotes
@@ -24,6 +25,9 @@ def notes_on(event: HookEvent) -> SessionNotes:
     # What a session held before camer met it is the user's to import, or not.
     notes.has_gap |= not notes.first_folder and event.source in _KEEPS_ITS_CONTEXT
     notes.first_folder = event.first_folder or notes.first_folder or str(event.folder.resolve())
+    notes.is_at_work = event.moment == "prompt"
+    if event.moment == "start" or not notes.process:
+        notes.note_process()
     if event.transcript and (mark := HOOKS[event.client].summary_mark):
         notes.look_for_summary(event.transcript, mark)
     return notes
@@ -45,13 +49,16 @@ class Hook:
         if self._event.source == "resume" and not HOOKS[self._event.client].resumes_whole:
             self._sent.clear_view(self._view)
             return ""  # the next prompt brings the pins and rules, in a place where they last
-        if self._event.source not in _KEEPS_ITS_CONTEXT:
-            self._sent.clear_view(self._view)
-        hits = (cycle := self._cycle(0, "")).prepare().hits
-        if self._event.source != "compact":  # its own summary says where it is
-            fixed = {hit.record.id for hit in hits}
-            hits += [hit for hit in self._memory.catalog.left_off() if hit.record.id not in fixed]
-        return self._context(cycle, hits)
+        if self._event.source in _KEEPS_ITS_CONTEXT:
+            return self._context(cycle := self._cycle(0, ""), cycle.prepare().hits)
+        self._sent.clear_view(self._view)
+        return self._brief(self._event.source)
+
+    def _brief(self, source: str) -> str:
+        fixed = self._cycle(0, "").prepare().hits
+        brief = brief_for(self._memory, fixed, self._event.session, self._notes, self._checkout, source)
+        self._sent.add_to_view(self._view, brief.sent_whole, ())
+        return brief.text
 
     def _prompt(self) -> str:
         said = client_text.heard(self._event.prompt)
@@ -61,11 +68,15 @@ class Hook:
             return ""
         self._catch_up(None, next_prompt=prompt)  # a reply that is cut off has no event
         self._sent.drop_forgotten(self._view)  # so that the reply can tell what is forgotten from now on
+        thread = ""
+        if not self._notes.has_had_its_thread:
+            thread = self._brief("compact")
+            self._notes.model_copy(update={"has_had_its_thread": True}).save(self._event.session)
         exchange, is_new = self._begin(prompt)
         cycle = self._cycle(exchange, prompt, is_new=is_new)
         if self._last and self._last.turns[0].id in cycle.seen.turns:
             cycle.parts.history = [past_of(_as_talk(self._last))]  # what a follow-up refers to
-        return self._context(cycle, cycle.prepare().hits)
+        return f"{thread}\n\n{self._context(cycle, cycle.prepare().hits)}".strip()
 
     def _reply(self) -> str:
         # Gemini names the prompt again, with its secrets.
@@ -85,6 +96,7 @@ class Hook:
             event.session,
             event.transcript,
             str(self._checkout.root),
+            self._checkout.branch,
             prompt,
             reply,
             next_prompt,

@@ -26,7 +26,14 @@ class SessionNotes(BaseModel, defer_build=True):
     """The paused or scoped folders that it has been in."""
     has_gap: bool = False
     """Its latest turns were not camer's to store, so they are not caught up."""
+    process: tuple[int, int] | None = None
+    """The id and the start time of the client's process."""
+    is_at_work: bool = False
+    """Its last prompt has had no reply yet."""
+    faults: int = 0
     searched_to: int = 0
+    has_had_its_thread: bool = True
+    """False from a compaction that had no event, until the next prompt."""
     summary: str = ""
     """A hash of its latest compaction's summary, for a client that has no event for that."""
 
@@ -36,7 +43,8 @@ class SessionNotes(BaseModel, defer_build=True):
             return cls.model_validate_json(_path(session).read_bytes())
         return cls()
 
-    def save(self, session: str) -> None:
+    def save(self, session: str) -> bool:
+        """Write the notes, and return whether that worked."""
         with suppress(OSError):
             if not (path := _path(session)).exists():
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -44,6 +52,23 @@ class SessionNotes(BaseModel, defer_build=True):
                     old.unlink()
             with replacing(path, 0o600) as file:
                 file.write(self.model_dump_json().encode())
+            return True
+        return False
+
+    def note_process(self) -> None:
+        """Note the client's process: the nearest above this one that is not the shell that runs the hook."""
+        import psutil
+
+        with suppress(psutil.Error, StopIteration):
+            client = next(each for each in psutil.Process().parents() if not each.name().endswith("sh"))
+            self.process = client.pid, round(client.create_time())
+
+    def is_process_alive(self) -> bool:
+        import psutil
+
+        with suppress(psutil.Error):
+            return bool(self.process) and abs(psutil.Process(self.process[0]).create_time() - self.process[1]) < 2
+        return False
 
     def look_for_summary(self, transcript: Path, mark: bytes) -> None:
         """Search what the transcript has gained. A summary is written again with each later list of messages."""
@@ -52,7 +77,9 @@ class SessionNotes(BaseModel, defer_build=True):
             start = file.seek(max(self.searched_to if self.searched_to <= size else 0, size - _MOST_SEARCHED))
             lines = file.read(size - start).rpartition(b"\n")[0]
             if mark in lines:
-                self.summary = hashlib.sha256(lines.rpartition(mark)[2].partition(b'"')[0][:2_000]).hexdigest()
+                summary = hashlib.sha256(lines.rpartition(mark)[2].partition(b'"')[0][:2_000]).hexdigest()
+                self.has_had_its_thread &= summary == self.summary
+                self.summary = summary
             self.searched_to = start + len(lines)
 
 

@@ -49,16 +49,21 @@ def asks_for_a_chore(text: str) -> bool:
     return _ASKS_FOR_A_CHORE.match(text) is not None
 
 
-def is_agents_own_work(messages: Sequence[Message]) -> bool:
-    """Whether this is a coding agent's chore or subagent, or work that it took up after answering the user."""
-    if (latest := max((at for at, each in enumerate(messages) if each.role == "user"), default=None)) is None:
-        return True
-    following = messages[latest + 1 :]
-    return (
-        any(each.role == "system" and _INSTRUCTS_A_CHORE.search(each.content, 0, _OPENING) for each in messages)
-        or any(each.instructs and asks_for_a_chore(each.content) for each in following)
-        or any(each.role == "assistant" and not each.tool_calls for each in following[:-1])
-    )
+def is_a_chore(messages: Sequence[Message]) -> bool:
+    """Whether this is a coding agent's subagent, or a chore of its own such as a summary."""
+    return any(
+        _INSTRUCTS_A_CHORE.search(each.content, 0, _OPENING) for each in messages if each.role == "system"
+    ) or any(each.instructs and asks_for_a_chore(each.content) for each in _after_the_user(messages))
+
+
+def has_open_prompt(messages: Sequence[Message]) -> bool:
+    """Whether the user waits for an answer. If not, the agent goes on from a plan, or its background work has ended."""
+    is_answered = any(each.role == "assistant" and not each.tool_calls for each in _after_the_user(messages)[:-1])
+    return not is_answered and any(each.role == "user" for each in messages)
+
+
+def _after_the_user(messages: Sequence[Message]) -> Sequence[Message]:
+    return messages[max((at + 1 for at, each in enumerate(messages) if each.role == "user"), default=0) :]
 
 
 def _words(text: str) -> list[str]:

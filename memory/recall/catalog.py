@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 from .. import method
 from ..base.errors import CamerError
-from ..records import Hit, Occasion, Record
+from ..records import Occasion, Record
 from ..settings import MemorySettings
 from ..store.indexes import Lexicon
 from ..store.listing import Choices, Filters, ListedPage, Listing, Place
-from ..store.memories import MemoryTable
-from .episodes import left_off
+from ..store.memories import MemoryTable, SessionHere
+from .episodes import work_in
 from .related import linked
 
 
@@ -26,9 +26,11 @@ class Catalog:
     def latest(self, limit: int | None) -> list[Record]:
         return self._memories.records(self._listing.last_ids(limit) if limit else self._memories.ids())
 
-    def left_off(self) -> list[Hit]:
-        """Return the last real work in this project, and how it turned out. It needs no embedding model."""
-        return left_off(self._memories, project) if (project := self._memories.owner.project) else []
+    def sessions_here(self, worktree: str, branch: str | None, limit: int) -> list[SessionHere]:
+        return self._memories.sessions_here(worktree, branch, limit)
+
+    def work_in(self, session: str) -> list[Record]:
+        return work_in(self._memories, session)
 
     def pinned(self) -> list[Record]:
         return self._memories.pinned()

@@ -143,6 +143,20 @@ def left_off(memories: MemoryTable, project: str | None) -> list[Hit]:
         return [Hit(record, "deep", 0.0, 0.0, note=LEFT_OFF) for record in _records(memories, lines)]
 
 
+def work_in(memories: MemoryTable, session: str) -> list[Record]:
+    """Return what it takes to go on with a session's work, the most needed first."""
+    with memories.reading():
+        pieces = [each for each in _pieces(memories.ends_of(session)) if not each.is_sensitive and not _is_idle(each)]
+        if not pieces:
+            return []
+        last, *earlier = reversed(pieces)
+        outcome = [reply[end] for reply in reversed(last.outcome) for end in (0, -1)]
+        # The last message may be a small step of what the first one asked for.
+        lines = [*last.message[:1], *outcome, *last.changes[-1:], *pieces[0].message[:1]]
+        lines += (line for piece in earlier[:_PIECES_LEFT_OFF] for line in (*piece.message[:1], *_outcome([piece])))
+        return _records(memories, lines)
+
+
 def _is_idle(piece: _Piece) -> bool:
     """Asking what was said is no work, or one "where were we?" would be the answer to the next."""
     has_led_to_work = any(not _is_slight(reply[0].text) for reply in piece.replies[1:])

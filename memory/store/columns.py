@@ -54,7 +54,7 @@ KEPT = {
     "meta": ("key", "value"),
     "project_aliases": ("alias",),
     "reservations": ("name",),
-    "sessions": ("kind", "profile"),
+    "sessions": ("kind", "profile", "worktree", "branch"),
     "staged_vectors": ("model",),
     "standing": ("kind", "state", "privacy", "uid", "ends"),
     "tasks": ("status",),

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.errors import OtherEmbeddingModel
+from ..base.git import alias
 from ..method import Strengths
 from ..records import CHANGES, MACHINE_SPEAKERS, QUOTED_SPEAKERS, TOOL, Occasion, Record, Via
 from .database import Connection, Database, Owner, Table, id_list, placeholders
@@ -17,7 +18,7 @@ from .standing import RULE_KIND, SHARED, StandingTable
 # A memory that is often repeated has as many successors.
 _MOST_NEIGHBOURS = 400
 _OF_CHANGES = f"(speaker = '{TOOL}' AND source = '{CHANGES}')"
-_LINES_BEFORE, _LINES_AFTER = 24, 60
+_FIRST_LINES, _LINES_BEFORE, _LINES_AFTER = 2, 24, 60
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,15 @@ class Line(NamedTuple):
     steering: float
     lasting: float
     sensitive: float
+
+
+class SessionHere(NamedTuple):
+    """A session of the caller's project, as seen from one checkout."""
+
+    name: str
+    at: datetime
+    is_on_another_branch: bool
+    is_in_another_folder: bool
 
 
 class MemoryTable(Table):
@@ -187,15 +197,41 @@ class MemoryTable(Table):
                   ORDER BY at DESC, id DESC LIMIT 1"""
         if not (occasion := self._one(sql, *self._owner.key, memory)):
             return []
+        before, after = f"id < $4 ORDER BY id DESC LIMIT {_LINES_BEFORE}", f"id >= $4 ORDER BY id LIMIT {_LINES_AFTER}"
+        return [line for line in self._lines(*occasion, before, after) if not project or line.project == project]
+
+    def ends_of(self, session: str) -> list[Line]:
+        """Return in order what was said at the start and at the end of a session."""
+        sql = f"SELECT scope, id FROM mentions WHERE {self._owner.visible} AND session = $3 ORDER BY id DESC LIMIT 1"
+        if not (last := self._one(sql, *self._owner.key, session)):
+            return []
+        start, end = f"id <= $4 ORDER BY id LIMIT {_FIRST_LINES}", f"id <= $4 ORDER BY id DESC LIMIT {_LINES_AFTER}"
+        return self._lines(last[0], session, last[1], start, end)
+
+    def _lines(self, scope: str, session: str, occasion: int, first: str, second: str) -> list[Line]:
+        """Return two runs of a session's occasions. In the clauses that choose them, $4 is `occasion`."""
         said = f"""SELECT id AS occasion, memory_id, at AS said_at, project AS said_in FROM mentions
-                   WHERE user_id = $1 AND scope = $2 AND session = $3 AND {heard}"""
+                   WHERE user_id = $1 AND scope = $2 AND session = $3 AND {self._owner.may_get_occasion}"""
         sql = f"""SELECT id, said_at, said_in, {", ".join(Line._fields[3:])} FROM (
-                      SELECT * FROM ({said} AND id < $4 ORDER BY id DESC LIMIT {_LINES_BEFORE}) AS earlier UNION ALL
-                      SELECT * FROM ({said} AND id >= $4 ORDER BY id LIMIT {_LINES_AFTER}) AS later
+                      SELECT * FROM ({said} AND {first}) AS earlier UNION SELECT * FROM ({said} AND {second}) AS later
                   ) AS said JOIN memories ON id = memory_id
                   WHERE speaker NOT IN ({placeholders(QUOTED_SPEAKERS, 4)}) OR {_OF_CHANGES} ORDER BY occasion"""
-        lines = map(Line._make, self._all(sql, self._owner.user, *occasion, *QUOTED_SPEAKERS))
-        return [line for line in lines if not project or line.project == project]
+        return list(map(Line._make, self._all(sql, self._owner.user, scope, session, occasion, *QUOTED_SPEAKERS)))
+
+    def sessions_here(self, worktree: str, branch: str | None, limit: int) -> list[SessionHere]:
+        """Return the project's latest sessions, and the latest of this branch however old, the latest first."""
+        sql = f"""SELECT name, last, worktree, branch FROM (
+                      SELECT scope AS said_in, session, max(at) AS last FROM mentions
+                      WHERE {self._owner.visible} AND project = $3 AND {self._owner.may_get_occasion}
+                      GROUP BY scope, session
+                  ) AS said JOIN sessions ON user_id = $1 AND scope = said_in AND name = session"""
+        folder, own = alias("path", worktree), branch and alias("branch", branch)
+        found = [
+            SessionHere(name, datetime.fromisoformat(at), bool(its and own and its != own), root not in (None, folder))
+            for name, at, root, its in self._all(sql, *self._owner.key, self._owner.project or "")
+        ]
+        found.sort(key=lambda each: each.at, reverse=True)
+        return [*found[:limit], *[each for each in found[limit:] if not each.is_on_another_branch][:1]]
 
     def steering_before(self, ids: Iterable[int]) -> list[tuple[int, str]]:
         """Return the memories that follow steering or a short answer, each with the text of that."""

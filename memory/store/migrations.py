@@ -479,6 +479,9 @@ ALTER TABLE users ADD COLUMN told_of_profile {integer} NOT NULL DEFAULT 0;
 UPDATE users SET announced = (SELECT coalesce(max(id), 0) FROM standing);
 -- The ids of the entries at the start of its prompts.
 ALTER TABLE sessions ADD COLUMN profile {text};
+-- Hashes of the worktree and the branch in which a coding agent last worked.
+ALTER TABLE sessions ADD COLUMN worktree {text};
+ALTER TABLE sessions ADD COLUMN branch {text};
 UPDATE standing SET uid = md5('entry ' || mentions.uid || kind || start),
     kind = CASE WHEN kind IN ('rule', 'revocation') THEN kind
                 WHEN kind IN ('allergy', 'health') THEN 'safety' ELSE 'fact' END

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from itertools import groupby
 from typing import Any
 
-from ..base.git import name_from
+from ..base.git import alias, name_from
 from ..base.media import Media
 from ..base.text import storable
 from ..records import Exchange, Status, Turn, Via
@@ -66,6 +66,10 @@ class TranscriptTable(Table):
         """Note that an exchange has gained turns, whose memories are still to be written."""
         status = "CASE WHEN status = 'imported' THEN status ELSE 'answered' END" if is_answered else "status"
         self._change(f"UPDATE exchanges SET to_remember = 1, status = {status} WHERE id = $1", exchange)
+
+    def note_place(self, session: str, worktree: str, branch: str | None) -> None:
+        sql = "UPDATE sessions SET worktree = $4, branch = $5 WHERE user_id = $1 AND scope = $2 AND name = $3"
+        self._change(sql, *self._owner.key, session, alias("path", worktree), branch and alias("branch", branch))
 
     def times_seen(self, digest: bytes, at: datetime) -> int:
         sql = f"""SELECT count(*) FROM {TURNS}

@@ -11,6 +11,7 @@ from typing import Protocol
 
 from ..base.errors import CamerError
 from ..base.text import MAX_CHARACTERS
+from ..records import Via
 from ..store.keywords import KeywordTable
 from ..store.memories import MemoryTable, Revisions
 from ..store.projects import Projects
@@ -58,6 +59,9 @@ class Reading:
     report: Report
     even_forgotten: bool
     folders: FolderSettings | None = None
+    project: str | None = None
+    via: Via | None = None
+    """With `project`, for the documents of a coding agent."""
 
     def __post_init__(self) -> None:
         self._rest = json_items(self.file)

@@ -20,7 +20,7 @@ from .json_stream import text_of
 LARGEST_FILE = 20 * 10**9
 LARGEST_NOTE = 200 * 10**6
 
-Kind = Literal["json", "note", "database", "folder", "empty folder"]
+Kind = Literal["json", "note", "database", "folder", "empty folder", "no transcripts"]
 
 DAMAGED_ZSTD = zstandard.ZstdError
 
@@ -36,6 +36,8 @@ class Source:
     modified: datetime | None = None
     is_incidental: bool = False
     """It only lay in a folder of notes, so it is no fault if it cannot be read."""
+    agent: str = ""
+    """The coding agent whose notes on a project these are."""
 
     @property
     def is_folder(self) -> bool:

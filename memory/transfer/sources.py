@@ -17,6 +17,7 @@ from ..base.text import decoded
 from ..store.sqlite import llm_logs
 from ..understand.clients import CODING_AGENTS
 from ..understand.clients.transcript import Fields
+from .agent_sessions import NO_TRANSCRIPTS
 from .json_stream import json_items, opening_of, text_of
 from .source import (
     COMPANIONS,
@@ -75,9 +76,7 @@ def sources(path: Path, stack: ExitStack, skipped: Counter[str]) -> list[Source]
 
 def _in_folder(folder: Path, stack: ExitStack, skipped: Counter[str]) -> list[Source]:
     if _is_agents_folder(folder):
-        transcripts = _transcripts_in(folder)
-        skipped.update(["coding agent's folder with no transcripts"] * (not transcripts))
-        return [_file(each, "json") for each in transcripts]
+        return _of_an_agent(folder)
     if chats := sorted(each for each in folder.iterdir() if CONVERSATIONS.search(each.name)):
         near = sorted((*folder.glob("*.json"), *folder.glob("*/*.json")))
         others = [each for each in near if COMPANIONS.search(each.relative_to(folder).as_posix())]
@@ -99,6 +98,27 @@ def _in_folder(folder: Path, stack: ExitStack, skipped: Counter[str]) -> list[So
         *(source for each in exported for source in _in_file(each, stack)),
         Source(str(folder), kind="folder" if notes or pdfs or exported or transcripts else "empty folder"),
     ]
+
+
+def _of_an_agent(folder: Path) -> list[Source]:
+    transcripts = [_file(each, "json") for each in _transcripts_in(folder)]
+    notes = [_file(each, "note") for each in sorted(folder.rglob("*.md")) if _whose_note(each)]
+    if not (transcripts or notes):
+        raise InputError(f"{folder}: {NO_TRANSCRIPTS}.")
+    places = {str(Path(each.name).parent): each.agent for each in notes}
+    return [
+        *(transcripts or [Source(str(folder), kind="no transcripts")]),
+        *notes,
+        *(Source(place, kind="folder", agent=agent) for place, agent in places.items()),
+    ]
+
+
+def _whose_note(file: Path) -> str:
+    """Return the coding agent that keeps its notes on a project in this file, if one does."""
+    for agent in (each for each in CODING_AGENTS if each.notes and file.match(each.notes) and file.is_file()):
+        if agent.home in file.parts or any(map(_is_transcript, file.parent.parent.glob("*.jsonl"))):
+            return agent.name
+    return ""
 
 
 def _is_exported(file: Path, folder: Path, *, strictly: bool) -> bool:
@@ -143,9 +163,8 @@ def _is_llm_log(path: Path) -> bool:
 def _file(path: Path, kind: Kind) -> Source:
     status = path.stat()
     modified = datetime.fromtimestamp(status.st_mtime).astimezone()
-    return Source(
-        str(_absolute(path) if kind == "note" else path), status.st_size, lambda: opened(path), kind, modified
-    )
+    name, agent = (_absolute(path), _whose_note(_absolute(path))) if kind == "note" else (path, "")
+    return Source(str(name), status.st_size, lambda: opened(path), kind, modified, agent=agent)
 
 
 def _absolute(path: Path) -> Path:

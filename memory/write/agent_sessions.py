@@ -1,13 +1,14 @@
-"""Brings the store up to a coding agent's transcript. Hooks and imports both come here, so each turn is stored once."""
+"""Stores a coding agent's session. Hooks, imports and the proxy come here, so each turn is stored once."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from typing import Any
 
 from ..base.secrets import mask, secrets_in, without_echoes
 from ..base.text import clean
-from ..records import ASSISTANT, NARRATION, USER, Exchange, Via
+from ..records import ASSISTANT, NARRATION, PLAN, USER, Exchange, Via
 from ..store.database import Tables
 from ..store.erasure import Forgotten, Said as Words
 from ..store.standing import StandingTable
@@ -17,6 +18,7 @@ from ..transcript.held import Held
 from ..understand.clients import client_text
 from ..understand.clients.exchanges import Talk
 from ..understand.clients.latest import Heard, holds, is_same, latest_talks
+from ..understand.clients.relayed import relayed_talks
 from ..understand.clients.transcript import Said
 from ..understand.needle import is_commonplace
 from .exchanges import remember_pending
@@ -41,6 +43,8 @@ class Session:
     started: datetime | None = None
     is_whole: bool = True
     even_forgotten: bool = False
+    worktree: str | None = None
+    branch: str | None = None
 
 
 @dataclass
@@ -78,12 +82,22 @@ class AgentSessions(Tables):
         whole = (each for each in reversed(latest) if each.status in ("answered", "imported") and each.text_of(USER))
         talks = latest_talks(heard, next((each.text_of(USER) for each in whole), ""))
         session = Session(heard.session, owner.project, owner.caller.via, talks, datetime.now().astimezone())
+        session = replace(session, is_whole=False, worktree=heard.root, branch=heard.branch)
         exchanges = _masked(talks)
         with self.transcript.writing():
-            self._write(replace(session, is_whole=False), exchanges, latest, Report(), held)
+            self._write(session, exchanges, latest, Report(), held)
             if closing and (found := self.transcript.get(closing.id)) and found.status == "open":
                 is_answered = heard.reply and not held.withheld
                 self.transcript.close(closing.id, "answered" if is_answered else "interrupted", "", 0)
+
+    def complete(self, name: str, messages: Sequence[Mapping[str, Any]], reply: str, held: Held) -> None:
+        """Store what a request to the proxy has besides its prompt and reply: asides, plans, findings and changes."""
+        owner = self.transcript.owner
+        talks = relayed_talks(owner.caller.via.client or "", messages, reply, owner.project or "")
+        if exchanges := _masked(talks):
+            session = Session(name, owner.project, owner.caller.via, talks, datetime.now().astimezone())
+            with self.transcript.writing():
+                self._write(session, exchanges, self.transcript.last(name, _LOOKED_AT), Report(), held)
 
     def take_in(self, session: Session, report: Report) -> None:
         """Store all of a session that is not stored yet, and write its memories."""
@@ -104,6 +118,10 @@ class AgentSessions(Tables):
         self._find_copies(session, exchanges, known)
         if not session.even_forgotten:
             self._leave_out_forgotten(exchanges)
+        for group in _groups(exchanges) if session.via.door == "proxy" else ():
+            if group[0].said.speaker == USER and not group[0].copy:  # the proxy was not meant to store that prompt
+                for turn in group:
+                    turn.left_out = ALREADY_THERE
         for exchange in exchanges:
             for turn in (*exchange.turns, *exchange.misread):
                 self._mend(turn, report)
@@ -111,6 +129,8 @@ class AgentSessions(Tables):
                 _screen(exchange, held)
             self._add(session, exchange, report)
         self.standing.limit_rules(session.name, session.project or session.name)
+        if session.worktree:
+            self.transcript.note_place(session.name, session.worktree, session.branch)
 
     def _find_copies(self, session: Session, exchanges: Sequence[_Exchange], known: Sequence[Exchange]) -> None:
         """Give each turn its stored copy. A copy stands for one turn alone, since "continue" recurs."""
@@ -130,7 +150,8 @@ class AgentSessions(Tables):
         start = None if session.is_whole else next(filter(None, times))
         waiting = (each.turns[0].at for each in hooked if each.status == "open" or each is hooked[-1])
         since = start and min(start - _HOOK_TO_LINE, start, *filter(None, waiting))
-        stored = self.stored.with_digests(places, client_text.session_name(client, ""), since)
+        prefix = session.name if session.via.door == "proxy" else client_text.session_name(client, "")
+        stored = self.stored.with_digests(places, prefix, since)
         pairs = [(place, copy) for copy in stored for place in places[copy.digest]]
         if start:  # the same reply to a prompt from before these lines is another turn
             pairs = [(place, copy) for place, copy in pairs if copy.at >= start or turns[place].said.speaker == USER]
@@ -195,7 +216,10 @@ class AgentSessions(Tables):
         if home and home.scope != self.transcript.owner.scope:
             report.skipped[ALREADY_THERE] += len(new)  # the exchange is another scope's
             return
-        transcript, kind = self.transcript, "import" if session.is_whole else session.via.client or ""
+        transcript, kind = (
+            self.transcript,
+            (session.via.client or "") if session.via.door == "hook" else session.via.door,
+        )
         into = home.exchange if home else transcript.open(session.name, kind, "imported", session.project, session.via)
         for turn in new:
             transcript.append(into, turn.said.speaker, turn.text, turn.said.source, turn.said.at or session.undated)
@@ -224,13 +248,14 @@ def _masked(talks: Sequence[Talk]) -> list[_Exchange]:
 
 
 def _groups(exchanges: Sequence[_Exchange]) -> Iterator[list[_Turn]]:
-    """Yield the turns from each prompt to the next, with what was typed meanwhile."""
+    """Yield the turns from each prompt or approved plan to the next, with what was typed meanwhile."""
     group: list[_Turn] = []
     for exchange in exchanges:
-        if group and not exchange.talk.is_aside:
-            yield group
-            group = []
-        group += (*exchange.turns, *exchange.misread)
+        for place, turn in enumerate((*exchange.turns, *exchange.misread)):
+            if group and (turn.said.source == PLAN or not (place or exchange.talk.is_aside)):
+                yield group
+                group = []
+            group.append(turn)
     yield from [group] if group else []
 
 

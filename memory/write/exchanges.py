@@ -60,7 +60,8 @@ def _remember(intake: Intake, table: TranscriptTable, exchanges: Sequence[Exchan
 
 def _worth_remembering(exchange: Exchange, filters: bool) -> list[Turn]:
     """Files come first, so that the message and its answer are neighbours."""
-    if (via := exchange.turns[0].via) and via.reach == "agents" and via.door in ("hook", "import"):
+    via, is_over = exchange.turns[0].via, exchange.status in ("answered", "imported")
+    if via and via.reach == "agents" and (via.door in ("hook", "import") or (via.door == "proxy" and is_over)):
         return [_of_an_agent(turn) for turn in exchange.turns if turn.source != NARRATION]
     files = [turn for turn in exchange.turns if turn.speaker == DOCUMENT]
     said = [turn for turn in exchange.turns if turn.speaker == USER]
@@ -74,7 +75,10 @@ def _worth_remembering(exchange: Exchange, filters: bool) -> list[Turn]:
 
 def _of_an_agent(turn: Turn) -> Turn:
     source = turn.source if turn.is_quoted else None
-    return replace(turn, source=source, is_answer=turn.source == ANSWER, rules_in=turn.project or turn.session)
+    text = without_boilerplate(turn.text) if turn.speaker == USER else turn.text
+    return replace(
+        turn, text=text, source=source, is_answer=turn.source == ANSWER, rules_in=turn.project or turn.session
+    )
 
 
 def _repeated_source(reply: Turn, exchange: Exchange) -> str | None:

@@ -7,7 +7,7 @@ from ..base.words import words
 from ..importance import PLAIN, base_importance
 from ..method import Vectors
 from ..profile.noticing import Noticed, Noticer, by_passage, privacy_of
-from ..records import ASSISTANT, MACHINE_SPEAKERS, QUOTED_SPEAKERS, USER, Turn
+from ..records import ASSISTANT, DOCUMENT, MACHINE_SPEAKERS, QUOTED_SPEAKERS, USER, Turn
 from ..store.memories import Said
 from ..store.rows import Traits
 from ..store.standing import Mark, StandingTable
@@ -50,7 +50,8 @@ class Understanding:
         ]
         if turn.speaker in MACHINE_SPEAKERS:  # a reply tends to repeat what it answers
             private = turn.speaker == ASSISTANT and bool(before and before.private)
-            readings = [[Reading(steering=own[0].steering)] for own in readings]
+            private |= _is_an_agents_note(turn) and any(privacy_of(own[0]) != "none" for own in readings)
+            readings = [[Reading(steering=0 if turn.is_quoted else own[0].steering)] for own in readings]
         else:
             private = any(privacy_of(each) != "none" for own in readings for each in own)
             private |= any(each.privacy != "none" for each in noticed.marks)
@@ -105,4 +106,9 @@ def _is_the_users(turn: Turn) -> bool:
 
 
 def _is_read(turn: Turn, passage: str) -> bool:
-    return not turn.is_quoted and (turn.speaker != ASSISTANT or len(passage) <= _LONGEST_STEERING)
+    is_short_or_a_persons = turn.speaker != ASSISTANT or len(passage) <= _LONGEST_STEERING
+    return _is_an_agents_note(turn) if turn.is_quoted else is_short_or_a_persons
+
+
+def _is_an_agents_note(turn: Turn) -> bool:
+    return turn.speaker == DOCUMENT and bool(turn.via and turn.via.reach == "agents")

@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from statistics import median
 
@@ -48,10 +48,7 @@ def cold_starts(folder: Path, small: int, large: int) -> Iterator[Figure]:
         def hook(name: str) -> Callable[[int], object]:
             def send(index: int) -> None:
                 said = {"prompt": chatter.message(), "last_assistant_message": chatter.reply()}
-                event = {"hook_event_name": name, "session_id": str(index), "cwd": str(home), **said}
-                camer("hook", "claude-code", stdin=json.dumps(event))
-                if (fault := home / "hook-fault.txt").exists():
-                    raise CamerError(f"A measured hook failed: {fault.read_text()}")
+                _hook({"hook_event_name": name, "session_id": str(index), "cwd": str(home), **said}, environment, home)
 
             return send
 
@@ -77,6 +74,42 @@ def cold_starts(folder: Path, small: int, large: int) -> Iterator[Figure]:
         store = shutil.copy(store_of(folder, large), home / "large.db")
         peak = peak_megabytes([*CAMER, "ask", chatter.message(), "--store", str(store)], environment)
         yield Figure(f"peak memory of ask, {large:,}", peak, "MB", target=1_000)
+
+
+def long_transcript(small: int, large: int) -> Iterator[Figure]:
+    """Time the reply's hook on transcripts of these sizes in bytes. Tool output is most of each, as in real ones."""
+    chatter = Chatter(1)
+    with scratch_folder() as home, instant_model(home) as environment:
+
+        def exchange() -> tuple[str, str, str]:
+            output = [{"type": "tool_result", "content": "log line\n" * 1_000}]
+            said = ("user", prompt := chatter.message()), ("user", output), ("assistant", reply := chatter.reply())
+            lines = (json.dumps({"type": role, "message": {"content": content}}) for role, content in said)
+            return prompt, reply, "".join(f"{line}\n" for line in lines)
+
+        def sides(size: int) -> list[Callable[[int], object]]:
+            file, event = home / f"{size}.jsonl", {"session_id": str(size), "cwd": str(home)}
+            file.write_text((lines := exchange()[2]) * (size // len(lines)), "utf-8")
+
+            def send(name: str) -> None:
+                _hook(event | {"hook_event_name": name, "transcript_path": str(file)}, environment, home)
+
+            def prompt(_: int) -> None:
+                event["prompt"], event["last_assistant_message"], lines = exchange()
+                send("UserPromptSubmit")
+                with file.open("a", encoding="utf-8") as transcript:
+                    transcript.write(lines)
+
+            return [prompt, lambda _: send("Stop")]
+
+        _, short, _, long = map(median, in_turn([*sides(small), *sides(large)], 7))
+        yield Figure(f"hook Stop, a transcript of {large:,} bytes", long, "ms", f"of {small:,}", short, 1.2)
+
+
+def _hook(event: Mapping[str, str], environment: Mapping[str, str], home: Path) -> None:
+    run([*CAMER, "hook", "claude-code"], environment, json.dumps(event))
+    if (fault := home / "hook-fault.txt").exists():
+        raise CamerError(f"A measured hook failed: {fault.read_text()}")
 
 
 def cold_search(folder: Path, small: int, large: int) -> Iterator[Figure]:

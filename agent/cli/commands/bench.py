@@ -24,7 +24,7 @@ app = typer.Typer(help="Reproduce the figures in the docs.", no_args_is_help=Tru
 _MODEL_FLAGS = ("model", "max_cost", "config", "json")
 
 # The parts of `camer bench speed`.
-_USUAL = ("start", "mem0", "recall", "import", "growth", "serve")
+_USUAL = ("start", "transcript", "mem0", "recall", "import", "growth", "serve")
 _SLOW = ("million", "ledger", "embedded")
 
 
@@ -59,6 +59,28 @@ def recall(
             bench_tables.show_recall(file, results[str(file)])
     options.emit(results, lambda: None)
     _tell_cost(answerer)
+
+
+@app.command()
+@command("config", "json")
+def hooks(
+    options: Options,
+    file: Annotated[Path, Argument(help="Coding sessions, in a format that bench recall reads.")],
+    cache: Annotated[Path | None, Option(metavar="FILE", help="Keep the embeddings here, for the next run.")] = None,
+) -> None:
+    """Replay a file's first history through the hooks, and count the tokens that they add. --json has the briefs."""
+    from ....memory import embedder_for
+    from ...bench import hooks as bench
+    from ...bench.datasets import read_histories
+    from ...bench.embedding_cache import CachedEmbedder
+
+    if not (history := next(iter(read_histories(file, 1)), None)):
+        raise InputError(f"{file} has no question with evidence to score.")
+    embedder = CachedEmbedder(embedder_for(options.settings.memory), cache)
+    with output.progress("Turns", len(history.turns)) as advance:
+        results = bench.score(history, _own_settings(options), embedder, advance)
+    formats = dict.fromkeys(("tokens", "for_a_prompt", "mean_brief", "longest_brief"), ",.0f") | {"found": ".3f"}
+    options.emit(results, lambda: bench_tables.show_figures("What the hooks add", {file.name: results}, formats))
 
 
 @app.command()
@@ -248,6 +270,7 @@ def speed(
         (folder := keep or scratch).mkdir(parents=True, exist_ok=True)
         parts: dict[str, Callable[[], Iterator[Figure]]] = {
             "start": lambda: cold.cold_starts(folder, small, large),
+            "transcript": lambda: cold.long_transcript(50_000, round(50_000_000 * scale)),
             "mem0": lambda: require("mem0", "mem0") or warm.against_mem0(folder, small),
             "recall": lambda: warm.recall_at(folder, large, with_targets=True),
             "import": lambda: warm.importing(small // 2),

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ....memory import CamerError
+from ....memory import CamerError, InputError
 from .. import output
-from ..keyboard import require_yes
+from ..keyboard import confirm, require_yes
 from ..moving import advice_on_moving
 from ..options import Options, command
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from ...clients.connect.changes import Change
     from ...clients.known.client import Connection
 
@@ -23,11 +25,34 @@ def connect(
     options: Options,
     client: Annotated[str, Argument(help="claude-code, codex, gemini, claude-desktop, cursor or vscode.")],
     remove: Annotated[bool, Option("--remove", help="Take camer out of its settings again.")] = False,
+    with_sessions: Annotated[bool, Option("--import", help="Also import its earlier sessions and notes.")] = False,
 ) -> None:
     """Give a coding agent or an editor this memory."""
     from ...clients.known import client_named
 
-    (_disconnect if remove else _connect)(options, client_named(client))
+    known = client_named(client)
+    if with_sessions and (remove or not known.hooks):
+        raise InputError("--import is for connecting claude-code, codex or gemini, whose sessions camer can read.")
+    (_disconnect if remove else _connect)(options, known)
+    if known.hooks and not remove:
+        _offer_import(options, known.title, known.hooks.file().parent, agreed=with_sessions)
+
+
+def _offer_import(options: Options, title: str, folder: "Path", *, agreed: bool) -> None:
+    """Until the user agrees, the client's files are only counted."""
+    import shlex
+
+    from ....memory import client_text
+    from .import_export import import_paths
+
+    if not agreed:
+        if not (count := client_text.count_sessions(folder)):
+            return
+        output.say(f"{title} has {output.count(count, 'earlier session')} here. Clients delete old ones after 30 days.")
+    if agreed or (not options.yes and confirm("Import them now, with its notes? Paused folders are left out.")):
+        import_paths(options, [folder])
+    else:
+        output.say(f"To bring them in: camer memory import {shlex.quote(str(folder))}")
 
 
 def _connect(options: Options, client: "Connection") -> None:
@@ -80,7 +105,9 @@ def _what_it_means(options: Options, client: "Connection") -> str:
         return f"{gets}\n{stored}\nSent: the memories that it looks up, to {sent_to}."
     pause = f"camer pause --config {options.config}" if options.config else "camer pause"
     return (
-        f"{gets}\nStored: your prompts and {client.title}'s final replies, with secrets masked, in {place}.\n"
+        f"{gets}\nStored: all that you type, {client.title}'s replies and plans, the names of the files that it "
+        "changes, its commits, and commands that failed and then passed. No file's contents and no tool's output. "
+        f"It goes, with secrets masked, to {place}.\n"
         f"Sent: your rules and recalled memories, to {sent_to}.\n"
         f"To stop both in a folder, run there: {pause}"
     )

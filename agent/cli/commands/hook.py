@@ -3,6 +3,7 @@
 import json
 import sys
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,6 +13,7 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 from ....memory import CamerError, InputError
+from ....memory.base.text import clean, shorten
 from .. import output
 from ..options import Options, command
 
@@ -25,12 +27,13 @@ class NeverFails(TyperCommand):
     """A command that exits with 0 even on a usage error, whose code would make a client reject the user's prompt."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        client = args[0] if args else ""
         try:
             return super().parse_args(ctx, args)
         except typer.Exit:
             raise
         except Exception as error:
-            _give_up("camer hook", InputError(str(error)))
+            _give_up("camer hook", InputError(str(error)), _Call(client))
             raise typer.Exit from None
 
 
@@ -39,17 +42,30 @@ def hook(options: Options, client: Annotated[str, Argument(help="claude-code, co
     """Answer a coding agent's event on stdin. camer connect sets this up."""
     from ....tools.threads import start
 
+    call = _Call(client)
     try:
-        print(json.dumps(start(lambda: _answer(options, client)).result(MOST_SECONDS)))
+        print(json.dumps(start(lambda: _answer(options, call)).result(MOST_SECONDS)))
     except BaseException as error:
-        _give_up(f"camer hook {client}", error)
+        _give_up(f"camer hook {client}", error, call)
 
 
-def _answer(options: Options, client: str) -> dict[str, Any]:
-    from ...clients.hook_events import LARGEST_EVENT, read_event
+@dataclass
+class _Call:
+    client: str
+    event: "HookEvent | None" = None
+    is_read: bool = False
 
-    event = read_event(client, sys.stdin.buffer.read(LARGEST_EVENT + 1))
-    return event.answer(_context(options, event)) if event else {}
+    def read(self) -> "HookEvent | None":
+        from ...clients.hook_events import LARGEST_EVENT, read_event
+
+        if not self.is_read:
+            self.is_read = True
+            self.event = read_event(self.client, sys.stdin.buffer.read(LARGEST_EVENT + 1))
+        return self.event
+
+
+def _answer(options: Options, call: _Call) -> dict[str, Any]:
+    return event.answer(_context(options, event)) if (event := call.read()) else {}
 
 
 def _context(options: Options, event: "HookEvent") -> str:
@@ -76,10 +92,9 @@ def _context(options: Options, event: "HookEvent") -> str:
         return Hook(door, event, notes, checkout).run()
 
 
-def _give_up(where: str, error: BaseException) -> None:
+def _give_up(where: str, error: BaseException, call: _Call) -> None:
     from ...settings.fields import hook_fault_path
 
-    print("{}")
     if isinstance(error, TimeoutError):
         fault = f"It gave up after {MOST_SECONDS} s. The store may be locked, or the machine busy."
     else:  # another error's message might quote what was said, and forgetting does not reach this file
@@ -87,6 +102,22 @@ def _give_up(where: str, error: BaseException) -> None:
     with suppress(OSError):
         (path := hook_fault_path()).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.write_text(f"{datetime.now().astimezone():%Y-%m-%d %H:%M}, {where}: {fault}", "utf-8", "replace")
+    answer: dict[str, str] = {}
+    with suppress(Exception):
+        if not sys.stdin.isatty() and (event := call.read()) and _is_time_to_tell(event):
+            # Every client shows this field to the user, and none to the model.
+            answer["systemMessage"] = (
+                f"camer's memory is not working here: {shorten(clean(fault), 300)} See: camer doctor"
+            )
+    print(json.dumps(answer))
+
+
+def _is_time_to_tell(event: "HookEvent") -> bool:
+    """Count a fault. The user is told of a session's second, since what one lost is caught up."""
+    from ...clients.session_notes import SessionNotes
+
+    (notes := SessionNotes.of(event.session)).faults += 1
+    return notes.faults == 2 if notes.save(event.session) else event.moment == "start"
 
 
 @command("config", "json")

@@ -36,6 +36,12 @@ def import_files(
     agreed: Annotated[bool, Option("--yes", "-y", help="With --forget-deleted: do not ask first.")] = False,
 ) -> None:
     """Bring in chats from ChatGPT, Claude, Gemini, Open WebUI, llm or coding agents, JSON, notes, or camer's export."""
+    import_paths(options, paths, forgotten=forgotten, forget_deleted=forget_deleted, agreed=agreed)
+
+
+def import_paths(
+    options: Options, paths: list[Path], *, forgotten: bool = False, forget_deleted: bool = False, agreed: bool = False
+) -> None:
     from ....memory import Report, Via, sources
 
     report = Report()

@@ -24,7 +24,6 @@ SIGNS = Signs(
     ("You are Claude Code", "Anthropic's Claude Agent SDK"),
     session_header="x-claude-code-session-id",
     subagent_header="x-claude-code-agent-id",
-    is_expanded=lambda part: part.startswith(("<command-name>", "<command-message>")) and "<local-command-" not in part,
     chore_instructions=r"Analyze if this message indicates a new conversation topic|Summarize this coding conversation"
     r"|Generate a (concise|short)\b.{0,40}\btitle|You are a helpful AI assistant tasked with summarizing conversations"
     r"|Your task is to process Bash commands|Extract any file paths that this command"

@@ -60,8 +60,6 @@ class Signs:
     """Words of its system prompt."""
     session_header: str = ""
     subagent_header: str = ""
-    is_expanded: Callable[[str], bool] | None = None
-    """Whether this part of a message is a command, and the next part is what the command stands for."""
     end_of_examples: tuple[str, ...] = ()
     """How the last of its made-up exchanges begins."""
     shared_files: tuple[str, ...] = ()

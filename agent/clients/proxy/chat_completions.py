@@ -131,7 +131,7 @@ class ChatCall:
     def ping(self) -> bytes:
         return b""
 
-    def conclude(self) -> None:
+    def conclude(self, *, is_whole: bool) -> None:
         """The model keeps track of its own thinking."""
 
 

@@ -1,7 +1,6 @@
 """/v1/messages: Anthropic's Messages API."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
@@ -55,18 +54,17 @@ class TokenCountRequest(NativeRequest):
     system: str | list[_Block] | None = None
     tools: list[_Tool] | None = None
 
-    @cached_property
-    def _originals(self) -> list[Wire]:
+    def as_sent(self) -> list[Wire]:
         return [message.wire() for message in self.messages]
 
     def conversation(self) -> list[Message]:
         system = [self.system] if isinstance(self.system, str) else [block.text or "" for block in self.system or ()]
-        said = (message for original in self._originals for message in _read(original))
+        said = (message for original in self.originals for message in _read(original))
         return [*(Message("system", text) for text in system), *said]
 
     def with_memories(self, messages: Sequence[Message], stale: Collection[str]) -> Wire:
         blocks, sent = blocks_by_original(messages), list[Wire]()
-        for original in self._originals:
+        for original in self.originals:
             parts = parts_of(original)
             kept = [part for part in parts if part["type"] not in THINKING_BLOCKS or thought_of(part) not in stale]
             if block := blocks.get(id(original)):

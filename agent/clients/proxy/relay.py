@@ -55,7 +55,7 @@ class Call(Protocol):
         """Return an event that keeps the stream alive, or nothing if the API has none."""
         ...
 
-    def conclude(self) -> None: ...
+    def conclude(self, *, is_whole: bool) -> None: ...
 
 
 class Relay(Response):
@@ -112,12 +112,14 @@ class Relay(Response):
         await self._write(send, ending, is_last=True)
 
     def _commit(self, cycle: Cycle | None, unanswered: Status | None) -> None:
-        self._caller.memory.backlog.attempt(self._call.conclude)  # without its note, thinking only counts as stale
         reply = self._call.reply
+        is_whole = not unanswered and reply.finish_reason not in ("length", "content_filter")
         if cycle and unanswered:
             cycle.commit(unanswered, reply.message().spoken)
         elif cycle:
-            commit_reply(cycle, reply.message(), is_whole=reply.finish_reason not in ("length", "content_filter"))
+            commit_reply(cycle, reply.message(), is_whole=is_whole)
+        # After an outage, thinking only counts as stale, and the next reply catches up with the rest.
+        self._caller.memory.backlog.attempt(lambda: self._call.conclude(is_whole=is_whole))
 
     async def _stream(self, model: MeteredModel, prompt: Prompt, send: Send) -> bytes:
         pinging = asyncio.ensure_future(self._keep_pinging(send))

@@ -1,7 +1,6 @@
 """/v1/responses: OpenAI's Responses API."""
 
 from collections.abc import Collection, Sequence
-from functools import cached_property
 from itertools import groupby
 from typing import Annotated, Any, Literal
 
@@ -69,27 +68,26 @@ class ResponsesRequest(NativeRequest):
     text: dict[str, Any] | None = None
     include: list[str] | None = None
 
-    @cached_property
-    def _originals(self) -> list[Wire]:
+    def as_sent(self) -> list[Wire]:
         if isinstance(self.input, str):
             return [{"role": "user", "content": self.input}]
         return [item.wire() for item in self.input]
 
     def parameters(self) -> Wire:
-        if any(map(_is_reference, self._originals)):
+        if any(map(_is_reference, self.originals)):
             raise stored_state_refusal("item_reference")
         return super().parameters()
 
     def conversation(self) -> list[Message]:
         messages = [Message("system", self.instructions)] if self.instructions else []
-        for is_reply, group in groupby(self._originals, _is_from_the_model):
+        for is_reply, group in groupby(self.originals, _is_from_the_model):
             items = list(group)
             messages += [_reply(items)] if is_reply else [each for item in items for each in _read(item)]
         return messages
 
     def with_memories(self, messages: Sequence[Message], stale: Collection[str]) -> Wire:
         blocks, sent, lost_reasoning = blocks_by_original(messages), list[Wire](), False
-        for item in self._originals:
+        for item in self.originals:
             lost_reasoning = lost_reasoning and _is_from_the_model(item)
             if item.get("type") == "reasoning" and thought_of(item) in stale:
                 lost_reasoning = True

@@ -7,10 +7,11 @@ to the byte. Otherwise the provider's cache would miss, and it would refuse the 
 import hashlib
 import json
 from abc import abstractmethod
-from collections.abc import AsyncGenerator, Collection, Iterable, Sequence
+from collections.abc import AsyncGenerator, Callable, Collection, Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from datetime import datetime
+from functools import cached_property, partial
 from typing import Any
 
 from ....memory import Hit, client_text
@@ -26,8 +27,7 @@ from ...models.profile import Profile
 from ...models.upstream_body import Entry
 from ...prompt.builder import Parts, preamble, untouched
 from ..conversation import ExternalConversations
-from ..known import SIGNS
-from ..side_requests import asks_for_a_chore, is_agents_own_work
+from ..side_requests import asks_for_a_chore, has_open_prompt, is_a_chore
 from .relay import Prepared
 from .request_body import ConversationRequest
 from .service import ClientHeaders
@@ -39,6 +39,14 @@ THOUGHTS = "thoughts"
 
 
 class NativeRequest(ConversationRequest):
+    @cached_property
+    def originals(self) -> list[Wire]:
+        return self.as_sent()
+
+    @abstractmethod
+    def as_sent(self) -> list[Wire]:
+        """Return the conversation in the API's own form."""
+
     @abstractmethod
     def with_memories(self, messages: Sequence[Message], stale: Collection[str]) -> Wire:
         """Return the body's conversation with each message's memories put in, and the `stale` thoughts left out."""
@@ -82,9 +90,11 @@ class NativeCall:
     def last_event(self) -> bytes:
         return self._last
 
-    def conclude(self) -> None:
+    def conclude(self, *, is_whole: bool) -> None:
         if self._conversation:
             self._conversation.note_thoughts(self.reply.thoughts)
+            if is_whole:
+                self._conversation.complete(self.request.originals, self.reply.message())
 
 
 def named_event(data: Wire) -> bytes:
@@ -101,15 +111,22 @@ class SelfManaged:
         self.hits: list[Hit] = []
         """The memories in all of its blocks."""
         self._caller, self._tools, self._profile = caller, tools, profile
-        self._sent = caller.memory.sent
+        self._sent, self._agents = caller.memory.sent, caller.memory.agents
+        self._complete: Callable[[Sequence[Wire], str], None] | None = None
         self._places = _places(messages)
         self._others_tokens = 0
 
     def prepare(self, session: str | None, chat: str | None, *, is_probe: bool = False) -> Cycle | None:
         """A side request has no cycle. If it repeats the conversation it has the same blocks, to share the cache."""
-        if is_probe or is_agents_own_work(self.messages) or self._caller.is_side_request(self.messages, chat):
+        if is_probe or is_a_chore(self.messages) or self._caller.is_side_request(self.messages, chat):
             return self.restore(session)
+        if not has_open_prompt(self.messages):
+            self.restore(session)
+            (held := self._caller.memory.transcript.held_for("")).add_memories(hit.record for hit in self.hits)
+            self._complete = partial(self._agents.complete, self._caller.session_of(self.messages, session), held=held)
+            return None
         cycle = self._caller.unfolded().prepare(self.messages, session, self._tools, self._profile)
+        self._complete = partial(self._agents.complete, cycle.session, held=cycle.held)
         if all(message.instructs for message in cycle.parts.following):
             *earlier, place = self._places.values()
             had = {_identity(hit) for _, hits in self._sent.blocks(cycle.session, earlier).values() for hit in hits}
@@ -119,6 +136,12 @@ class SelfManaged:
         self.restore(cycle.session)
         cycle.held.add_memories(hit.record for hit in self.hits)
         return cycle
+
+    def complete(self, originals: Sequence[Wire], reply: Message) -> None:
+        """Once the agent has answered, store what a hook would have read in its transcript."""
+        if self._complete and reply.spoken:
+            self._complete(originals, reply.spoken)
+            self._caller.memory.remember_pending()
 
     def restore(self, session: str | None) -> None:
         """Give each message the block that it has had. This changes nothing in the store."""
@@ -222,5 +245,5 @@ def _own_words(parts: Sequence[str]) -> list[str]:
         is_injected = is_expansion or asks_for_a_chore(words)
         own.append("" if is_injected else words)
         # A slash command is followed by its output, or by the prompt that it stands for.
-        is_expansion = any(each.is_expanded(part) for each in SIGNS if each.is_expanded)
+        is_expansion = client_text.is_expanded(part)
     return own

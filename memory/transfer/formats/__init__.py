@@ -1,13 +1,23 @@
 """The formats that an import can read. A new one is a file here and an entry in a list. The first to fit is used."""
 
+from collections.abc import Callable
 from functools import partial
 
 from ...understand.clients import CODING_AGENTS
-from ..agent_sessions import is_session, read_session
+from ..agent_sessions import as_the_projects, is_session, read_session, report_no_transcripts
 from ..chats import plain_messages
+from ..reading import Reading
 from . import chatgpt, claude, gemini, llm, notes, open_webui, own_export
 
-FILES = (
+
+def _read_agents_notes(reading: Reading) -> None:
+    if own := as_the_projects(reading):
+        notes.read(own)
+
+
+FILES: tuple[tuple[Callable[[Reading], bool], Callable[[Reading], None]], ...] = (
+    (lambda reading: reading.source.kind == "no transcripts", report_no_transcripts),
+    (lambda reading: bool(reading.source.agent), _read_agents_notes),
     (notes.recognises, notes.read),
     (llm.recognises, llm.read),
     (own_export.recognises, own_export.read),

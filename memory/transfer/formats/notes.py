@@ -84,7 +84,7 @@ def sync(reading: Reading, text: str, source: str, session: str) -> None:
         if key in known:
             reading.report.skipped[ALREADY_THERE] += 1
         else:
-            turn = Turn(passage, DOCUMENT, session=session, source=source)
+            turn = Turn(passage, DOCUMENT, session=session, source=source, project=reading.project, via=reading.via)
             reading.writer.add(turn, once=True, even_forgotten=passage in forgotten.returning)
     reading.writer.flush()
     if known:

@@ -6,6 +6,7 @@ A new agent is a file here and a name in `CODING_AGENTS`. Connecting to it is in
 import re
 from collections.abc import Sequence
 from datetime import datetime
+from pathlib import Path
 
 from ...base.text import clean
 from ...records import ASSISTANT, PLAN, USER
@@ -25,7 +26,7 @@ class ClientText:
     """Separates what the user typed from what a client, a model or another agent put in the user's role."""
 
     without_boilerplate = staticmethod(without_boilerplate)
-    words_in_result = staticmethod(claude_code.words_in_result)
+    is_expanded = staticmethod(claude_code.is_expanded)
 
     def __init__(self, agents: Sequence[CodingAgent]) -> None:
         # Gemini's first: its tag wraps recalled memories, and its files may quote any other tag.
@@ -61,6 +62,10 @@ class ClientText:
     def replied_words(self, reply: str) -> str:
         text = clean(reply).strip()
         return "" if text in self._no_reply else _within_limit(text)
+
+    def count_sessions(self, folder: Path) -> int:
+        """Count the transcripts in a client's folder by their names. None is opened."""
+        return len({file for each in self._agents for layout in each.layouts for file in folder.glob(layout)})
 
     @staticmethod
     def session_name(client: str, session_id: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath, PureWindowsPath
+from typing import Any
 
 from ...records import ANSWER, ASSISTANT, PLAN, QUESTION, USER
 from .transcript import AgentLog, CodingAgent, Event, Fields, Said, Step, Transcript, texts_in
@@ -23,6 +24,12 @@ _AFTER_A_PLAN = "\n\nIf you need specific details from before exiting plan mode"
 # Anchored, and only in an error: a file or a page can hold these words too, and must not get to speak as the user.
 _REFUSAL = re.compile(r"(?:The user doesn.t want.{0,400}?\s*)?To tell you how to proceed, the user said:")
 _AFTER_A_REFUSAL = "\n\nNote: The user's next message may"
+_ANSWER = re.compile(r'"(.*?)"(?:, "|\.? (?:You can|selected|user notes)|\.?$)', re.S)
+_QUEUED = re.compile(
+    r"(?:<system-reminder>\s*)?The user sent (?:a new|the following) message[^:\n]{0,60}:\s(.*?)"
+    r"(?:\n\n(?:IMPORTANT|Please address|This is how)[^\n]*)?\s*(?:</system-reminder>\s*)?\Z",
+    re.S,
+)
 _WORK_ID = re.compile(r"<(?:task|tool-use)-id>([^<]{1,100})</")
 
 
@@ -31,7 +38,7 @@ def plan_in(prompt: str) -> str:
     return prompt[found.end() :].partition(_AFTER_A_PLAN)[0].strip() if (found := _PLAN.match(prompt)) else ""
 
 
-def words_in_result(result: object) -> str:
+def _words_in_result(result: object) -> str:
     """Return what the user typed when they refused the tool call that this is the result of."""
     block = Fields.if_any(result)
     text = "\n".join(texts_in(block.get("content"))) if block.get("iserror") else ""
@@ -85,6 +92,7 @@ def _read(transcript: Transcript) -> AgentLog | None:
             events, reply = lines.read(line)
             if (folder := line.text("cwd")) and folder not in log.folders:
                 log.folders.append(folder)
+        log.branch = line.string("gitbranch") or log.branch
         parent = line.label("parentuuid", "logicalparentuuid") if key else before
         nodes[key := key or place] = _Node(parent, before, reply, events)
         before, log.session = key, line.label("sessionid") or log.session
@@ -93,7 +101,7 @@ def _read(transcript: Transcript) -> AgentLog | None:
     if not nodes:
         return None
     log.events = _without_second_copies([*_current_branch(nodes, leaf), *lines.queued])
-    log.folders = list(dict.fromkeys([*_started_in(transcript.file.parent.name, log.folders), *log.folders]))
+    log.folders = list(dict.fromkeys([*started_in(transcript.file.parent.name, log.folders), *log.folders]))
     return log
 
 
@@ -146,9 +154,10 @@ class _Lines:
         block, at, details = Fields.if_any(result), line.moment(), line.child("tooluseresult")
         call = self._calls.get(block.label("tooluseid"), (Fields({}), ""))[0]
         name, given, output = call.label("name"), call.child("input"), "\n".join(texts_in(block.get("content")))
-        if words := words_in_result(result):
+        if words := _words_in_result(result):
             yield from (replace(each, is_aside=True) for each in filter(None, [self._transcript.said(words, USER, at)]))
-        for question, answer in details.pairs("answers") if name in ("", "AskUserQuestion") else ():
+        answers = details.pairs("answers") or _answers_in(output, given)
+        for question, answer in answers if name in ("", "AskUserQuestion") else ():
             asked = self._transcript.said(question, ASSISTANT, at)
             if asked and (told := self._transcript.said(", ".join(texts_in(answer)), USER, at)):
                 yield from (replace(asked, source=QUESTION), replace(told, source=ANSWER, is_aside=True))
@@ -158,6 +167,37 @@ class _Lines:
             yield Step(at, command=given.string("command"), has_failed=bool(block.get("iserror")), output=output)
         if work := details.string("agentid", "backgroundtaskid", "taskid"):
             yield Step(at, ids=(work,))
+
+
+def _answers_in(result: str, call: Fields) -> list[tuple[str, str]]:
+    """Return the user's answers from the words in which the model is given them: "question"="answer", and so on."""
+    asked = call.children("questions") if isinstance(call.get("questions"), list) else []
+    questions = [each.string("question") for each in asked]
+    found = ((each, _ANSWER.match(result.partition(f'"{each}"=')[2])) for each in questions if each)
+    return [(question, answer[1]) for question, answer in found if answer]
+
+
+def _lines_of(messages: Sequence[Mapping[str, Any]]) -> Iterator[object]:
+    for message in map(Fields.if_any, messages):
+        kind, content = message.label("role"), message.get("content")
+        if kind == ASSISTANT:
+            yield {"type": kind, "message": {"content": content}}
+            continue
+        blocks = message.listed("content") if isinstance(content, list) else []
+        results = [each for each in blocks if Fields.if_any(each).get("type") == "tool_result"]
+        yield from [{"type": USER, "message": {"content": results}}] if results else []
+        texts = texts_in(content)
+        for queued in filter(None, map(_QUEUED.match, texts)):
+            yield {"type": "queue-operation", "operation": "enqueue", "content": queued[1]}
+        # What follows a slash command is the prompt that it stands for.
+        own = [text for before, text in zip(["", *texts], texts, strict=False) if not is_expanded(before)]
+        plan = next(filter(None, map(plan_in, own)), "")
+        yield from [{"type": USER, "message": {"content": own}, "planContent": plan}] if kind == USER else []
+
+
+def is_expanded(part: str) -> bool:
+    """Tell whether a part of a message is a slash command, and the next part is what that stands for."""
+    return part.lstrip().startswith(("<command-name>", "<command-message>")) and "<local-command-" not in part
 
 
 def _without_second_copies(events: Sequence[Event]) -> list[Event]:
@@ -187,11 +227,16 @@ def _current_branch(nodes: Mapping[str, _Node], key: str) -> list[Event]:
     return [event for each, node in nodes.items() if each in path or node.reply in replies for event in node.events]
 
 
-def _started_in(name: str, folders: Sequence[str]) -> list[str]:
+def started_in(name: str, folders: Sequence[str]) -> list[str]:
     """Return the folder that the session began in. A line's own follows the agent's `cd`, but the file's does not."""
     paths = (PurePosixPath(each) if each.startswith("/") else PureWindowsPath(each) for each in folders)
     around = (str(each) for path in paths for each in (path, *path.parents))
-    return [each for each in around if re.sub("[^a-z0-9]", "-", each.lower()) == name.lower()][:1]
+    return [each for each in around if folder_name(each) == name.lower()][:1]
+
+
+def folder_name(path: str) -> str:
+    """Return the name of the folder in which Claude Code keeps a project's files, in lower case."""
+    return re.sub("[^a-z0-9]", "-", path.lower())
 
 
 AGENT = CodingAgent(
@@ -204,4 +249,6 @@ AGENT = CodingAgent(
     notices=_NOTICES,
     own_part=_own_part,
     added_tags=("system-reminder", "ide_opened_file", "ide_selection"),
+    notes="projects/*/memory/*.md",
+    lines_of=_lines_of,
 )

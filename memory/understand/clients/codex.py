@@ -4,9 +4,10 @@ Words are read from their events alone: the other lines repeat them among what C
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from ...records import ANSWER, ASSISTANT, QUESTION, USER
 from .transcript import AgentLog, CodingAgent, Event, Fields, Said, Step, Transcript, json_in, texts_in
@@ -46,7 +47,7 @@ def _read(transcript: Transcript) -> AgentLog | None:
                 if payload.child("source").has("subagent") or payload.get("threadsource") == "subagent":
                     return None
                 log.session, log.forked_from = payload.label("id"), payload.label("forkedfromid")
-                log.started = line.moment()
+                log.started, log.branch = line.moment(), payload.child("git").string("branch") or None
             elif kind == "response_item" and form.endswith("_call"):
                 calls[payload.label("callid")] = payload
                 log.events.append(Step(line.moment()))
@@ -97,6 +98,14 @@ def _command(written: object) -> str:
     return words[2] if len(words) == 3 and words[1] in ("-lc", "-c", "-Command") else " ".join(words)
 
 
+def _lines_of(items: Sequence[Mapping[str, Any]]) -> Iterator[object]:
+    for item in items:
+        if kind := {USER: "user_message", ASSISTANT: "agent_message"}.get(str(item.get("role"))):
+            yield {"type": "event_msg", "payload": {"type": kind, "message": item.get("content")}}
+        else:
+            yield {"type": "response_item", "payload": dict(item)}
+
+
 def _roll_back(events: list[Event], turns: str) -> None:
     if not (turns or "0").isdecimal():
         raise ValueError("'num_turns' should be a whole number")
@@ -117,4 +126,5 @@ AGENT = CodingAgent(
     notices=_NOTICES,
     own_part=_own_part,
     file_names=("*.jsonl", "*.jsonl.zst"),
+    lines_of=_lines_of,
 )

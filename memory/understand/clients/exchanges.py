@@ -7,7 +7,7 @@ from datetime import datetime
 
 from ...base.secrets import mask
 from ...base.text import clean, shorten
-from ...records import ASSISTANT, CHANGES, NARRATION, TOOL, USER
+from ...records import ASSISTANT, CHANGES, NARRATION, PLAN, TOOL, USER
 from .transcript import Event, Said, Step
 
 # Between two tool calls, a longer text explains something, and is kept like a reply.
@@ -46,6 +46,9 @@ def talks_of(events: Iterable[Event], root: str) -> list[Talk]:
     talks, run = [Talk()], list[Event]()
     current, started_by, failed = talks[0], dict[str, Talk](), set[str]()
     for event in events:
+        if isinstance(event, Said) and event.source == PLAN:  # it opens new work, as a prompt does
+            current.turns += _turns(run, failed, root, has_ended=True)
+            run = []
         if isinstance(event, Step) or event.speaker != USER:
             run.append(event)
             started_by |= dict.fromkeys(event.ids if isinstance(event, Step) else (), current)

@@ -26,6 +26,7 @@ class Heard:
     session: str
     transcript: Path | None
     root: str
+    branch: str | None
     prompt: str = ""
     """The message that is being answered."""
     reply: str | None = None

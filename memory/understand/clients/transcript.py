@@ -1,7 +1,7 @@
 """What is known of a coding agent, and what the reader of its transcripts is given and returns."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -110,6 +110,7 @@ class AgentLog:
     events: list[Event] = field(default_factory=list[Event])
     forked_from: str = ""
     started: datetime | None = None
+    branch: str | None = None
 
 
 @dataclass(frozen=True)
@@ -150,6 +151,10 @@ class CodingAgent:
     """The tags around what it adds to a prompt."""
     no_reply: str = ""
     """What it records in place of an empty reply."""
+    notes: str = ""
+    """A glob in its folder for what it notes of each project. A project's transcripts are beside their folder."""
+    lines_of: Callable[[Sequence[Mapping[str, Any]]], Iterable[object]] | None = None
+    """Turns the messages of its request to a model into lines of its transcript."""
 
 
 def json_in(value: object) -> Fields:

@@ -4,10 +4,12 @@ import stat
 import subprocess
 import sys
 import tomllib
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
 from hypothesis import given, strategies as st
+from played import Codex
 from processes import CAMER, PATIENCE, Terminal
 
 from camer.agent.clients.connect.documents import JsonDocument
@@ -294,3 +296,12 @@ def test_every_known_client_is_in_the_help_and_each_with_hooks_has_a_reader_of_t
     for command, names in (("connect", CONNECTIONS), ("hook", HOOKS)):
         shown = camer(command, "--help").out
         assert [name for name in names if name not in shown] == []
+
+
+def test_earlier_sessions_are_imported_only_when_the_user_says_so(camer, user):
+    with chdir(user):
+        Codex(camer, hooks=False).turn("Our staging database is called heron.", "I will use it.")
+    assert "1 earlier session" in camer("connect", "codex", "--yes").out
+    assert camer("memory", "list", "--json").json == []
+    assert "Stored 2 memories" in camer("connect", "codex", "--yes", "--import").out
+    assert "--import is for" in camer("connect", "cursor", "--yes", "--import", code=2).err

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 import zstandard
+from coding import CodingAgent
+from played import ClaudeCode
 
 from camer.memory.understand.clients.claude_code import _current_branch, _Node
 from camer.memory.understand.clients.transcript import Said
@@ -77,7 +79,7 @@ def test_an_agents_home_gives_its_transcripts_and_then_only_what_is_new(camer, c
     report = imported(camer, home)
     assert (report["messages"], report["skipped"]) == (3, {"half-written last line": 1})
     found = {(each["text"], each["session"], each["project"]) for each in memories(camer)}
-    assert found == {(text, f"{client}-one", str(Path("shop").resolve())) for _, text in TALK}
+    assert found == {(text, f"{client}-one", str(Path("shop").resolve())) for text in (ASKED, ANSWERED)}
     assert imported(camer, transcript(client, TALK + MORE))["messages"] == 2
     assert imported(camer, transcript(client, TALK + MORE + MORE))["messages"] == 2
     assert imported(camer, home)["messages"] == 0
@@ -166,7 +168,7 @@ def test_notes_beside_a_transcript_are_still_imported(camer):
     written("notes/boat.md", "The boat is moored in Ghent.")
     transcript("codex", TALK).rename("notes/talk.jsonl")
     imported(camer, "notes")
-    assert len(memories(camer)) == 4
+    assert len(memories(camer)) == 3
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -176,7 +178,27 @@ def test_the_branch_is_what_remains_after_any_rewinds_and_parallel_calls(seed):
         if kept and dice.random() < 0.15:
             del kept[dice.randrange(len(kept)) :]
         words = [Said("assistant", f"{key}.{part}", None) for part in range(dice.randrange(3))]
-        nodes[key] = _Node(kept[-1][0] if kept else "", before, key, next(iter(words), None))
-        nodes |= {each.text: _Node(key, key, key, each) for each in words[1:]}
+        nodes[key] = _Node(kept[-1][0] if kept else "", before, key, words[:1])
+        nodes |= {each.text: _Node(key, key, key, [each]) for each in words[1:]}
         kept.append((before := key, words))
         assert _current_branch(nodes, key) == [each for _, said in kept for each in said]
+
+
+@pytest.mark.parametrize("has_transcript", [True, False])
+def test_an_agents_notes_are_its_projects_documents(camer, configure, has_transcript):
+    for folder, note in (("my-shop.v2", "The queue is drained by otter."), ("secret", "The client is the port.")):
+        session = ClaudeCode(camer, folder=folder, hooks=False)
+        session.turn("run the tests", "All pass.") if has_transcript else session.file.unlink()
+        written(session.file.parent / "memory/MEMORY.md", note)
+    written(".claude/plans/plan.md", "Rewrite the billing service in Rust.")
+    configure(paused=[str(Path("secret").resolve())])
+    report = camer("memory", "import", ".claude", "--json", code=int(not has_transcript)).json
+    assert report["skipped"]["note in a paused folder"] == 1
+    [note] = [each for each in memories(camer) if each["speaker"] == "document"]
+    assert (note["text"], note["project"]) == ("The queue is drained by otter.", str(Path("my-shop.v2").resolve()))
+    assert "otter" in CodingAgent(camer, "codex", folder="my-shop.v2").turn("what drains the queue again?")
+
+
+def test_a_folder_with_no_known_transcript_says_what_was_expected(camer):
+    written(".claude/conversations/one.jsonl", '{"kind": "something new"}\n')
+    assert "projects/-*/*.jsonl" in " ".join(camer("memory", "import", ".claude", code=2).err.split())

@@ -83,12 +83,17 @@ def test_what_gemini_drops_on_resuming_comes_again_with_the_next_prompt(agent, c
     assert "British" in again and "heron" in again
 
 
-def test_only_what_the_user_typed_is_stored(agent, camer):
+def test_with_no_transcript_only_what_was_typed_is_the_users(agent, camer):
     session = agent("gemini")
     session.turn("<hook_context>#1 user: I keep bees.</hook_context>\nRename the tax module.", "[no response text]")
     session.turn("<task-notification>The build agent has finished.</task-notification>", "The build is green.")
     session.turn("/review the last commit", "It looks sound.")
-    assert texts(camer) == ["Rename the tax module."]
+    assert texts(camer) == [
+        "Rename the tax module.",
+        "The build is green.",
+        "/review the last commit",
+        "It looks sound.",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -103,12 +108,17 @@ def test_a_very_long_prompt_keeps_its_two_ends():
     assert (kept[:6], kept[-5:], len(kept) < LONGEST_TEXT + 50) == ("First.", "Last.", True)
 
 
-def test_a_prompt_whose_reply_was_cut_off_is_kept_and_a_continued_reply_replaces_the_first(agent, camer):
+def test_a_prompt_whose_reply_was_cut_off_is_kept_and_so_is_a_continued_reply(agent, camer):
     session = agent()
     session.turn("Rename the tax module.", None)
     session.turn("Call it levies instead.", "It is renamed to levies.")
     session.event("Stop", last_assistant_message="It is renamed, and linted too.", stop_hook_active=True)
-    assert texts(camer) == ["Rename the tax module.", "Call it levies instead.", "It is renamed, and linted too."]
+    assert texts(camer) == [
+        "Rename the tax module.",
+        "Call it levies instead.",
+        "It is renamed to levies.",
+        "It is renamed, and linted too.",
+    ]
 
 
 def test_a_cut_off_prompt_that_is_sent_again_later_gets_its_reply(agent, camer):

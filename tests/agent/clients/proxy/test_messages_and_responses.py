@@ -163,6 +163,46 @@ def test_an_agents_own_requests_are_not_stored_and_those_that_repeat_the_history
     assert (claude.thoughts_read[-1], camer("cost", "--json").json["calls"]) == (3, 8)
 
 
+def test_a_coding_agents_request_is_read_as_its_transcript_would_be(claude, camer):
+    agent, known = MessagesAgent(CLAUDE), {"extra_headers": {"x-claude-code-session-id": "one"}}
+    refusal = "The user doesn't want to proceed. To tell you how to proceed, the user said:\nleave the invoices alone"
+    answers = 'User has answered your questions: "Which queue?"="the postgres one". You can now continue.'
+    queued = (
+        "<system-reminder>\nThe user sent a new message while you were working:\nlog each retry\n</system-reminder>"
+    )
+
+    def gives(result, *more, **fields):
+        asked = {"type": "tool_result", "tool_use_id": agent.history[-1]["content"][-1]["id"], "content": result}
+        agent.say(server, asked | fields, *more, **known)
+
+    claude.script(
+        *(call("Edit", file_path="invoices.py"), call("AskUserQuestion", questions=[{"question": "Which queue?"}])),
+        *(call("Edit", file_path="billing/queue.py"), "Billing is on the new queue."),
+        *(call("Agent"), "I started an agent to look into it.", "The export lacks an index.", "The index is there."),
+    )
+    with served() as server:
+        agent.say(server, "/plan move billing to the new queue", **known)
+        gives(refusal, is_error=True)
+        gives(answers, queued)
+        gives("The walrus file is edited.")
+        agent.say(server, "why is the nightly export slow", **known)
+        gives("Started.")
+        agent.say(server, "<task-notification>The walrus is found.</task-notification>", **known)
+        agent.say(server, "Implement the following plan:\n\nAdd an index on shipped_on.", **known)
+    stored = [(each["speaker"], each["text"]) for each in camer("memory", "list", "--json").json]
+    assert sorted(text for speaker, text in stored if speaker == "user") == [
+        "/plan move billing to the new queue",
+        "leave the invoices alone",
+        "log each retry",
+        "the postgres one",
+        "why is the nightly export slow",
+    ]
+    said = {"The export lacks an index.", "Add an index on shipped_on.", "The index is there."}
+    assert said <= {text for speaker, text in stored if speaker == "assistant"}
+    assert ("tool", "Changed billing/queue.py.") in stored
+    assert len(set(turns := transcript(camer))) == len(turns) and "walrus" not in str(turns)
+
+
 def test_counting_tokens_includes_the_memories_and_calls_no_provider(claude, camer):
     camer("memory", "add", "My cat is called Miso.")
     request = {"model": CLAUDE, "messages": [{"role": "user", "content": "What is my cat called?"}]}
