@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 
 from ...base.secrets import mask
 from ...base.text import clean, shorten
@@ -76,7 +75,7 @@ def _turns(run: Sequence[Event], failed: set[str], root: str, *, has_ended: bool
         if isinstance(each, Said)
     ]
     if has_ended and (changes := _changes([each for each in run if isinstance(each, Step)], failed, root)):
-        turns.append(changes)
+        turns.append(replace(changes, at=run[-1].at))
     return turns
 
 
@@ -86,9 +85,7 @@ def _is_narration(said: Said, following: Sequence[Event]) -> bool:
 
 def _changes(steps: Sequence[Step], failed: set[str], root: str) -> Said | None:
     files, commits, mended = dict[str, None](), dict[str, None](), dict[str, None]()
-    at: datetime | None = None
     for step in steps:
-        at = step.at or at
         files |= dict.fromkeys(filter(None, (_named_from(root, path) for path in step.changed)))
         command = _line(_AROUND_A_COMMAND.sub("", mask(step.command.strip()[:5_000])))
         if _COMMITS.search(step.command) and (made := _COMMITTED.findall(step.output)):
@@ -104,7 +101,7 @@ def _changes(steps: Sequence[Step], failed: set[str], root: str) -> Said | None:
         *(f"`{each}` failed, then passed." for each in list(mended)[-_MOST_OF_A_KIND:] if each),
         *(f"Committed {each}." for each in list(commits)[-_MOST_OF_A_KIND:]),
     ]
-    return Said(TOOL, " ".join(parts), at, CHANGES) if parts else None
+    return Said(TOOL, " ".join(parts), None, CHANGES) if parts else None
 
 
 def _named_from(root: str, path: str) -> str:
