@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 
 from ...memory import Hit, Memory, Record
 from ...memory.base.git import Checkout
-from ...memory.base.text import shorten
 from ...memory.base.tokens import count_tokens
 from ...prompts import render
 from ..prompt.memories import render_hits
@@ -108,4 +107,7 @@ def _fill(brief: Brief, work: Sequence[Record], mentions: Sequence[Record]) -> N
 def _cut(text: str, most_bytes: int) -> str:
     """Keep a text's start and its end, which is where a reply says what is left to do."""
     line, size = " ".join(text.split()), most_bytes * len(text) // len(text.encode())
-    return line if len(line) <= size else f"{shorten(line, size * 3 // 5)} {line[-size * 2 // 5 :]}"
+    if len(line) <= size:
+        return line
+    start, end = line[: size * 3 // 5], line[-size * 2 // 5 :]
+    return f"{start.rpartition(' ')[0] or start} … {end.partition(' ')[2] or end}"

@@ -54,7 +54,7 @@ class Sender:
         kinds, unasked = _asked_for(asker.reading), self.sends_unasked
         entries = self.ranked(asker.project or "", asker.today, (SAFETY, OPEN, FACT) if unasked else kinds)
         standing = self.within_cap(entries, facts_too=unasked)
-        if OPEN in kinds:  # to miss a deadline is worse than to mention what may be none
+        if OPEN in kinds and asker.reading.past > 0.5:  # who asks would rather hear of what may be no deadline
             known = {each.text for each in self._table.latest((OPEN,), asker.project or "", _LOOKED_AT)}
             unsure = self._table.latest((OPEN,), asker.project or "", _UNSURE_ITEMS, unsure=True)
             entries += [each for each in unsure if each.text not in known and not _is_long_past(each, asker.today)]
@@ -183,4 +183,6 @@ def _note(entry: Marked, others: Sequence[Marked]) -> str:
 
 
 def _cut_down(record: Record, sentences: Sequence[str]) -> Record:
-    return replace(record, text=" ".join(sorted(sentences, key=record.text.find)), question=None, said=(), ended=())
+    return replace(
+        record, text=" ".join(sorted(set(sentences), key=record.text.find)), question=None, said=(), ended=()
+    )
