@@ -45,7 +45,7 @@ retries: 3
 stall_timeout: 120
 # Raise it if one whole reply can take more seconds than this.
 reply_timeout: 900
-# On Linux, a helper process keeps litellm loaded for this many minutes after an ask, task or run. 0 turns it off.
+# A helper process keeps the libraries and models loaded for this many minutes after a short command. 0 turns it off.
 helper_minutes: 10
 
 ## The prompt

@@ -1,14 +1,17 @@
 """The agent: it recalls, thinks, acts, answers and remembers."""
 
-from typing import TYPE_CHECKING
-
-import lazy_loader
-
-from .errors import GaveUp, LimitReached, ModelError
-
 __all__ = ["Agent", "GaveUp", "LimitReached", "ModelError"]
 
+# The command line lives in this package, and a command that the helper runs should import next to nothing, even typing.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .agent import Agent
-else:  # the command line lives in this package, and `camer --help` should not wait for the cycle's imports
-    __getattr__ = lazy_loader.attach(__name__, submod_attrs={"agent": ["Agent"]})[0]
+    from .errors import GaveUp, LimitReached, ModelError
+else:
+
+    def __getattr__(name):
+        from importlib import import_module
+
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(".agent" if name == "Agent" else ".errors", __name__), name)

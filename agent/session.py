@@ -28,7 +28,6 @@ from .events import Done, Event, Notice, Result, ToolReturned
 from .models.budget import Budget
 from .models.embedded.model import model_for
 from .models.metering import MeteredModel
-from .models.model import Model
 from .prompt.history import user_text
 from .settings.fields import Settings, default_config_path
 from .tasks.goals import Goal
@@ -54,14 +53,13 @@ class Session:
         door: str | None = None,
         mode: Mode = "save",
         approver: Approver | None = None,
-        model: Model | None = None,
         is_piped: bool = False,
     ) -> None:
         self.settings: Settings = settings
         self.name = storable(name) if name else new_session_name()
         self.script: str | None = None
         self.mode: Mode = mode
-        self.model = model or model_for(settings)
+        self.model = model_for(settings)
         self.budget = Budget(settings.max_cost, settings.monthly_budget)
         self.approvals = Approvals(settings.allow, approver)
         self.tools = AvailableTools(settings, self.approvals, (settings.store_path, default_config_path()))
@@ -221,7 +219,6 @@ class Session:
         with suppress(RuntimeError):
             self._runner.close()
         self.memory.close()
-        self.model.close()
 
     def __enter__(self) -> Self:
         return self

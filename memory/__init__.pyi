@@ -40,4 +40,5 @@ from .transfer.sources import sources as sources
 from .understand.clients import client_text as client_text
 from .understand.clients.latest import Heard as Heard
 from .understand.embedder import Embedder as Embedder, embedder_for as embedder_for
+from .warming import model_in_use as model_in_use, warm_up as warm_up
 from .write.history import Report as Report

@@ -26,7 +26,7 @@ from .recall.retrieval import Retriever
 from .records import USER, Hits, Mode, Recall, Record, Turn, Via
 from .settings import MemorySettings, from_program
 from .store import Store
-from .store.database import Caller
+from .store.database import Caller, Owner
 from .store.ledger import Ledger
 from .transcript.held import Guard
 from .transcript.resent import ResentHistory
@@ -150,10 +150,10 @@ class Memory:
         via = replace(via, reach="chats") if via.reach == "project" and not in_repository else via
         repository = projects.row_of(project) if project and in_repository else None
         caller = replace(self._store.owner.caller, project=project, via=via, code_only=code_only, repository=repository)
-        return self._for(caller, mode)
+        return self._for(caller, mode, self._store.owner)
 
-    def _for(self, caller: Caller, mode: Mode = "save") -> "Memory":
-        store = Store(self._store.database, caller)
+    def _for(self, caller: Caller, mode: Mode = "save", known: Owner | None = None) -> "Memory":
+        store = Store(self._store.database, caller, known)
         return Memory(store, self._settings, self._encoders, mode, self._spool)
 
     def _destination(self, caller: Caller) -> Destination:

@@ -17,6 +17,11 @@ def phrase(name: str, /, **values: object) -> str:
     return str(getattr(_environment().get_template("phrases.jinja").module, name)(**values)).strip()
 
 
+def compile_all() -> None:
+    for name in _environment().list_templates(extensions=["jinja"]):
+        _environment().get_template(name)
+
+
 def quote(text: str) -> str:
     """One quoted line, so that stored text cannot pass for a part of the prompt around it."""
     quoted = json.dumps(text, ensure_ascii=False)

@@ -1,9 +1,12 @@
 import asyncio
 import gc
+import inspect
 import json
 import os
 import re
 import ssl
+import subprocess
+import sys
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -19,6 +22,7 @@ from provider import Provider
 from typer.main import get_command
 from typer.testing import CliRunner
 
+from camer.agent.bench.speed.processes import CAMER, await_helper, stop_helper
 from camer.agent.cli.app import app
 from camer.memory import Memory, MemorySettings, embedder_for
 from camer.memory.settings import DOWNLOAD_MEGABYTES
@@ -29,6 +33,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 _IN_MEMORY = "/dev/shm"
+_SHORT_COMMANDS = ("ask", "task", "run", "hook", "memory", "sessions", "cost")
 _HEAVY_FIXTURES = {"postgres", "browser", "tiny", "llama", "other_model"}
 _REACHES_A_PROVIDER = re.compile(r"^(CAMER|AWS|AZURE|VERTEX|OLLAMA|OPENAI|ANTHROPIC)|_(API_KEY|API_BASE|BASE_URL)$")
 
@@ -74,7 +79,7 @@ def embed_each_text_once():
     with pytest.MonkeyPatch.context() as patch:
         for kind, name in ((OnnxMiniLM, OnnxMiniLM.name), (ExportedEmbedder, default.name)):
             patch.setattr(kind, "embed", remembering(kind.embed, name))
-        patch.setattr("camer.memory.understand.embedder._ALL_CORES", 1)  # the other workers have the rest
+        patch.setattr("camer.memory.understand.embedder._cores", 1)  # the other workers have the rest
         default.embed(["ready"])  # a hook's test may come first, and a hook neither downloads nor exports
         yield
 
@@ -100,6 +105,10 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_generate_tests(metafunc):
+    is_patched = "monkeypatch" in inspect.signature(metafunc.function).parameters  # that reaches only this process
+    if metafunc.definition.get_closest_marker("also_warm") and "camer" in metafunc.fixturenames and not is_patched:
+        warm = pytest.param("warm", marks=pytest.mark.xdist_group("warm"))
+        metafunc.parametrize("camer", ["here", warm], indirect=True)
     if metafunc.definition.get_closest_marker("contract"):
         if "store" not in metafunc.fixturenames:
             metafunc.fixturenames.append("store")
@@ -164,11 +173,34 @@ class Run:
         return json.loads(self.out)
 
 
+@pytest.fixture(scope="session")
+def run_warm(tmp_path_factory):
+    """Runs a command in the helper, and fails if that will not take it."""
+    runtime = tmp_path_factory.mktemp("warm")
+    own = {"XDG_RUNTIME_DIR": str(runtime), "CAMER_HELPER_MINUTES": "30"}
+    subprocess.run([*CAMER, "sessions"], env=os.environ | own | {"CAMER_HOME": str(runtime)}, check=True)
+    assert await_helper(runtime)
+    program = "import sys; from camer.agent.helper.client import hand_over; sys.exit(hand_over(sys.argv))"
+
+    def run(arguments, stdin):
+        given = stdin.encode() if isinstance(stdin, str) else stdin or b""
+        command = [sys.executable, "-c", program, *arguments]
+        done = subprocess.run(command, env=os.environ | own, input=given, capture_output=True)
+        return Run(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+    yield run
+    stop_helper(runtime)
+
+
 @pytest.fixture
-def camer():
+def camer(request):
     """Runs the command in this process. An exception that would be a traceback fails the test."""
 
     def run(*arguments, stdin=None, code=0):
+        if getattr(request, "param", "") == "warm" and arguments and arguments[0] in _SHORT_COMMANDS:
+            done = request.getfixturevalue("run_warm")(list(map(str, arguments)), stdin)
+            assert (done.code, "Traceback" in done.err) == (code, False), done.err
+            return done
         result = CliRunner().invoke(app, list(map(str, arguments)), input=stdin, catch_exceptions=False)
         assert result.exit_code == code, result.output
         return Run(result.exit_code, result.stdout, result.stderr)

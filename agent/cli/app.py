@@ -1,6 +1,7 @@
 """The table of commands, and what `camer` does when none is named."""
 
 from difflib import get_close_matches
+from functools import cache
 from typing import Annotated, Any
 
 import typer
@@ -65,6 +66,12 @@ app.add_typer(memory.app, name="memory")
 app.add_typer(sessions.app, name="sessions")
 app.add_typer(config.app, name="config")
 app.add_typer(bench.app, name="bench")
+
+
+@cache
+def command() -> Any:
+    """Build the parser. The helper does that once for all its commands."""
+    return typer.main.get_command(app)
 
 
 def _with_command(group: Any, context: Any, arguments: list[str]) -> list[str]:

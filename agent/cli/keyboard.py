@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from ...memory import CamerError, InputError
+from ..helper import caller
 from . import output
 
 if TYPE_CHECKING:
@@ -118,6 +119,7 @@ def _decision(answer: str, proposal: "Proposal") -> "Decision":
 
 def _discard_typeahead() -> None:
     """Drop what was typed before the question was on screen, since it is no answer to it."""
+    caller.wait_for_terminal()
     with contextlib.suppress(ImportError):
         import termios
 

@@ -13,6 +13,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from ...tools.atomic import replacing
+from ..helper import caller
 from ..settings.fields import hook_notes_folder
 
 _KEPT_FOR = 60 * 86_400
@@ -60,7 +61,9 @@ class SessionNotes(BaseModel, defer_build=True):
         import psutil
 
         with suppress(psutil.Error, StopIteration):
-            client = next(each for each in psutil.Process().parents() if not each.name().endswith("sh"))
+            client = next(
+                each for each in psutil.Process(caller.process_id()).parents() if not each.name().endswith("sh")
+            )
             self.process = client.pid, round(client.create_time())
 
     def is_process_alive(self) -> bool:

@@ -9,7 +9,7 @@ import sys
 import threading
 from collections.abc import AsyncGenerator, Generator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -44,15 +44,6 @@ def load_litellm() -> Any:
     return litellm
 
 
-@dataclass(frozen=True)
-class ModelState:
-    """What a `Model` has found out, for another process to go on from."""
-
-    profile: Profile
-    connection: dict[str, Any]
-    bindings: Bindings
-
-
 class Model:
     """A provider's chat model. Making one is instant; `load` takes seconds, and fills in its profile."""
 
@@ -75,15 +66,6 @@ class Model:
 
     def learn(self, **facts: Any) -> None:
         self.profile = replace(self.profile, **facts)
-
-    def state(self) -> ModelState:
-        return ModelState(self.profile, self.connection, self._bindings)
-
-    def adopt(self, state: ModelState) -> None:
-        self.profile, self.connection, self._bindings = state.profile, state.connection, state.bindings
-
-    def close(self) -> None:
-        """Release what the model holds, at the end of its session."""
 
     def pending_setup(self) -> str | None:
         return None

@@ -7,6 +7,8 @@ from datetime import datetime
 from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
+
 from ..base.words import terms
 from ..method import Vectors
 from ..records import Turn
@@ -31,9 +33,9 @@ _WORTH_EMBEDDING = 0.01
 _OF_THAT_PIECE, _MAY_WITHDRAW, _MAY_HAND_OVER = 0.1, 0.15, 0.1
 # How near in topic a sure withdrawal must be to the rule that it ends, and an unsure one. A shared word adds to that.
 _SAME_TOPIC, _PLAINLY_THE_TOPIC, _SHARED_WORD, _AS_NEAR = 0.27, 0.6, 0.2, 0.03
-# How near two entries must be for the later to be marked, and how many of the latest and of the rest are compared.
+# How near two entries must be for the later to be marked.
 _SAME_MATTER = {FACT: 0.33, RULE_KIND: 0.5, OPEN: 0.5, SAFETY: 0.7}  # a second allergy replaces none
-_COMPARED, _LOOKED_AT = 25, 500
+_LOOKED_AT, _NEAREST, _SHARING, _UNSTORED = 500, 4, 2, 25
 
 _CLAUSE_BREAK = re.compile(r"(?<=\S)(?:[,;]\s+|\s+[-–—]\s+|[，；、]|(?<=[\u3040-\u9fff]) (?=[\u3040-\u9fff]))")
 _FULL_STOP = re.compile(r"[^(]*\w\.")
@@ -147,11 +149,7 @@ class Noticer:
         said = [each for each in (*self._earlier[kinds], *self._new) if each.kind in kinds and each.state == "kept"]
         then, places = turn.at.timestamp() if turn.at else math.inf, ("", mark.project, turn.project)
         said = [each for each in said if each.at < then and each.project in places and each.text != text]
-        own = {term for term in terms(text) if _is_telling(term)}
-        earlier = [
-            *[each for each in said[:-_COMPARED] if own.intersection(terms(each.text))][-_COMPARED:],
-            *said[-_COMPARED:],
-        ]
+        earlier = self._likely_rivals(text, said)
         if not earlier:
             return mark
         topics = self._reader.topic_cosines(
@@ -161,6 +159,17 @@ class Noticer:
             mark._replace(ends=earlier[topics.index(max(topics))].uid)
             if max(topics) >= _SAME_MATTER[mark.kind]
             else mark
+        )
+
+    def _likely_rivals(self, text: str, said: Sequence[Marked]) -> list[Marked]:
+        """Return the few entries worth embedding: by their memories' stored vectors, and the latest to share a word."""
+        stored, own = [each for each in said if each.id], [term for term in terms(text) if _is_telling(term)]
+        if len(stored) > _NEAREST:
+            nearness = self._reader.plain(self._table.vectors_of(stored)) @ self._reader.topic_of(text)
+            stored = [stored[place] for place in np.argsort(nearness)[-_NEAREST:].tolist()]
+        sharing = [each for each in said if any(term in each.text.casefold() for term in own)]
+        return list(
+            dict.fromkeys([*sharing[-_SHARING:], *stored, *[each for each in said if not each.id][-_UNSTORED:]])
         )
 
     def _read(self, text: str) -> Reading:

@@ -67,7 +67,7 @@ def gather(
     within: Collection[int] | None = None,
 ) -> Pool:
     """Return the memories worth scoring, `least` of them if there are as many. Call it inside one read of the store."""
-    nearest = index.vectors.nearest
+    nearest, nearest_of = index.vectors.nearest, index.vectors.nearest_of
     blank = _BLANK_MEMORIES * query.origin
     mean = (settings.centring * (totals.vector_sum + blank) / (totals.memories + _BLANK_MEMORIES)).astype(np.float32)
     frequencies = index.lexicon.frequencies([*query.terms, *query.identifiers])
@@ -79,7 +79,7 @@ def gather(
         direction += np.float32(_GOAL_WEIGHT) * (query.goal - mean)
 
     circle = nearest(direction, limit and max(limit, _WIDER_CIRCLE), within)
-    ids = set(nearest(direction, limit, circle))
+    ids = set(nearest_of(direction, limit, circle))
     if limit:
         lexical = index.lexicon.matching(idf, limit // 2)
         named = index.lexicon.matching(rarity, limit // 4) if rarity else []
@@ -92,8 +92,8 @@ def gather(
             # Long replies have many passages each, and would leave no place for what people said.
             said = {each: states for each, who, states in index.memories.by_people(circle) if who in query.speakers}
             for among in (list(said), [memory for memory, states in said.items() if states]):
-                ids.update(nearest(direction, limit, among) if among else ())
-        best = nearest(direction, _NEIGHBOURHOODS, ids)
+                ids.update(nearest_of(direction, limit, among) if among else ())
+        best = nearest_of(direction, _NEIGHBOURHOODS, ids)
         beside = index.memories.neighbours({*best, *lexical[: _NEIGHBOURHOODS // 2], *timely[:5]})
         ids.update(beside, index.memories.neighbours(beside))
 

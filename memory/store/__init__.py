@@ -32,10 +32,12 @@ from .writer import Writer
 class Store:
     """All the tables, for one caller. Only `Memory` holds it, and hands each part the tables that it needs."""
 
-    def __init__(self, database: Database, caller: Caller) -> None:
+    def __init__(self, database: Database, caller: Caller, known: Owner | None = None) -> None:
+        """`known` spares a look-up if it is the same user's."""
         caller = replace(caller, user=clean(caller.user), scope=clean(caller.scope))
         self.database = database = database.for_user(caller.user)
-        self.owner = owner = _owner(database, caller)
+        is_known = known and known.caller.user == caller.user
+        self.owner = owner = replace(known, caller=caller) if known and is_known else _owner(database, caller)
         self.vectors = VectorSearch(database, owner)
         self.memories = MemoryTable(database, owner)
         self.projects = Projects(database, owner)
@@ -120,7 +122,7 @@ def _server(url: str) -> Database:
 
 
 def _owner(database: Database, caller: Caller) -> Owner:
-    with database.read() as db:
+    with database.read(once=True) as db:
         if row := db.execute("SELECT id, salt FROM users WHERE name = $1", (caller.user,)).fetchone():
             return Owner(row[0], row[1], caller)
     with database.write_in_passing() if isinstance(database, SqliteDatabase) else database.write() as db:

@@ -140,8 +140,8 @@ class Database(Protocol):
     @property
     def dialect(self) -> Dialect: ...
 
-    def read(self) -> AbstractContextManager[Connection]:
-        """Open a consistent view of the database, or join this thread's open transaction."""
+    def read(self, *, once: bool = False) -> AbstractContextManager[Connection]:
+        """Open a consistent view, or join this thread's open transaction. `once` promises a single statement."""
         ...
 
     def write(self, *, everyone: bool = False) -> AbstractContextManager[Connection]:
@@ -256,11 +256,16 @@ class Table:
         return self._database.write()
 
     def _all(self, sql: str, *parameters: object) -> list[Any]:
-        with self._database.read() as db:
+        with self._database.read(once=True) as db:
             return db.execute(sql, parameters).fetchall()
 
-    def _one(self, sql: str, *parameters: object) -> Any:
+    def _each(self, sql: str, rows: Iterable[Sequence[object]]) -> list[list[Any]]:
+        """Return a query's result for each row of parameters. A server is sent them all before it is waited for."""
         with self._database.read() as db:
+            return [cursor.fetchall() for cursor in [db.execute(sql, each) for each in rows]]
+
+    def _one(self, sql: str, *parameters: object) -> Any:
+        with self._database.read(once=True) as db:
             return db.execute(sql, parameters).fetchone()
 
     def _in_batches(self, sql: str, values: Iterable[object], *first: object) -> list[Any]:

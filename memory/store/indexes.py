@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -79,14 +80,12 @@ class Lexicon(Table):
                 by_term[entry.scope, term].append(entry.memory)
         for key, own in by_speaker.items():
             self._tally(db, (self._owner.user, *key), own, sign)
-        postings: list[tuple[int, int]] = []
-        for key, memories in sorted(by_term.items()):
-            sql = """INSERT INTO terms (user_id, scope, term, memories) VALUES ($1, $2, $3, $4)
-                     ON CONFLICT (user_id, scope, term) DO UPDATE SET memories = terms.memories + excluded.memories
-                     RETURNING id"""
-            [(term,)] = db.execute(sql, (self._owner.user, *key, sign * len(memories))).fetchall()
-            postings += [(term, memory) for memory in memories]
-        return postings
+        sql = """INSERT INTO terms (user_id, scope, term, memories) VALUES ($1, $2, $3, $4)
+                 ON CONFLICT (user_id, scope, term) DO UPDATE SET memories = terms.memories + excluded.memories
+                 RETURNING id"""
+        keys = sorted(by_term)
+        terms = self._each(sql, ((self._owner.user, *key, sign * len(by_term[key])) for key in keys))
+        return [(term, memory) for key, [(term,)] in zip(keys, terms, strict=True) for memory in by_term[key]]
 
     def _tally(self, db: Connection, key: tuple[int, str, str], entries: Sequence[Entry], sign: int) -> None:
         sql = """DELETE FROM tallies WHERE user_id = $1 AND scope = $2 AND speaker = $3
@@ -121,12 +120,13 @@ class Lexicon(Table):
     def matching(self, weights: Mapping[str, float], limit: int) -> list[int]:
         """Return the memories whose terms weigh most. The later of two equals comes first."""
         found, worth = np.empty(0, np.int64), np.empty(0)
-        sql = self._database.dialect.fill(_POSTINGS)
-        with self._database.read() as db:
-            for term_id, term, _ in sorted(self._known(list(weights)), key=lambda row: (row[2], row[1])):
-                if left := _MOST_POSTINGS - len(found):
-                    holding = np.fromstring(db.execute(sql, (term_id, left)).fetchone()[0], np.int64, sep=" ")
-                    found, worth = np.append(found, holding), np.append(worth, np.full(len(holding), weights[term]))
+        known = sorted(self._known(list(weights)), key=lambda row: (row[2], row[1]))
+        before = accumulate((memories for *_, memories in known), initial=0)
+        wanted = [(row[0], _MOST_POSTINGS - taken) for row, taken in zip(known, before, strict=False)]
+        lists = self._each(self._database.dialect.fill(_POSTINGS), (each for each in wanted if each[1] > 0))
+        for (_, term, _), [(listed,)] in zip(known, lists, strict=False):
+            holding = np.fromstring(listed or "", np.int64, sep=" ")
+            found, worth = np.append(found, holding), np.append(worth, np.full(len(holding), weights[term]))
         ids, places = np.unique(found, return_inverse=True)
         best: list[int] = ids[np.lexsort((-ids, -np.bincount(places, worth)))].tolist()
         if self._owner.caller.code_only:
@@ -243,6 +243,9 @@ def release_empty_store(database: Database, wanted: str) -> None:
         is_other = stored_model(db) not in (None, wanted) and not is_model_chosen(database)
         return is_other and not db.execute("SELECT 1 FROM memories LIMIT 1").fetchone()
 
+    with database.read(once=True) as db:
+        if stored_model(db) in (None, wanted):
+            return
     with database.read() as db:
         if not is_due(db):
             return
@@ -270,6 +273,11 @@ class VectorSearch(Table):
             if self._owner.caller.code_only:
                 within = self._seen_near(db, vector, limit) if within is None else self._memories.seen(within)
             return self._index.nearest(db, vector, limit, within).tolist()
+
+    def nearest_of(self, vector: Vectors, limit: int | None, seen: Collection[int]) -> list[int]:
+        """As `nearest`, among memories that the caller is already known to get."""
+        with self._database.read() as db:
+            return self._index.nearest(db, vector, limit, seen).tolist()
 
     def _seen_near(self, db: Connection, vector: Vectors, limit: int | None) -> Collection[int]:
         """Listing all that a coding agent may get is slow only where that is much, and then enough of it is near."""

@@ -68,20 +68,17 @@ class SessionHere(NamedTuple):
 class MemoryTable(Table):
     def rows(self, ids: Iterable[int]) -> Rows:
         """Return what scoring needs of those memories that exist and are visible."""
-        with self._database.read():
-            found = self._select(f"{ROW_COLUMNS}, {STRENGTH_COLUMNS}", ids)
-            width = len(Row._fields)
-            return Rows(
-                rows=[Row._make(row[:width]) for row in found],
-                ids=np.array([row[0] for row in found], dtype=np.int64),
-                strengths=strengths_of([row[width:] for row in found]),
-                clock=self.clock(),
-            )
+        found, width = self._select(f"{ROW_COLUMNS}, {STRENGTH_COLUMNS}", ids), len(Row._fields)
+        return Rows(
+            rows=[Row._make(row[:width]) for row in found],
+            ids=np.array([row[0] for row in found], dtype=np.int64),
+            strengths=strengths_of([row[width:-1] for row in found]),
+            clock=found[0][-1] if found else self.clock(),
+        )
 
     def records(self, ids: Iterable[int]) -> list[Record]:
-        with self._database.read():
-            clock, columns = self.clock(), record_columns(self._owner, self._database.dialect)
-            return [record_of(row, clock, self._owner) for row in self._select(columns, ids)]
+        found = self._select(record_columns(self._owner, self._database.dialect), ids)
+        return [record_of(row[:-1], row[-1], self._owner) for row in found]
 
     def get(self, memory: int) -> Record | None:
         return next(iter(self.records([memory])), None)
@@ -119,8 +116,12 @@ class MemoryTable(Table):
         return self._owner.caller.code_only and bool(self._one(sql, *self._owner.key))
 
     def _select(self, columns: str, ids: Iterable[int]) -> list[tuple[int, ...]]:
+        """Return these columns of each memory, and then the clock."""
+        if not (ids := list(ids)):
+            return []
         # The hint keeps the planner on the primary key, and off the user's whole index.
-        sql = f"""SELECT {columns} FROM memories JOIN weights ON memory_id = id
+        sql = f"""SELECT {columns}, (SELECT clock FROM users WHERE users.id = $1)
+                  FROM memories JOIN weights ON memory_id = id
                   WHERE id IN ({id_list(ids)}) AND {self._unindexed}{self._owner.visible} AND {self._owner.may_get()}
                   ORDER BY id"""
         return self._all(sql, *self._owner.key)
@@ -138,6 +139,8 @@ class MemoryTable(Table):
 
     def by_people(self, ids: Iterable[int]) -> list[tuple[int, str, bool]]:
         """Return the memories that a person said, each with its speaker and whether it states anything."""
+        if not (ids := list(ids)):
+            return []
         sql = f"""SELECT id, speaker, question_share < 1 FROM memories
                   WHERE id IN ({id_list(ids)}) AND speaker NOT IN ({placeholders(MACHINE_SPEAKERS)})
                   AND {self._owner.may_get()}"""
@@ -279,7 +282,7 @@ class MemoryTable(Table):
         return self._one(sql, *self._owner.key)[0]
 
     def embedding_model(self) -> str | None:
-        with self._database.read() as db:
+        with self._database.read(once=True) as db:
             return stored_model(db)
 
     def has_other_users(self) -> bool:
@@ -300,8 +303,9 @@ class MemoryTable(Table):
             listed = id_list(activated)
             db.execute(f"UPDATE memories SET archived = 0 WHERE id IN ({listed}) AND archived = 1")
             sql = f"SELECT memory_id, {STRENGTH_COLUMNS} FROM weights WHERE memory_id IN ({listed})"
-            found = db.execute(sql).fetchall()
-            new = reinforce(strengths_of([row[1:] for row in found]), self.clock())
+            asked, clock = db.execute(sql), self.clock()
+            found = asked.fetchall()
+            new = reinforce(strengths_of([row[1:] for row in found]), clock)
             columns = (new.weight, new.gamma, new.turn, new.activations, new.long_term.astype(np.int64), new.born)
             sql = f"UPDATE weights SET ({STRENGTH_COLUMNS}) = ($1, $2, $3, $4, $5, $6) WHERE memory_id = $7"
             db.executemany(sql, zip(*(column.tolist() for column in columns), (row[0] for row in found), strict=True))
@@ -330,7 +334,7 @@ def last_in_session(db: Connection, owner: Owner, session: str | None) -> int | 
 
 def require_embedder(database: Database, name: str) -> None:
     """Raise if the store's vectors are another model's, since vectors of two models cannot be compared."""
-    with database.read() as db:
+    with database.read(once=True) as db:
         if (stored := stored_model(db)) not in (None, name):
             raise OtherEmbeddingModel(
                 f"This store was made with the embedding model {stored}, not {name}.\n"

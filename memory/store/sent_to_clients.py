@@ -31,11 +31,10 @@ class InView(Table):
 
     def forgotten_of(self, seen: Seen) -> Seen:
         """Return the memories and turns among these that are gone, and the turns that have been blanked."""
-        memories = self._column(f"SELECT id FROM memories WHERE id IN ({id_list(seen.memories)})")
-        turns = self._column(
-            f"SELECT id FROM turns WHERE id IN ({id_list(seen.turns)}) AND text NOT LIKE $1", f"%{BLANK}%"
-        )
-        return Seen(seen.memories - memories, seen.turns - turns)
+        sql = f"""SELECT 0, id FROM memories WHERE id IN ({id_list(seen.memories)})
+                  UNION ALL SELECT 1, id FROM turns WHERE id IN ({id_list(seen.turns)}) AND text NOT LIKE $1"""
+        there = set(self._all(sql, f"%{BLANK}%") if any(seen) else ())
+        return Seen(*(frozenset(each for each in ids if (kind, each) not in there) for kind, ids in enumerate(seen)))
 
     def texts(self, turns: Iterable[int]) -> dict[int, str]:
         return dict(self._all(f"SELECT id, text FROM turns WHERE id IN ({id_list(turns)})"))

@@ -2,9 +2,12 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
-from itertools import product
+from itertools import chain, product
 from typing import Literal, NamedTuple
 
+import numpy as np
+
+from ..method import Vectors
 from .database import Table, id_list
 
 State = Literal["kept", "dropped", "unconfirmed", "done", "lapsed", "pinned"]
@@ -114,8 +117,7 @@ class StandingTable(Table):
                   AND {"state = 'unconfirmed'" if unsure else "state NOT IN ('unconfirmed', 'pinned')"}
                   AND (kind = '{REVOCATION}' OR {is_shared} OR {self._owner.may_get_occasion})
                   ORDER BY standing.at DESC, standing.id DESC LIMIT $5"""
-        with self._database.read():
-            found = [row for place in places for row in self._all(sql, self._owner.user, *place, limit)]
+        found = chain.from_iterable(self._each(sql, ((self._owner.user, *place, limit) for place in places)))
         return sorted(map(Marked._make, found), key=lambda each: (each.at, each.id))
 
     def of_memories(self, ids: Iterable[int]) -> list[tuple[int, Mark, datetime]]:
@@ -135,6 +137,11 @@ class StandingTable(Table):
     def with_uids(self, uids: Iterable[str]) -> list[Marked]:
         sql = f"{_MARKED} WHERE standing.user_id = $1 AND standing.uid IN ({{}})"
         return list(map(Marked._make, self._in_batches(sql, set(uids), self._owner.user)))
+
+    def vectors_of(self, marks: Sequence[Marked]) -> Vectors:
+        """Return the vectors of the memories that these marks are in."""
+        with self._database.read() as db:
+            return self._database.vectors(self._owner).of(db, np.array([each.memory for each in marks]))
 
     def memory_of(self, uid: str) -> int | None:
         return next((each.memory for each in self.with_uids([uid])), None)

@@ -6,7 +6,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from logging import ERROR, getLogger
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -26,9 +26,11 @@ _ONNX_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _WORD_PIECES = 256
 _PIECES_PER_BATCH = 512  # few enough to stay in a core's cache
 _SIDE_BY_SIDE_FROM = 8  # batches. Fewer do not repay loading the model a second time
-_ALL_CORES = 0
 _MOST_EXPORTED_PIECES = 2_048  # an exported graph's memory grows with the square of a text's length
 _WHOLE_TOKENIZER_FROM = 400_000  # characters in one call. Fewer do not repay loading it
+
+_cores = 0  # all
+_asked_for: list[str] = []
 
 
 class Embedder(Protocol):
@@ -44,7 +46,18 @@ class Embedder(Protocol):
 
 def embedder_for(settings: MemorySettings, *, may_export: bool = True) -> Embedder:
     """Return the settings' embedder. Without `may_export`, one that is not ready fails, and is not made ready."""
+    _asked_for[:] = [settings.wanted_model]
     return _shared_embedder(settings.wanted_model, settings.engine, may_export)
+
+
+def last_asked_for() -> str | None:
+    return next(iter(_asked_for), None)
+
+
+def keep_to_one_core() -> None:
+    """Run each batch on one core from now on. onnxruntime then starts no threads, which would not survive a fork."""
+    global _cores
+    _cores = 1
 
 
 @cache
@@ -195,12 +208,12 @@ class _OnnxModel(ABC):
 
         batches = list(_of_like_length(pieces))
         # A core for each batch wastes less than all cores on one. Python starts no pool once it is ending.
-        if len(batches) >= _SIDE_BY_SIDE_FROM and threading.main_thread().is_alive():
+        if len(batches) >= (2 if _cores == 1 else _SIDE_BY_SIDE_FROM) and threading.main_thread().is_alive():
             with ThreadPoolExecutor(os.cpu_count()) as pool:
                 list(pool.map(partial(run, self._session(1)), batches))
         else:
             for batch in batches:
-                run(self._session(_ALL_CORES), batch)
+                run(self._session(_cores), batch)
         vectors = np.array([rows[index] for index in range(len(pieces))], dtype=np.float32)
         return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
@@ -297,6 +310,11 @@ def _tokenizer(file: str) -> Any:
 
 
 def _session(file: str, cores: int, is_optimised: bool = False) -> Any:
+    return _shared_session(file, Path(file).stat().st_mtime_ns, cores, is_optimised)
+
+
+@lru_cache(maxsize=4)
+def _shared_session(file: str, _version: int, cores: int, is_optimised: bool) -> Any:
     import onnxruntime
 
     runtime: Any = onnxruntime

@@ -122,6 +122,7 @@ class Reader:
             known = dict(vectors or {})
             if unknown := [each for each in new if each not in known]:
                 known.update(zip(unknown, self._embedder.embed(unknown), strict=True))
+            self._topics = dict([*self._topics.items(), *((each, known[each]) for each in new)][-_REMEMBERED:])
             logits = np.array([_word_logits(each) for each in new])
             inputs = network_inputs(new, np.array([known[each] for each in new]), logits, network["mean"])
             hidden = np.maximum(inputs @ network["hidden"] + network["hidden_bias"], 0)
@@ -133,12 +134,19 @@ class Reader:
 
     def topic_cosines(self, sentence: str, others: Sequence[str], kind: Literal["rule", "fact"]) -> list[float]:
         """Return how near in topic a sentence is to each of some rules or facts, apart from their being of one kind."""
-        network, texts, known = self._network(), [sentence, *others], self._topics
+        mean = 0 if (network := self._network()) is None else network[f"{kind}_mean"]
+        vectors = _unit(self._embedded([sentence, *others]) - mean)
+        return (vectors[1:] @ vectors[0]).tolist()
+
+    def topic_of(self, sentence: str) -> Vectors:
+        return self.plain(self._embedded([sentence]))[0]
+
+    def _embedded(self, texts: Sequence[str]) -> Vectors:
+        known = self._topics
         if new := [each for each in dict.fromkeys(texts) if each not in known]:
             known = known | dict(zip(new, self._embedder.embed(new), strict=True))
             self._topics = dict(list(known.items())[-_REMEMBERED:])
-        vectors = _unit(np.array([known[each] for each in texts]) - (0 if network is None else network[f"{kind}_mean"]))
-        return (vectors[1:] @ vectors[0]).tolist()
+        return np.array([known[each] for each in texts])
 
     def _network(self) -> Arrays | None:
         with self._lock:

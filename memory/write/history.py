@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -16,7 +17,7 @@ from ..understand.boilerplate import without_boilerplate
 from ..understand.encoders import again_if_moved
 from ..understand.needle import is_commonplace
 from ..understand.speech import could_be_an_answer
-from .intake import Intake, fingerprint
+from .intake import Embedded, Intake, fingerprint
 
 ALREADY_THERE = "already imported"
 FORGOTTEN = "forgotten earlier"
@@ -103,6 +104,7 @@ class HistoryWriter:
         self._taken_once: set[tuple[str, str, str | None]] = set()
         self._exchanges: list[list[_Waiting]] = []
         self._size = 0.0
+        self._embedding: tuple[list[list[_Waiting]], Future[Embedded]] | None = None
         self._secrets: set[str] = set()
 
     def add(self, turn: Turn, *, once: bool = False, even_forgotten: bool = False) -> None:
@@ -122,27 +124,44 @@ class HistoryWriter:
             or self._size >= 4
         ):
             if self._size >= 1:
-                self.flush()
+                self._pass_on()
             self._exchanges.append([])
         digest = self._transcript.owner.digest(turn.speaker, turn.text)
         self._occurrences[key := (digest, turn.at)] += 1
         self._exchanges[-1].append(_Waiting(turn, digest, self._occurrences[key], text, once, even_forgotten))
         self._size += max(1 / _BATCH_MESSAGES, len(text) / _BATCH_CHARACTERS)
 
-    @again_if_moved
+    def _pass_on(self) -> None:
+        """Start to embed the full batch, and meanwhile store the one before it."""
+        full, before = self._exchanges, self._embedding
+        vectors = before and before[1].result()
+        texts = (each.turn.text for exchange in self._new(full)[0] for each in exchange)
+        self._exchanges, self._size, self._embedding = [], 0, (full, self._intake.embed_ahead(texts))
+        if before:
+            self._store(before[0], vectors)
+
     def flush(self) -> None:
-        """Store the waiting turns in one transaction, with the embedding done before it."""
+        """Store all turns that are waiting."""
+        last, before = self._exchanges, self._embedding
+        self._exchanges, self._size, self._embedding = [], 0, None
+        if before:
+            self._store(before[0], before[1].result())
+        self._store(last, None)
+
+    @again_if_moved
+    def _store(self, waiting: list[list[_Waiting]], vectors: Embedded | None) -> None:
+        """Store a batch in one transaction, with the embedding done before it."""
         while True:
-            exchanges, skipped = self._new()
+            exchanges, skipped = self._new(waiting)
             if not exchanges:
-                self._exchanges, self._size, self._ended_on_news = [], 0, False
+                self._ended_on_news = False
                 self._report.skipped += skipped
                 return
             turns = [each for exchange in exchanges for each in exchange]
             numbered = (replace(each.turn, id=number) for number, each in enumerate(turns, 1))
-            batch = self._intake.prepare([replace(turn, at=turn.at or self._undated) for turn in numbered])
+            batch = self._intake.prepare([replace(turn, at=turn.at or self._undated) for turn in numbered], vectors)
             with self._transcript.writing():
-                if self._new()[0] != exchanges:
+                if self._new(waiting)[0] != exchanges:
                     continue  # another process is importing the same
                 ids = [turn for exchange in exchanges for turn in self._transcribe(exchange)]
                 batch.drafts = [replace(draft, turn=ids[(draft.turn or 1) - 1]) for draft in batch.drafts]
@@ -150,24 +169,24 @@ class HistoryWriter:
                 self._intake.store(batch)
                 added = self._intake.memories.count() - before
             break
-        self._exchanges, self._size, self._ended_on_news = [], 0, turns[-1] is self._exchanges[-1][-1]
+        self._ended_on_news = turns[-1] is waiting[-1][-1]
         self._report.messages += len(turns)
         self._report.memories += added
         self._report.masked += sum(each.unmasked != each.turn.text for each in turns)
         self._report.skipped += skipped
         self._history.after_batch(self._transcript.owner.scope)
 
-    def _new(self) -> tuple[list[list[_Waiting]], Counter[str]]:
+    def _new(self, batch: list[list[_Waiting]]) -> tuple[list[list[_Waiting]], Counter[str]]:
         skipped = Counter[str]()
         exchanges: list[list[_Waiting]] = []
-        waiting = [each for exchange in self._exchanges for each in exchange]
+        waiting = [each for exchange in batch for each in exchange]
         sessions = {each.turn.session: ("session", each.turn.session or "") for each in waiting}
         after_news = self._ended_on_news
         with self._transcript.reading():
             said = [*(form for each in waiting for form in each.forms), *sessions.values()]
             forgotten = self._history.forgotten.among(() if self._even_forgotten else said)
             undated = self._transcript.count_seen([each.digest for each in waiting if each.once or not each.turn.at])
-            for exchange in self._exchanges:
+            for exchange in batch:
                 kept = [each for each in exchange if each.even_forgotten or forgotten.isdisjoint(each.forms)]
                 if len(kept) < len(exchange):
                     kept = [each for each in kept if not is_commonplace(each.turn.text)]

@@ -2,7 +2,8 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import compress
@@ -26,6 +27,9 @@ from ..understand.dates import Period, mentions
 from ..understand.encoders import Encoder, Encoders, again_if_moved
 from ..understand.reader import SKIMMED, VERSION
 from .understanding import Understanding
+
+Embedded = tuple[str, Mapping[str, Vectors]]
+"""A model's name, and its vectors of some passages."""
 
 
 @dataclass
@@ -66,7 +70,18 @@ class Intake(Tables):
     def encoder(self) -> Encoder:
         return self.encoders.of(self.memories.embedding_model())
 
-    def prepare(self, turns: Iterable[Turn]) -> Batch:
+    def embed_ahead(self, texts: Iterable[str]) -> "Future[Embedded]":
+        """Start to embed these texts' passages on another thread, for a later `prepare`."""
+        embedder, size = self.encoder().embedder, self.settings.passage_bytes
+        wanted = list(dict.fromkeys(each for text in texts for each in passages(text.strip(), size)))
+        pool = ThreadPoolExecutor(1)
+        work = pool.submit(
+            lambda: (embedder.name, dict(zip(wanted, embedder.embed(wanted) if wanted else (), strict=True)))
+        )
+        pool.shutdown(wait=False)
+        return work
+
+    def prepare(self, turns: Iterable[Turn], ahead: Embedded | None = None) -> Batch:
         """Check, mask, split, embed and read the turns. It takes no lock."""
         via = self.memories.owner.caller.via
         checked = (replace(turn, via=turn.via or via) for turn in map(_checked, turns))
@@ -74,7 +89,9 @@ class Intake(Tables):
         if not (texts := list(dict.fromkeys(text for _, own in said for text in own))):
             return Batch()
         embedder, keywords, reader = self.encoder()
-        vectors = dict(zip(texts, embedder.embed(texts), strict=True))
+        vectors = dict(ahead[1]) if ahead and ahead[0] == embedder.name else {}
+        if missing := [text for text in texts if text not in vectors]:
+            vectors.update(zip(missing, embedder.embed(missing), strict=True))
         drafts = list(self._drafts(said, Understanding(reader, self.standing, said, vectors)))
         kept = np.array([vectors[draft.text] for draft in drafts])
         return Batch(drafts, list(kept), keywords.extract([draft.text for draft in drafts], kept), embedder.name)

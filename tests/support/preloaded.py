@@ -2,7 +2,6 @@
 
 import gc
 import importlib
-from unittest import mock
 
 from camer.agent.models.model import load_litellm
 from camer.memory.base.tokens import count_tokens
@@ -20,6 +19,6 @@ load_litellm()
 for name in MODULES:
     importlib.import_module(name)
 count_tokens("This loads the encoding.")
-mock.patch.object(embedder, "_ALL_CORES", 1).start()  # on one core it needs no thread
+embedder.keep_to_one_core()
 embedder.embedder_for(MemorySettings()).embed(["This loads the model."])
 gc.freeze()  # or a child's collections would copy every page

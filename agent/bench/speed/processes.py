@@ -3,17 +3,20 @@
 import json
 import os
 import re
+import signal
+import socket
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Generator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
 
 from ....memory import CamerError
-from ...models.helper import stop_helper
+from ...helper.address import Address, checked_peer
 
 MODEL = "openai/instant"
 CAMER = [sys.executable, "-c", "from camer.agent.cli import main; main()"]
@@ -31,6 +34,25 @@ def run(command: Sequence[str], environment: Mapping[str, str] | None = None, st
     if done.returncode:
         raise CamerError(f"A measured command failed: {done.stderr.strip()[-300:]}")
     return done.stdout
+
+
+def await_helper(runtime: Path) -> int | None:
+    """Wait until the helper that has this folder as XDG_RUNTIME_DIR is ready, and return its process id."""
+    with closing(Address(str(runtime))) as address:
+        while True:
+            with suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
+                connection.connect(address.socket)
+                return checked_peer(connection)
+            with suppress(BlockingIOError):
+                return os.close(address.claim())
+            time.sleep(0.05)
+
+
+def stop_helper(runtime: Path) -> None:
+    while pid := await_helper(runtime):
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGTERM)
+        time.sleep(0.05)
 
 
 def peak_megabytes(command: Sequence[str], environment: Mapping[str, str]) -> float:

@@ -43,7 +43,7 @@ def against_mem0(folder: Path, size: int) -> Iterator[Figure]:
         ours, theirs = in_turn(
             [lambda n: memory.search(texts[n]), lambda n: mem0.recall(texts[n], 10)], _CALLS, _BLOCK, _BLOCK
         )
-        yield Figure(f"warm search, {size:,}", median(ours), "ms", "mem0", median(theirs), 0.07)
+        yield Figure(f"warm search, {size:,}", median(ours), "ms", "mem0", median(theirs))
         ours, theirs = in_turn([lambda n: memory.add(texts[n]), lambda n: mem0.add(texts[n])], _CALLS, _BLOCK, _BLOCK)
         yield Figure("warm add", median(ours), "ms", "mem0", median(theirs), 1)
 

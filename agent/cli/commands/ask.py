@@ -166,7 +166,6 @@ def show_cycle(
 
 def open_session(options: Options, kind: str, *, is_piped: bool = False) -> "Session":
     from ....tools.approval import split_grants
-    from ...models.helper import model_for_command
     from ...session import Session
     from ..keyboard import ask_in_terminal, has_terminal
 
@@ -176,12 +175,11 @@ def open_session(options: Options, kind: str, *, is_piped: bool = False) -> "Ses
         options.settings.model_copy(update={"allow": allow}),
         ask_in_terminal if has_terminal() else None,
     )
-    model = None if kind == "chat" else model_for_command(settings)  # a chat loads litellm while the user types
     # A session loads its models on threads, and one that has read a file waits this long for its next turn.
     # Not for every command: the server would answer fewer requests.
     sys.setswitchinterval(0.0005)
     session = Session(
-        settings, name=options.session, kind=kind, mode=options.mode, approver=approver, model=model, is_piped=is_piped
+        settings, name=options.session, kind=kind, mode=options.mode, approver=approver, is_piped=is_piped
     )
     session.reads_notes = settings.agents_md and kind in ("chat", "ask", "task")
     if options.settings.model is None:

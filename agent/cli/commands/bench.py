@@ -24,7 +24,7 @@ app = typer.Typer(help="Reproduce the figures in the docs.", no_args_is_help=Tru
 _MODEL_FLAGS = ("model", "max_cost", "config", "json")
 
 # The parts of `camer bench speed`.
-_USUAL = ("start", "transcript", "mem0", "recall", "import", "growth", "serve")
+_USUAL = ("start", "commands", "transcript", "mem0", "recall", "import", "growth", "serve", "trips")
 _SLOW = ("million", "ledger", "embedded")
 
 
@@ -252,15 +252,14 @@ def speed(
         Option("--part", help=f"Only this. Usual: {', '.join(_USUAL)}. On request: {', '.join(_SLOW)}."),
     ] = None,
     keep: Annotated[Path | None, Option(metavar="FOLDER", help="Keep the stores here, for the next run.")] = None,
-    postgres: Annotated[
-        str | None, Option(metavar="URL", help="A scratch database for 'serve', in place of SQLite.")
-    ] = None,
+    postgres: Annotated[str | None, Option(metavar="URL", help="A scratch database, for 'serve' and 'trips'.")] = None,
+    beside: Annotated[Path | None, Option(metavar="PROGRAM", help="Another camer, to time its commands too.")] = None,
     scale: Annotated[float, Option(min=0.002, max=1, help="Shrink the sizes and the time, for a trial.")] = 1,
 ) -> None:
     """Measure start-up, recall, import and the proxy, each against a reference in the same run."""
     from ....memory.base.errors import MissingExtra, require
     from ...bench.scratch import scratch_folder
-    from ...bench.speed import cold, first_token, load, warm
+    from ...bench.speed import commands, first_token, load, round_trips, warm
 
     if unknown := set(names or ()) - {*_USUAL, *_SLOW}:
         raise InputError(f"There is no part '{min(unknown)}'. The parts are: {', '.join((*_USUAL, *_SLOW))}.")
@@ -269,18 +268,20 @@ def speed(
     with scratch_folder() as scratch:
         (folder := keep or scratch).mkdir(parents=True, exist_ok=True)
         parts: dict[str, Callable[[], Iterator[Figure]]] = {
-            "start": lambda: cold.cold_starts(folder, small, large),
-            "transcript": lambda: cold.long_transcript(50_000, round(50_000_000 * scale)),
+            "start": lambda: commands.cold_starts(folder, small, large),
+            "commands": lambda: commands.short_commands(folder, small // 2, beside),
+            "transcript": lambda: commands.long_transcript(50_000, round(50_000_000 * scale)),
             "mem0": lambda: require("mem0", "mem0") or warm.against_mem0(folder, small),
             "recall": lambda: warm.recall_at(folder, large, with_targets=True),
             "import": lambda: warm.importing(small // 2),
             "growth": lambda: load.served(folder, small // 10, large),
             "serve": lambda: load.under_load(postgres, 60 * scale),
+            "trips": lambda: round_trips.of_hooks(postgres) if postgres else iter(()),
             "million": lambda: chain(
-                cold.cold_search(folder, small // 10, 10 * large),
+                commands.cold_search(folder, small // 10, 10 * large),
                 warm.recall_at(folder, 10 * large, with_targets=False),
             ),
-            "ledger": lambda: cold.reports(folder, 10 * large),
+            "ledger": lambda: commands.reports(folder, 10 * large),
             "embedded": first_token.first_token,
         }
         for name in names or _USUAL:

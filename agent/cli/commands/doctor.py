@@ -107,9 +107,18 @@ def _model(options: Options) -> str:
 
 
 def _helper(options: Options) -> str:
-    from ...models.helper import helper_status
+    from ...helper import IS_SUPPORTED
 
-    return helper_status(options.settings)
+    if not (IS_SUPPORTED and options.settings.helper_minutes):
+        return f"not used: {'helper_minutes is 0' if IS_SUPPORTED else 'it needs Linux or macOS'}"
+    from ...helper.client import NOT_RUNNING, OTHER_CODE, hand_over
+
+    status = str(
+        hand_over(["camer", "ask", *(["--config", str(options.config)] if options.config else [])], only_asks=True)
+    )
+    if status in (NOT_RUNNING, OTHER_CODE):
+        return f"{status}; the next short command starts one"
+    return status if status.startswith("running") else f"not used: {status}"
 
 
 def _answer(options: Options) -> str:

@@ -1,11 +1,12 @@
 """A PostgreSQL database with pgvector, which processes on several machines can share."""
 
 import logging
+import selectors
 import threading
 import time
 import zlib
-from collections.abc import Generator, Iterable, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Generator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -27,8 +28,9 @@ from psycopg_pool import ConnectionPool, PoolTimeout
 
 from ...base.errors import StoreError, StoreUnavailable, first_line
 from ...base.locations import without_password
-from ..database import OVERTAKEN, Connection, Cursor, Owner, VectorIndex
-from .schema import DIALECT, EVERYONE, drop_text_statistics, enter_schema, migrate, require_utf8, sampled_columns
+from ..database import OVERTAKEN, Connection, Owner, VectorIndex
+from .schema import DIALECT, ENTER_SCHEMA, EVERYONE, bring_up_to_date, sampled_columns
+from .transaction import Transaction
 from .vectors import PostgresVectors
 
 _POOL_SIZE = 10
@@ -61,14 +63,21 @@ class PostgresDatabase:
     @classmethod
     def open(cls, url: str) -> "PostgresDatabase":
         name, options = without_password(url), _options(url)
-        with _explained(name), WatchedConnection.connect(**options) as connection:
-            require_utf8(connection, name)
-            migrate(connection, name)
-            drop_text_statistics(connection)
+        with _explained(name), ExitStack() as on_failure:
+            first = on_failure.enter_context(WatchedConnection.connect(**options))
+            bring_up_to_date(first, name)
+            on_failure.pop_all()
+        unused = [first]
+
+        class Pooled(WatchedConnection):
+            @classmethod
+            def connect(cls, conninfo: str = "", **options: Any) -> Any:
+                return unused.pop() if unused else super().connect(conninfo, **options)  # that saves a login
+
         logging.getLogger("psycopg").setLevel(logging.CRITICAL)
         # A short reconnect_timeout keeps the pool from backing off for minutes after an outage.
         pool = ConnectionPool[Any](
-            connection_class=WatchedConnection,
+            connection_class=Pooled,
             kwargs=options,
             min_size=1,
             max_size=_POOL_SIZE,
@@ -81,8 +90,8 @@ class PostgresDatabase:
     def for_user(self, name: str) -> "PostgresDatabase":
         return replace(self, _user=name)
 
-    def read(self) -> AbstractContextManager[Connection]:
-        return self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ")
+    def read(self, *, once: bool = False) -> AbstractContextManager[Connection]:
+        return self._transaction([] if once else ["BEGIN ISOLATION LEVEL REPEATABLE READ"])
 
     @contextmanager
     def write(self, *, everyone: bool = False) -> Generator[Connection]:
@@ -94,7 +103,7 @@ class PostgresDatabase:
             return
         # One user's writers queue here, and not in the pool.
         queue, queued_at = self._writers.setdefault(self._user, threading.RLock()), time.monotonic()
-        with queue, self._transaction(f"BEGIN; {locking}", queued_at) as db:
+        with queue, self._transaction(["BEGIN", *locking], queued_at) as db:
             db.locks.add(locking)
             yield db
 
@@ -133,7 +142,7 @@ class PostgresDatabase:
         self._pool.close(timeout=0.5)  # its workers may be waiting for a server that is frozen
 
     @contextmanager
-    def _transaction(self, begin: str, queued_at: float = float("inf")) -> Generator["_Transaction"]:
+    def _transaction(self, begin: list[str], queued_at: float = float("inf")) -> Generator[Transaction]:
         with _explained(self._name):
             if held := getattr(self._held, "transaction", None):
                 yield held
@@ -142,10 +151,10 @@ class PostgresDatabase:
                 raise ConnectionTimeout("the server has stopped answering")
             connection = None
             try:
-                connection = self._begun(begin)
-                self._held.transaction = _Transaction(connection)
-                yield self._held.transaction
-                connection.commit()
+                connection = self._live_connection()
+                self._held.transaction = transaction = Transaction(connection, begin)
+                yield transaction
+                transaction.commit()
             except ConnectionTimeout:
                 self._silence.at = time.monotonic()
                 raise
@@ -156,8 +165,8 @@ class PostgresDatabase:
                         connection.rollback()
                     self._pool.putconn(connection)
 
-    def _begun(self, begin: str) -> Any:
-        """Return a connection with a transaction begun. One that died while idle is dropped, and the next tried."""
+    def _live_connection(self) -> Any:
+        """Return a connection. A server says nothing unasked but that it is closing one, so such a one is dropped."""
         deadline = time.monotonic() + _BUSY_SECONDS
         while time.monotonic() < deadline:
             try:
@@ -165,36 +174,13 @@ class PostgresDatabase:
             except PoolTimeout:
                 psycopg.connect(**self._options).close()  # raises the reason, if the pool is not merely busy
                 continue
-            try:
-                connection.execute(begin, prepare=False)
-                return connection
-            except BaseException as error:
-                connection.close()
-                self._pool.putconn(connection)
-                if isinstance(error, ConnectionTimeout) or not isinstance(error, psycopg.OperationalError):
-                    raise
+            with selectors.DefaultSelector() as selector:
+                selector.register(connection.fileno(), selectors.EVENT_READ)
+                if not selector.select(0):
+                    return connection
+            connection.close()
+            self._pool.putconn(connection)
         raise StoreUnavailable(f"{self._name} has been busy for {_BUSY_SECONDS} s. Try again.")
-
-
-class _Transaction:
-    def __init__(self, connection: Any) -> None:
-        self._connection = connection
-        self.locks: set[str] = set()
-
-    def lock(self, locking: str) -> None:
-        if locking not in self.locks:
-            with self._connection.transaction():  # a savepoint, so that a refusal does not undo what came before
-                self._connection.execute(locking, prepare=False)
-            self.locks.add(locking)
-
-    def execute(self, sql: str, parameters: Sequence[Any] = (), /) -> Cursor:
-        return self._connection.execute(sql, parameters, binary=True)
-
-    def executemany(self, sql: str, rows: Iterable[Sequence[Any]], /) -> Cursor:
-        cursor = self._connection.cursor()
-        if listed := list(rows):
-            cursor.executemany(sql, listed)
-        return cursor
 
 
 class _WholeNumbers(NumericBinaryLoader):
@@ -204,7 +190,7 @@ class _WholeNumbers(NumericBinaryLoader):
         return int(super().load(data))
 
 
-def _locking(user: str | None) -> str:
+def _locking(user: str | None) -> tuple[str, ...]:
     """Return the SQL that takes the write lock, for one user or for everyone.
 
     A lock does not refresh the snapshot of a read. So each writer also rewrites its user's row, or the format's
@@ -217,16 +203,18 @@ def _locking(user: str | None) -> str:
         users = f"name = {quote(user)}"
         newcomer = f"NOT EXISTS (SELECT 1 FROM users WHERE {users})"
     # The timeout frees the lock of a machine that died.
-    return f"""SET LOCAL idle_in_transaction_session_timeout = '60s'; SELECT {locks};
-               UPDATE users SET clock = clock WHERE {users};
-               UPDATE meta SET value = value WHERE key = 'format' AND {newcomer}"""
+    return (
+        "SET LOCAL idle_in_transaction_session_timeout = '60s'",
+        f"SELECT {locks}",
+        f"UPDATE users SET clock = clock WHERE {users}",
+        f"UPDATE meta SET value = value WHERE key = 'format' AND {newcomer}",
+    )
 
 
 def _configure(connection: Any) -> None:
     connection.adapters.register_loader("numeric", _WholeNumbers)
-    enter_schema(connection)
-    connection.execute("SET jit = off")  # compiling takes longer than any of these queries
-    connection.execute(f"SET lock_timeout = '{_BUSY_SECONDS}s'")
+    # Compiling takes longer than any of these queries.
+    connection.execute(f"{ENTER_SCHEMA}; SET jit = off; SET lock_timeout = '{_BUSY_SECONDS}s'")
 
 
 def _options(url: str) -> dict[str, Any]:

@@ -27,8 +27,25 @@ DIALECT = Dialect(
 )
 
 
-def enter_schema(connection: Any) -> None:
-    connection.execute("SELECT set_config('search_path', 'camer, ' || current_setting('search_path'), false)")
+ENTER_SCHEMA = "SELECT set_config('search_path', 'camer, ' || current_setting('search_path'), false)"
+
+_SAMPLED = """SELECT quote_ident(relname), quote_ident(attname), format_type(atttypid, atttypmod),
+        pg_has_role(relowner, 'USAGE') AS is_ours
+    FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid JOIN pg_type ON pg_type.oid = atttypid
+    WHERE relnamespace = 'camer'::regnamespace AND relkind = 'r' AND attnum > 0
+        AND typcategory NOT IN ('N', 'B', 'D') AND attstattarget IS DISTINCT FROM 0
+    ORDER BY 1, 2"""
+
+
+def bring_up_to_date(connection: Any, name: str) -> None:
+    require_utf8(connection, name)
+    with suppress(psycopg.ProgrammingError):  # a new database has no such table
+        sql = f"""SELECT 1 FROM camer.meta WHERE key = 'format' AND value = '{len(MIGRATIONS)}'
+                  AND NOT EXISTS (SELECT 1 FROM ({_SAMPLED}) AS sampled WHERE is_ours)"""
+        if connection.execute(sql).fetchone():
+            return
+    migrate(connection, name)
+    drop_text_statistics(connection)
 
 
 def require_utf8(connection: Any, name: str) -> None:
@@ -57,7 +74,7 @@ def migrate(connection: Any, name: str) -> None:
             ) from None
         if not connection.execute("SELECT 1 FROM pg_namespace WHERE nspname = 'camer'").fetchone():
             connection.execute("CREATE SCHEMA camer")
-        enter_schema(connection)
+        connection.execute(ENTER_SCHEMA)
         for step in MIGRATIONS[version:]:
             connection.execute(DIALECT.fill(step))
         connection.execute("DELETE FROM meta WHERE key = 'format'")
@@ -66,13 +83,7 @@ def migrate(connection: Any, name: str) -> None:
 
 def sampled_columns(connection: Any) -> list[tuple[str, str, str, bool]]:
     """Return the columns that can hold text and that ANALYZE samples: table, column, type, and if we may alter it."""
-    sql = """SELECT quote_ident(relname), quote_ident(attname), format_type(atttypid, atttypmod),
-                    pg_has_role(relowner, 'USAGE')
-             FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid JOIN pg_type ON pg_type.oid = atttypid
-             WHERE relnamespace = 'camer'::regnamespace AND relkind = 'r' AND attnum > 0
-                   AND typcategory NOT IN ('N', 'B', 'D') AND attstattarget IS DISTINCT FROM 0
-             ORDER BY 1, 2"""
-    return connection.execute(sql).fetchall()
+    return connection.execute(_SAMPLED).fetchall()
 
 
 def drop_text_statistics(connection: Any) -> None:

@@ -90,7 +90,7 @@ class SqliteDatabase:
             self._db.close()
             raise
 
-    def read(self) -> AbstractContextManager[Connection]:
+    def read(self, *, once: bool = False) -> AbstractContextManager[Connection]:
         return self._transaction("BEGIN")
 
     def write(self, *, everyone: bool = False) -> AbstractContextManager[Connection]:

@@ -4,6 +4,8 @@ import pytest
 from forking import Forked
 from processes import finish, spawn
 
+pytestmark = pytest.mark.also_warm
+
 
 @pytest.mark.parametrize(
     "arguments", [["Why is the sky blue?"], ["what", "is", "blue"], ["--no-save", "blue"], ["blue", "--user", "ana"]]

@@ -2,8 +2,11 @@ import json
 import re
 from pathlib import Path
 
+import pytest
 from processes import ROOT
 from provider import Fail, call
+
+pytestmark = pytest.mark.also_warm
 
 HOSTILE = "[bold red]x[/bold red] [/oops] \x1b[2J\x1b]0;title\x07 \x9b31m :smile:"
 

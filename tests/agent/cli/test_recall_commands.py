@@ -5,6 +5,8 @@ import pytest
 
 from camer.memory import Memory
 
+pytestmark = pytest.mark.also_warm
+
 DOG = "My dog is called Biscuit."
 
 
