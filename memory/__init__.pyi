@@ -37,6 +37,8 @@ from .store.tasks import SavedTask as SavedTask
 from .store.titles import TitledSession as TitledSession
 from .transfer.export import Export as Export
 from .transfer.sources import sources as sources
+from .transfer.sync.remote import over_ssh as over_ssh, serve_sync as serve_sync
+from .transfer.sync.run import Sync as Sync
 from .understand.clients import client_text as client_text
 from .understand.clients.latest import Heard as Heard
 from .understand.embedder import Embedder as Embedder, embedder_for as embedder_for

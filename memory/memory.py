@@ -48,7 +48,10 @@ from .write.intake import Intake
 from .write.rereading import read_again
 
 if TYPE_CHECKING:
+    from .transfer.export import Contents
     from .transfer.importer import Transfer
+    from .transfer.reading import Target
+    from .transfer.sync.replica import Replica
 
 _BATCH = 256
 _TURN_KEYS = ("speaker", "at", "session", "ref", "source")
@@ -116,17 +119,35 @@ class Memory:
     @cached_property
     def transfer(self) -> "Transfer":
         """Imports and exports. Their many readers are loaded only when they are needed."""
-        from .transfer.export import Contents
         from .transfer.importer import Transfer
-        from .transfer.reading import Target
+
+        return Transfer(*self._ends, self.read_again)
+
+    @cached_property
+    def replica(self) -> "Replica":
+        """This store's side of one sync."""
+        from .transfer.sync.replica import Replica
 
         store = self._store
-        shared = store.memories, store.revisions, store.standing, store.keywords, store.projects, store.moving
-        return Transfer(
-            Target(self._intake, store.transcript, store.forgotten, store.notes, self._tidy_in, *shared, self.agents),
-            Contents(*shared, store.forgotten),
-            self.read_again,
+        return Replica(
+            *self._ends, store.sync, store.vectors, store.ledger, (store.copies, store.erasure, self.forgetting)
         )
+
+    @property
+    def _ends(self) -> "tuple[Target, Contents]":
+        from .transfer.export import Contents
+        from .transfer.reading import Target
+
+        store, history = self._store, vars(self._history).values()
+        shared = store.memories, store.revisions, store.standing, store.keywords, store.projects, store.moving
+        return Target(*history, *shared, store.media, self.agents), Contents(*shared, store.forgotten)
+
+    def is_paused(self, checkout: Checkout) -> bool:
+        """Tell whether the user has paused this repository, on this machine or on one that they sync with."""
+        return bool(checkout.shared_alias) and self._store.projects.is_paused([checkout.shared_alias or ""])
+
+    def set_paused(self, checkout: Checkout, is_paused: bool) -> None:
+        self._store.projects.set_paused([checkout.shared_alias] if checkout.shared_alias else [], is_paused)
 
     @property
     def embedder(self) -> Embedder:

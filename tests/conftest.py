@@ -34,7 +34,7 @@ settings.load_profile("seeded")
 
 _IN_MEMORY = "/dev/shm"
 _SHORT_COMMANDS = ("ask", "task", "run", "hook", "memory", "sessions", "cost")
-_HEAVY_FIXTURES = {"postgres", "browser", "tiny", "llama", "other_model"}
+_HEAVY_FIXTURES = {"postgres", "browser", "sshd", "tiny", "llama", "other_model"}
 _REACHES_A_PROVIDER = re.compile(r"^(CAMER|AWS|AZURE|VERTEX|OLLAMA|OPENAI|ANTHROPIC)|_(API_KEY|API_BASE|BASE_URL)$")
 
 

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
     from ..settings.fields import Settings
 
 # These run for long, or are about this machine. The helper runs every other command.
-_ALWAYS_HERE = ("chat", "serve", "mcp", "ui", "bench", "doctor", "connect", "config", "models", "backup", "restore")
+_ALWAYS_HERE = (
+    *("chat", "serve", "mcp", "ui", "bench", "doctor", "connect"),
+    *("config", "models", "backup", "restore", "sync"),
+)
 _OWN_DESCRIPTORS = ("/dev/fd/", "/proc/self/", "/dev/tty")
 
 

@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperGroup
 
 from . import chat
-from .commands import ask, bench, config, connect, cost, doctor, hook, maintenance, memory, run, serve, sessions
+from .commands import ask, bench, config, connect, cost, doctor, hook, maintenance, memory, run, serve, sessions, sync
 from .commands.ask import BARE
 
 _OWN_FLAGS = ("-h", "--help", "--version", "--install-completion", "--show-completion")
@@ -57,6 +57,7 @@ app.command()(config.models)
 app.command()(doctor.doctor)
 app.command()(maintenance.backup)
 app.command()(maintenance.restore)
+app.command()(sync.sync)
 app.command()(serve.serve)
 app.command()(serve.mcp)
 app.command()(connect.connect)

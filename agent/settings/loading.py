@@ -51,6 +51,10 @@ class Config:
         """Return the entry of `paused` that covers the folder. A repository's covers its worktrees and clones."""
         return covering(resolved(self.settings.paused, self.path.parent), folder, with_clones=True)
 
+    def paused_folders(self) -> list[Path]:
+        """Return the paused folders that are the top of a repository."""
+        return [each for each in resolved(self.settings.paused, self.path.parent) if (each / ".git").exists()]
+
     def scoped_by(self, folder: Path) -> str | None:
         """Return the entry of `scopes` that covers the folder."""
         return covering(resolved(self.settings.scopes, self.path.parent), folder, with_clones=False)

@@ -43,7 +43,7 @@ class Checkout:
     @property
     def aliases(self) -> list[str]:
         """Return hashes of all that tells this repository from others, the surest first. A plain folder has none."""
-        return [*self.own_aliases, *([self._shared_alias] if self._shared_alias else [])]
+        return [*self.own_aliases, *([self.shared_alias] if self.shared_alias else [])]
 
     @cached_property
     def own_aliases(self) -> list[str]:
@@ -52,12 +52,13 @@ class Checkout:
             if self.git and self.is_repository:
                 made = (self.git / "description").stat()  # git writes this file once, with the repository
                 # A move to another disk keeps the time alone, which two repositories can share.
-                marks = filter(None, (made.st_ino, self._shared_alias))
+                marks = filter(None, (made.st_ino, self.shared_alias))
                 return [alias("made", f"{made.st_mtime_ns} {mark}") for mark in marks]
         return []
 
     @cached_property
-    def _shared_alias(self) -> str | None:
+    def shared_alias(self) -> str | None:
+        """Return the alias that all its clones have."""
         if not (self.git and self.is_repository):
             return None
         remotes = {each["name"]: each["settings"] for each in _REMOTE.finditer(_text(self.git / "config"))}

@@ -104,19 +104,20 @@ class Forgetting:
 
     def carry_out(self, plan: Plan) -> list[str]:
         """Erase, and rewrite the file. Returns what the user should know of places that it could not reach."""
-        database = self._database
-        self._erase(plan)
-        caveats = [undone] if (undone := database.scrub(thorough=True)) else []
-        if plan.selection:
-            caveats += [f"{copy} may still hold it. Delete that copy if you can." for copy in database.kept_copies()]
-        return caveats
+        self.erase(plan)
+        return self.scrub(has_erased=bool(plan.selection))
+
+    def scrub(self, *, has_erased: bool = True) -> list[str]:
+        caveats = [undone] if (undone := self._database.scrub(thorough=True)) else []
+        copies = self._database.kept_copies() if has_erased else ()
+        return caveats + [f"{copy} may still hold it. Delete that copy if you can." for copy in copies]
 
     def carry_out_in_batch(self, plan: Plan) -> None:
         """Erase at once, and leave the slow rewrite of the file until the calls pause or the store is closed."""
-        self._erase(plan)
+        self.erase(plan)
         self._database.scrub(thorough=False)
 
-    def _erase(self, plan: Plan) -> None:
+    def erase(self, plan: Plan) -> None:
         with self._database.write():
             if plan.of_deleted_notes:
                 self._notes.allow_back(plan.selection.memories)

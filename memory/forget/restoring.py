@@ -59,6 +59,7 @@ def _forget_again(database: SqliteDatabase, forgotten: Forgotten) -> int:
     erased = 0
     for name in forgotten.users:
         store = Store(database, Caller(name))
+        erased_before = store.sync.erased(0, 2**62)
         found = forgotten.matches(database, name, store.owner.user)
         selection = store.copies.of_memories(found.memories)
         selection.exchanges |= found.exchanges
@@ -68,5 +69,7 @@ def _forget_again(database: SqliteDatabase, forgotten: Forgotten) -> int:
         if selection:
             erase_with_rules(store.erasure, store.standing, selection)
             erased += len(selection.memories)
+        # Hashes also match equal words on other occasions, so what they erased here must not travel.
+        store.sync.start_afresh([*erased_before, *forgotten.identities(name)])
     database.rewrite()  # the backup's free space can hold forgotten text too
     return erased

@@ -12,7 +12,7 @@ import numpy as np
 from ..base.words import terms
 from ..method import Vectors
 from ..records import Turn
-from ..store.database import new_uid
+from ..store.changes import derived_uid
 from ..store.standing import FACT, OPEN, REVOCATION, RULE_KIND, SAFETY, Mark, Marked, Privacy, StandingTable, State
 from ..understand.dates import due_date
 from ..understand.own_words import Sentence, own_sentences, without_quotations
@@ -99,7 +99,9 @@ class Noticer:
             and not any(each.state == "kept" for each in marks)
         ):
             marks = self._told_together(turn, own, sure) or marks
-        marks = [self._with_rival(mark, turn) for mark in marks]
+        said = self._table.owner.scope, turn.session or "", str(turn.at and turn.at.timestamp()), turn.text
+        named = (mark._replace(uid=derived_uid(*said, mark.kind, str(mark.start))) for mark in marks)
+        marks = [self._with_rival(mark, turn) for mark in named]
         self._new += [_as_stored(mark, turn) for mark in marks if mark.state == "kept"]
         readings = [(each.sentence.start, self._read(each.alone)) for each in units]
         is_kept = any(each.state == "kept" for each in marks)
@@ -255,12 +257,12 @@ class Noticer:
             ended = self.ended_by(without_quotations(turn.text[start:stop]), turn, least)
         if stop and ended:
             ends = " ".join(each.uid for each in ended)
-            yield Mark(REVOCATION, start, stop, new_uid(), turn.rules_in, "kept", privacy, ends)
+            yield Mark(REVOCATION, start, stop, "", turn.rules_in, "kept", privacy, ends)
         # "Not vegan any more" has to be sent wherever the old fact is.
         fact = max(reading.fact, reading.safety, 0 if ended else min(reading.withdrawal, reading.private))
         is_a_rule = reading.rule >= (sure if ended else unsure) and (reading.rule >= min(fact, sure))
         if stop and gives_rules and is_a_rule:
-            yield Mark(RULE_KIND, start, stop, new_uid(), place, state(reading.rule), privacy, chance=reading.rule)
+            yield Mark(RULE_KIND, start, stop, "", place, state(reading.rule), privacy, chance=reading.rule)
         span, is_safety = _without_requests(turn.text, start, stop or sentence.stop), reading.safety > _UNSURE
         # What is not private and is said at work is about that work.
         reach = turn.via.reach if turn.via and privacy == "none" else "chats"
@@ -270,12 +272,12 @@ class Noticer:
             today = (turn.at or datetime.now().astimezone()).date()
             day = due_date(turn.text[slice(*span)], today) or due_date(turn.text[start : stop or sentence.stop], today)
             said = None if reach == "chats" else here, state(reading.open), privacy, None, day and day.toordinal()
-            yield Mark(OPEN, *span, new_uid(), *said, reading.open)
+            yield Mark(OPEN, *span, "", *said, reading.open)
         if reading.safety > 0.5 if is_a_rule or is_open else fact >= (sure if ended else unsure):
             # To miss a safety fact is worse than to send what may be none.
             held = "kept" if is_safety and fact > 0.5 and sure < math.inf else state(fact)
             said = here if reach == "agents" else None, held, privacy, None, None
-            yield Mark(SAFETY if is_safety else FACT, *span, new_uid(), *said, reading.safety if is_safety else fact)
+            yield Mark(SAFETY if is_safety else FACT, *span, "", *said, reading.safety if is_safety else fact)
 
 
 def by_passage(text: str, passages: Sequence[str], noticed: Noticed) -> Iterator[Noticed]:

@@ -281,7 +281,9 @@ def _key(mark: Marked) -> tuple[int, str, int]:
 
 def _distinct(marks: Iterable[Marked]) -> list[Marked]:
     """Return each entry's latest mark, by memory and then in the order in which the entries were first noticed."""
-    latest = {_key(each): each for each in marks if each.kind != REVOCATION}
+    latest: dict[tuple[int, str, int], Marked] = {}
+    for each in (each for each in marks if each.kind != REVOCATION):
+        latest[_key(each)] = max(each, latest.get(_key(each), each), key=_when)
     return sorted(latest.values(), key=lambda each: each.memory)
 
 

@@ -22,6 +22,7 @@ from .projects import Projects
 from .sent_to_clients import AdditionTable, InView
 from .sqlite.database import SqliteDatabase
 from .standing import StandingTable
+from .sync import SyncTable
 from .tasks import Tasks, Variables
 from .titles import Titles
 from .transcript import Inputs, MediaTable, TranscriptTable
@@ -61,6 +62,7 @@ class Store:
         self.copies = Copies(database, owner)
         self.notes = Notes(database, owner)
         self.moving = Moving(database, owner)
+        self.sync = SyncTable(database, owner)
         self.forgotten = Forgotten(database, owner)
         self.erasure = Erasure(database, owner)
 

@@ -44,7 +44,9 @@ LABELS = (SESSION_NAMES, SCRIPT_NAMES, PROJECT_NAMES)
 
 KEPT = {
     "additions": ("recipe",),
-    "exchanges": ("status", "recalled", "standing", "door", "client", "reach"),
+    "changes": ("kind", "token"),
+    "erased": ("uid",),
+    "exchanges": ("uid", "status", "recalled", "standing", "door", "client", "reach"),
     "in_view": ("memories", "turns"),
     "ledger": ("task", "model", "outcome"),
     "ledger_totals": ("task", "model"),
@@ -52,13 +54,15 @@ KEPT = {
     "memories": ("uid", "at", "place"),
     "mentions": ("uid", "at", "door", "client", "reach"),
     "meta": ("key", "value"),
+    "pauses": ("alias",),
     "project_aliases": ("alias",),
     "reservations": ("name",),
     "sessions": ("kind", "profile", "worktree", "branch"),
     "staged_vectors": ("model",),
     "standing": ("kind", "state", "privacy", "uid", "ends"),
+    "syncs": ("token", "narrowing", "peer"),
     "tasks": ("status",),
-    "turns": ("role", "at"),
+    "turns": ("uid", "role", "at"),
     "users": ("name",),
 }
 """What forgetting leaves alone: ids, times, states, and the names of users, models and clients. So is any `scope`."""

@@ -11,7 +11,7 @@ from ..records import BLANK, DOCUMENT, MACHINE_SPEAKERS, TOOL, USER
 from ..understand.needle import Needle
 from .columns import LABELS, SESSION_NAMES, label_queries
 from .database import Table, id_list, scan
-from .erasure import Selection
+from .erasure import RENAMED, Selection
 from .tasks import OUTCOMES
 from .transcript import TURNS, turns_beside
 
@@ -22,6 +22,9 @@ class Copies(Table):
     def of_memories(self, ids: Iterable[int], echoes: Collection[int] = ()) -> Selection:
         """Select these memories with their exchanges. An echo is only blanked, and its exchange stays."""
         return self._completed(Selection(memories={*ids, *echoes}), cut_out=echoes)
+
+    def of_rows(self, exchanges: set[int], occasions: set[int]) -> Selection:
+        return self._completed(Selection(exchanges=exchanges, mentions=occasions))
 
     def scopes_of_session(self, session: str) -> set[str]:
         """Return the scopes that have a session of this name, among those that may be forgotten from here."""
@@ -40,7 +43,7 @@ class Copies(Table):
             exchanges=self._column(f"SELECT exchange_id FROM {TURNS} WHERE {within}", *key),
             inputs=self._column(f"SELECT id FROM inputs WHERE {within}", *key),
             variables=set(self._all(f"SELECT scope, script, name FROM variables WHERE {within}", *key)),
-            labels={label for label in self._labels(within, key, *LABELS) if not label[1].startswith("renamed-")},
+            labels={label for label in self._labels(within, key, *LABELS) if not label[1].startswith(RENAMED)},
         )
 
     def containing(self, needle: Needle, *, paths: bool) -> tuple[Selection, int]:

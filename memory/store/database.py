@@ -5,6 +5,7 @@ words differ they come from a `Dialect`. Connections, transactions and vector se
 """
 
 import hashlib
+import re
 import secrets
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -263,6 +264,12 @@ class Table:
         """Return a query's result for each row of parameters. A server is sent them all before it is waited for."""
         with self._database.read() as db:
             return [cursor.fetchall() for cursor in [db.execute(sql, each) for each in rows]]
+
+    def _dicts(self, columns: Sequence[str], rest: str, *parameters: object) -> list[dict[str, Any]]:
+        """Select these columns, and return each row by their bare names."""
+        names = [re.split(r"[. ]", each)[-1] for each in columns]
+        rows = self._all(f"SELECT {', '.join(columns)} {rest}", *parameters)
+        return [dict(zip(names, row, strict=True)) for row in rows]
 
     def _one(self, sql: str, *parameters: object) -> Any:
         with self._database.read(once=True) as db:

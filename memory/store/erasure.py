@@ -6,12 +6,15 @@ from dataclasses import dataclass, field, replace
 
 from ..base.text import clean, storable
 from ..understand.needle import is_commonplace
+from .changes import derived_uid, note_changed
 from .columns import LABELS, columns_of, owned
-from .database import Connection, Database, Owner, Table, id_list
+from .database import Database, Owner, Table, id_list
 from .keywords import KeywordTable
 from .standing import REVOCATION, RULE_KIND
 from .transcript import TURNS, TranscriptTable, turns_beside
 from .writer import Writer
+
+RENAMED = "renamed-"
 
 Said = tuple[str, str]
 """A role and a text."""
@@ -46,9 +49,8 @@ class Erasure(Table):
         with self._database.write() as db:
             turns = self._column(f"SELECT id FROM turns WHERE exchange_id IN ({exchanges})")
             Forgotten(self._database, self._owner).add(self._to_hash(selection))
-            db.execute(f"DELETE FROM mentions WHERE id IN ({id_list(selection.mentions)}) AND turn_id IS NULL")
             self._writer.remove(selection.memories, keep_superseded=True)
-            self._writer.take_back(turns, keep_superseded=True)
+            self._writer.take_back(turns, selection.mentions, keep_superseded=True)
             for exchange in selection.exchanges:
                 TranscriptTable(self._database, self._owner).remove(exchange)
             db.execute(f"DELETE FROM inputs WHERE id IN ({id_list(selection.inputs)})")
@@ -57,10 +59,13 @@ class Erasure(Table):
             KeywordTable(self._database, self._owner).drop(selection.keywords)
             blanks = [(*left, turn) for turn, left in selection.blanked.items()]
             db.executemany("UPDATE turns SET text = $1, source = $2 WHERE id = $3", blanks)
+            blanked = f"id IN (SELECT exchange_id FROM turns WHERE id IN ({id_list(selection.blanked)}))"
+            note_changed(db, user, "exchanges", blanked)
             db.execute(f"DELETE FROM media WHERE turn_id IN ({id_list(selection.blanked)})")
             # A task's goals and results may hold the blanked text.
             db.execute(f"DELETE FROM tasks WHERE turn_id IN ({turns_beside(selection.blanked)})")
-            self._replace_labels(db, selection.labels)
+            for scope, label in selection.labels:
+                self.rename(scope, label, f"{RENAMED}{secrets.token_hex(4)}")
 
     def texts(self, selection: Selection, limit: int) -> list[tuple[int, str]]:
         """Return the id and text of the selection's first memories, whatever their scope."""
@@ -94,17 +99,25 @@ class Erasure(Table):
                       UNION ALL SELECT id FROM mentions WHERE turn_id IN ({turns})) LIMIT 1"""
         return self._one(sql, RULE_KIND, REVOCATION) is not None
 
-    def _replace_labels(self, db: Connection, labels: set[tuple[str, str]]) -> None:
-        """Give each label a random name. A forgotten project loses its aliases, which would lead to the old one."""
+    def rename(self, scope: str, label: str, name: str) -> None:
+        """Replace a forgotten label. A project loses its aliases, which would lead to the old one."""
         user = self._owner.user
-        renamed = [(f"renamed-{secrets.token_hex(4)}", user, *label) for label in labels]
-        for table, column in columns_of(*LABELS):
-            if table == "project_aliases":
-                sql = "DELETE FROM project_aliases WHERE user_id = $1 AND project = $2"
-                db.executemany(sql, [(user, label) for scope, label in labels if not scope])
-            else:
-                own = owned(table, "user_id = $2 AND scope = $3")
-                db.executemany(f"UPDATE {table} SET {column} = $1 WHERE {column} = $4 AND {own}", renamed)
+        with self._database.write() as db:
+            for table, column in columns_of(*LABELS):
+                if table != "project_aliases":
+                    own = f"{column} = $1 AND {owned(table, f'user_id = {user} AND scope = $2')}"
+                    if table in ("mentions", "exchanges", "ledger"):
+                        note_changed(db, user, table, own, label, scope)
+                    elif table == "sessions":
+                        note_changed(
+                            db, user, "exchanges", f"session_id IN (SELECT id FROM sessions WHERE {own})", label, scope
+                        )
+                    db.execute(f"UPDATE {table} SET {column} = $3 WHERE {own}", (label, scope, name))
+                elif not scope:
+                    sql = "DELETE FROM project_aliases WHERE user_id = $1 AND project = $2 RETURNING alias"
+                    aliases = db.execute(sql, (user, label)).fetchall()
+                    sql = "INSERT INTO erased (user_id, uid) VALUES ($1, $2) ON CONFLICT DO NOTHING"
+                    db.executemany(sql, [(user, derived_uid("alias", each, label)) for (each,) in aliases])
 
     def _to_hash(self, selection: Selection) -> list[Said]:
         """Return all that an import or a restore must recognise as forgotten."""

@@ -1,6 +1,7 @@
 """One row for each call to a provider: what was sent, what the baselines would have sent, and the price."""
 
 import math
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -8,7 +9,8 @@ from itertools import pairwise
 from typing import Any
 
 from ..base.usage import NANO, Account, Grouping, Outcome, Rates, Selected, Spending, Usage
-from .database import Connection, Table
+from .changes import note_changed
+from .database import Connection, Table, id_list
 
 # Every provider keeps a prompt for five minutes. One that has just given us a hit may keep it for up to a day.
 _CACHE_SECONDS, _LONGEST_CACHE_SECONDS = 300, 86_400
@@ -19,6 +21,22 @@ COUNTS = [field.name for field in fields(Usage) if field.name.endswith("_tokens"
 
 # In the order of `Spending`.
 BASELINES = ("full_cost", "cached_cost", "windowed_cost", "session_cost", "session_cached_cost")
+
+LABELS = ("session", "script", "project")
+_PRICES = ("input_price", "cached_price", "output_price", "write_price")
+CALL = (
+    "scope",
+    "at",
+    "task",
+    "model",
+    "outcome",
+    "estimated",
+    "cost_nanodollars",
+    *LABELS,
+    *COUNTS,
+    *_PRICES,
+    *BASELINES,
+)
 
 # A column of the totals, and what one call adds to it.
 MEASURES = {
@@ -73,7 +91,37 @@ class Ledger(Table):
                 **{name: getattr(usage, name) for name in COUNTS},
                 **(self._prices(account, model, usage, rates, at) if rates else {}),
             )
-            _add_to_totals(db, call, at)
+            self._count(db, call, at)
+
+    def _count(self, db: Connection, call: int, at: float, sign: int = 1) -> None:
+        for seconds, labels in _SPANS.items():
+            db.execute(_adding(labels, sign), (seconds, at // seconds * seconds, call))
+        note_changed(db, self._owner.user, "ledger", "id = $1", call)
+
+    def calls(self, ids: Iterable[int]) -> list[dict[str, Any]]:
+        rows = self._all(f"SELECT {', '.join(CALL)} FROM ledger WHERE id IN ({id_list(ids)}) ORDER BY id")
+        return [dict(zip(CALL, row, strict=True)) for row in rows]
+
+    def find(self, call: Mapping[str, Any]) -> tuple[int, dict[str, str | None]] | None:
+        """Return the id and the labels of a call from another store, if it is booked here. Its moment tells it."""
+        sql = f"""SELECT id, {", ".join(LABELS)} FROM ledger
+                  WHERE user_id = $1 AND at = $2 AND model = $3 AND prompt_tokens = $4"""
+        row = self._one(sql, self._owner.user, call["at"], call["model"], call["prompt_tokens"])
+        return row and (row[0], dict(zip(LABELS, row[1:], strict=True)))
+
+    def book(self, call: Mapping[str, Any]) -> None:
+        with self._database.write() as db:
+            self._count(
+                db, self._insert("ledger", user_id=self._owner.user, **{name: call[name] for name in CALL}), call["at"]
+            )
+
+    def relabel(self, call: int, at: float, labels: Mapping[str, str | None]) -> None:
+        with self._database.write() as db:
+            self._count(db, call, at, -1)
+            db.execute("DELETE FROM ledger_totals WHERE user_id = $1 AND calls = 0", (self._owner.user,))
+            sql = f"UPDATE ledger SET ({', '.join(LABELS)}) = ($2, $3, $4) WHERE id = $1"
+            db.execute(sql, (call, *(labels[name] for name in LABELS)))
+            self._count(db, call, at)
 
     def has_call(self, session: str, model: str, at: float) -> bool:
         sql = "SELECT 1 FROM ledger WHERE user_id = $1 AND session = $2 AND at = $3 AND model = $4"
@@ -114,7 +162,7 @@ class Ledger(Table):
     def _prices(self, account: Account, model: str, usage: Usage, rates: Rates, at: float) -> dict[str, float | None]:
         """Return the rates that a call paid, and what it would have cost as each baseline."""
         paid = rates.tier(usage.prompt_tokens)
-        prices = {name: getattr(paid, name) for name in ("input_price", "cached_price", "output_price", "write_price")}
+        prices = {name: getattr(paid, name) for name in _PRICES}
         if usage.upkeep_tokens:
             return prices
         # What we paid follows the provider's count, so a baseline is that count and our count of the difference.
@@ -176,18 +224,13 @@ def _spending(key: str, calls: int, priced: int, estimated: int, cost: int, *sum
     return Spending(key, usage, *(round((prompt + replies) * 1_000) * NANO for prompt in prompts))
 
 
-def _adding(labels: tuple[str, ...]) -> str:
+def _adding(labels: tuple[str, ...], sign: int) -> str:
     return f"""
         INSERT INTO ledger_totals (user_id, seconds, at, {", ".join((*labels, *MEASURES))})
         SELECT user_id, $1, $2, {", ".join(f"coalesce({label}, '')" for label in labels)}, {_OF_A_CALL}
         FROM ledger WHERE id = $3
         ON CONFLICT (user_id, seconds, at, scope, model, script, session, task)
-        DO UPDATE SET {", ".join(f"{name} = ledger_totals.{name} + excluded.{name}" for name in MEASURES)}"""
-
-
-def _add_to_totals(db: Connection, call: int, at: float) -> None:
-    for seconds, labels in _SPANS.items():
-        db.execute(_adding(labels), (seconds, at // seconds * seconds, call))
+        DO UPDATE SET {", ".join(f"{name} = ledger_totals.{name} + {sign} * excluded.{name}" for name in MEASURES)}"""
 
 
 def _calls_query(user: int, selected: Selected, label: str | None) -> tuple[str, list[object]]:

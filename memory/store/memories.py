@@ -11,6 +11,7 @@ from ..base.errors import OtherEmbeddingModel
 from ..base.git import alias
 from ..method import Strengths
 from ..records import CHANGES, MACHINE_SPEAKERS, QUOTED_SPEAKERS, TOOL, Occasion, Record, Via
+from .changes import note_changed, stamped
 from .database import Connection, Database, Owner, Table, id_list, placeholders
 from .rows import ROW_COLUMNS, STRENGTH_COLUMNS, Row, Rows, record_columns, record_of, strengths_of
 from .standing import RULE_KIND, SHARED, StandingTable
@@ -268,8 +269,11 @@ class MemoryTable(Table):
         return self._all(sql, self._owner.user)
 
     def set_pinned(self, memory: int, pinned: bool) -> None:
-        sql = f"UPDATE memories SET pinned = $3, archived = 0 WHERE id = $4 AND {self._owner.visible}"
-        self._change(sql, *self._owner.key, int(pinned), memory)
+        sql = f"""UPDATE memories SET pinned = $3, archived = 0, {stamped("pin_stamp")}
+                  WHERE id = $4 AND {self._owner.visible}"""
+        with self._database.write() as db:
+            db.execute(sql, (*self._owner.key, int(pinned), memory))
+            note_changed(db, self._owner.user, "memories", "id = $1", memory)
 
     def _ids(self, condition: str, *parameters: object) -> list[int]:
         # With a parameter, the condition's own index is the narrower one.
@@ -302,6 +306,7 @@ class MemoryTable(Table):
             db.execute("UPDATE users SET clock = clock + 1 WHERE id = $1", (self._owner.user,))
             listed = id_list(activated)
             db.execute(f"UPDATE memories SET archived = 0 WHERE id IN ({listed}) AND archived = 1")
+            note_changed(db, self._owner.user, "memories", f"id IN ({listed})")
             sql = f"SELECT memory_id, {STRENGTH_COLUMNS} FROM weights WHERE memory_id IN ({listed})"
             asked, clock = db.execute(sql), self.clock()
             found = asked.fetchall()
@@ -371,4 +376,8 @@ class Revisions(Table):
 
     def _update(self, table: str, key: str, memory: int, columns: dict[str, object]) -> None:
         assignments = ", ".join(f"{name} = ${number}" for number, name in enumerate(columns, 2))
-        self._change(f"UPDATE {table} SET {assignments} WHERE {key} = $1", memory, *columns.values())
+        if "superseded_by" in columns and "succession_stamp" not in columns:
+            assignments += f", {stamped('succession_stamp')}"
+        with self._database.write() as db:
+            db.execute(f"UPDATE {table} SET {assignments} WHERE {key} = $1", (memory, *columns.values()))
+            note_changed(db, self._owner.user, "memories", "id = $1", memory)

@@ -416,7 +416,9 @@ CREATE INDEX memories_by_document ON memories (user_id, scope, source) WHERE spe
 """
 
 _V3 = """
--- Identities that hold across stores. The older ones are derived, so that two copies of one store agree on them.
+-- Identities that hold across stores. They are derived, so that two stores with the same history agree on them.
+ALTER TABLE turns ADD COLUMN uid {text} NOT NULL DEFAULT '';
+ALTER TABLE exchanges ADD COLUMN uid {text} NOT NULL DEFAULT '';
 ALTER TABLE memories ADD COLUMN uid {text} NOT NULL DEFAULT '';
 ALTER TABLE mentions ADD COLUMN uid {text} NOT NULL DEFAULT '';
 -- It has had more than one occasion.
@@ -440,8 +442,22 @@ FROM sessions WHERE sessions.id = session_id AND (
 UPDATE mentions SET door = exchanges.door, client = exchanges.client, reach = exchanges.reach,
     project = exchanges.project
 FROM turns JOIN exchanges ON exchanges.id = exchange_id WHERE turns.id = turn_id;
-UPDATE mentions SET uid = md5('occasion ' || encode(salt, 'hex') || mentions.id || ' ' || at)
-FROM users WHERE users.id = user_id;
+UPDATE mentions SET uid = md5(said || CASE WHEN nth > 1 THEN ' ' || nth ELSE '' END) FROM (
+    SELECT id, said, row_number() OVER (PARTITION BY user_id, said ORDER BY id) AS nth FROM (
+        SELECT mentions.id, mentions.user_id, 'occasion ' || encode(fingerprint, 'hex') || ' ' || mentions.scope
+            || ' ' || mentions.session || ' ' || mentions.at AS said
+        FROM mentions JOIN memories ON memories.id = memory_id) AS described
+) AS numbered WHERE numbered.id = mentions.id;
+UPDATE turns SET uid = CASE WHEN nth > 1 THEN md5(said || ' ' || nth) ELSE said END FROM (
+    SELECT id, said, row_number() OVER (PARTITION BY user_id, said ORDER BY id) AS nth FROM (
+        SELECT turns.id, user_id, md5('turn ' || scope || ' ' || role || ' ' || at || ' ' || text) AS said
+        FROM turns JOIN exchanges ON exchanges.id = exchange_id JOIN sessions ON sessions.id = session_id) AS described
+) AS numbered WHERE numbered.id = turns.id;
+UPDATE exchanges SET uid = coalesce(
+    (SELECT md5('exchange ' || uid) FROM turns WHERE exchange_id = exchanges.id ORDER BY id LIMIT 1), '');
+CREATE INDEX mentions_by_uid ON mentions (uid);
+CREATE INDEX turns_by_uid ON turns (uid);
+CREATE INDEX exchanges_by_uid ON exchanges (uid);
 UPDATE memories SET uid = md5('memory ' || encode(salt, 'hex') || memories.id || encode(fingerprint, 'hex')),
     repeated = CASE WHEN (SELECT count(*) FROM mentions WHERE memory_id = memories.id) > 1 THEN 1 ELSE 0 END
 FROM users WHERE users.id = user_id;
@@ -486,6 +502,45 @@ UPDATE standing SET uid = md5('entry ' || mentions.uid || kind || start),
     kind = CASE WHEN kind IN ('rule', 'revocation') THEN kind
                 WHEN kind IN ('allergy', 'health') THEN 'safety' ELSE 'fact' END
 FROM mentions WHERE mentions.id = mention_id;
+
+-- For syncing. See memory/store/changes.py.
+ALTER TABLE users ADD COLUMN syncs {integer} NOT NULL DEFAULT 0;
+ALTER TABLE memories ADD COLUMN pin_stamp {integer} NOT NULL DEFAULT 0;
+ALTER TABLE memories ADD COLUMN succession_stamp {integer} NOT NULL DEFAULT 0;
+ALTER TABLE standing ADD COLUMN state_stamp {integer} NOT NULL DEFAULT 0;
+ALTER TABLE standing ADD COLUMN due_stamp {integer} NOT NULL DEFAULT 0;
+ALTER TABLE standing ADD COLUMN privacy_stamp {integer} NOT NULL DEFAULT 0;
+CREATE TABLE erased (
+    id {lasting_identity},
+    user_id {integer} NOT NULL REFERENCES users,
+    uid {text} NOT NULL,
+    UNIQUE (user_id, uid)
+);
+CREATE TABLE changes (
+    id {lasting_identity},
+    user_id {integer} NOT NULL,
+    kind {text} NOT NULL,                         -- the row's table
+    row_id {integer} NOT NULL,
+    token {text} NOT NULL DEFAULT ''              -- of the sync that brought it
+);
+CREATE TABLE syncs (
+    id {lasting_identity},
+    user_id {integer} NOT NULL REFERENCES users,
+    token {text} NOT NULL,                        -- the other store has the same one
+    narrowing {text} NOT NULL,                    -- a hash
+    peer {text} NOT NULL,
+    changes_through {integer} NOT NULL,
+    erased_through {integer} NOT NULL,
+    at {real} NOT NULL
+);
+-- Repositories that are paused on one of the user's machines.
+CREATE TABLE pauses (
+    user_id {integer} NOT NULL REFERENCES users,
+    alias {text} NOT NULL,
+    is_paused {integer} NOT NULL,
+    stamp {integer} NOT NULL,
+    PRIMARY KEY (user_id, alias)
+);
 """
 
 MIGRATIONS = (_V1, _V2, _V3)

@@ -1,5 +1,6 @@
 """Keeps each project's identity. Its name in the store is a path, and its aliases all lead to that name."""
 
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from ..base.errors import StoreError
 from ..base.git import Checkout, alias, checkout_of
 from ..records import USER
+from .changes import stamped
 from .columns import PROJECT_NAMES, columns_of, owned
 from .database import Connection, Table
 
@@ -39,6 +41,32 @@ class Projects(Table):
         sql = """INSERT INTO project_aliases (user_id, alias, project, is_path) VALUES ($1, $2, $3, $4)
                  ON CONFLICT DO NOTHING"""
         self._change(sql, self._owner.user, alias, project, int(is_path))
+
+    def is_paused(self, aliases: Sequence[str]) -> bool:
+        sql = "SELECT 1 FROM pauses WHERE user_id = $1 AND is_paused = 1 AND alias IN ({})"
+        return bool(self._in_batches(sql, aliases, self._owner.user))
+
+    def set_paused(self, aliases: Sequence[str], is_paused: bool) -> None:
+        self.merge_pauses((each, is_paused, 0) for each in aliases)
+        sql = f"UPDATE pauses SET is_paused = $3, {stamped('stamp')} WHERE user_id = $1 AND alias = $2"
+        for each in aliases:
+            self._change(sql, self._owner.user, each, int(is_paused))
+
+    def pauses(self) -> list[tuple[str, bool, int]]:
+        return self._all("SELECT alias, is_paused = 1, stamp FROM pauses WHERE user_id = $1", self._owner.user)
+
+    def merge_pauses(self, pauses: Iterable[tuple[str, bool, int]]) -> None:
+        sql = """INSERT INTO pauses VALUES ($1, $2, $3, $4) ON CONFLICT (user_id, alias) DO UPDATE
+                 SET is_paused = excluded.is_paused, stamp = excluded.stamp WHERE excluded.stamp > pauses.stamp"""
+        with self._database.write() as db:
+            db.executemany(sql, [(self._owner.user, each, int(is_paused), stamp) for each, is_paused, stamp in pauses])
+
+    def known_as(self, name: str, aliases: Sequence[str]) -> str:
+        """Return this store's name for another store's project. `aliases` are those that are not its paths."""
+        known = self._projects_of(list(aliases))
+        if same := next((known[each] for each in aliases if each in known), None):
+            return same
+        return f"{name} (elsewhere, {min(aliases)[:6]})" if aliases and self._is_repository(name) else name
 
     def _learn(self, checkout: Checkout) -> str:
         here, paths, aliases = checkout.project, _paths(checkout), checkout.aliases

@@ -18,8 +18,9 @@ STRENGTH_COLUMNS = "weight, gamma, turn, activations, long_term, born"
 
 # A memory's entries that, when they were last said, the user went on to drop, close or withdraw.
 _ENDED = """FROM standing AS entry WHERE entry.memory_id = memories.id AND kind != 'revocation'
-    AND entry.id = (SELECT max(same.id) FROM standing AS same
-                    WHERE same.memory_id = entry.memory_id AND same.kind = entry.kind AND same.start = entry.start)
+    AND entry.id = (SELECT same.id FROM standing AS same
+                    WHERE same.memory_id = entry.memory_id AND same.kind = entry.kind AND same.start = entry.start
+                    ORDER BY same.at DESC, same.id DESC LIMIT 1)
     AND (state IN ('dropped', 'done') OR (kind = 'rule' AND EXISTS (
         SELECT 1 FROM standing AS later WHERE later.user_id = entry.user_id AND later.scope IN ('', entry.scope)
         AND later.kind = 'revocation' AND later.project IN ('', entry.project) AND later.state = 'kept'

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..method import Vectors
+from .changes import note_changed, stamped
 from .database import Table, id_list
 
 State = Literal["kept", "dropped", "unconfirmed", "done", "lapsed", "pinned"]
@@ -18,6 +19,7 @@ Privacy = Literal["none", "private", "sensitive", "unread", "hidden", "shared"]
 RULE_KIND, REVOCATION, FACT, SAFETY, OPEN = "rule", "revocation", "fact", "safety", "open"
 SHARED = ("none", "shared")
 
+_STAMPS = {"due": "due_stamp", "privacy": "privacy_stamp"}
 _BY_THE_USER = 2
 """The chance of an entry that the user has kept by hand."""
 
@@ -103,6 +105,7 @@ class StandingTable(Table):
                      chance, at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)"""
                 moment = datetime.fromisoformat(when).timestamp()
                 db.execute(sql, (mention, memory, *key, kind, start, stop, uid, project, *more, moment))
+            note_changed(db, self._owner.user, "memories", "id = $1", memory)
 
     def latest(self, kinds: Sequence[str], project: str | None, limit: int, *, unsure: bool = False) -> list[Marked]:
         """Return up to `limit` marks of each kind that hold in `project`, oldest first. None is every project.
@@ -159,20 +162,28 @@ class StandingTable(Table):
     def set_privacy(self, mark: Marked, privacy: Privacy) -> None:
         """Note the user's word on an entry. Its memory is private while any of its entries is."""
         self._set(mark, "privacy", privacy)
-        is_private = any(each.privacy not in SHARED for each in self.marked([mark.memory]))
-        self._change("UPDATE mentions SET private = $1 WHERE memory_id = $2", int(is_private), mark.memory)
+        self.set_private(mark.memory, any(each.privacy not in SHARED for each in self.marked([mark.memory])))
+
+    def set_private(self, memory: int, is_private: bool) -> None:
+        self._change("UPDATE mentions SET private = $1 WHERE memory_id = $2", int(is_private), memory)
 
     def restore(self, mark: Marked, *, takes_due: bool) -> None:
         """Note that the user wants an entry as it is: no revocation ends it, and it replaces no other."""
         self._set(mark, "chance", _BY_THE_USER)
         self._set(mark, "ends", None)
-        self._set(mark, "due", None if takes_due else mark.due)
+        if takes_due:
+            self._set(mark, "due", None)
         for each in self.same_entry(mark):
-            self._change(f"UPDATE standing SET state = 'dropped' WHERE {_REVOKING}", self._owner.user, f"%{each.uid}%")
+            self.drop(self._column(f"SELECT id FROM standing WHERE {_REVOKING}", self._owner.user, f"%{each.uid}%"))
 
     def _set(self, mark: Marked, column: str, value: object) -> None:
-        sql = f"UPDATE standing SET {column} = $1 WHERE memory_id = $2 AND kind = $3 AND start = $4 AND project = $5"
-        self._change(sql, value, mark.memory, mark.kind, mark.start, mark.project)
+        # That an item has lapsed is nobody's decision, and must not beat one that was made elsewhere.
+        stamp = "" if value == "lapsed" else f", {stamped(_STAMPS.get(column, 'state_stamp'))}"
+        sql = f"""UPDATE standing SET {column} = $1{stamp}
+                  WHERE memory_id = $2 AND kind = $3 AND start = $4 AND project = $5"""
+        with self._database.write() as db:
+            db.execute(sql, (value, mark.memory, mark.kind, mark.start, mark.project))
+            note_changed(db, self._owner.user, "memories", "id = $1", mark.memory)
 
     def take_unannounced(self) -> list[Marked]:
         """Return the marks, of any scope, that the user has not been told of, and note that they now have."""
@@ -199,7 +210,10 @@ class StandingTable(Table):
         self._change(sql, *self._owner.key, session, " ".join(map(str, (*snapshot[:2], *snapshot.marks))))
 
     def drop(self, marks: Iterable[int]) -> None:
-        self._change(f"UPDATE standing SET state = 'dropped' WHERE id IN ({id_list(marks)})")
+        with self._database.write() as db:
+            these = f"id IN ({id_list(marks)})"
+            db.execute(f"UPDATE standing SET state = 'dropped', {stamped('state_stamp')} WHERE {these}")
+            note_changed(db, self._owner.user, "memories", f"id IN (SELECT memory_id FROM standing WHERE {these})")
 
     def complete(self, memory: int, marks: Iterable[Mark]) -> None:
         """Write what the reader adds to the marks that an earlier release made."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..base.secrets import mask_field
 from ..base.text import clean
+from .changes import note_changed, stamped
 from .database import Table, id_list
 
 OUTCOMES = "speaker = 'tool' AND memories.source = 'task ' || place"
@@ -47,9 +48,14 @@ class Tasks(Table):
 
     def supersede_outcomes(self, task: int, latest: Sequence[int]) -> None:
         """Mark what is remembered of a task's earlier ends as replaced by these memories."""
-        sql = f"""UPDATE memories SET superseded_by = CASE WHEN id NOT IN ({id_list(latest)}) THEN {latest[0]} END
-                  WHERE place = $1 AND {self._unindexed}user_id = $2 AND {OUTCOMES}"""
-        self._change(sql, str(task), self._owner.user)
+        own = f"place = $1 AND {self._unindexed}user_id = {self._owner.user} AND {OUTCOMES}"
+        successor = f"CASE WHEN id NOT IN ({id_list(latest)}) THEN {latest[0]} END"
+        with self._database.write() as db:
+            db.execute(
+                f"UPDATE memories SET superseded_by = {successor}, {stamped('succession_stamp')} WHERE {own}",
+                (str(task),),
+            )
+            note_changed(db, self._owner.user, "memories", own, str(task))
 
     def get(self, task: int) -> SavedTask | None:
         return next(iter(self._newest_first("tasks.id = $3", task)), None) if 0 < task < 2**63 else None

@@ -11,6 +11,7 @@ from ..base.git import alias, name_from
 from ..base.media import Media
 from ..base.text import storable
 from ..records import Exchange, Status, Turn, Via
+from .changes import derived_uid, note_changed, note_erased, unless_taken
 from .database import Connection, Table, id_list, placeholders
 
 TURNS = "turns JOIN exchanges ON exchanges.id = exchange_id JOIN sessions ON sessions.id = session_id"
@@ -45,22 +46,33 @@ class TranscriptTable(Table):
                 **(via or self._owner.caller.via).columns,
             )
 
-    def append(self, exchange: int, role: str, text: str, source: str | None = None, at: datetime | None = None) -> int:
-        text = storable(text)
-        return self._insert(
-            "turns",
-            exchange_id=exchange,
-            role=role,
-            text=text,
-            source=source and storable(source),
-            at=_written(at or datetime.now(UTC)),
-            digest=self._owner.digest(role, text),
-        )
+    def append(
+        self, exchange: int, role: str, text: str, source: str | None = None, at: datetime | None = None, uid: str = ""
+    ) -> int:
+        text, when, user = storable(text), _written(at or datetime.now(UTC)), self._owner.user
+        uid = uid or derived_uid("turn", self._owner.scope, role, when, text)
+        taken = f"SELECT 1 FROM {TURNS} WHERE turns.uid = $7 AND {self._unindexed}user_id = {user}"
+        sql = f"""INSERT INTO turns (exchange_id, role, text, source, at, digest, uid)
+                  VALUES ($1, $2, $3, $4, $5, $6, {unless_taken("$7", taken, user)}) RETURNING id, uid"""
+        with self._database.write() as db:
+            values = exchange, role, text, source and storable(source), when, self._owner.digest(role, text), uid
+            [(turn, uid)] = db.execute(sql, values).fetchall()
+            sql = "UPDATE exchanges SET uid = $1 WHERE id = $2 AND uid = ''"
+            db.execute(sql, (derived_uid("exchange", uid), exchange))
+            self._note(db, exchange)
+            return turn
+
+    def _note(self, db: Connection, exchange: int) -> None:
+        note_changed(db, self._owner.user, "exchanges", "id = $1", exchange)
 
     def rewrite(self, turn: int, role: str, text: str) -> None:
-        text = storable(text)
-        sql = "UPDATE turns SET text = $1, digest = $2, role = $3 WHERE id = $4"
-        self._change(sql, text, self._owner.digest(role, text), role, turn)
+        """Correct a turn. To other stores that is one turn gone, and a new one."""
+        with self._database.write() as db:
+            note_erased(db, self._owner.user, "turns", f"id = {turn}")
+            exchange, old = db.execute("SELECT exchange_id, uid FROM turns WHERE id = $1", (turn,)).fetchone()
+            text, sql = storable(text), "UPDATE turns SET text = $1, digest = $2, role = $3, uid = $4 WHERE id = $5"
+            db.execute(sql, (text, self._owner.digest(role, text), role, derived_uid("after", old), turn))
+            self._note(db, exchange)
 
     def note_more(self, exchange: int, *, is_answered: bool) -> None:
         """Note that an exchange has gained turns, whose memories are still to be written."""
@@ -91,6 +103,7 @@ class TranscriptTable(Table):
             sql = "UPDATE exchanges SET status = $1, to_remember = $2 WHERE id = $3 RETURNING id"
             exists = db.execute(sql, (status, int(to_remember), exchange)).fetchall()
             self._set_tokens(db, exchange, tokens)
+            self._note(db, exchange)
             return self.append(exchange, "assistant", answer) if exists and answer else 0
 
     def note_recalled(self, exchange: int, memories: Iterable[int]) -> None:
@@ -101,11 +114,14 @@ class TranscriptTable(Table):
         return None if row is None or row[0] is None else list(map(int, row[0].split()))
 
     def remove_turns(self, turns: Iterable[int]) -> None:
-        self._change(f"DELETE FROM turns WHERE id IN ({id_list(turns)})")
+        with self._database.write() as db:
+            note_erased(db, self._owner.user, "turns", these := f"id IN ({id_list(turns)})")
+            db.execute(f"DELETE FROM turns WHERE {these}")
 
     def remove(self, exchange: int) -> None:
         with self._database.write() as db:
             self._set_tokens(db, exchange, 0)
+            note_erased(db, self._owner.user, "exchanges", f"id = {exchange}")
             gone = db.execute("DELETE FROM exchanges WHERE id = $1 RETURNING session_id", (exchange,)).fetchall()
             sql = """DELETE FROM sessions
                      WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM exchanges WHERE session_id = sessions.id)"""
@@ -142,6 +158,7 @@ class TranscriptTable(Table):
             sql = """UPDATE exchanges SET to_remember = 0, fault = $1
                      WHERE id = $2 AND to_remember = 1 AND status = $3
                      AND NOT EXISTS (SELECT 1 FROM turns WHERE exchange_id = $2 AND id > $4) RETURNING id"""
+            self._note(db, exchange.id)
             return bool(db.execute(sql, (fault, exchange.id, exchange.status, exchange.turns[-1].id)).fetchall())
 
     def set_aside(self) -> list[tuple[str, int, str]]:

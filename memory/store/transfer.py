@@ -6,12 +6,28 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from ..records import DOCUMENT, Status
+from .changes import unless_taken
 from .database import Table, first_salt, id_list, placeholders, scan
 from .transcript import TURNS
 
 _SESSIONS = "exchanges JOIN sessions ON sessions.id = session_id"
-_EXCHANGE = ("scope", "kind", "rules_in", "project", "status", "tokens", "to_remember", "door", "client", "reach")
-_TURN = ("id", "role", "text", "source", "at")
+_EXCHANGE = (
+    "uid",
+    "scope",
+    "kind",
+    "rules_in",
+    "project",
+    "status",
+    "tokens",
+    "to_remember",
+    "door",
+    "client",
+    "reach",
+)
+_MEDIA = ("mime_type", "content", "tokens", "pages", "has_text")
+MARK = ("kind", "start", "stop", "uid", "project", "state", "privacy", "ends", "due", "chance")
+STAMPS = ("state_stamp", "due_stamp", "privacy_stamp")
+_TURN = ("id", "uid", "role", "text", "source", "at")
 
 # A file that was attached to a message is a record of that moment, and no note.
 _IMPORTED = """speaker = 'document' AND EXISTS (
@@ -26,14 +42,56 @@ class Moving(Table):
         within, key = self._within(scopes)
         return self._one(f"SELECT count(*) FROM {_SESSIONS} WHERE {within}", *key)[0]
 
-    def exchanges(self, scopes: Sequence[str] | None) -> Iterator[dict[str, Any]]:
+    def exchange_ids(self, scopes: Sequence[str] | None) -> Iterator[list[int]]:
         within, key = self._within(scopes)
-        select = f"SELECT exchanges.id, name, {', '.join(_EXCHANGE)} FROM {_SESSIONS} WHERE {self._unindexed}{within}"
-        for page in scan(self._database, select, "exchanges.id", key):
-            for row in page:
-                turns = self._all(f"SELECT {', '.join(_TURN)} FROM turns WHERE exchange_id = $1 ORDER BY id", row[0])
-                listed = [dict(zip(_TURN, turn, strict=True)) for turn in turns]
-                yield dict(zip(("exchange", "session", *_EXCHANGE), row, strict=True), turns=listed)
+        select = f"SELECT exchanges.id FROM {_SESSIONS} WHERE {self._unindexed}{within}"
+        return ([row[0] for row in page] for page in scan(self._database, select, "exchanges.id", key))
+
+    def exchanges(self, ids: Iterable[int]) -> Iterator[dict[str, Any]]:
+        """Yield each exchange with its turns, and those with their pictures and PDFs."""
+        sql = (
+            f"SELECT exchanges.id, name, {', '.join(_EXCHANGE)} FROM {_SESSIONS} WHERE exchanges.id IN ({id_list(ids)})"
+        )
+        for row in self._all(f"{sql} ORDER BY 1"):
+            turns = self._dicts(_TURN, "FROM turns WHERE exchange_id = $1 ORDER BY id", row[0])
+            of_turns = "FROM media WHERE turn_id IN (SELECT id FROM turns WHERE exchange_id = $1) ORDER BY id"
+            media = self._dicts(("turn_id", *_MEDIA), of_turns, row[0])
+            listed = [
+                turn | {"media": [each for each in media if each["turn_id"] == turn["id"]] or None} for turn in turns
+            ]
+            yield dict(zip(("exchange", "session", *_EXCHANGE), row, strict=True), turns=listed)
+
+    def marks(self, memories: Iterable[int]) -> list[dict[str, Any]]:
+        columns = [f"standing.{each}" for each in ("id", "memory_id", *MARK, *STAMPS)] + ["mentions.at"]
+        rest = (
+            f"FROM standing JOIN mentions ON mentions.id = mention_id WHERE standing.memory_id IN ({id_list(memories)})"
+        )
+        return self._dicts([*columns, "mentions.uid AS occasion"], f"{rest} ORDER BY standing.id")
+
+    def stamps(self, memories: Iterable[int]) -> dict[int, dict[str, Any]]:
+        found = self._dicts(("id", "pin_stamp", "succession_stamp"), f"FROM memories WHERE id IN ({id_list(memories)})")
+        return {each["id"]: each for each in found}
+
+    def set_stamps(self, uid: str, memory: int, stamps: Sequence[int]) -> None:
+        sql = f"UPDATE standing SET ({', '.join(STAMPS)}) = ($3, $4, $5) WHERE memory_id = $1 AND uid = $2"
+        self._change(sql, memory, uid, *stamps)
+
+    def name_exchange(self, exchange: int, uid: str) -> None:
+        """Give a new exchange the identity that it has in another store, unless that was erased here."""
+        wanted = unless_taken(
+            "$1", f"SELECT 1 FROM {_SESSIONS} WHERE uid = $1 AND {self._unindexed}user_id = $3", self._owner.user
+        )
+        self._change(f"UPDATE exchanges SET uid = {wanted} WHERE id = $2", uid, exchange, self._owner.user)
+
+    def said_in_project(self) -> list[int]:
+        sql = f"SELECT memory_id FROM mentions WHERE {self._owner.visible} AND project = $3"
+        return sorted(self._column(sql, *self._owner.key, self._owner.project))
+
+    def shareable(self, memories: Iterable[int]) -> set[str]:
+        """Return the uids of these memories' occasions that the project's coding agents may get."""
+        sql = f"""SELECT uid FROM mentions WHERE memory_id IN ({id_list(memories)})
+                  AND project = $1 AND reach != 'chats' AND private = 0"""
+        return self._column(sql, self._owner.project)
 
     def counts(self) -> dict[str, int]:
         """Return how many memories the user has in each scope that has any."""

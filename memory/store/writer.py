@@ -12,6 +12,7 @@ from ..base.words import content_words, terms
 from ..method import Vectors
 from ..records import ASSISTANT, QUOTED_SPEAKERS, Occasion, Reach, Via
 from ..understand.dates import Period
+from .changes import derived_uid, note_changed, note_erased, stamped, unless_taken
 from .database import Connection, Database, Owner, Table, id_list, new_uid
 from .indexes import Dates, Entry, Lexicon
 from .keywords import KeywordTable
@@ -50,11 +51,13 @@ class Draft:
     marks: Sequence[Mark] = ()
     uid: str = field(default_factory=new_uid)
     """The memory's identity, if it is new."""
-    occasion_uid: str = field(default_factory=new_uid)
+    occasion_uid: str = ""
+    """One that it has in another store."""
 
-    @property
-    def occasion(self) -> Occasion:
-        return Occasion(self.occasion_uid, self.at, self.session, self.turn, self.project, self.via)
+    def occasion_in(self, scope: str) -> Occasion:
+        described = "occasion", self.fingerprint.hex(), scope, self.session or "", self.at.isoformat()
+        uid = self.occasion_uid or derived_uid(*described)
+        return Occasion(uid, self.at, self.session, self.turn, self.project, self.via)
 
 
 class Unread(NamedTuple):
@@ -120,7 +123,7 @@ class Writer(Table):
                     new.append(Entry(memory, self._owner.scope, draft.speaker, draft.terms, vector))
                 origin = origin if draft.continues else memory
                 self._dates.add(memory, draft.day, draft.mentions)
-                self._add_occasion(db, memory, draft.occasion, draft.traits.private)
+                self._add_occasion(db, memory, draft.occasion_in(self._owner.scope), draft.traits.private)
                 if draft.marks:
                     self._standing.add(memory, list(self._placed(db, memory, draft)))
                 ids.append(memory)
@@ -146,12 +149,24 @@ class Writer(Table):
             self._date_by_occasions(db, memory)
 
     def _add_occasion(self, db: Connection, memory: int, occasion: Occasion, private: bool) -> None:
-        sql = """INSERT INTO mentions
+        user = self._owner.user
+        uid = unless_taken("$4", f"SELECT 1 FROM mentions WHERE uid = $4 AND {self._unindexed}user_id = {user}", user)
+        sql = f"""INSERT INTO mentions
                      (memory_id, user_id, scope, uid, session, turn_id, at, project, door, client, reach, private)
-                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) ON CONFLICT DO NOTHING"""
+                  VALUES ($1, $2, $3, {uid}, $5, $6, $7, $8, $9, $10, $11, $12) ON CONFLICT DO NOTHING"""
         said = occasion.uid, occasion.session or "", occasion.turn, occasion.at.isoformat(), occasion.project
         via = occasion.via
         db.execute(sql, (memory, *self._owner.key, *said, via.door, via.client, via.reach, int(private)))
+        note_changed(db, user, "mentions", "id = (SELECT max(id) FROM mentions WHERE memory_id = $1)", memory)
+
+    def add_said_elsewhere(self, memory: int, occasion: Occasion, private: bool) -> None:
+        """Add an occasion from another store. That store's weights and decisions come apart from it."""
+        with self._database.write() as db:
+            self._add_occasion(db, memory, occasion, private)
+            self._dates.add(memory, Period.of(occasion.at.date()), ())
+            sql = "UPDATE memories SET repeated = 1, project = CASE WHEN project = $2 THEN project END WHERE id = $1"
+            db.execute(sql, (memory, occasion.project or ""))
+            self._date_by_occasions(db, memory)
 
     def _date_by_occasions(self, db: Connection, memory: int) -> bool:
         """Give the memory the time of its latest occasion. Return False if it has none."""
@@ -210,7 +225,8 @@ class Writer(Table):
             sql = "UPDATE memories SET archived = 0, importance = $1 WHERE id = $2"
             db.execute(sql, (max(importance, draft.importance), memory))
         if superseded_at and draft.speaker not in QUOTED_SPEAKERS and draft.at > datetime.fromisoformat(superseded_at):
-            db.execute("UPDATE memories SET superseded_by = NULL WHERE id = $1", (memory,))
+            sql = f"UPDATE memories SET superseded_by = NULL, {stamped('succession_stamp')} WHERE id = $1"
+            db.execute(sql, (memory,))
         return memory
 
     def has_unread(self, version: int) -> bool:
@@ -271,19 +287,26 @@ class Writer(Table):
         )
         words = {word for *_, keywords, text in rows for word in (*keywords.split(), *content_words(text))}
         self._keywords.drop(word for word in words if not self._lexicon.has_any(terms(word)))
+        listed, user = id_list(row[0] for row in rows), self._owner.user
+        note_erased(db, user, "mentions", f"memory_id IN ({listed})")
+        note_changed(db, user, "memories", f"superseded_by IN ({listed})")
+        # Another store will take the loss of a successor for a forgetting. What is taken back has to outrank that.
         db.executemany(  # with its middle gone, a history of three statements is one of two
-            f"""UPDATE memories SET superseded_by = coalesce(
+            f"""UPDATE memories SET succession_stamp = succession_stamp + {1 if keep_superseded else 2},
+                    superseded_by = coalesce(
                     (SELECT nullif(superseded_by, gone.id) FROM memories AS gone WHERE gone.id = $1),
                     {"id" if keep_superseded else "NULL"})
                 WHERE superseded_by = $1""",
             [row[:1] for row in rows],
         )
-        db.execute(f"DELETE FROM memories WHERE id IN ({id_list(row[0] for row in rows)})")
+        db.execute(f"DELETE FROM memories WHERE id IN ({listed})")
 
-    def take_back(self, turns: Iterable[int], *, keep_superseded: bool = False) -> None:
+    def take_back(self, turns: Iterable[int], occasions: Iterable[int] = (), *, keep_superseded: bool = False) -> None:
         """Remove the memories that only these turns gave. One that was also said elsewhere gets its old date back."""
         with self._database.write() as db:
-            unsaid = db.execute(f"DELETE FROM mentions WHERE turn_id IN ({id_list(turns)}) RETURNING memory_id")
+            these = f"(turn_id IN ({id_list(turns)}) OR id IN ({id_list(occasions)}))"
+            note_erased(db, self._owner.user, "mentions", these)
+            unsaid = db.execute(f"DELETE FROM mentions WHERE {these} RETURNING memory_id")
             touched = {memory for (memory,) in unsaid.fetchall()}
             orphans = [memory for memory in touched if not self._date_by_occasions(db, memory)]
             self.remove(orphans, keep_superseded=keep_superseded)

@@ -125,7 +125,10 @@ def _place_of(reading: Reading, worked_in: Sequence[str], what: str) -> _Place |
     target, settings, named = reading.target, reading.folders, list(map(storable, worked_in))
     # A path from another kind of system must not be taken for one below the working folder.
     folders = [Path(each) for each in named if Path(each).is_absolute()]
-    if settings and (any(map(settings.is_paused, folders)) or (settings.has_pauses and not named)):
+    synced = any(
+        target.projects.is_paused([alias]) for each in folders[:1] if (alias := checkout_of(each).shared_alias)
+    )
+    if settings and (synced or any(map(settings.is_paused, folders)) or (settings.has_pauses and not named)):
         why = "in a paused folder" if named else "that names no folder, so it may be from a paused one"
         reading.report.skipped.update([f"{what} {why}"] if what else [])
         return None

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -17,8 +17,8 @@ from ..store.keywords import KeywordTable
 from ..store.memories import MemoryTable, Revisions
 from ..store.projects import Projects
 from ..store.standing import StandingTable
-from ..store.transfer import Moving
-from .own_format import FULL, Alias, ExchangeLine, ForgottenLine, Header, KeywordLine, MemoryLine
+from ..store.transfer import STAMPS, Moving
+from .own_format import FULL, Alias, ExchangeLine, ForgottenLine, Header, KeywordLine, MemoryLine, as_json
 
 MARKDOWN_TITLE = "# Memories"
 
@@ -46,6 +46,8 @@ class Export:
     """None stands for all of the user's scopes, and the empty name for the unscoped memories."""
     marked: bool = False
     """Whether it names the store and user that it is from, so that their next export may replace it."""
+    author: str | None = None
+    """With this, it holds only the caller's project, for someone else."""
 
     def holds(self, scope: str) -> bool:
         return self.scopes is None or scope in self.scopes
@@ -73,33 +75,49 @@ def json_lines(contents: Contents, asked: Export) -> Iterator[str]:
     if full:
         header.camer_export, header.exchanges = FULL, contents.moving.count_exchanges(asked.scopes)
     yield _written(header)
-    for exchange in contents.moving.exchanges(asked.scopes) if full else ():
-        line = ExchangeLine.model_validate(exchange | {"scope": exchange["scope"] or None})
-        yield _written(line if asked.holds("") else _without_lookups(line))
+    for page in contents.moving.exchange_ids(asked.scopes) if full else ():
+        for line in exchange_lines(contents, page):
+            yield _written(line if asked.holds("") else _without_lookups(line))
     yield from map(_written, _memories(views, full=full))
-    for view, _ in views:
-        for word, entry in sorted(view.keywords.of_scope(view.memories.owner.scope).items()):
-            scope, idle = view.memories.owner.scope or None, clock - entry.turn
-            yield _written(KeywordLine(keyword=word, scope=scope, weight=entry.weight, uses=entry.uses, idle=idle))
+    yield from (_written(line) for view, _ in views for line in keyword_lines(view))
     if full and not asked.holds(""):
         # A hash names no scope, and with the salt its holder could test guesses at all that the user has forgotten.
         yield _written(ForgottenLine(forgotten=(), salts=()))
     elif full:
-        digests, salts = (
-            tuple(map(bytes.hex, each)) for each in (contents.forgotten.digests(), contents.forgotten.salts())
+        yield _written(forgotten_line(contents))
+
+
+def exchange_lines(contents: Contents, ids: Iterable[int]) -> Iterator[ExchangeLine]:
+    for each in contents.moving.exchanges(ids):
+        yield ExchangeLine.model_validate(each | {"scope": each["scope"] or None, "uid": each["uid"] or None})
+
+
+def keyword_lines(view: Contents) -> Iterator[KeywordLine]:
+    scope, clock = view.memories.owner.scope, view.memories.clock()
+    for word, entry in sorted(view.keywords.of_scope(scope).items()):
+        yield KeywordLine(
+            keyword=word, scope=scope or None, weight=entry.weight, uses=entry.uses, idle=clock - entry.turn
         )
-        aliases = (
-            Alias(alias=each, project=name, is_path=is_path) for each, name, is_path in contents.projects.aliases()
-        )
-        yield _written(ForgottenLine(forgotten=digests, salts=salts, aliases=tuple(aliases)))
+
+
+def forgotten_line(contents: Contents) -> ForgottenLine:
+    digests, salts = (
+        tuple(map(bytes.hex, each)) for each in (contents.forgotten.digests(), contents.forgotten.salts())
+    )
+    aliases = (Alias(alias=each, project=name, is_path=is_path) for each, name, is_path in contents.projects.aliases())
+    return ForgottenLine(forgotten=digests, salts=salts, aliases=tuple(aliases))
 
 
 def markdown_lines(contents: Contents, asked: Export) -> Iterator[str]:
+    return as_markdown(_memories(_views(contents, asked)), contents.moving.mark() if asked.marked else None)
+
+
+def as_markdown(lines: Iterable[MemoryLine], mark: str | None) -> Iterator[str]:
     yield MARKDOWN_TITLE
-    if asked.marked:
-        yield f"<!-- camer export {contents.moving.mark()} -->"
+    if mark:
+        yield f"<!-- camer export {mark} -->"
     section = None
-    for line in _memories(_views(contents, asked)):
+    for line in lines:
         if section != (section := f"{line.at:%Y-%m-%d}" + (f", scope {_plain(line.scope)}" if line.scope else "")):
             yield from ("", f"## {section}")
         marks = {
@@ -133,19 +151,27 @@ def _views(contents: Contents, asked: Export) -> list[tuple[Contents, list[int]]
 def _memories(views: list[tuple[Contents, list[int]]], *, full: bool = False) -> Iterator[MemoryLine]:
     for view, ids in views:
         for start in range(0, len(ids), _PAGE):
-            page = ids[start : start + _PAGE]
-            found, said = view.memories.rows(page), view.memories.occasions(page)
-            marks = defaultdict[int, list[object]](list)
-            for memory, mark, at in view.standing.of_memories(page):
-                marks[memory].append(mark._asdict() | {"project": mark.project or None, "at": at} | _states(mark.state))
-            strengths = zip(found.strengths.gamma.tolist(), found.strengths.born.tolist(), strict=True)
-            for record, row, (gamma, born) in zip(view.memories.records(page), found.rows, strengths, strict=True):
-                mentions = [
-                    vars(each) | each.via.columns | ({} if full else {"turn": None}) for each in said[record.id]
-                ]
-                more = {"gamma": gamma, "age": found.clock - born, "said": mentions}
-                standing = {"standing": marks[record.id] if record.speaker == USER else None}
-                yield MemoryLine.model_validate(row._asdict() | vars(record) | more | standing)
+            yield from memory_lines(view, ids[start : start + _PAGE], full=full)
+
+
+def memory_lines(
+    view: Contents, ids: Sequence[int], *, full: bool, only: Container[str] | None = None
+) -> list[MemoryLine]:
+    """Return the lines of some of one scope's memories, with all their occasions or `only` those with these uids."""
+    found, said, stamps = view.memories.rows(ids), view.memories.occasions(ids), view.moving.stamps(ids if full else ())
+    marks = defaultdict[int, list[object]](list)
+    for mark in view.moving.marks(ids):
+        left_out = dict.fromkeys(() if full else ("occasion", *STAMPS))
+        marks[mark["memory_id"]].append(mark | {"project": mark["project"] or None} | _states(mark["state"]) | left_out)
+    lines: list[MemoryLine] = []
+    strengths = zip(found.strengths.gamma.tolist(), found.strengths.born.tolist(), strict=True)
+    for record, row, (gamma, born) in zip(view.memories.records(ids), found.rows, strengths, strict=True):
+        wanted = (each for each in said[record.id] if only is None or each.uid in only)
+        mentions = [vars(each) | each.via.columns | ({} if full else {"turn": None}) for each in wanted]
+        more = {"gamma": gamma, "age": found.clock - born, "said": mentions, **stamps.get(record.id, {})}
+        standing = {"standing": marks[record.id] if record.speaker == USER else marks[record.id] or None}
+        lines.append(MemoryLine.model_validate(row._asdict() | vars(record) | more | standing))
+    return lines
 
 
 def _states(state: str) -> dict[str, str]:
@@ -154,7 +180,7 @@ def _states(state: str) -> dict[str, str]:
 
 
 def _written(line: BaseModel) -> str:
-    return json.dumps(line.model_dump(mode="json", exclude_none=True))
+    return json.dumps(as_json(line))
 
 
 def _plain(text: str) -> str:

@@ -1,17 +1,21 @@
 """Reads one source into the store. A broken record is reported, and the good ones are kept."""
 
+import json
+from collections import Counter
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from ..base.errors import StoreError
+from ..base.git import Checkout
 from ..profile import rules
 from ..records import Record
 from ..write.history import HistoryWriter, Report
-from . import chats, formats
+from . import chats, formats, shared_project
 from .chats import Broken
-from .export import Contents, Export, is_earlier_export, json_lines, markdown_lines
+from .export import Contents, Export, as_markdown, is_earlier_export, json_lines, markdown_lines
 from .formats.notes import records_of
+from .own_format import FULL, Header, as_json
 from .reading import FolderSettings, Reading, Target
 from .source import DAMAGED_ZSTD, UNREADABLE_ZIP, Source
 
@@ -46,6 +50,19 @@ class Transfer:
     def export(self, asked: Export) -> Generator[str]:
         with self._contents.memories.reading():
             yield from (markdown_lines if asked.markdown else json_lines)(self._contents, asked)
+
+    def export_project(self, asked: Export, checkout: Checkout, left_out: Counter[str]) -> tuple[list[str], int]:
+        """Return the lines of the caller's project for someone else, and how many memories they hold."""
+        author, mark = shared_project.require_a_name(asked.author or ""), self.mark() if asked.marked else None
+        with self._contents.memories.reading():
+            lines = list(shared_project.lines_for_others(self._contents, checkout, author, left_out))
+        header = Header(
+            camer_export=FULL, clock=0, memories=len(lines), author=author, project=checkout.shared_alias, store=mark
+        )
+        written = (
+            as_markdown(lines, mark) if asked.markdown else (json.dumps(as_json(each)) for each in (header, *lines))
+        )
+        return list(written), len(lines)
 
     def is_earlier_export(self, path: Path) -> bool:
         return is_earlier_export(self._contents, path)

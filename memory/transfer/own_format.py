@@ -1,23 +1,34 @@
 """The lines of camer's own export. A released field never changes its meaning."""
 
+import base64
 from datetime import datetime
 from typing import Annotated, Any, Literal, cast
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
 
+from ..base.media import Media
 from ..base.text import MAX_CHARACTERS, storable
 from ..base.timestamps import parse_timestamp
+from ..base.validation import validate
 from ..records import Reach, Status, Via
 from ..settings import Share
 from ..store.standing import Privacy, State
 
-PLAIN, FULL = 1, 2
-"""Versions. A plain export keeps the first, so that every release can read it."""
+PLAIN, FULL = 1, 3
+"""Versions. A plain export keeps the first, so that every release can read it. All others use the latest."""
 
 Moment = Annotated[datetime, BeforeValidator(parse_timestamp)]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 Label = Annotated[str, AfterValidator(storable)]
 Hex = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{32}$")]
+Stamp = Annotated[int, Field(ge=0, lt=2**62)]
+Bytes = Annotated[
+    bytes,
+    BeforeValidator(lambda given: base64.b64decode(given, validate=True) if isinstance(given, str) else given),
+    PlainSerializer(lambda content: base64.b64encode(content).decode(), when_used="json"),
+]
+Link = tuple[Label, Hex]
+"""A memory's scope and fingerprint, by which any store can find it."""
 
 
 class _Line(BaseModel):
@@ -31,6 +42,10 @@ class Header(_Line):
     exchanges: Count | None = None
     store: str | None = None
     """The mark of the store and user that wrote the file. Only they replace it."""
+    author: Label | None = None
+    """Set in one project's export, which is for someone else."""
+    project: Hex | None = None
+    """The alias that all clones of that project have."""
 
 
 class _Arrival(_Line):
@@ -51,6 +66,8 @@ class Mention(_Arrival):
     session: str | None = None
     at: Moment
     turn: int | None = None
+    turn_uid: Hex | None = None
+    private: bool | None = None
 
 
 class StandingMark(_Line):
@@ -70,6 +87,19 @@ class StandingMark(_Line):
     """The day's ordinal."""
     chance: Annotated[float, Field(ge=0, le=2)] = 1
     at: Moment
+    occasion: Hex | None = None
+    state_stamp: Stamp | None = None
+    due_stamp: Stamp | None = None
+    privacy_stamp: Stamp | None = None
+
+
+class Worked(_Line):
+    """What a store has worked out of a memory. A sync carries it, and an import works it out again."""
+
+    fingerprint: Hex
+    traits: tuple[float, float, float, float, int]
+    links: dict[Literal["previous", "origin", "superseded_by"], Link]
+    vector: Bytes | None = None
 
 
 class MemoryLine(_Line):
@@ -102,6 +132,9 @@ class MemoryLine(_Line):
     said: tuple[Mention, ...] = ()
     """Each time. Earlier releases left out a plain export's only one."""
     standing: tuple[StandingMark, ...] | None = None
+    pin_stamp: Stamp | None = None
+    succession_stamp: Stamp | None = None
+    worked: Worked | None = None
 
 
 class KeywordLine(_Line):
@@ -113,18 +146,33 @@ class KeywordLine(_Line):
     """Turns since its last use."""
 
 
+class MediaLine(_Line):
+    mime_type: Annotated[str, Field(pattern=r"^(image/(png|jpeg|gif|webp)|application/pdf)$")]
+    content: Bytes
+    tokens: Count
+    pages: Count
+    has_text: bool
+
+    @property
+    def media(self) -> Media:
+        return Media(self.mime_type, self.content, self.tokens, self.pages, self.has_text)
+
+
 class TurnLine(_Line):
     id: int
+    uid: Hex | None = None
     role: Annotated[str, Field(pattern=r"^[^\x00]+$")]
     text: str
     source: str | None = None
     at: Moment
+    media: tuple[MediaLine, ...] | None = None
 
 
 class ExchangeLine(_Arrival):
     """An exchange of the transcript. These lines come before the memories, which name their turns."""
 
     exchange: int
+    uid: Hex | None = None
     scope: str | None = None
     session: str
     kind: str
@@ -150,6 +198,31 @@ class ForgottenLine(_Line):
     forgotten: tuple[Hex, ...]
     salts: tuple[Hex, ...]
     aliases: tuple[Alias, ...] = ()
+
+
+class CallLine(_Line):
+    """A row of the ledger. Only a sync carries these."""
+
+    call: dict[str, str | int | float | None]
+
+
+Line = MemoryLine | KeywordLine | ExchangeLine | ForgottenLine | CallLine
+
+_BY_KEY: dict[str, type[Line]] = {
+    "keyword": KeywordLine,
+    "exchange": ExchangeLine,
+    "forgotten": ForgottenLine,
+    "call": CallLine,
+}
+
+
+def line_from(values: object) -> Line:
+    fields = lowered(values)
+    return validate(next((kind for key, kind in _BY_KEY.items() if key in fields), MemoryLine), fields, noun="field")
+
+
+def as_json(line: BaseModel) -> dict[str, Any]:
+    return line.model_dump(mode="json", exclude_none=True)
 
 
 def lowered(value: object) -> Any:

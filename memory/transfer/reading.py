@@ -16,6 +16,7 @@ from ..store.keywords import KeywordTable
 from ..store.memories import MemoryTable, Revisions
 from ..store.projects import Projects
 from ..store.standing import StandingTable
+from ..store.transcript import MediaTable
 from ..store.transfer import Moving
 from ..understand.clients.transcript import Fields
 from ..write.agent_sessions import AgentSessions
@@ -47,6 +48,7 @@ class Target(History):
     keywords: KeywordTable
     projects: Projects
     moving: Moving
+    media: MediaTable
     agents: AgentSessions
 
 

@@ -11,10 +11,11 @@ from statistics import median
 
 import numpy as np
 
-from ....memory import Memory
+from ....memory import Memory, Sync, Turn
 from ....memory.settings import MemorySettings
 from ....memory.store import Store
 from ....memory.transfer.sources import sources
+from ....memory.transfer.sync.replica import narrowing_key
 from ....memory.write.history import Report
 from ..baselines.mem0 import Mem0
 from ..embedding_cache import default_embedder
@@ -69,6 +70,35 @@ def recall_at(folder: Path, size: int, *, with_targets: bool) -> Iterator[Figure
         yield Figure(f"warm recall, {size:,}", median(ours), "ms", "one embedding and one scan", median(theirs))
         yield Figure("  its 99th percentile", float(np.percentile(ours, 99)), "ms", "its median", median(ours), slowest)
         yield Figure(f"store, {size:,}", store.database.size() / len(memory), "bytes a memory")
+
+
+def syncing(folder: Path, small: int, large: int) -> Iterator[Figure]:
+    """Time a sync of ten new turns between two stores that began as copies and have been synced once."""
+    chatter = Chatter(3)
+    with scratch_folder() as work, ExitStack() as stack:
+
+        def sides(size: int) -> list[Callable[[int], object]]:
+            copies = (shutil.copy(store_of(folder, size), work / f"{name}-{size}.db") for name in "ab")
+            stores = [stack.enter_context(Store.open(each)) for each in copies]
+            for store in stores:  # as a first sync would leave them, which reads every row
+                store.sync.start_noting()
+                store.sync.finish("first", narrowing_key(None, None), "other", store.sync.position())
+            here, there = (Memory(each, MemorySettings(), default_embedder()) for each in stores)
+
+            def talk(_: int) -> None:
+                for turn in chatter.turns(10):
+                    here.recall(turn["text"])
+                    here.absorb([Turn(turn["text"], turn["speaker"], session=turn["session"])])
+
+            return [
+                talk,
+                lambda _: Sync("other").run(
+                    here.view(None).replica, there.view(None).replica, lambda _here, _there: None, lambda _: None
+                ),
+            ]
+
+        _, in_small, _, in_large = map(median, in_turn([*sides(small), *sides(large)], 5))
+        yield Figure(f"sync of ten turns, {large:,}", in_large, "ms", f"at {small:,}", in_small, 2)
 
 
 def importing(size: int) -> Iterator[Figure]:

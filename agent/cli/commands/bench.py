@@ -24,7 +24,7 @@ app = typer.Typer(help="Reproduce the figures in the docs.", no_args_is_help=Tru
 _MODEL_FLAGS = ("model", "max_cost", "config", "json")
 
 # The parts of `camer bench speed`.
-_USUAL = ("start", "commands", "transcript", "mem0", "recall", "import", "growth", "serve", "trips")
+_USUAL = ("start", "commands", "transcript", "mem0", "recall", "import", "sync", "growth", "serve", "trips")
 _SLOW = ("million", "ledger", "embedded")
 
 
@@ -274,6 +274,7 @@ def speed(
             "mem0": lambda: require("mem0", "mem0") or warm.against_mem0(folder, small),
             "recall": lambda: warm.recall_at(folder, large, with_targets=True),
             "import": lambda: warm.importing(small // 2),
+            "sync": lambda: warm.syncing(folder, small // 10, large),
             "growth": lambda: load.served(folder, small // 10, large),
             "serve": lambda: load.under_load(postgres, 60 * scale),
             "trips": lambda: round_trips.of_hooks(postgres) if postgres else iter(()),

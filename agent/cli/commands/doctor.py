@@ -25,6 +25,7 @@ def doctor(
         "set aside": _set_aside,
         "backlog": _backlog,
         "kept copies": _copies,
+        "last sync": _last_sync,
         "last hook fault": _hook_fault,
         "embedding model": _embedder,
         "chat model": _answer if call else _model,
@@ -85,6 +86,13 @@ def _copies(options: Options) -> str:
     copies = [] if is_url(options.settings.location) else kept_copies(options.settings.store_path)
     advice = "Forgetting does not reach these. Delete them when you no longer need them."
     return "\n".join([*map(str, copies), advice]) if copies else ""
+
+
+def _last_sync(options: Options) -> str:
+    with suppress(CamerError), options.open_store() as memory:
+        if last := memory.replica.last_sync():
+            return f"{last[1]:%Y-%m-%d %H:%M}, with {last[0]}"
+    return ""
 
 
 def _hook_fault(_: Options) -> str:

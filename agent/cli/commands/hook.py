@@ -12,7 +12,7 @@ import typer
 from typer import Argument, Option
 from typer.core import TyperCommand
 
-from ....memory import CamerError, InputError
+from ....memory import CamerError, InputError, StoreError
 from ....memory.base.text import clean, shorten
 from .. import output
 from ..options import Options, command
@@ -88,6 +88,9 @@ def _context(options: Options, event: "HookEvent") -> str:
         config = load_config(options.config, options.flags, scoped[0])
     settings, checkout = config.settings, checkout_of(Path(notes.first_folder))
     with estimating_tokens(), settings.open_memory(may_export=False) as memory:
+        if memory.is_paused(checkout):
+            notes.model_copy(update={"has_gap": True}).save(event.session)
+            return ""
         door = settings.for_client(memory, Via("hook", event.client, "agents"), checkout)
         return Hook(door, event, notes, checkout).run()
 
@@ -146,5 +149,11 @@ def pause(
             raise InputError(f"There is no folder {place}.")
         save_settings(config.path, {"paused": [*paused, str(place)]})
     is_paused = bool(options.load().paused_by(place))
+    with suppress(StoreError), options.open_store() as memory:  # for the user's other machines
+        if (checkout := checkout_of(place)).root == place or place == Path(checkout.project):
+            if memory.replica.last_sync() or memory.is_paused(checkout):
+                memory.set_paused(checkout, is_paused)
+        else:
+            is_paused |= memory.is_paused(checkout)
     said = f"Coding agents recall and store {'nothing' if is_paused else 'as usual'} in {place}."
     options.emit({"folder": place, "paused": is_paused}, lambda: output.say(said))

@@ -1,8 +1,9 @@
 """camer memory import and camer memory export"""
 
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing, suppress
 from enum import StrEnum
 from functools import cache
 from pathlib import Path
@@ -16,7 +17,7 @@ from ..options import STORE_FLAGS, Failed, Options, command
 from . import forget
 
 if TYPE_CHECKING:
-    from ....memory import Report
+    from ....memory import Export, Memory, Report
     from ...settings.loading import Config
 
 
@@ -141,26 +142,26 @@ def export(
     file: Annotated[Path | None, Argument(help="Stdout, if left out.")] = None,
     form: Annotated[Format, Option("--format", help="jsonl can be imported. md is for reading.")] = Format.jsonl,
     full: Annotated[bool, Option("--full", help="With transcripts and forgotten hashes, to move a user.")] = False,
+    project: Annotated[bool, Option("--project", help="Only this repository's work, for someone else.")] = False,
+    author: Annotated[str | None, Option(help="With --project: your name. By default, the one that git has.")] = None,
 ) -> None:
     """Write out this user's memories. With --scope, only that scope's own."""
     from ....memory import Export
     from ....memory.base.store_files import is_part_of
-    from ....tools.atomic import replacing, require_replaceable
 
     if (markdown := form is Format.md) and full:
         raise InputError("--full is for importing, and --format md for reading. Leave one of them out.")
     file = None if str(file) == "-" else file
     if file and is_part_of(options.settings.store_path, file):
         raise InputError(f"{file} is the store itself. Name another file.")
+    if project and full:
+        raise InputError("--project is for someone else, and --full for your own use. Leave one of them out.")
+    if project:
+        return _export_project(options, Export(markdown, marked=bool(file), author=author or _own_name()), file)
     asked = Export(markdown, full, _scopes_to_export(options.loaded, full), marked=bool(file))
     with options.open_store() as memory, closing(memory.transfer.export(asked)) as written:
-        lines, counts = map(output.inert, written), memory.transfer.counts_by_scope()
-        if file:
-            require_replaceable(file, memory.transfer.is_earlier_export, "export of this store and user")
-            with replacing(file, 0o600, keep_mode=False) as target:
-                target.writelines(f"{line}\n".encode() for line in lines)
-        else:
-            sys.stdout.writelines(f"{line}\n" for line in lines)
+        counts = memory.transfer.counts_by_scope()
+        _write(memory, written, file)
     left_out = {scope: count for scope, count in counts.items() if not asked.holds(scope)}
     if file:
         summary = {"memories": sum(counts.values()) - sum(left_out.values()), "left_out": sum(left_out.values())}
@@ -171,6 +172,50 @@ def export(
             output.note(f"Left out {_by_scope(left_out)}.")
         if full and not asked.holds(""):
             output.note("Left out the hashes of what was forgotten, and what searches of the memory returned.")
+    return None
+
+
+def _write(memory: "Memory", lines: Iterable[str], file: Path | None) -> None:
+    from ....tools.atomic import replacing, require_replaceable
+
+    if not file:
+        return sys.stdout.writelines(f"{output.inert(line)}\n" for line in lines)
+    require_replaceable(file, memory.transfer.is_earlier_export, "export of this store and user")
+    with replacing(file, 0o600, keep_mode=False) as target:
+        return target.writelines(f"{output.inert(line)}\n".encode() for line in lines)
+
+
+def _export_project(options: Options, asked: "Export", file: Path | None) -> None:
+    from ....memory import Via
+    from ....memory.base.git import checkout_of
+
+    if not (checkout := checkout_of(Path())).is_repository:
+        raise InputError("--project exports the git repository that you are in, and this folder is in none.")
+    left_out = Counter[str]()
+    with options.settings.open_memory() as opened:
+        memory = opened.through(Via("command"), checkout)
+        lines, count = memory.transfer.export_project(asked, checkout, left_out)
+        _write(memory, lines, file)
+    if file:
+        options.emit(
+            {"file": file, "memories": count, "left_out": left_out.total()}, lambda: output.note(f"Wrote {file}.")
+        )
+    output.note(
+        f"It holds {output.count(count, 'memory', 'memories')} of {checkout.root.name}, under the name {asked.author}."
+    )
+    for reason, number in left_out.most_common():
+        output.note(f"Left out {number:,}: {reason}")
+    if not asked.markdown:
+        output.note("What is private is a guess. To read it before you hand it on, add: --format md")
+
+
+def _own_name() -> str:
+    import getpass
+    import subprocess
+
+    with suppress(OSError, subprocess.SubprocessError):
+        return subprocess.check_output(["git", "config", "user.name"], text=True, errors="replace").strip()
+    return getpass.getuser()
 
 
 def _scopes_to_export(config: "Config", full: bool) -> tuple[str, ...] | None:

@@ -51,7 +51,7 @@ def mcp(options: Options) -> None:
             return settings.for_client(memory, via, checkout if checkout.git and via.reach == "agents" else None)
 
         def unless_paused(via: Via) -> "Memory":
-            if options.load().paused_by(Path()):  # since the server started
+            if options.load().paused_by(Path()) or memory.is_paused(checkout):  # also since the server started
                 raise CamerError("The user has paused the memory in this folder. Go on without it.")
             return memory_for(via)
 

@@ -183,6 +183,9 @@ class Forgotten:
             found.inputs = {line for line, text in lines if text in gone}
         return found
 
+    def identities(self, name: str) -> list[str]:
+        return [uid for (uid,) in self._readable(f"SELECT uid FROM erased WHERE user_id = {self.users[name].user}")]
+
     def _was_erased(self, owner: Owner, session: str, turns: list[Any]) -> bool:
         # Small talk leaves no digest, but its session does.
         telling = [(role, text) for role, text, _ in turns if not is_commonplace(text)]

@@ -10,10 +10,10 @@ from ...base.errors import CamerError, InputError, StoreError
 from ...base.text import passages, storable
 from ...base.validation import validate
 from ...method import Vectors
-from ...records import TOOL, USER, Turn, Via
+from ...records import MACHINE_SPEAKERS, TOOL, Via
 from ...store.database import new_uid
-from ...store.keywords import Dynamic
 from ...store.standing import Mark, kind_today
+from ...store.transfer import STAMPS
 from ...store.writer import Draft
 from ...understand.clients import CODING_AGENTS, client_text
 from ...understand.dates import Period
@@ -21,12 +21,24 @@ from ...understand.encoders import again_if_moved
 from ...understand.needle import is_commonplace
 from ...write import editor, intake
 from ...write.history import ALREADY_THERE, FORGOTTEN, Report
+from .. import shared_project
 from ..json_stream import Item
-from ..own_format import FULL, ExchangeLine, ForgottenLine, Header, KeywordLine, MemoryLine, TurnLine, lowered
+from ..loading import add_keywords, append_turn, draft_of, open_exchange
+from ..own_format import (
+    FULL,
+    PLAIN,
+    ExchangeLine,
+    ForgottenLine,
+    Header,
+    KeywordLine,
+    MemoryLine,
+    TurnLine,
+    line_from,
+    lowered,
+)
 from ..reading import Reading, Target
 
 _BATCH = 256
-_MODELS = {"keyword": KeywordLine, "exchange": ExchangeLine, "forgotten": ForgottenLine}
 
 
 def recognises(reading: Reading) -> bool:
@@ -44,6 +56,9 @@ def read(reading: Reading) -> None:
         raise InputError(
             f"{name} is from a newer version of camer (format {header.camer_export}). Upgrade to import it."
         )
+    if header.author:
+        lines = (each for each in _lines(reading, items) if isinstance(each, MemoryLine))
+        return shared_project.take_in(target, header, lines, report, even_forgotten=reading.even_forgotten)
     with target.memories.writing():
         if not target.memories.scopes():
             target.revisions.set_clock(max(header.clock, target.memories.clock()))
@@ -60,23 +75,24 @@ def read(reading: Reading) -> None:
                 loader.add(batch)
             elif kind is KeywordLine:
                 keywords += batch
-            else:
+            elif kind is ForgottenLine:
                 for line in batch:
                     target.forgotten.adopt(map(bytes.fromhex, line.salts), map(bytes.fromhex, line.forgotten))
                     for each in line.aliases:
                         target.projects.add_alias(each.alias, storable(each.project), each.is_path)
-    loader.add_keywords(keywords)
+    add_keywords(target, keywords)
     if report.broken > broken:
-        return
+        return None
     for noun, count, whole in (
         ("exchanges", counts[ExchangeLine], header.exchanges or 0),
         ("memories", counts[MemoryLine], header.memories),
     ):
         if count < whole:
             report.fault(name, f"the file ends too early, after {count:,} of its {whole:,} {noun}")
-            return
-    if header.camer_export == FULL and not counts[ForgottenLine]:
+            return None
+    if header.camer_export > PLAIN and not counts[ForgottenLine]:
         report.fault(name, "the file ends too early, before its list of what was forgotten")
+    return None
 
 
 def _lines(reading: Reading, items: Iterable[Item]) -> Iterator[Any]:
@@ -84,9 +100,7 @@ def _lines(reading: Reading, items: Iterable[Item]) -> Iterator[Any]:
         try:
             if fault := item.fault_as_record:
                 raise InputError(fault)
-            values = lowered(item.value)
-            model = next((model for key, model in _MODELS.items() if key in values), MemoryLine)
-            yield validate(model, values, noun="field")
+            yield line_from(item.value)
         except InputError as error:
             reading.report.fault(f"{reading.source.name}, line {item.line}", str(error))
 
@@ -110,7 +124,7 @@ class _Loader:
             () if self._even_forgotten else [(each.speaker, each.text) for each in lines]
         )
         wanted = [
-            (line, _draft(line))
+            (line, draft_of(line))
             for line in lines
             if (line.speaker, line.text) not in forgotten
             and not (line.said and all(each.turn in self.exchanges.left_out for each in line.said))
@@ -129,30 +143,20 @@ class _Loader:
                 added += known is None
                 if known:
                     self._view(line.scope).intake.writer.add_missing(
-                        known, [each.occasion for each in self._occasions(line, draft)]
+                        known,
+                        [
+                            each.occasion_in(self._view(line.scope).memories.owner.scope)
+                            for each in self._occasions(line, draft)
+                        ],
                     )
                 if line.superseded_by and line.superseded_by not in self._ids:
                     self._awaiting[line.superseded_by].append((memory, known is None))
                 for earlier, is_new in self._awaiting.pop(line.id, ()):
                     if is_new or known is None:
-                        target.revisions.update(earlier, superseded_by=memory)
+                        stamp = target.moving.stamps([earlier])[earlier]["succession_stamp"]
+                        target.revisions.update(earlier, superseded_by=memory, succession_stamp=stamp)
         self._report.memories += added
         self._report.skipped += Counter({FORGOTTEN: len(lines) - len(wanted), ALREADY_THERE: len(wanted) - added})
-
-    def add_keywords(self, lines: Sequence[KeywordLine]) -> None:
-        """Restore the keywords' weights, only for words that a memory still has, so no forgotten one comes back."""
-        for scope in {line.scope for line in lines}:
-            target = self._view(scope)
-            with target.memories.writing():
-                clock, known = target.memories.clock(), target.keywords.of_scope(target.memories.owner.scope)
-                used = target.keywords.used_since(0, 2**62)
-                words = {word for *_, keywords in used for word in keywords.split()} - known.keys()
-                entries = {
-                    line.keyword: Dynamic(line.weight, line.uses, clock - line.idle)
-                    for line in lines
-                    if line.scope == scope and line.keyword in words
-                }
-                target.keywords.save(entries, (), used[-1][0] if used else 0, clock)
 
     def _occasions(self, line: MemoryLine, draft: Draft) -> list[Draft]:
         """Return a draft for each time that the memory was said."""
@@ -165,7 +169,7 @@ class _Loader:
                 turn=self.exchanges.turns.get(each.turn),
                 project=storable(each.project) if each.project else draft.project,
                 via=each.via if each.door else self.exchanges.vias.get(each.turn, each.via),
-                occasion_uid=each.uid or new_uid(),
+                occasion_uid=each.uid or "",
             )
             for each in line.said
             if each.turn not in self.exchanges.left_out
@@ -190,6 +194,7 @@ class _Loader:
         target.revisions.update(
             memory,
             **links,
+            succession_stamp=line.succession_stamp or 0,
             at=line.at.isoformat(),
             archived=int(line.archived),
             summary=line.summary and storable(line.summary),
@@ -203,7 +208,11 @@ class _Loader:
             born=target.memories.clock() - line.age,
         )
         for each in line.standing or ():
-            if line.speaker == USER and draft.text == line.text and each.start < each.stop <= len(draft.text):
+            if (
+                line.speaker not in MACHINE_SPEAKERS
+                and draft.text == line.text
+                and each.start < each.stop <= len(draft.text)
+            ):
                 said = (
                     each.project and storable(each.project),
                     each.exact_state or each.state,
@@ -214,6 +223,7 @@ class _Loader:
                 )
                 mark = Mark(kind_today(each.kind), each.start, each.stop, each.uid or new_uid(), *said)
                 target.standing.add(memory, [mark], each.at)
+                target.moving.set_stamps(mark.uid, memory, [getattr(each, name) or 0 for name in STAMPS])
         if line.pinned:
             try:
                 editor.pin(target.intake, [memory])
@@ -221,29 +231,8 @@ class _Loader:
                 raise
             except CamerError as error:
                 self._report.fault(f"memory {line.id}", f"it was stored, but not pinned. {error}")
+        target.revisions.update(memory, pin_stamp=line.pin_stamp or 0)
         return memory
-
-
-def _draft(line: MemoryLine) -> Draft:
-    text, speaker = storable(line.text), storable(line.speaker).strip()
-    session, ref, source, question, place = (
-        each and storable(each) for each in (line.session, line.ref, line.source, line.question, line.place)
-    )
-    # The marker keeps the exporting store's task numbers apart from this one's.
-    place = place and f"x{place.lstrip('x')}"
-    turn = Turn(
-        text,
-        speaker,
-        line.at,
-        session,
-        ref,
-        source,
-        importance=line.importance,
-        place=place,
-        project=line.project and storable(line.project),
-        via=Via(""),
-    )
-    return replace(intake.draft_of(turn, text, question, continues=False), uid=line.uid or new_uid())
 
 
 class ExchangeLoader:
@@ -298,11 +287,9 @@ class ExchangeLoader:
                 new.append(turn)
         if not new:
             return 0
-        exchange = exchange or target.transcript.open(
-            session, storable(line.kind), line.status, line.project and storable(line.project), _via(line)
-        )
+        exchange = exchange or open_exchange(target, line, line.project and storable(line.project), _via(line))
         for turn in new:
-            self.turns[turn.id] = target.transcript.append(exchange, turn.role, turn.text, turn.source, turn.at)
+            self.turns[turn.id] = append_turn(target, exchange, turn)
             self._taken.add(self.turns[turn.id])
         target.transcript.close(exchange, line.status, "", line.tokens, to_remember=line.to_remember > 0)
         if line.rules_in:
