@@ -11,7 +11,7 @@ from ...base.text import passages, storable
 from ...base.validation import validate
 from ...method import Vectors
 from ...records import MACHINE_SPEAKERS, TOOL, Via
-from ...store.database import new_uid
+from ...store.changes import derived_uid
 from ...store.standing import Mark, kind_today
 from ...store.transfer import STAMPS
 from ...store.writer import Draft
@@ -221,7 +221,10 @@ class _Loader:
                     each.due,
                     each.chance,
                 )
-                mark = Mark(kind_today(each.kind), each.start, each.stop, each.uid or new_uid(), *said)
+                occasion = next((one for one in drafts if one.at == each.at), drafts[-1])
+                occasion_uid = occasion.occasion_in(target.memories.owner.scope).uid
+                uid = each.uid or derived_uid("entry", f"{occasion_uid}{each.kind}{each.start}")  # as in an upgrade
+                mark = Mark(kind_today(each.kind), each.start, each.stop, uid, *said)
                 target.standing.add(memory, [mark], each.at)
                 target.moving.set_stamps(mark.uid, memory, [getattr(each, name) or 0 for name in STAMPS])
         if line.pinned:

@@ -151,10 +151,15 @@ def test_copies_and_equal_imports_hold_nothing_twice_and_share_a_forget(camer, s
     for path in (store, other):
         shutil.copyfile(released / "memory.db", path)
     camer("memory", "import", released / "full.jsonl", "--store", third := tmp_path / "third.db")
-    camer("memory", "search", "This reads the old memories.")
-    before = camer("memory", "export", "--full").out.count('"uid"'), camer("cost", "--json").json["calls"]
+
+    def counts():
+        lines = [json.loads(each) for each in camer("memory", "export", "--full").out.splitlines()]
+        held = [sum(len(line.get(key, ())) for line in lines) for key in ("turns", "said")]
+        return held, len(camer("memory", "profile", "--json").json["rules"]), camer("cost", "--json").json["calls"]
+
+    before = counts()
     sync(camer, other), sync(camer, third)
-    assert (camer("memory", "export", "--full").out.count('"uid"'), camer("cost", "--json").json["calls"]) == before
+    assert counts() == before
     camer("memory", "import", released / "full.jsonl", "--store", fourth := tmp_path / "fourth.db")
     camer("memory", "forget", "--containing", "divorce", "--yes")
     sync(camer, fourth)
