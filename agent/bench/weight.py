@@ -1,6 +1,5 @@
 """Measures whether weight puts first the matter that keeps coming up, among several that fit a question alike."""
 
-import calendar
 import random
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -22,9 +21,7 @@ def score(
     for trial in range(trials):
         choose, kind = random.Random(trial), data["kinds"][trial % len(data["kinds"])]
         facts = {
-            matter: kind["fact"].format(
-                matter=matter, month=choose.choice(calendar.month_name[1:]), number=choose.randint(2, 28)
-            )
+            matter: kind["fact"].format(matter=matter, number=choose.randint(2, 28))
             for matter in choose.sample(data["matters"], len(data["matters"]))
         }
         live, *others = choose.sample(list(facts), 3)

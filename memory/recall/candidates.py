@@ -65,7 +65,7 @@ def gather(
     totals: Totals,
     least: int = 0,
     within: Collection[int] | None = None,
-) -> Pool:
+) -> Pool | None:
     """Return the memories worth scoring, `least` of them if there are as many. Call it inside one read of the store."""
     nearest, nearest_of = index.vectors.nearest, index.vectors.nearest_of
     blank = _BLANK_MEMORIES * query.origin
@@ -98,6 +98,8 @@ def gather(
         ids.update(beside, index.memories.neighbours(beside))
 
     found = index.memories.rows(ids if within is None else ids.intersection(within))
+    if not found.rows:
+        return None
     if limit and settings.filters and len(notices := _commonest_notice(found)) > limit // 3:
         # They have taken the places of all else, so look again, away from what they share.
         shared = (index.vectors.of(notices) - mean).mean(axis=0)

@@ -210,6 +210,7 @@ class Episodes:
                 yield from ((each, f"what led to memory {hit.id}") for each in reasons)
             yield from ((each, f"the outcome of memory {hit.id}") for each in _records(self.memories, outcome))
             for later in self._later(episode, covered):
+                covered.update(*(piece.ids for piece in later))
                 # "Scrap that then" may be all that there is of a decision.
                 lines = [*_outcome(later), *later[0].message[:1], *later[-1].message[:1], *later[-1].steering[:1]]
                 note = f"a later episode on the matter of memory {hit.id}"
@@ -244,11 +245,12 @@ class Episodes:
         closeness = self._centred([row.id for row in near]) @ matter
         found: list[list[_Piece]] = []
         order: list[int] = np.argsort(-closeness).tolist()
+        looked_at = set(covered)
         for place in order[:_LATER_LOOKED_AT]:
-            if near[place].id in covered or not (later := self._around(near[place].id)):
+            if near[place].id in looked_at or not (later := self._around(near[place].id)):
                 continue
-            later = [piece for piece in later if not piece.ids <= covered]
-            covered.update(*(piece.ids for piece in later))
+            later = [piece for piece in later if not piece.ids <= looked_at]
+            looked_at.update(*(piece.ids for piece in later))
             if later and not any(piece.is_sensitive for piece in later):
                 counts = self.lexicon.frequencies(sorted(words & _terms(later)))
                 rare = min(sum(count <= _RARE for count in counts.values()), _MOST_RARE_TERMS)

@@ -127,7 +127,7 @@ class Retriever:
             # Another process may have written, or even reindexed, while the model ran.
             index.vectors.require_embedder(encoder.embedder.name)
             pool = (current := index.lexicon.totals()) and gather(index, settings, query, current, least, within)
-        if not pool or not pool.found.rows:
+        if not pool:
             return None
         evidence = weigh(pool, query, weights)
         evidence = replace(evidence, need=1) if is_search else evidence

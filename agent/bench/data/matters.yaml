@@ -1,4 +1,5 @@
 # Model-written. Each of a dozen matters gets one fact of the same kind, and then only one keeps coming up.
+# No kind is a deadline, since open items are sent by date and not by weight.
 matters:
   - the grant application
   - the kitchen renovation
@@ -13,8 +14,8 @@ matters:
   - the garden fence
   - the client proposal
 kinds:
-  - fact: The deadline for {matter} is {month} {number}.
-    question: When is the deadline again?
+  - fact: The contact for {matter} has extension {number}.
+    question: What was the extension again?
   - fact: The budget for {matter} is {number}00 euros.
     question: What was the budget?
   - fact: Files for {matter} go in drawer {number}.

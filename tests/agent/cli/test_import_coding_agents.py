@@ -93,7 +93,8 @@ def test_what_a_hook_stored_in_the_folders_scope_is_not_stored_again(camer, conf
     hooked(camer, client, ASKED, ANSWERED)
     hooked(camer, client, MORE[0][1], MORE[1][1])
     file = transcript(client, TALK + MORE + MORE, session)
-    assert [imported(camer, file)["messages"], imported(camer, file, "--scope", "other")["messages"]] == [2, 0]
+    # The narration and the second "continue" with its reply are new.
+    assert [imported(camer, file)["messages"], imported(camer, file, "--scope", "other")["messages"]] == [3, 0]
     assert memories(camer) == []
 
 

@@ -67,16 +67,29 @@ def test_a_moved_repository_keeps_its_brief(camer):
     assert "its tests fail" in starts(camer, "next", "store")
 
 
+RULES = (
+    *("run the linter before you commit anything", "write docstrings in the imperative mood"),
+    *("keep money in integer cents", "name branches after their ticket", "put fixtures in the conftest file"),
+    *("log with the structured logger", "prefer pathlib for file names", "store times in UTC"),
+    *("ask before adding a dependency", "squash fixups before a merge", "sort imports alphabetically"),
+    *("return early from functions", "use dataclasses for records", "update the changelog with a feature"),
+    *("give migrations a rollback", "mock the network in unit tests", "raise specific exceptions"),
+    *("paginate list endpoints", "validate input at the edge", "indent YAML by two spaces"),
+    *("pin versions in Dockerfiles", "quote variables in shell scripts", "add alt text to images"),
+)
+
+
 def test_a_brief_is_short_however_much_there_is_and_the_other_rules_follow(camer):
     session, sentences = CodingAgent(camer), filler(200)
-    for number in range(30):
-        session.turn(f"From now on, always keep the lines of module {number} under {70 + number} characters.", None)
+    for rule in RULES:
+        session.turn(f"From now on, always {rule}.", None)
     for number in range(3):
         session.turn(f"Rewrite importer {number}. " + " ".join(sentences[number::20]), " ".join(sentences[number::4]))
     session.turn(TAX[0], f"{' '.join(sentences[:40])} {TAX[1]}")
     brief = (later := CodingAgent(camer, session="later")).start()
-    assert count_tokens(brief) <= 600 and all(each in brief for each in (*TAX, "module 29"))
-    assert "module 15 " in brief + later.turn("go on")
+    assert count_tokens(brief) <= 600 and all(each in brief for each in (*TAX, RULES[-1]))
+    context = brief + later.turn("go on")
+    assert sum(rule in brief for rule in RULES) < sum(rule in context for rule in RULES)
 
 
 @pytest.mark.parametrize("arguments", [("--store", "/dev/null/memory.db"), ("--nonsense",)])

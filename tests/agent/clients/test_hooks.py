@@ -59,9 +59,8 @@ def test_a_session_gets_a_memory_once_until_it_is_compacted(agent, camer):
     first += "".join(map(session.turn, questions))
     assert (first.count("heron"), first.count("otter"), first.count("British")) == (1, 0, 0)
     assert [session.start("resume"), *map(session.turn, questions)] == ["", "", ""]
-    assert "British" in session.start("compact")
-    again = "".join(map(session.turn, questions))
-    assert (again.count("heron"), again.count("otter"), again.count("British")) == (1, 1, 0)
+    again = session.start("compact") + "".join(map(session.turn, questions))
+    assert (again.count("heron"), again.count("otter"), again.count("British")) == (1, 1, 1)
 
 
 def test_geminis_compaction_is_seen_in_its_transcript(agent, camer):

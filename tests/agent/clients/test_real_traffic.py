@@ -44,7 +44,7 @@ def in_every_client(session):
     session.runs("du -sh /opt/*", "9G /opt/WALRUS")
     session.asks("Which releases may I delete?", "all but the two newest")
     session.replies("Seven old releases are deleted, and 31 GB is free.")
-    session.prompt("vat is rounded twice on credit notes, sort that out")
+    session.prompt("the totals get rounded twice in this module, sort that out")
     session.runs(f"API_KEY={KEY} pytest tests/test_tax.py 2>&1 | tail", "WALRUS failed", 1)
     session.edits("billing/tax.py", "WALRUS = 2")
     session.says("Now the tests again.")
@@ -54,7 +54,7 @@ def in_every_client(session):
     return [
         "/opt is nearly full, clean it up",
         "all but the two newest",
-        "vat is rounded twice on credit notes, sort that out",
+        "the totals get rounded twice in this module, sort that out",
     ]
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from string import ascii_lowercase
 
 import pytest
+from coding import git
 from provider import call
 
 from camer.memory import Memory
@@ -100,6 +101,7 @@ def filled(camer, provider, configure, store, monkeypatch):
         provider.script(call("split_task", subtasks=[f"Find {m['goal']}", "Pack"]))
         camer("task", "Plan the trip.", "--max-steps", 1, code=3)
     with folder(m["agents_project"]):
+        git(".", "init", "-b", "trunk")
         event = {"hook_event_name": "UserPromptSubmit", "session_id": "one", "cwd": str(Path.cwd())}
         camer("hook", "claude-code", stdin=json.dumps(event | {"prompt": f"From now on, always run {m['rule']}."}))
         camer("hook", "claude-code", stdin=json.dumps(event | {"hook_event_name": "Stop"}))

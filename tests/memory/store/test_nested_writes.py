@@ -71,9 +71,10 @@ def test_of_two_writers_that_both_want_everyone_one_is_refused(postgres, threads
 
     def widen(user):
         with Store.open(url, user) as own, own.database.write():
+            own.memories.clock()  # a lock is taken with the first statement after it
             both_writing.wait()
             with own.database.write(everyone=True):
-                return
+                own.memories.clock()
 
     errors = [each.exception() for each in [threads.submit(widen, user) for user in ("ana", "bo")]]
     assert ["another writer" in str(error) for error in errors if error] == [True]
