@@ -180,7 +180,7 @@ class Session:
         finally:
             cycle.release()
             self.may_store_answer = self.mode == "save" and not cycle.held.withheld
-            used, left_out = tuple(cycle.parts.sent_hits()), tuple(cycle.recalled.left_out)
+            used, left_out = tuple(cycle.parts.sent_hits()), tuple(cycle.left_out())
             self.result = Result(cycle.answer, used, model.spent, left_out, tuple(self.approvals.refusals))
         for text in (*cycle.notices, *self._masking_notice(cycle.answer or ""), *await self._review(model)):
             yield Notice(text)

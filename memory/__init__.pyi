@@ -14,6 +14,7 @@ from .memory import Memory as Memory
 from .profile.profile import Entry as Entry, Overview as Overview
 from .recall.budget import also_said as also_said, no_longer as no_longer, tokens_in_prompt as tokens_in_prompt
 from .recall.query import Situation as Situation
+from .recall.relevance import IRRELEVANT as IRRELEVANT
 from .records import (
     BLANK as BLANK,
     HIGH as HIGH,

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cache, partial
 from pathlib import Path
 from secrets import token_hex
@@ -257,9 +258,11 @@ class DeferringLedger(Ledger):
 
     def record(
         self, account: Account, model: str, outcome: Outcome, usage: Usage, rates: Rates | None, at: float
-    ) -> None:
-        if not self._backlog.attempt(partial(super().record, account, model, outcome, usage, rates, at)):
+    ) -> Decimal:
+        book, plain = partial(super().record, account, model, outcome, usage, rates, at), list[Decimal]()
+        if not self._backlog.attempt(lambda: plain.append(book())):
             self._backlog.defer(Booking(account, model, outcome, usage, rates, at))
+        return plain[0] if plain else usage.priced_usd  # until it is booked, no saving is claimed
 
     def release(self, call: str, now: float) -> None:
         if not self._backlog.attempt(partial(super().release, call, now)):

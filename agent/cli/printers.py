@@ -2,19 +2,17 @@
 
 import asyncio
 import json
-import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import cast
 
-from ...memory.base.text import shorten
+from ...memory.base.text import COLOUR_CODE, shorten
 from ..events import CommandExited, CommandPrinted, Event, Notice, Progress, Text, ToolCalled, ToolReturned
 from ..models.messages import ToolCall
 from . import output
 
 _MARKS = {"open": "▸", "done": "✓", "failed": "✗"}
 # Made inert, a program's colours would only be clutter.
-_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 
 # What a tool does, and the argument that reads on from that without its name.
 _WORDING = {
@@ -62,7 +60,7 @@ class PlainPrinter:
                 self.aside(f"→ {describe(call)}")
             case CommandPrinted(lines, skipped):
                 gap = [f"… {output.count(skipped, 'more line')}"] if skipped else []
-                self.aside("\n".join(f"  │ {_COLOUR.sub('', line)}" for line in (*gap, *lines)))
+                self.aside("\n".join(f"  │ {COLOUR_CODE.sub('', line)}" for line in (*gap, *lines)))
             case CommandExited(code):
                 self.aside(f"  exit code {code}" if code >= 0 else f"  ended by signal {-code}")
             case ToolReturned(call, text, failed=True):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...memory import Hit, Occasion, Record
 from ...memory.base.text import shorten
-from ..amounts import dollars, saving
+from ..amounts import against_a_plain_client, against_all_memory, spent
 from . import output
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ...memory.base.usage import Usage
     from ...tools import Proposal
     from ..events import Result
+    from ..models.budget import Budget
 
 _DAYS_SHOWN = 5
 _REASONS = ("id", "lane", "score", "cosine", "gate", "weight", "text")
@@ -25,14 +26,16 @@ def when(at: datetime) -> str:
     return f"{at.astimezone():%Y-%m-%d %H:%M}"
 
 
-def usage_line(usage: "Usage") -> str:
-    """Sum up tokens, cost and savings in two rows. Each fits 80 columns, also after the status bar's model name."""
-    sent = usage.sent_tokens
-    spent = f"sent {sent:,} tokens · cost {dollars(usage.cost_usd)}"
-    if not usage.full_context_tokens:
-        return spent
-    whole, session = saving(sent, usage.full_context_tokens), saving(sent, usage.session_context_tokens)
-    return f"{spent}\nsaved {whole} of tokens vs resending your whole history, {session} vs this session alone"
+def usage_line(budget: "Budget") -> str:
+    """Sum up tokens, cost and both comparisons. Each row fits 80 columns."""
+    usage = budget.spent
+    counted = f" (provider: {usage.prompt_tokens:,})" if usage.prompt_tokens and not usage.estimated_calls else ""
+    rows = [f"sent {usage.sent_tokens:,} tokens{counted} · cost {spent(usage) if usage.calls else '$0.00'}"]
+    if usage.full_context_tokens:
+        rows.append(against_a_plain_client(usage, budget.plain_usd))
+    if usage.windowed_context_tokens > usage.session_context_tokens:  # or else the two are one
+        rows.append(against_all_memory(usage))
+    return "\n".join(rows)
 
 
 def usage_json(usage: "Usage") -> dict[str, Any]:

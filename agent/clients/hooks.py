@@ -6,6 +6,7 @@ from datetime import datetime
 
 from ...memory import Exchange, Heard, Hit, Memory, client_text
 from ...memory.base.git import Checkout
+from ...memory.base.tokens import count_tokens
 from ..cycle.cycle import Cycle
 from ..models.messages import Message
 from ..prompt.builder import Parts, preamble
@@ -43,7 +44,9 @@ class Hook:
 
     def run(self) -> str:
         """Handle the event, and return the context to add, if any."""
-        return {"start": self._start, "prompt": self._prompt, "reply": self._reply}[self._event.moment]()
+        if context := {"start": self._start, "prompt": self._prompt, "reply": self._reply}[self._event.moment]():
+            self._memory.ledger.note_supplied(count_tokens(context))
+        return context
 
     def _start(self) -> str:
         if self._event.source == "resume" and not HOOKS[self._event.client].resumes_whole:

@@ -12,6 +12,7 @@ from pydantic import Field
 
 from ...memory import CamerError, Memory, Via
 from ...memory.base.secrets import MASKED, has_secret
+from ...memory.base.tokens import count_tokens
 from ...prompts import phrase, render
 from ..prompt.memories import ToolWording, render_hits
 from .known import via_mcp
@@ -37,9 +38,9 @@ def memory_server(memory_for: Callable[[Context, Via], Memory]) -> MCPServer:
     def recall(context: Context, query: str) -> str:  # pyright: ignore[reportUnusedFunction]
         """Get the memories that bear on the user's message, and reinforce them. Call it once for each message."""
         with _reported():
-            hits = memory_of(context).recall(query).hits
+            hits = (memory := memory_of(context)).recall(query).hits
         pins, memories = render_hits(hits)
-        return f"{pins}\n\n{memories}".strip() or phrase("nothing_found")
+        return _booked(memory, f"{pins}\n\n{memories}".strip() or phrase("nothing_found"))
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
     def search(  # pyright: ignore[reportUnusedFunction]
@@ -56,7 +57,7 @@ def memory_server(memory_for: Callable[[Context, Via], Memory]) -> MCPServer:
             hits = memory.search(query, k, since=since, until=until, offset=offset, with_later=True)
             # Whatever the query was, or the line itself would tell what the user has talked about.
             withheld = [phrase("withheld")] * memory.catalog.withholds()
-        return "\n".join([ToolWording().found(hits), *withheld])
+        return _booked(memory, "\n".join([ToolWording().found(hits), *withheld]))
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=True), structured_output=False)
     def forget(context: Context, id: int, echoes: bool = False) -> str:  # pyright: ignore[reportUnusedFunction]
@@ -77,6 +78,11 @@ def memory_server(memory_for: Callable[[Context, Via], Memory]) -> MCPServer:
 def paused_server() -> MCPServer:
     """Build a server with no tools. One that refused to start would be reported as broken in every session."""
     return MCPServer("camer", log_level="WARNING")
+
+
+def _booked(memory: Memory, text: str) -> str:
+    memory.ledger.note_supplied(count_tokens(text))
+    return text
 
 
 @contextmanager

@@ -81,10 +81,14 @@ class ChatCycle(Cycle):
     def memory_tools(self, approvals: Approvals) -> list[Tool]:
         transcript = self._memory.transcript
         tools = memory_tools(self._search, self._note, self._around, ToolWording())
-        if transcript.saves and not self.goal:  # a task could not go on without its exchange
+        if self._may_change_memories:
             tools.append(forget_tool(self._plan_forgetting, self._forget, approvals, ToolWording()))
             tools += [profile_tool(self._change_profile, ToolWording())] if self._memory.profile.is_in_a_chat else []
         return [each for each in tools if transcript.reads or each.name == "read_turn"]
+
+    @property
+    def _may_change_memories(self) -> bool:
+        return self._memory.transcript.saves and not self.goal  # a task could not go on without its exchange
 
     def own_tools(self) -> list[Tool]:
         return []

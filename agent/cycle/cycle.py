@@ -14,6 +14,7 @@ from ..prompt.builder import Parts
 
 _LONGEST_REPLY = timedelta(minutes=15)
 _WITHHELD = "This reply repeats something that was forgotten meanwhile, so it is not stored."
+_NO_ROOM_IN_THE_MODEL = "this model takes only a short prompt"
 _STORED_LATER = "The database cannot be reached. This reply is stored when it is back"
 
 
@@ -23,6 +24,7 @@ class Cycle:
     """In a task, where the current goal is in its tree."""
     seen = Seen()
     """What another program already has in its prompt, if it does not send us that prompt."""
+    explains_all = False
 
     def __init__(self, memory: Memory, session: str, exchange: int, parts: Parts, query: str, *, is_new: bool) -> None:
         """`exchange` is the message's id in the transcript. Only a message that `is_new` advances the clock."""
@@ -51,6 +53,12 @@ class Cycle:
         if self._tells_the_user:
             self.notices += self._memory.profile.first_notice(self.recalled.hits)
         return self.recalled
+
+    def left_out(self) -> list[Hit]:
+        """Return the best memories that the prompt does not have, each with the reason as its note."""
+        sent = {hit.record.id for hit in self.parts.sent_hits()}
+        cut = (replace(hit, note=_NO_ROOM_IN_THE_MODEL) for hit in self.parts.hits if hit.record.id not in sent)
+        return [*{hit.record.id: hit for hit in cut}.values(), *self.recalled.left_out]
 
     def news(self) -> list[Notice]:
         """Return the notices that the user has not been given yet, and clear them."""
@@ -123,6 +131,7 @@ class Cycle:
             project=self.project,
             session=self.session,
             folds=len(window.folded),
+            explains_all=self.explains_all,
         )
         recall = self._memory.recall_in(situation, query, learn=learn)
         self.use(recall.hits)

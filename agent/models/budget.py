@@ -42,6 +42,8 @@ class Budget:
         self._reserved: dict[str, Decimal] = {}
         self._lock = threading.Lock()
         self.spent = Usage()
+        self.plain_usd = Decimal(0)
+        """What a chat with no memory would have paid for the same calls."""
 
     def check(self, prompt: Prompt, model: Model, ledger: Ledger) -> list[str]:
         """Raise LimitReached if the prompt alone would pass a limit. Return the warnings not given before."""
@@ -65,6 +67,10 @@ class Budget:
     def spend(self, usage: Usage) -> None:
         with self._lock:
             self.spent += usage
+
+    def compare(self, plain_usd: Decimal) -> None:
+        with self._lock:
+            self.plain_usd += plain_usd
 
     @asynccontextmanager
     async def reserved(self, prompt: Prompt, model: Model, ledger: Ledger) -> AsyncGenerator[None]:

@@ -69,7 +69,7 @@ class MeteredModel:
                 self.spent += usage
                 self._budget.spend(usage)
                 booking = (self._account, self.model.name, outcome, usage, self.model.profile.rates, time.time())
-                await _finish_booking(start(lambda: self._ledger.record(*booking)))
+                await _finish_booking(start(lambda: self._budget.compare(self._ledger.record(*booking))))
 
     def _usage(self, prompt: Prompt, reply: Reply) -> Usage:
         counts, rates = reply.counts or _estimate(prompt, reply), self.model.profile.rates

@@ -35,7 +35,7 @@ class Parts:
     tools: list[dict[str, Any]] = field(default_factory=list[dict[str, Any]])
     history: Sequence[Past] = ()
     history_tokens: tuple[int, int] = (0, 0)
-    """The tokens that resending would take: of all that the user ever said, and of this session."""
+    """The tokens that resending would take: of all that the memory holds, and of this session."""
     hits: Sequence[Hit] = ()
     folded_turns: Mapping[int, str] = field(default_factory=dict[int, str])
     """The whole text of each folded turn that a hit is a passage of."""
@@ -129,7 +129,7 @@ def build(parts: Parts) -> Prompt:
         message_tokens=message_tokens,
         full_context_tokens=whole,
         windowed_context_tokens=min(whole, parts.profile.window or whole),
-        session_context_tokens=session,
+        session_context_tokens=min(session, parts.profile.window or session),
     )
     return Prompt(
         [*system, *conversation, *steps], tools, counts, request=len(system) + len(history), session=parts.session

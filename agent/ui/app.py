@@ -22,6 +22,7 @@ from .screens import cost, memories, profile, question, sessions
 from .visit import Site, Visit
 
 _SECONDS_TO_FINISH = 5
+_LONGEST_REQUEST_HEAD = 3 * 2**20  # a question is in the address, of which browsers send up to 2 MB
 
 
 @contextmanager
@@ -31,7 +32,13 @@ def listening(settings: Settings, port: int) -> Generator[tuple[uvicorn.Server, 
         root = new_root()
         gate = Gate(_application(settings, memory, root), listener.getsockname()[1], root)
         config = uvicorn.Config(
-            gate, log_level="warning", ws="none", lifespan="off", timeout_graceful_shutdown=_SECONDS_TO_FINISH
+            gate,
+            log_level="warning",
+            ws="none",
+            lifespan="off",
+            timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+            http="h11",
+            h11_max_incomplete_event_size=_LONGEST_REQUEST_HEAD,
         )
         yield uvicorn.Server(config), listener, gate.address
 

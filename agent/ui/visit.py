@@ -2,21 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import Depends, Request, Response
+from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic import AfterValidator, Field
 
 from ...memory import Memory
+from ...memory.base.git import Checkout, checkout_of
 from ...memory.base.text import clean
+from ..models.embedded.model import model_for
 from ..settings.fields import Settings
 from .templating import templates
 
 # With SQLite, each holds its scope's vectors.
 _SCOPES_KEPT_WARM = 8
+_NO_PROJECT = "-"  # an address without a project stands for the one that camer ui was started in
 
 Id = Annotated[int, Field(ge=0, lt=2**62)]
 Text = Annotated[str, AfterValidator(clean)]
@@ -33,6 +37,7 @@ class Undo:
 class Site:
     def __init__(self, settings: Settings, memory: Memory, root: str) -> None:
         self.settings, self.root = settings, root
+        self.model = model_for(settings)
         self.memory_in = lru_cache(_SCOPES_KEPT_WARM)(memory.view)
         # An address holds only a notice's number, so that no link can put words on a page.
         self.notices: dict[str, tuple[tuple[str, ...], Undo | None]] = {}
@@ -42,13 +47,30 @@ class Visit:
     def __init__(self, request: Request) -> None:
         self._site: Site = request.app.state.site
         self._asked = request.query_params
-        self.settings = self._site.settings
+        self.settings, self.model = self._site.settings, self._site.model
         self.scope = clean(self._asked.get("scope", self.settings.scope or ""))
         self.project = clean(self._asked.get("project", ""))
 
     @property
     def memory(self) -> Memory:
         return self._site.memory_in(self.scope or None)
+
+    def memory_in(self, scope: str | None) -> Memory:
+        return self._site.memory_in(scope)
+
+    @cached_property
+    def projects(self) -> list[str]:
+        return sorted({*self.memory.catalog.choices().projects, self.memory.project or ""} - {""})
+
+    @property
+    def chosen_project(self) -> str:
+        return "" if self.project == _NO_PROJECT else self.project or self.memory.project or ""
+
+    def checkout(self, project: str) -> Checkout | None:
+        """Return a known project's checkout. No other folder is looked at."""
+        if project and project not in self.projects:
+            raise HTTPException(404, "There is no such project.")
+        return checkout_of(Path(project)) if project else None
 
     def to(self, path: str, /, **parameters: object) -> str:
         """Return an address on this site. It stays in the scope, unless it names another."""

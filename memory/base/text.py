@@ -13,6 +13,8 @@ ENCODINGS = "UTF-8, UTF-16 or Windows-1252"
 _CANDIDATES = ["utf_8", "utf_16", "cp1252"]
 
 MAX_CHARACTERS = 2_000_000
+COLOUR_CODE = re.compile(r"\x1b\[[\d;:?]*[A-Za-z]")
+"""A terminal's sequence for a colour, or for a move of its cursor."""
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -36,7 +36,7 @@ class Usage:
     message_tokens: int = 0
     upkeep_tokens: int = 0
 
-    # The same calls with the whole history; with that cut to the model's window; with this session's alone.
+    # The same calls with all that the memory holds; with that cut to the model's window; with this session alone.
     full_context_tokens: int = 0
     windowed_context_tokens: int = 0
     session_context_tokens: int = 0
@@ -114,6 +114,17 @@ class Selected:
     session: str | None = None
     since: datetime | None = None
     until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Supplied:
+    """The memories that one client was given in one project, by a hook or by MCP. The client's own model pays."""
+
+    door: str
+    client: str | None
+    project: str | None
+    times: int
+    tokens: int
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Looking at memories without recalling them: one by one, or a page at a time."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from .. import method
 from ..base.errors import CamerError
@@ -22,6 +22,9 @@ class Catalog:
         if (record := self._memories.get(memory)) is None:
             raise CamerError(f"There is no memory {memory} for this user and scope. See: camer memory list")
         return record
+
+    def with_ids(self, ids: Iterable[int]) -> list[Record]:
+        return self._memories.records(set(ids))
 
     def latest(self, limit: int | None) -> list[Record]:
         return self._memories.records(self._listing.last_ids(limit) if limit else self._memories.ids())

@@ -16,10 +16,9 @@ from .budget import Budget, also_said, tokens_in_prompt
 from .query import Query, Situation
 from .redundancy import WORTH_COMPARING, adds_nothing, is_within
 from .related import Related
+from .relevance import IRRELEVANT, UNRELATED
 
-IRRELEVANT = "not relevant enough"
-
-_NO_ROOM = "no room was left for it"
+NO_ROOM = "no room was left for it"
 _PASSAGES_OF_ONE_TEXT = 3
 _LEFT_OUT_SHOWN = 5
 # A memory whose chance is under this share of the best one's is not worth the tokens of later statements too.
@@ -67,6 +66,7 @@ class Lanes:
         shown = (*situation.recent, *situation.also_in_view)
         self._shown, self._shown_whole = "\0".join(shown), {text.strip() for text in shown}
         self._objections: dict[int, str] = {}
+        self._left_out_shown = None if situation.explains_all else _LEFT_OUT_SHOWN
 
     def fill(self, contenders: Sequence[Contender], unfit: Mapping[int, str]) -> tuple[list[Hit], list[Hit]]:
         """Returns the prompt's memories, and the best that were left out. `contenders` come best evidence first."""
@@ -84,7 +84,7 @@ class Lanes:
                     for each in contenders
                     if each.hit.score < _WORTH_AN_EPISODE or "words" not in each.hit.signals
                 )
-                objections |= {memory: IRRELEVANT for memory in weak if memory not in objections}
+                objections |= {memory: UNRELATED for memory in weak if memory not in objections}
         deep = [each for each in contenders if each.id not in objections]
         by_weight = [each for each in deep if each.weighted_score is not None]
         by_weight.sort(key=lambda each: -(each.weighted_score or 0))
@@ -93,11 +93,12 @@ class Lanes:
 
         chosen = dict(budget.chosen)
         fixed = [_with_scores(hit, scored.get(hit.record.id, hit)) for hit in self._fixed]
-        left_out = [each for each in contenders if each.id not in chosen][:_LEFT_OUT_SHOWN]
+        sent = {*chosen, *(hit.record.id for hit in fixed)}
+        left_out = [each for each in contenders if each.id not in sent][: self._left_out_shown]
         top = [each for each in by_weight if each.id in chosen][: settings.top_k]
         lane = [replace(chosen.pop(each.id), lane="weighted") for each in top]
         rest = [*(chosen.pop(each.id) for each in contenders if each.id in chosen), *chosen.values()]
-        return [*fixed, *lane, *rest], [replace(each.hit, note=objections.get(each.id, _NO_ROOM)) for each in left_out]
+        return [*fixed, *lane, *rest], [replace(each.hit, note=objections.get(each.id, NO_ROOM)) for each in left_out]
 
     def _spend(self, weighted: Sequence[Contender], deep: Sequence[Contender]) -> None:
         budget, pins = self._budget, [hit for hit in self._fixed if hit.lane == "pinned"]
@@ -152,7 +153,8 @@ class Lanes:
         fresh: list[Hit] = []
         for hit in self._not_in_view(self._related.linked(best)):
             text, memory = hit.record.text, hit.record.id
-            if len(fresh) == self._settings.max_linked or self._objections.get(memory, IRRELEVANT) != IRRELEVANT:
+            is_barred = self._objections.get(memory) not in (None, IRRELEVANT, UNRELATED)
+            if is_barred or len(fresh) == self._settings.max_linked:
                 continue
             if (
                 memory not in self._budget.chosen

@@ -54,6 +54,8 @@ class Situation:
     """The conversation, if its prompts start with the profile."""
     folds: int = 0
     """How many of its exchanges have been folded."""
+    explains_all: bool = False
+    """Whether every memory that was looked at and left out is returned, and not only the best few."""
 
 
 @dataclass(frozen=True)

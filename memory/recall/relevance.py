@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..method import Flags, Floats
+from ..method import Floats
 from ..records import ASSISTANT, MACHINE_SPEAKERS
 from ..settings import MemorySettings
 from ..understand.reader import Reading
@@ -34,6 +34,10 @@ _MAY_BE_SENSITIVE = 0.25
 _SAME_TOPIC = 0.4  # a plain cosine. Where most memories are on one topic, centring takes that topic out too.
 _IF_MISREAD = 0.04  # The reader misses some requests, so the best match gets this much need if it is a fact of yours.
 _BEARS_ON, _MANY_WORDS, _BARE_QUESTION, _MAY_LAST = 0.25, 0.6, 0.6, 0.3
+
+IRRELEVANT = "not relevant enough"
+UNRELATED = "the best of a poor choice, and about something else"
+SENSITIVE = "sensitive, and not clearly what the question is about"
 
 
 @dataclass(frozen=True)
@@ -86,10 +90,10 @@ def rough_tokens(pool: Pool) -> Floats:
     return _TOKENS_OF_A_LABEL + np.array([row.characters for row in pool.found.rows]) / _CHARACTERS_OF_A_TOKEN
 
 
-def worth_sending(pool: Pool, asked: Reading, evidence: Evidence, settings: MemorySettings) -> Flags:
-    """Return which memories have a chance that is worth their tokens."""
+def not_worth_sending(pool: Pool, asked: Reading, evidence: Evidence, settings: MemorySettings) -> dict[int, str]:
+    """Return the memories whose chance is not worth their tokens, by position, each with the reason."""
     if not settings.min_chance:
-        return np.ones(len(pool.found.rows), dtype=np.bool_)
+        return {}
     rows, signals = pool.found.rows, evidence.signals
     is_sensitive = np.array([row.sensitive > _MAY_BE_SENSITIVE for row in rows])
     cost = rough_tokens(pool) * np.where(is_sensitive, _IF_SENSITIVE, 1)
@@ -101,7 +105,9 @@ def worth_sending(pool: Pool, asked: Reading, evidence: Evidence, settings: Memo
     is_own = np.array([row.lasting > _MAY_LAST for row in rows]) | (asked.many > 0.5 and asked.agenda < 0.5)
     may_help = is_stated & (is_own | (nearness > _BEARS_ON / 3) | (signals["words"] > _MANY_WORDS * 2 / 3))
     may_go = bears_on | (~is_sensitive & (may_help | (signals["words"] > _MANY_WORDS)))
-    return may_go & (evidence.chance >= settings.min_chance * cost / 100)
+    is_unlikely = evidence.chance < settings.min_chance * cost / 100
+    reasons = np.select([is_unlikely, ~may_go & is_sensitive, ~may_go], [IRRELEVANT, SENSITIVE, UNRELATED], "")
+    return {place: why for place, why in enumerate(reasons.tolist()) if why}
 
 
 @cache

@@ -12,11 +12,11 @@ from ..records import ASSISTANT, USER, Hit, Recall
 from ..understand.reader import skim
 from .episodes import chore_reports
 from .evidence import centred_cosine
-from .lanes import IRRELEVANT, Contender, Lanes
+from .lanes import NO_ROOM, Contender, Lanes
 from .query import Situation
 from .ranking import Scored
 from .redundancy import notices, repeated_questions
-from .relevance import rough_tokens, worth_sending
+from .relevance import not_worth_sending, rough_tokens
 
 # The weighted lane chooses among this many times as many memories as it takes.
 _SPARES = 3
@@ -74,6 +74,10 @@ def select(found: Scored, keywords: set[str], fixed: Sequence[Hit], situation: S
         )
         unfit |= {each.id: _STEERING for each in doubtful if each.question and skim(each.text).steering > 0.5}
     chosen, left_out = lanes.fill(contenders, unfit)
+    if situation.explains_all:
+        sent = {hit.record.id for hit in chosen}
+        rest = found.hits((index for index in order if index not in wanted), score).values()
+        left_out += (replace(hit, note=unfit.get(hit.record.id, NO_ROOM)) for hit in rest if hit.record.id not in sent)
     return Recall(chosen, rows.ids[activated].tolist(), left_out)
 
 
@@ -98,8 +102,8 @@ def _gate(found: Scored, keywords: set[str]) -> tuple[Floats, Flags]:
 def _objections(found: Scored, score: Floats) -> tuple[dict[int, str], set[int]]:
     """Return why memories are unfit, by position, and which are a program's notices."""
     rows, settings = found.pool.found.rows, found.settings
-    irrelevant = np.flatnonzero(~worth_sending(found.pool, found.query.reading, found.evidence, settings))
-    objections, order = dict.fromkeys(irrelevant.tolist(), IRRELEVANT), found.best_first(score).tolist()
+    objections = not_worth_sending(found.pool, found.query.reading, found.evidence, settings)
+    order = found.best_first(score).tolist()
     if not settings.filters:
         return objections, set()
     # Between people, "yes, let's do it" is an agreement and steers nothing.

@@ -38,6 +38,7 @@ PROJECT_NAMES = {
     "project_aliases": ("project",),
     "sessions": ("rules_in",),
     "standing": ("project",),
+    "supplied": ("project",),
 }
 LABELS = (SESSION_NAMES, SCRIPT_NAMES, PROJECT_NAMES)
 """Names on rows that outlive a conversation. One that is forgotten is replaced, and its rows stay."""
@@ -60,6 +61,7 @@ KEPT = {
     "sessions": ("kind", "profile", "worktree", "branch"),
     "staged_vectors": ("model",),
     "standing": ("kind", "state", "privacy", "uid", "ends"),
+    "supplied": ("door", "client"),
     "syncs": ("token", "narrowing", "peer"),
     "tasks": ("status",),
     "turns": ("uid", "role", "at"),

@@ -1,14 +1,17 @@
 """One row for each call to a provider: what was sent, what the baselines would have sent, and the price."""
 
 import math
+import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, fields, replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
-from ..base.usage import NANO, Account, Grouping, Outcome, Rates, Selected, Spending, Usage
+from ..base.errors import StoreError
+from ..base.usage import NANO, Account, Grouping, Outcome, Rates, Selected, Spending, Supplied, Usage
 from .changes import note_changed
 from .database import Connection, Table, id_list
 
@@ -75,8 +78,10 @@ class Ledger(Table):
 
     def record(
         self, account: Account, model: str, outcome: Outcome, usage: Usage, rates: Rates | None, at: float
-    ) -> None:
+    ) -> Decimal:
+        """Book a call, and return what a chat with no memory would have paid for it."""
         with self._database.write() as db:
+            prices = self._prices(account, model, usage, rates, at) if rates else {}
             call = self._insert(
                 "ledger",
                 user_id=self._owner.user,
@@ -89,9 +94,28 @@ class Ledger(Table):
                 cost_nanodollars=None if usage.cost_usd is None else int(usage.cost_usd / NANO),
                 **asdict(account),
                 **{name: getattr(usage, name) for name in COUNTS},
-                **(self._prices(account, model, usage, rates, at) if rates else {}),
+                **prices,
             )
             self._count(db, call, at)
+        if (prompt := prices.get("session_cached_cost")) is None:
+            return Decimal(0)
+        return _dollars(prompt + usage.completion_tokens * (prices["output_price"] or 0))
+
+    def note_supplied(self, tokens: int) -> None:
+        """Book what the caller has been given. A store that cannot be written still gives its memories."""
+        owner, via = self._owner, self._owner.caller.via
+        sql = """INSERT INTO supplied (user_id, scope, at, door, client, project, tokens)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7)"""
+        with suppress(StoreError):
+            self._change(sql, *owner.key, time.time(), via.door, via.client, owner.project, tokens)
+
+    def supplied(self, selected: Selected) -> list[Supplied]:
+        """Return what hooks and MCP have added to other programs' prompts, the most first. It has no sessions."""
+        values: list[object] = []
+        condition = _where(self._owner.user, replace(selected, session=None), *_bounds(selected), values)
+        sql = f"""SELECT door, client, project, count(*), sum(tokens) FROM supplied WHERE {condition}
+                  GROUP BY door, client, project ORDER BY 5 DESC, 4"""
+        return [] if selected.session else [Supplied(*row) for row in self._all(sql, *values)]
 
     def _count(self, db: Connection, call: int, at: float, sign: int = 1) -> None:
         for seconds, labels in _SPANS.items():
@@ -147,17 +171,20 @@ class Ledger(Table):
         return [_spending(*row) for row in rows]
 
     def timeline(self, selected: Selected, points: int) -> list[tuple[datetime, Spending]]:
-        """Return the spending in equal slices of time, each with its end. Slices without a call are left out."""
+        """Return the period's start with no spending, and then equal slices of it, each with its end.
+
+        An open period starts on the day of its first call, and ends now. With no calls, there are no slices.
+        """
         first, last = self._time_of(selected, "ASC"), self._time_of(selected, "DESC")
         if first is None or last is None:
             return []
+        start = selected.since or datetime.combine(_day_of(first), datetime.min.time()).astimezone()
+        since, until = start.timestamp(), min(max(time.time(), last + 0.001), _bounds(selected)[1])
         edges = [
-            datetime.fromtimestamp(first - 0.001 + (last - first + 0.002) * step / points).astimezone()
-            for step in range(points + 1)
+            datetime.fromtimestamp(since + (until - since) * step / points).astimezone() for step in range(points + 1)
         ]
-        edges[0], edges[-1] = max(edges[0], selected.since or edges[0]), min(edges[-1], selected.until or edges[-1])
-        slices = [(end, self.total(replace(selected, since=start, until=end))) for start, end in pairwise(edges)]
-        return [(end, line) for end, line in slices if line.usage.calls]
+        slices = [(end, self.total(replace(selected, since=begin, until=end))) for begin, end in pairwise(edges)]
+        return [(start, Spending()), *slices]
 
     def _prices(self, account: Account, model: str, usage: Usage, rates: Rates, at: float) -> dict[str, float | None]:
         """Return the rates that a call paid, and what it would have cost as each baseline."""
@@ -203,7 +230,7 @@ class Ledger(Table):
         # A day is local, which SQL cannot tell.
         lines: list[Spending] = []
         while (first := self._time_of(selected, "ASC")) is not None:
-            day = datetime.fromtimestamp(first).astimezone().date()
+            day = _day_of(first)
             end = datetime.combine(day + timedelta(1), datetime.min.time()).astimezone()
             line = self.total(replace(selected, until=min(end, selected.until or end)))
             lines.append(replace(line, key=day.isoformat()))
@@ -221,7 +248,15 @@ def _spending(key: str, calls: int, priced: int, estimated: int, cost: int, *sum
     counts = dict(zip(COUNTS, sums, strict=False))
     replies, *prompts = sums[len(COUNTS) :]
     usage = Usage(calls, estimated, calls - priced, cost * NANO, **counts)
-    return Spending(key, usage, *(round((prompt + replies) * 1_000) * NANO for prompt in prompts))
+    return Spending(key, usage, *(_dollars(prompt + replies) for prompt in prompts))
+
+
+def _day_of(at: float) -> date:
+    return datetime.fromtimestamp(at).astimezone().date()
+
+
+def _dollars(millionths: float) -> Decimal:
+    return round(millionths * 1_000) * NANO
 
 
 def _adding(labels: tuple[str, ...], sign: int) -> str:

@@ -541,6 +541,24 @@ CREATE TABLE pauses (
     stamp {integer} NOT NULL,
     PRIMARY KEY (user_id, alias)
 );
+
+-- What it would take to send a memory, and all of a user's. For those stored before, that is estimated.
+ALTER TABLE memories ADD COLUMN tokens {integer} NOT NULL DEFAULT 0;
+ALTER TABLE users ADD COLUMN memory_tokens {integer} NOT NULL DEFAULT 0;
+UPDATE memories SET tokens = length(text) / 4;
+UPDATE users SET memory_tokens = (SELECT coalesce(sum(tokens), 0) FROM memories WHERE user_id = users.id);
+-- One row for each time that a hook or an MCP tool gave another program memories.
+CREATE TABLE supplied (
+    id {identity},
+    user_id {integer} NOT NULL REFERENCES users,
+    scope {text} NOT NULL,
+    at {real} NOT NULL,
+    door {text} NOT NULL,
+    client {text},
+    project {text},
+    tokens {integer} NOT NULL
+);
+CREATE INDEX supplied_by_time ON supplied (user_id, at);
 """
 
 MIGRATIONS = (_V1, _V2, _V3)

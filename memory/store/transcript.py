@@ -137,11 +137,15 @@ class TranscriptTable(Table):
                 db.execute(sql, (tokens - before, key))
 
     def history_tokens(self, session: str) -> tuple[int, int]:
-        """Return the tokens that resending would take: the user's whole history, and this session's."""
-        sql = """SELECT history_tokens, (SELECT coalesce(sum(history_tokens), 0) FROM sessions
-                                         WHERE user_id = $1 AND scope = $2 AND name = $3)
+        """Return the tokens that it would take to send all that the user's memory holds, and this session alone.
+
+        Only the conversations have tools' whole results, and only the memories have imports. The larger one counts.
+        """
+        sql = """SELECT history_tokens, memory_tokens, (SELECT coalesce(sum(history_tokens), 0) FROM sessions
+                                                        WHERE user_id = $1 AND scope = $2 AND name = $3)
                  FROM users WHERE id = $1"""
-        return self._one(sql, *self._owner.key, session)
+        conversations, memories, own = self._one(sql, *self._owner.key, session)
+        return max(conversations, memories), own
 
     def to_remember(self) -> list[Exchange]:
         pending = "exchanges.id IN (SELECT id FROM exchanges WHERE to_remember = 1)"
@@ -250,6 +254,15 @@ class MediaTable(Table):
                  SELECT id, $1, $2, $3, $4, $5 FROM turns WHERE id = $6"""
         for each in media:
             self._change(sql, each.mime_type, each.content, each.tokens, each.pages, int(each.has_text), turn)
+
+    def kinds(self, turns: Iterable[int]) -> dict[int, list[str]]:
+        """Return the MIME types of these turns' media, in order."""
+        found: dict[int, list[str]] = {}
+        for turn, kind in self._all(
+            f"SELECT turn_id, mime_type FROM media WHERE turn_id IN ({id_list(turns)}) ORDER BY id"
+        ):
+            found.setdefault(turn, []).append(kind)
+        return found
 
     def added_to(self, exchange: Exchange) -> Exchange:
         """Return the exchange with its media, which are large and so are read only on request."""

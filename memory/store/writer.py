@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..base.tokens import count_tokens
 from ..base.words import content_words, terms
 from ..method import Vectors
 from ..records import ASSISTANT, QUOTED_SPEAKERS, Occasion, Reach, Via
@@ -186,8 +187,11 @@ class Writer(Table):
                 yield mark._replace(start=found.start(), stop=found.end())
 
     def _add_row(self, db: Connection, draft: Draft, keywords: Sequence[str], origin: int | None) -> int:
+        tokens = count_tokens(draft.text)
+        db.execute("UPDATE users SET memory_tokens = memory_tokens + $1 WHERE id = $2", (tokens, self._owner.user))
         return self._insert(
             "memories",
+            tokens=tokens,
             uid=draft.uid,
             user_id=self._owner.user,
             scope=self._owner.scope,
@@ -299,6 +303,8 @@ class Writer(Table):
                 WHERE superseded_by = $1""",
             [row[:1] for row in rows],
         )
+        tokens = f"SELECT coalesce(sum(tokens), 0) FROM memories WHERE id IN ({listed})"
+        db.execute(f"UPDATE users SET memory_tokens = memory_tokens - ({tokens}) WHERE id = $1", (user,))
         db.execute(f"DELETE FROM memories WHERE id IN ({listed})")
 
     def take_back(self, turns: Iterable[int], occasions: Iterable[int] = (), *, keep_superseded: bool = False) -> None:

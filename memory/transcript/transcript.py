@@ -98,6 +98,11 @@ class Transcript:
         self.without_echoes, self.set_aside = self._unmasked.without_echoes, stored.turns.set_aside
         self.sessions, self.of_session = stored.turns.sessions, stored.turns.of_session
         self.last_session, self.latest_sessions, self.search = stored.turns.last_session, titles.latest, titles.search
+        self.title, self.other_scopes_with, self.media_kinds = (
+            titles.title,
+            titles.other_scopes_with,
+            stored.media.kinds,
+        )
         self.typed_lines, self.add_typed_line = inputs.newest, inputs.append
 
     def begin(

@@ -28,7 +28,7 @@ Action = Callable[[Chat, str], None]
 # A path such as /etc/hosts starts a message, not a command.
 _COMMAND = re.compile(r"(/[a-z?]+)(?:\s+(.*))?", re.S | re.I)
 # The command itself, then the next prompt with the room for its menu and the status bar.
-_PROMPT_LINES = 8
+_PROMPT_LINES = 9
 
 _OFFERED = 9  # each has a digit for its key
 _LOOKED_AT = 200

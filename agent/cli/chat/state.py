@@ -62,7 +62,7 @@ class Chat:
             session.model.name,
             session.settings.scope and f"scope {session.settings.scope}",
             {"no-save": "not saving", "no-memory": "incognito"}.get(session.mode),
-            views.usage_line(session.budget.spent),
+            views.usage_line(session.budget),
         ]
         return " · ".join(part for part in parts if part)
 
@@ -143,7 +143,7 @@ class Chat:
             if len(line) > MAX_CHARACTERS + 1:
                 break  # the rest of an overlong line is no message
         if self.session.budget.spent.calls and not self.options.json:
-            output.note(views.usage_line(self.session.budget.spent))
+            output.note(views.usage_line(self.session.budget))
         return first_fault
 
 

@@ -161,7 +161,7 @@ def show_cycle(
     if options.json:
         output.print_json(options.on_failure())
     else:
-        output.note(views.usage_line(session.result.usage))
+        output.note(views.usage_line(session.budget))
 
 
 def open_session(options: Options, kind: str, *, is_piped: bool = False) -> "Session":

@@ -9,7 +9,8 @@ import typer
 from typer import Argument, Option
 
 from ....memory import InputError
-from .. import output, views
+from ...amounts import dollars
+from .. import output
 from ..options import Options, command
 from . import bench_tables
 
@@ -318,9 +319,7 @@ def _answerer(options: Options, longest_reply: int = 48) -> "Answerer | None":
 def _tell_cost(answerer: "Answerer | None") -> None:
     if answerer:
         spent = answerer.meter.spent
-        output.note(
-            f"{output.count(spent.calls, 'call')} to {answerer.model.name}, cost {views.dollars(spent.cost_usd)}"
-        )
+        output.note(f"{output.count(spent.calls, 'call')} to {answerer.model.name}, cost {dollars(spent.cost_usd)}")
 
 
 def _own_settings(options: Options) -> dict[str, Any]:

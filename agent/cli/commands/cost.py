@@ -1,13 +1,13 @@
 """camer cost and /cost: spending as tables, JSON, CSV and curves."""
 
 import csv
-import re
 import sys
+import textwrap
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from dataclasses import replace
+from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
-from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,18 +15,19 @@ from typer import Option
 
 from ....memory import InputError
 from ....memory.base.text import shorten
-from ...amounts import dollars, saving, spent
+from ... import amounts
+from ...amounts import ALL_MEMORY, PLAIN_CLIENT, dollars, money_difference, spent, token_difference, told_apart
 from .. import output
 from ..options import STORE_FLAGS, Options, command
 from ..views import usage_json
 
 if TYPE_CHECKING:
-    from ....memory.base.usage import Spending
+    from ....memory.base.usage import Spending, Supplied
     from ...plots import Panel
 
 _PLOTTED_POINTS = 200
 ROWS_SHOWN = 31
-_BAR_WIDTH, _KEY_WIDTH = 12, 32
+_KEY_WIDTH, _TEXT_WIDTH = 24, 80
 _PARTS = {
     "instructions": "instruction_tokens",
     "tools": "tool_tokens",
@@ -37,9 +38,6 @@ _PARTS = {
 }
 # Spreadsheets find a column by its place, so those that came later stay last.
 _LATER_COLUMNS = ("cache_write_tokens", "session_context_cached_usd")
-_METHOD = """\
-Both sides cache. A plain client reads from the cache what it sent in the last
-5 minutes (longer if camer got a hit), and pays to write the rest where charged."""
 
 
 class By(StrEnum):
@@ -65,15 +63,13 @@ def cost(
     plot: Annotated[Path | None, Option(metavar="FILE", help="Also draw the cumulative curves.")] = None,
 ) -> None:
     """Show what was spent, and what was saved."""
-    from ....memory.base.usage import Selected
     from ...models.budget import start_of_month
+    from ...periods import in_words, period
     from ...plots import check_plot, write_plot
 
     if as_csv and options.json:
         raise InputError("Choose one of --csv and --json.")
-    selected = Selected(options.flags["scope"], only, _moment("--since", since), _moment("--until", until))
-    if selected.since and selected.until and selected.since >= selected.until:
-        raise InputError(f"--since {since} is after --until {until}.")
+    selected = replace(period(since, until, ("--since", "--until")), scope=options.flags["scope"], session=only)
     with options.open_store() as memory, memory.ledger.reading():
         maker = f"camer cost {memory.transfer.mark()}"
         if plot:
@@ -81,38 +77,23 @@ def cost(
         total = memory.ledger.total(selected)
         lines = memory.ledger.report(by.value, selected, None if options.json or as_csv else ROWS_SHOWN + 1)
         timeline = memory.ledger.timeline(selected, _PLOTTED_POINTS) if plot else []
+        supplied = memory.ledger.supplied(selected)
         month = memory.ledger.cost_since(start_of_month())
     if plot and timeline:  # first, since a reader such as `head` may end the command early
         write_plot(plot, maker, curves(timeline))
     if options.json:
-        output.print_json(line_json(total) | {"by": by, "rows": [{by: line.key} | line_json(line) for line in lines]})
+        rows = [{by: line.key} | line_json(line) for line in lines]
+        output.print_json(line_json(total) | {"by": by, "rows": rows, "supplied": list(map(vars, supplied))})
     elif as_csv:
         write_csv(by, lines)
     elif lines:
-        show_total(total, month, options.settings.monthly_budget)
-        output.say()
+        show_total(total, month, options.settings.monthly_budget, in_words(selected))
         show_lines(by, lines)
     if not lines:
         tell = output.note if options.json or as_csv else output.say
-        tell("No model calls yet." if selected == Selected() else "No model calls in that range.")
-
-
-def _moment(flag: str, text: str | None) -> datetime | None:
-    from ....memory.base.timestamps import parse_timestamp
-
-    if text is None:
-        return None
-    back = {"today": "0d", "yesterday": "1d"}.get(text.strip().lower(), text.strip().lower())
-    try:
-        if re.fullmatch(r"\d{1,4}d", back):
-            day = datetime.now().astimezone().date() - timedelta(int(back[:-1]))
-        elif re.search(r":|\d ?[ap]m|\d{9}", back):
-            return parse_timestamp(text)
-        else:
-            day = parse_timestamp(text).date()
-        return datetime.combine(day + timedelta(flag == "--until"), datetime.min.time()).astimezone()
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"{flag}: {error}.") from None
+        tell("No model calls in that range." if any(vars(selected).values()) else "No model calls yet.")
+    if supplied and not (options.json or as_csv):
+        show_supplied(supplied)
 
 
 def line_json(line: "Spending") -> dict[str, Any]:
@@ -137,7 +118,7 @@ def write_csv(by: str, lines: Sequence["Spending"]) -> None:
         )
 
 
-def show_total(total: "Spending", month: Decimal = Decimal(0), budget: float | None = None) -> None:
+def show_total(total: "Spending", month: Decimal = Decimal(0), budget: float | None = None, period: str = "") -> None:
     usage = total.usage
     uncertain = {"estimated": usage.estimated_calls, "unpriced": usage.unpriced_calls}
     marks = [f"{count:,} {what}" for what, count in uncertain.items() if count]
@@ -146,6 +127,7 @@ def show_total(total: "Spending", month: Decimal = Decimal(0), budget: float | N
     counter = "the provider's count" + " or our estimate" * bool(usage.estimated_calls)
     rows = [
         ("Cost", f"{spent(usage)} for {output.count(usage.calls, 'call')}" + f" ({', '.join(marks)})" * bool(marks)),
+        *[("Period", period)] * bool(period),
         *(
             [("This month", f"{dollars(month)} of a budget of {dollars(Decimal(str(budget)))}")]
             if budget is not None
@@ -156,90 +138,71 @@ def show_total(total: "Spending", month: Decimal = Decimal(0), budget: float | N
         ("Cache", f"{usage.cached_tokens:,} tokens read from it, {usage.cache_write_tokens:,} written to it"),
     ]
     output.table((), rows)
-    output.say()
-    _show_baselines(total)
-
-
-def _show_baselines(total: "Spending") -> None:
-    usage = total.usage
+    output.say(f"\nThat is {amounts.against_a_plain_client(usage, total.session_context_cached_usd)},")
+    output.say(f"and {amounts.against_all_memory(usage)}.\n")
     priced = usage.unpriced_calls < usage.calls
-    rows = [
+    compared = [
+        ("camer", f"{usage.sent_tokens:,}", spent(usage)),
         (
-            name,
-            f"{tokens:,}",
-            saving(usage.sent_tokens, tokens),
-            dollars(cost if priced else None),
-            saving(usage.priced_usd, cost) if cost else "",
-        )
-        for name, tokens, cost in (
-            ("your whole history", usage.full_context_tokens, total.full_context_cached_usd),
-            ("this session alone", usage.session_context_tokens, total.session_context_cached_usd),
-        )
+            PLAIN_CLIENT,
+            f"{usage.session_context_tokens:,}",
+            f"about {dollars(total.session_context_cached_usd)}" if priced else "unknown",
+        ),
+        (ALL_MEMORY, f"{usage.windowed_context_tokens:,}", ""),
     ]
-    headers = ("a plain client resending", "would send", "tokens saved", "would cost", "money saved")
-    output.table(headers, rows, right=headers[1:])
-    output.say()
-    output.say("An ordinary chat client resends the session alone, and remembers no other.")
-    output.say("A negative saving means that camer took more.")
-    if usage.priced_usd:
-        output.say(_METHOD)
-    if priced and usage.unpriced_calls:
-        output.say("Money is compared only for the calls that have a price.")
+    output.table(("", "tokens", "cost"), compared, right=("tokens", "cost"))
+    _explain(amounts.BASELINES)
+
+
+def _explain(text: str) -> None:
+    output.say(f"\n{textwrap.fill(text, _TEXT_WIDTH)}")
 
 
 def show_lines(by: str, lines: Sequence["Spending"]) -> None:
     shown = lines[-ROWS_SHOWN:] if by == "day" else lines[:ROWS_SHOWN]
-    by_money = any(line.usage.priced_usd for line in shown)
-    sizes = [float(line.usage.priced_usd) if by_money else line.usage.sent_tokens for line in shown]
+    keys = [line.key for line in shown]
     rows = [
         (
-            (_end_of(line.key) if by == "project" else shorten(line.key, _KEY_WIDTH)) or "(none)",
+            (told_apart(line.key, keys) if by == "project" else shorten(line.key, _KEY_WIDTH)) or "(none)",
             spent(line.usage),
             f"{line.usage.calls:,}",
             f"{line.usage.sent_tokens:,}",
-            saving(line.usage.sent_tokens, line.usage.full_context_tokens),
-            _bar(size / (max(sizes) or 1)),
+            token_difference(line.usage.sent_tokens, line.usage.session_context_tokens),
+            money_difference(line.usage, line.session_context_cached_usd),
         )
-        for line, size in zip(shown, sizes, strict=True)
+        for line in shown
     ]
-    headers = (by, "cost", "calls", "sent", "saved", "by cost" if by_money else "by tokens")
+    headers = (by, "cost", "calls", "sent", "tokens*", "money*")
+    output.say()
     output.table(headers, rows, right=headers[1:5])
-    output.say("Saved is in tokens, against resending your whole history.")
+    output.say(f"* Beside {PLAIN_CLIENT}.")
     if any(mark in row[1] for row in rows for mark in "~+"):
-        output.say("~ has calls whose tokens we estimated. + has calls of unknown price on top.")
+        _explain(amounts.MARKS)
     if len(lines) > len(shown):
         which = "latest" if by == "day" else "largest"
         output.say(f"These are the {len(shown)} {which}. --csv and --json give them all.")
 
 
+def show_supplied(supplied: Sequence["Supplied"]) -> None:
+    projects = [each.project for each in supplied]
+    rows = [
+        (
+            each.client or "(unnamed)",
+            each.door,
+            f"{each.times:,}",
+            f"{each.tokens:,}",
+            told_apart(each.project or "(none)", projects),
+        )
+        for each in supplied
+    ]
+    output.say(f"\nHooks and MCP added {sum(each.tokens for each in supplied):,} tokens to other programs' prompts.")
+    output.table(("client", "through", "times", "tokens", "project"), rows, right=("times", "tokens"))
+    _explain(amounts.SUPPLIED)
+
+
 def curves(timeline: Sequence[tuple[datetime, "Spending"]]) -> list["Panel"]:
     from ...plots import Panel
 
-    times = [at.replace(tzinfo=None) for at, _ in timeline]
-    totals = list(accumulate(line for _, line in timeline))
-    tokens = {
-        "sent": "sent_tokens",
-        "whole history": "full_context_tokens",
-        "cut to the window": "windowed_context_tokens",
-        "session alone": "session_context_tokens",
-    }
-    counted = {name: [getattr(each.usage, field) for each in totals] for name, field in tokens.items()}
-    panels = [Panel("Prompt tokens", "local time", "tokens, cumulative", times, counted)]
-    money = {
-        "spent": [float(each.usage.priced_usd) for each in totals],
-        "whole history, uncached": [float(each.full_context_usd) for each in totals],
-        "whole history, cached": [float(each.full_context_cached_usd) for each in totals],
-        "session alone, cached": [float(each.session_context_cached_usd) for each in totals],
-    }
-    if totals[-1].usage.priced_usd:
-        panels.append(Panel("Cost of the priced calls", "local time", "dollars, cumulative", times, money))
-    return panels
-
-
-def _end_of(path: str) -> str:
-    return path if len(path) <= _KEY_WIDTH else f"…{path[1 - _KEY_WIDTH :]}"
-
-
-def _bar(share: float) -> str:
-    whole, eighths = divmod(round(share * _BAR_WIDTH * 8), 8)
-    return "█" * whole + " ▏▎▍▌▋▊▉"[eighths]
+    times, (tokens, money) = [at.replace(tzinfo=None) for at, _ in timeline], amounts.running_totals(timeline)
+    panels = [Panel("Prompt tokens", "local time", "tokens, cumulative", times, tokens)]
+    return panels + [Panel("Cost of the priced calls", "local time", "dollars, cumulative", times, money)] * bool(money)

@@ -11,6 +11,7 @@ from typer import Argument, Option
 from ....memory import InputError
 from ....memory.base.locations import is_url
 from ....memory.base.text import shorten
+from ...amounts import dollars
 from .. import output, views
 from ..keyboard import confirm
 from ..options import AGENT_FLAGS, Failed, Options, command, exit_code
@@ -18,6 +19,7 @@ from .ask import Timeout, open_session
 
 if TYPE_CHECKING:
     from ....memory.base.usage import Usage
+    from ...models.budget import Budget
     from ...scripts.runner import Outcome, ScriptRun
     from ...scripts.script import PlacedStep
 
@@ -60,7 +62,7 @@ def run(
         job = ScriptRun(script, steps, variables, session)
         for outcome in job.steps(PlainPrinter(show_text=False).follow, Deadline(timeout)):
             _show_progress(outcome)
-    options.emit(_as_json(script.name, job, session.budget.spent), lambda: _show_table(job, session.budget.spent))
+    options.emit(_as_json(script.name, job, session.budget.spent), lambda: _show_table(job, session.budget))
     if report:
         report.write(job.outcomes)
     if any(outcome.status != "passed" for outcome in job.outcomes):
@@ -104,10 +106,9 @@ def _show_progress(outcome: "Outcome") -> None:
         output.error(f"  {problem}")
 
 
-def _show_table(job: "ScriptRun", total: "Usage") -> None:
+def _show_table(job: "ScriptRun", budget: "Budget") -> None:
     def figures(usage: "Usage") -> tuple[str, ...]:
-        sent, full = usage.sent_tokens, usage.full_context_tokens
-        cells = f"{sent:,}", f"{full:,}", views.saving(sent, full), views.dollars(usage.cost_usd)
+        cells = f"{usage.sent_tokens:,}", dollars(usage.cost_usd)
         return cells if usage.calls else ("",) * len(cells)
 
     rows: list[Sequence[object]] = [
@@ -115,9 +116,10 @@ def _show_table(job: "ScriptRun", total: "Usage") -> None:
         for each in job.outcomes
     ]
     passed = sum(each.status == "passed" for each in job.outcomes)
-    rows.append(("total", "", f"{passed} of {len(job.outcomes)}", *figures(total), ""))
-    numbers = ("sent", "full", "saved", "cost")
+    rows.append(("total", "", f"{passed} of {len(job.outcomes)}", *figures(budget.spent), ""))
+    numbers = ("sent", "cost")
     output.table(("session", "step", "result", *numbers, "text"), rows, right=("step", *numbers))
+    output.say(views.usage_line(budget))
 
 
 def _as_json(name: str, job: "ScriptRun", total: "Usage") -> dict[str, Any]:

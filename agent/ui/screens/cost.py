@@ -1,57 +1,47 @@
 """What was spent and saved, in all scopes."""
 
-from collections.abc import Callable, Sequence
-from datetime import datetime, time, timedelta
-from decimal import Decimal
-from itertools import accumulate
+from datetime import timedelta
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from ....memory.base.usage import Selected, Spending
-from ..templating import Chart, chart
-from ..visit import Visiting
+from ... import amounts
+from ...periods import in_words, period
+from ..templating import chart
+from ..visit import Text, Visiting
 
 router = APIRouter()
 
 _POINTS, _ROWS = 90, 31
-_NAMES = ("camer", "Resending your whole history", "Resending this session alone")
 
 
 @router.get("/cost")
-def cost(visit: Visiting, days: Annotated[int, Query(ge=0, le=9_999)] = 0) -> Response:
-    first_day = datetime.now().astimezone().date() - timedelta(days - 1)
-    selected = Selected(since=datetime.combine(first_day, time.min).astimezone() if days else None)
-    ledger = visit.memory.ledger
+def cost(
+    visit: Visiting, days: Annotated[int, Query(ge=0, le=9_999)] = 0, since: Text = "", until: Text = ""
+) -> Response:
+    selected, ledger = period(f"{days}d" if days else since, until, ("From", "To")), visit.memory.ledger
     with ledger.reading():
-        total, timeline = ledger.total(selected), ledger.timeline(selected, _POINTS)
+        total, timeline, supplied = (
+            ledger.total(selected),
+            ledger.timeline(selected, _POINTS),
+            ledger.supplied(selected),
+        )
         reports = {by: ledger.report(by, selected, _ROWS) for by in ("model", "project")}
         reports["day"] = ledger.report("day", selected)[::-1][:_ROWS]
+    across = [at.timestamp() for at, _ in timeline]
+    tokens, money = amounts.running_totals(timeline) if timeline else ({}, {})
     return visit.show(
         "cost",
-        days=days,
+        days=None if since or until else days,
+        first_day=selected.since and selected.since.date(),
+        last_day=selected.until and (selected.until - timedelta.resolution).date(),
+        period=in_words(selected),
         total=total,
+        supplied=supplied,
         reports=reports,
         most_rows=_ROWS,
-        times=[at for at, _ in timeline],
-        tokens=_cumulative(timeline, _tokens) if timeline else None,
-        money=_cumulative(timeline, _money) if total.usage.priced_usd else None,
+        words=amounts,
+        ends=timeline and (timeline[0][0], timeline[-1][0] - timedelta.resolution),
+        tokens=tokens and chart(across, tokens),
+        money=money and chart(across, money),
     )
-
-
-def _tokens(line: Spending) -> Sequence[float]:
-    return line.usage.sent_tokens, line.usage.full_context_tokens, line.usage.session_context_tokens
-
-
-def _money(line: Spending) -> Sequence[Decimal]:
-    return line.usage.priced_usd, line.full_context_cached_usd, line.session_context_cached_usd
-
-
-def _cumulative(
-    timeline: Sequence[tuple[datetime, Spending]], measure: Callable[[Spending], Sequence[float | Decimal]]
-) -> Chart:
-    """Chart the running totals. The lines start from zero, so that a single call draws one too."""
-    times = [at.timestamp() for at, _ in timeline]
-    start = times[0] - ((times[-1] - times[0]) / _POINTS or 1)
-    totals = [measure(each) for each in accumulate((line for _, line in timeline), initial=Spending())]
-    return chart([start, *times], {name: [float(each[place]) for each in totals] for place, name in enumerate(_NAMES)})

@@ -1,12 +1,11 @@
 """The profile's entries and the pins, what the user decides on them, and what a chat or a coding agent is sent."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Form, HTTPException, Response
+from fastapi import APIRouter, Form, Response
 
 from ....memory import Hit, InputError, Via
-from ....memory.base.git import Checkout, checkout_of
+from ....memory.base.git import Checkout
 from ....memory.base.secrets import MASKED, has_secret
 from ....memory.base.tokens import count_tokens
 from ...prompt.memories import render_hits
@@ -17,7 +16,6 @@ router = APIRouter(prefix="/profile")
 Decision = Literal["keep", "drop", "done", "private", "public"]
 Typed = Annotated[Text, Form()]
 
-_NO_PROJECT = "-"  # an address without a project stands for the one that camer ui was started in
 _EVERYWHERE = "It holds everywhere: an item stays in a project only if that is a git repository, and it is not private."
 # A notice quotes no entry, since forgetting would not reach it.
 _OUTCOMES: dict[Decision, str] = {
@@ -38,7 +36,7 @@ def profile(visit: Visiting) -> Response:
 def add(visit: Visiting, text: Typed = "", due: Typed = "", only_in: Typed = "") -> Response:
     via = Via("browser", reach="project" if only_in else "chats")
     try:
-        new = visit.memory.through(via, _checkout(visit, only_in)).editor.add_open_item(text, due)
+        new = visit.memory.through(via, visit.checkout(only_in)).editor.add_open_item(text, due)
     except InputError as error:
         return _page(visit, str(error), name="", text=text, due=due, only_in=only_in)
     remarks = [_EVERYWHERE] * bool(only_in and not new.project) + [MASKED] * has_secret(text)
@@ -95,34 +93,19 @@ def _done(visit: Visit, *notices: str, undo: Undo | None) -> Response:
 def _page(visit: Visit, fault: str = "", **draft: str) -> Response:
     """Show the screen. With a `fault`, the form that was refused is open, and has what was typed."""
     memory = visit.memory
-    project = (visit.project or memory.project or "").removeprefix(_NO_PROJECT)
-    checkout, code_only = _checkout(visit, project), visit.settings.agents_see == "code"
+    checkout, code_only = visit.checkout(visit.chosen_project), visit.settings.agents_see == "code"
     return visit.show(
         "profile",
         400 if fault else 200,
         overview=memory.profile.overview(),
         pins=memory.catalog.pinned(),
         scopes=memory.catalog.choices().scopes,
-        projects=_projects(visit),
-        project=project,
-        no_project=_NO_PROJECT,
         to_chat=_sent_unasked(visit, Via("chat", reach="project", is_chat=True), checkout, code_only=False),
         to_agent=_sent_unasked(visit, Via("hook", reach="agents"), checkout, code_only=code_only),
         tokens_of=count_tokens,
         fault=fault,
         draft=draft,
     )
-
-
-def _projects(visit: Visit) -> list[str]:
-    return sorted({*visit.memory.catalog.choices().projects, visit.memory.project or ""} - {""})
-
-
-def _checkout(visit: Visit, project: str) -> Checkout | None:
-    """Return a known project's checkout. No other folder is looked at."""
-    if project and project not in _projects(visit):
-        raise HTTPException(404, "There is no such project.")
-    return checkout_of(Path(project)) if project else None
 
 
 def _sent_unasked(visit: Visit, via: Via, checkout: Checkout | None, *, code_only: bool) -> str:

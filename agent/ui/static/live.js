@@ -3,6 +3,8 @@
 const PAUSE_MS = 150;
 const form = document.querySelector("form[data-live]");
 let timer, request, isTyping;
+let shown = location.search;
+let scope = form?.elements.scope?.value;
 
 function address() {
   const filled = [...new FormData(form)].filter(([name, value]) => value || name === "scope");
@@ -10,7 +12,6 @@ function address() {
 }
 
 async function refresh(typed) {
-  request?.abort();
   request = new AbortController();
   const url = address();
   const results = document.getElementById("results");
@@ -18,9 +19,19 @@ async function refresh(typed) {
     const response = await fetch(url, { signal: request.signal });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     results.replaceChildren(...page.getElementById("results").childNodes);
+    if (scope !== form.elements.scope?.value) {
+      // Every link and every other choice depends on it.
+      const focused = document.activeElement.name;
+      for (const part of ["header", "form[data-live]"]) {
+        document.querySelector(part).replaceChildren(...page.querySelector(part).childNodes);
+      }
+      form.elements[focused]?.focus();
+      scope = form.elements.scope?.value;
+    }
     // One run of typing is one step for Back.
     history[typed && isTyping ? "replaceState" : "pushState"](null, "", url);
     isTyping = typed;
+    shown = location.search;
   } catch (error) {
     if (error.name !== "AbortError") results.textContent = "camer ui does not answer. Start it again.";
   }
@@ -29,10 +40,10 @@ async function refresh(typed) {
 if (form) {
   form.addEventListener("input", ({ target }) => {
     clearTimeout(timer);
-    if (target.name === "scope") form.requestSubmit(); // every link of the page depends on it
-    else if (form.checkValidity()) timer = setTimeout(refresh, PAUSE_MS, target.name === "q");
+    request?.abort();
+    if (form.checkValidity()) timer = setTimeout(refresh, PAUSE_MS, target.name === "q");
   });
-  addEventListener("popstate", () => location.hash || location.reload());
+  addEventListener("popstate", () => location.search === shown || location.reload());
 }
 
 addEventListener("keydown", (event) => {
@@ -42,3 +53,6 @@ addEventListener("keydown", (event) => {
     box.focus();
   }
 });
+
+// A search may lead to a tool's text, which is folded.
+document.querySelector(`.turn[id="${CSS.escape(location.hash.slice(1))}"] .quoted`)?.setAttribute("open", "");

@@ -1,14 +1,20 @@
 import csv
 import io
+import json
+import re
 import time
 from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
+from coding import CodingAgent
 from provider import Say
 
+from camer.agent.bench.filler import filler
 from camer.agent.cli.views import usage_line
+from camer.agent.models.budget import Budget
+from camer.memory.base.tokens import count_tokens
 from camer.memory.base.usage import Account, Rates, Usage
 from camer.memory.store import Store
 
@@ -19,7 +25,7 @@ def book(store):
 
     def record(at, session="s", rates=Rates(1, 0.1, 2)):  # noqa: B008
         money = {"priced_usd": rates.cost(1_000, 0, 100)} if rates else {"unpriced_calls": 1}
-        baselines = {"full_context_tokens": 11_000, "session_context_tokens": 800}
+        baselines = {"full_context_tokens": 11_000, "windowed_context_tokens": 8_000, "session_context_tokens": 800}
         usage = Usage(prompt_tokens=1_000, completion_tokens=100, message_tokens=1_000, **baselines, **money)
         moment = datetime.fromisoformat(at).replace(tzinfo=UTC).timestamp()
         with Store.open(store) as opened:
@@ -61,27 +67,65 @@ def test_money_leads_and_an_unknown_price_is_never_zero(camer, book):
     book("2025-01-02T12:00", rates=None)
     report = camer("cost").out
     assert report.split("\n")[0].split()[:2] == ["Cost", "$0.0012+"]
-    assert all(part in report for part in ("1 unpriced", "unknown", "█", "by the provider's count"))
+    assert all(part in report for part in ("1 unpriced", "unknown", "by the provider's count"))
 
 
-def test_the_report_names_both_baselines_and_the_cached_cost_of_each(camer, book):
+def test_the_report_claims_money_against_the_plain_client_alone(camer, book):
     book("2025-01-01T12:00")
     book("2025-01-01T12:01")
-    lines = camer("cost").out.splitlines()
+    lines = camer("cost", "--since", "2025-01-01", "--until", "2 January 2025").out.splitlines()
     rows = [" ".join(line.split()) for line in lines]
-    assert "your whole history 22,000 91% $0.0125 81%" in rows
-    assert "this session alone 1,600 -25% $0.0020 -20%" in rows
+    assert "That is 400 tokens more and about $0.000400 more than a chat with no memory," in rows
+    assert {"a chat with no memory 1,600 about $0.0020", "sending all that camer remembers 16,000"} < set(rows)
+    assert "Period 2025-01-01 to 2025-01-02" in rows and not re.search(r"\s-\d", "".join(rows))
     assert max(map(len, lines)) <= 80
 
 
-def test_the_line_after_a_reply_says_what_each_percentage_is_against():
-    usage = Usage(
-        priced_usd=Decimal("0.5"), message_tokens=2_500, full_context_tokens=50_000, session_context_tokens=1_000
-    )
-    assert usage_line(usage).splitlines() == [
-        "sent 2,500 tokens · cost $0.5000",
-        "saved 95% of tokens vs resending your whole history, -150% vs this session alone",
+@pytest.mark.parametrize(
+    ("session", "plain_usd", "said"),
+    [
+        (2_090, "0.4", "410 tokens more and about $0.1000 more than"),
+        (90_000, "0.2", "87,500 tokens fewer but about $0.3000 more than"),
+        (90_000, "2.5", "87,500 tokens fewer and about $2.00 less than"),
+        (2_500, "0.5", "as many tokens as"),
+    ],
+)
+def test_the_line_after_a_reply_gives_tokens_and_money_in_one_phrase(session, plain_usd, said):
+    counts = {"full_context_tokens": 900_000, "windowed_context_tokens": 100_000, "session_context_tokens": session}
+    (budget := Budget(None, None)).spend(Usage(1, 0, 0, Decimal("0.5"), 2_600, message_tokens=2_500, **counts))
+    budget.compare(Decimal(plain_usd))
+    assert usage_line(budget).splitlines() == [
+        "sent 2,500 tokens (provider: 2,600) · cost $0.5000",
+        f"{said} a chat with no memory",
+        "97,500 tokens fewer (98%) than sending all that camer remembers, cut to fit",
     ]
+
+
+@pytest.mark.contract
+def test_all_that_the_memory_holds_includes_imports_until_they_are_forgotten(camer, provider):
+    def held():
+        usage = camer("ask", "Hello", "--no-save", "--json").json["usage"]
+        return usage["full_context_tokens"] - usage["session_context_tokens"]
+
+    texts = filler(20)
+    Path("chat.json").write_text(json.dumps([{"role": "user", "content": each} for each in texts]))
+    camer("memory", "import", "chat.json")
+    assert held() == sum(map(count_tokens, texts))
+    camer("memory", "forget", "--all", "--yes")
+    assert held() == 0
+
+
+@pytest.mark.contract
+def test_what_hooks_and_mcp_added_is_reported_apart_from_calls(camer):
+    for folder in ("work/api", "home/api"):
+        CodingAgent(camer, folder=folder, session=f"first {folder}").turn("Our staging database is called heron.")
+    contexts = [CodingAgent(camer, "codex", f"later {each}", each).start() for each in ("work/api", "home/api")]
+    report = camer("cost", "--json").json
+    rows = [each for each in report["supplied"] if each["client"] == "codex"]
+    assert report["calls"] == 0 and sum(each["times"] for each in rows) == 2
+    assert sum(each["tokens"] for each in rows) == pytest.approx(sum(map(count_tokens, contexts)), rel=0.25)
+    assert all(each in camer("cost").out for each in ("codex", " work/api", " home/api"))
+    assert camer("cost", "--until", "yesterday", "--json").json["supplied"] == []
 
 
 def test_a_name_stays_text_in_a_spreadsheet(camer, book):
@@ -117,7 +161,7 @@ def test_a_call_is_booked_under_its_project_until_that_is_forgotten(camer, provi
     assert [row["project"] for row in camer("cost", "--by", "project", "--json").json["rows"]] == [
         str((tmp_path / "work").resolve())
     ]
-    assert "/work" in camer("cost", "--by", "project").out
+    assert "work" in camer("cost", "--by", "project").out
     camer("memory", "forget", "--all", "--yes")
     [row] = camer("cost", "--by", "project", "--json").json["rows"]
     assert row["project"].startswith("renamed-")

@@ -1,4 +1,6 @@
 import os
+import random
+import re
 import shutil
 import threading
 import time
@@ -8,9 +10,11 @@ from queue import Queue
 
 import pytest
 from browsing import converse, ui_address
+from media_files import picture
 from playwright.sync_api import expect, sync_playwright
 
 from camer.agent.ui.app import browser_at
+from camer.memory.base.media import Media
 from camer.memory.base.usage import Account, Usage
 
 PATIENCE_MS = 60_000
@@ -123,3 +127,68 @@ def test_every_screen_fits_a_phone_and_keeps_to_the_content_policy(page, memory)
         assert page.goto(root + path).ok
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
     assert complaints == []
+
+
+PIECES = (
+    *("def __init__(self, *args)", "```python\n", "```\n", "~~~", "\n", "\n\n", "\r\n", "\r", "    ", "\t", "\\", "`"),
+    *(
+        "<b>",
+        "&amp;",
+        "| a |",
+        "[1]: x",
+        "# ",
+        "- ",
+        "مرحبا ",
+        "שלום",
+        "日本語",
+        "\x1b[31m",
+        "\ufeff",
+        "\x85",
+        "x = 'é'",
+    ),
+)
+
+
+def test_whatever_was_typed_is_in_the_transcript_unchanged(page, memory):
+    choose = random.Random(0)
+    typed = ["".join(choose.choices(PIECES, k=choose.randint(1, 14))) for _ in range(150)]
+    for text in typed:
+        memory.transcript.begin("typed", "chat", text)
+    shown, root = [], page.url
+    for offset in (0, 50, 100):
+        page.goto(f"{root}sessions/read?name=typed&offset={offset}")
+        shown += page.locator(".typed").all_text_contents()
+    assert shown == typed
+
+
+def test_on_a_phone_code_scrolls_and_keeps_its_order_and_a_picture_shows(page, memory):
+    cat = Media("image/png", picture(size=(30, 20)), 85)
+    text = f"شغّل `--force run()` الآن\n```\n{'long line ' * 30}\n```"
+    _, turn = memory.transcript.begin("phone", "chat", text, [("A picture.", "cat.png", (cat,))])
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.goto(f"{page.url}turns/{turn}")
+    expect(page.get_by_alt_text("cat.png")).to_have_js_property("naturalWidth", 30)
+    assert page.locator(".typed pre").evaluate("each => each.scrollWidth > each.clientWidth && each.clientHeight < 120")
+    lefts = page.locator(".typed bdi").first.evaluate(
+        """each => [...each.textContent].map((_, at) => { const range = new Range();
+           range.setStart(each.firstChild, at); range.setEnd(each.firstChild, at + 1);
+           return range.getBoundingClientRect().left })"""
+    )
+    assert lefts == sorted(lefts) and len(lefts) == len("`--force run()`")
+
+
+def test_the_scope_box_keeps_the_focus_and_back_follows_the_skip_link(page, memory):
+    for scope in ("home", "work"):
+        memory.view(scope).add(f"The {scope} printer is broken.")
+    page.reload()
+    page.get_by_label("Scope").focus()
+    for scope in ("home", "work"):
+        page.keyboard.press("ArrowDown")
+        page.wait_for_url(f"**/?scope={scope}")
+        expect(page.locator("#results")).to_contain_text(f"{scope} printer")
+    expect(page.get_by_role("link", name="Sessions")).to_have_attribute("href", re.compile("scope=work"))
+    page.get_by_text("Skip to the content").press("Enter")
+    page.get_by_role("combobox", name="Scope").select_option("home")
+    page.wait_for_url("**/?scope=home")
+    page.go_back()
+    expect(page.locator("#results")).to_contain_text("work printer")

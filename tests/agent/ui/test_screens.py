@@ -1,9 +1,7 @@
 import html
 import re
 import subprocess
-import time
 from datetime import datetime
-from pathlib import Path
 
 import pytest
 from browsing import converse, signed_in
@@ -11,7 +9,6 @@ from browsing import converse, signed_in
 from camer.agent.prompt.memories import render_profile
 from camer.memory import Via
 from camer.memory.base.git import checkout_of
-from camer.memory.base.usage import Account, Rates, Usage
 
 
 def seen(page):
@@ -185,17 +182,6 @@ def test_the_profile_shows_what_a_chat_and_a_coding_agent_get_in_a_project(memor
 
 
 @pytest.mark.contract
-def test_trying_a_question_shows_the_recall_and_changes_nothing(memory):
-    memory.add("The staging database listens on port 5433."), memory.add("The cat is called Biscuit.")
-    before, question = (list(memory), memory.upkeep.stats() | {"bytes": 0}), "Which port does staging use?"
-    with signed_in() as http:
-        page = http.get("try", params={"q": question})
-    recall = memory.recall(question, learn=False)
-    assert listed(page) == [hit.record.id for hit in (*recall.hits, *recall.left_out)] and "Weighted" in page.text
-    assert (list(memory), memory.upkeep.stats() | {"bytes": 0}) == before
-
-
-@pytest.mark.contract
 def test_a_memory_leads_to_its_page_of_a_long_session(memory):
     for _ in range(51):
         converse(memory, "a/../b?c", "Thanks!", "Welcome.")
@@ -205,30 +191,25 @@ def test_a_memory_leads_to_its_page_of_a_long_session(memory):
         page = http.get(f"turns/{turn}")
         assert f'id="turn-{turn}"' in page.text and "offset=50" in str(page.url)
         assert "<strong>so</strong>" in page.text and '<span class="k">for</span>' in page.text
-        assert "/sessions/read" in http.get("sessions?q=loop").text
-        assert "/sessions/read" not in http.get("sessions?q=zebra").text
-
-
-@pytest.mark.contract
-def test_cost_shows_both_baselines_and_never_an_unknown_price_as_nothing(memory):
-    counts = {"message_tokens": 1_000, "full_context_tokens": 4_000, "session_context_tokens": 800}
-    ledger = memory.through(Via(), checkout_of(Path("/src/shop"))).ledger
-    with signed_in() as http:
-        assert "No model calls yet" in http.get("cost").text
-        ledger.record(Account("s"), "local", "complete", Usage(1, unpriced_calls=1, **counts), None, time.time())
-        page = http.get("cost").text
-        assert all(part in page for part in ("unknown", "75%", "-25%", ">shop<")) and "$" not in page
-        rates = Rates(2_000, 1, 1)
-        paid = Usage(1, priced_usd=rates.cost(1_000, 0, 0), **counts)
-        ledger.record(Account("s"), "hosted", "complete", paid, rates, time.time())
-        assert "$2.00+" in http.get("cost?days=7").text
+        assert f'/turns/{turn - 1}"' in http.get("sessions?q=loop").text and "Exchanges 51 to 52 of 52" in page.text
+        assert "/turns/" not in http.get("sessions?q=zebra").text
+        for path in ("sessions?offset=900", "sessions/read?name=a/../b?c&offset=900", "?q=loop&offset=900"):
+            assert "past the end" in http.get(path).text
 
 
 @pytest.mark.contract
 def test_an_address_that_makes_no_sense_gets_a_page_that_says_so(memory):
     memory.add("I live in Porto.")
     with signed_in() as http:
-        for path in ("memories/x", f"memories/{10**30}", "?since=soon", "?tier=x", "?offset=-1", "cost?days=-1"):
+        for path in (
+            "memories/x",
+            f"memories/{10**30}",
+            "?since=soon",
+            "?tier=x",
+            "?offset=-1",
+            "cost?days=-1",
+            "cost?since=x",
+        ):
             assert http.get(path).status_code == 400, path
         for path in ("memories/9", "turns/9", "sessions/read?name=%00", "nothing", "static/nothing"):
             assert http.get(path).status_code == 404, path

@@ -21,6 +21,7 @@ HOLDS_USERS_TEXT = set(columns_of(columns.CONTENT, columns.DERIVED, *columns.LAB
 NOT_EXPORTED = {
     "ledger": "the costs are this store's own",
     "ledger_totals": "the costs are this store's own",
+    "supplied": "the costs are this store's own",
     "reservations": "they last for one call",
     "inputs": "typed lines are this terminal's history",
     "variables": "scripts start afresh",
@@ -105,6 +106,7 @@ def filled(camer, provider, configure, store, monkeypatch):
         event = {"hook_event_name": "UserPromptSubmit", "session_id": "one", "cwd": str(Path.cwd())}
         camer("hook", "claude-code", stdin=json.dumps(event | {"prompt": f"From now on, always run {m['rule']}."}))
         camer("hook", "claude-code", stdin=json.dumps(event | {"hook_event_name": "Stop"}))
+        camer("hook", "claude-code", stdin=json.dumps(event | {"hook_event_name": "SessionStart", "session_id": "two"}))
     with Memory.open(store) as memory:
         memory.add(f"The {m['long']} orchard has old pear trees. " + "They need pruning in the winter. " * 10)
         memory.add("The ferry leaves at nine.", speaker=m["speaker"])
