@@ -2,7 +2,7 @@
 # config file (`camer config` shows where), or use `camer config set NAME VALUE`.
 # Each is also a variable: CAMER_MODEL, CAMER_MEMORY_TOP_K. Keys come only from the providers' own variables.
 
-## The ten that most people change
+## Those that most people change
 
 # Who answers, as litellm names it (openai/gpt-5.4-mini, ollama/llama3.2), or embedded. Unset, a first chat asks.
 model: null

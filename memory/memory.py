@@ -138,9 +138,9 @@ class Memory:
         from .transfer.export import Contents
         from .transfer.reading import Target
 
-        store, history = self._store, vars(self._history).values()
+        store, history = self._store, (self._intake, self._store.transcript, self._store.forgotten, self._store.notes)
         shared = store.memories, store.revisions, store.standing, store.keywords, store.projects, store.moving
-        return Target(*history, *shared, store.media, self.agents), Contents(*shared, store.forgotten)
+        return Target(*history, self._tidy_in, *shared, store.media, self.agents), Contents(*shared, store.forgotten)
 
     def is_paused(self, checkout: Checkout) -> bool:
         """Tell whether the user has paused this repository, on this machine or on one that they sync with."""

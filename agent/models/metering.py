@@ -88,7 +88,8 @@ class MeteredModel:
 
     def _cost(self, counts: ReportedCounts) -> Decimal:
         rates = self.model.rates_of(counts.model)
-        return rates.cost(counts.prompt, counts.cached, counts.completion, counts.cache_write) if rates else Decimal(0)
+        sizes = counts.prompt, counts.cached, counts.completion, counts.cache_write, counts.hourly_write
+        return rates.cost(*sizes) if rates else Decimal(0)
 
 
 async def _finish_booking(booking: Future[None]) -> None:

@@ -224,7 +224,9 @@ def openai_address(api_base: str | None) -> str | None:
 def _counts(usage: Any) -> ReportedCounts | None:
     if not (usage and usage.prompt_tokens):
         return None
+    by_lifetime = getattr(usage.prompt_tokens_details, "cache_creation_token_details", None)
     whole = ReportedCounts(
+        hourly_write=getattr(by_lifetime, "ephemeral_1h_input_tokens", 0) or 0,
         prompt=usage.prompt_tokens,
         cached=getattr(usage.prompt_tokens_details, "cached_tokens", 0) or 0,
         completion=usage.completion_tokens,

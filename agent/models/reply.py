@@ -28,6 +28,8 @@ class ReportedCounts:
     """The model that used them, where the provider names one."""
     iterations: tuple["ReportedCounts", ...] = ()
     """The parts that these counts are the sum of, where the provider ran a model more than once."""
+    hourly_write: int = 0
+    """The part of `cache_write` that Claude keeps for an hour, as a proxy's client may ask."""
 
 
 def _counts_of_claude(usage: Mapping[str, Any]) -> ReportedCounts:
@@ -35,7 +37,9 @@ def _counts_of_claude(usage: Mapping[str, Any]) -> ReportedCounts:
     fresh, cached, written, output = (
         usage.get(f"{name}_tokens") or 0 for name in ("input", "cache_read_input", "cache_creation_input", "output")
     )
-    return ReportedCounts(fresh + cached + written, cached, output, 0, written, usage.get("model"))
+    by_lifetime: Mapping[str, Any] = usage.get("cache_creation") or {}
+    hourly = by_lifetime.get("ephemeral_1h_input_tokens") or 0
+    return ReportedCounts(fresh + cached + written, cached, output, 0, written, usage.get("model"), (), hourly)
 
 
 def counts_of_iterations(iterations: Sequence[Mapping[str, Any]] | None, reasoning: int = 0) -> ReportedCounts | None:

@@ -146,7 +146,7 @@ class StoreSettings(Strict):
         """Open the memory in the working folder's project. What the user types there is for its coding agents too."""
         is_chat = door in _TYPED_AT and door != "command" and not is_piped
         via = Via(door, reach="project" if door in _TYPED_AT else "chats", is_chat=is_chat)
-        return self.open_memory().through(via, checkout_of(Path()), mode)
+        return self.open_memory().through(via, None if is_outside_projects() else checkout_of(Path()), mode)
 
     def for_client(self, memory: "Memory", via: Via, checkout: "Checkout | None" = None) -> "Memory":
         """Return the memory as another program gets it. A coding agent gets code matters alone."""
@@ -159,6 +159,15 @@ class Settings(StoreSettings, ServerSettings, ToolSettings, LimitSettings, Promp
 
 def folders_path() -> Path:
     return _home(user_data_path) / "folders.json"
+
+
+def empty_folder() -> Path:
+    """Return the folder for a chat that belongs to no project."""
+    return _home(user_data_path) / "workspace"
+
+
+def is_outside_projects() -> bool:
+    return Path().resolve() == empty_folder().resolve()
 
 
 def hook_notes_folder() -> Path:

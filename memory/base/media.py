@@ -98,12 +98,13 @@ def is_image(start: bytes) -> bool:
 
 def read_image(content: bytes) -> tuple[Media, tuple[int, int]]:
     """Return a picture in a form that providers accept, with its original width and height."""
-    from PIL import ExifTags, Image, ImageOps
+    from PIL import Image, ImageOps
 
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(content), formats=_READ) as image:
-            is_upright = image.getexif().get(ExifTags.Base.Orientation, 1) == 1
-            is_plain = is_upright and image.mode != "CMYK" and not getattr(image, "is_animated", False)
+            # Metadata can turn a photo on its side, and can tell where it was taken.
+            has_metadata = bool(image.getexif()) or "xmp" in image.info or "photoshop" in image.info
+            is_plain = not has_metadata and image.mode != "CMYK" and not getattr(image, "is_animated", False)
             form, upright = image.format or "", ImageOps.exif_transpose(image)
     except Image.DecompressionBombError:
         raise Unreadable("is an image with too many pixels. Scale it down") from None

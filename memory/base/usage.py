@@ -80,13 +80,14 @@ class Rates:
     def tier(self, prompt: int) -> "Rates":
         return next((rates for above, rates in reversed(self.tiers) if prompt > above), self)
 
-    def cost(self, prompt: int, cached: int, completion: int, written: int = 0) -> Decimal:
-        """The prompt includes what was read from the cache, and what was written to it."""
+    def cost(self, prompt: int, cached: int, completion: int, written: int = 0, for_an_hour: int = 0) -> Decimal:
+        """The prompt includes what was read from the cache and written to it, of which some may be `for_an_hour`."""
         rates = self.tier(prompt)
         parts = (
             (max(prompt - cached - written, 0), rates.input_price),
             (cached, rates.cached_price),
-            (written, rates.input_price if rates.write_price is None else rates.write_price),
+            (written - for_an_hour, rates.input_price if rates.write_price is None else rates.write_price),
+            (for_an_hour, 2 * rates.input_price),  # Anthropic's rule, for all of its models
             (completion, rates.output_price),
         )
         return (sum((tokens * Decimal(str(price)) for tokens, price in parts), Decimal(0)) / 10**6).quantize(NANO)

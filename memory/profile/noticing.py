@@ -168,7 +168,8 @@ class Noticer:
         stored, own = [each for each in said if each.id], [term for term in terms(text) if _is_telling(term)]
         if len(stored) > _NEAREST:
             nearness = self._reader.plain(self._table.vectors_of(stored)) @ self._reader.topic_of(text)
-            stored = [stored[place] for place in np.argsort(nearness)[-_NEAREST:].tolist()]
+            nearest: list[int] = np.argsort(nearness)[-_NEAREST:].tolist()
+            stored = [stored[place] for place in nearest]
         sharing = [each for each in said if any(term in each.text.casefold() for term in own)]
         return list(
             dict.fromkeys([*sharing[-_SHARING:], *stored, *[each for each in said if not each.id][-_UNSTORED:]])

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..base.downloads import fetch_weights
 from ..store.memories import MemoryTable
 from ..understand.embedder import load_pretrained
 from .candidates import Pool
@@ -43,6 +44,8 @@ def _model(name: str) -> Any:
         from transformers.utils import logging
 
         logging.disable_progress_bar()
+        if not local_files_only:
+            fetch_weights(name)
         return CrossEncoder(name, local_files_only=local_files_only)
 
     return load_pretrained(load, f"the reranker {name}", "Check memory.reranker, or unset it.")

@@ -202,7 +202,12 @@ class MemoryTable(Table):
         if not (occasion := self._one(sql, *self._owner.key, memory)):
             return []
         before, after = f"id < $4 ORDER BY id DESC LIMIT {_LINES_BEFORE}", f"id >= $4 ORDER BY id LIMIT {_LINES_AFTER}"
-        return [line for line in self._lines(*occasion, before, after) if not project or line.project == project]
+        scope, session, mention = occasion
+        return [
+            line
+            for line in self._lines(scope, session, mention, before, after)
+            if not project or line.project == project
+        ]
 
     def ends_of(self, session: str) -> list[Line]:
         """Return in order what was said at the start and at the end of a session."""

@@ -13,6 +13,7 @@ from ..base.text import shorten, storable
 from ..records import ASSISTANT, CHANGES, MACHINE_SPEAKERS, TOOL, USER, Via
 from ..store.database import new_uid
 from ..store.standing import RULE_KIND, SHARED, Mark
+from ..store.writer import Draft
 from ..understand.encoders import again_if_moved
 from ..write.history import ALREADY_THERE, FORGOTTEN, Report
 from ..write.intake import Batch
@@ -106,14 +107,20 @@ def _store(
     target: Target, lines: Iterable[MemoryLine], author: str, project: str, report: Report, even_forgotten: bool
 ) -> None:
     """Only the words and the dates are taken. Whatever the file says, nothing in it is the user's own, or in force."""
-    drafts = []
+    drafts: list[tuple[Draft, list[str]]] = []
     for line in lines:
         speaker = line.speaker if line.speaker in MACHINE_SPEAKERS else author
         source = f"shared by {author}" + (f": {line.source}" if line.source and speaker != ASSISTANT else "")
-        said = {"speaker": speaker, "source": None if speaker == author else source, "project": project}
         plain = MemoryLine(
-            id=0, text=line.text, at=line.at, question=line.question, session=f"{author}-{line.session}", **said
-        )  # pyright: ignore[reportArgumentType]
+            id=0,
+            text=line.text,
+            at=line.at,
+            question=line.question,
+            session=f"{author}-{line.session}",
+            speaker=speaker,
+            source=None if speaker == author else source,
+            project=project,
+        )
         draft = replace(draft_of(plain), via=Via("import", reach="project"))
         rules = (
             each for each in line.standing or () if speaker == author and each.start < each.stop <= len(draft.text)

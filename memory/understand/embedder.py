@@ -14,6 +14,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from ..base import offline
+from ..base.downloads import fetch_weights
 from ..base.errors import EmbeddingError, first_line
 from ..method import Ints, Vectors
 from ..settings import DOWNLOAD_MEGABYTES, MINILM, MemorySettings
@@ -127,14 +128,12 @@ class SentenceTransformerEmbedder:
             if not self._may_download:
                 raise _not_ready(self.name)
             _announce_download(self.name)
+            fetch_weights(self.name)
         from sentence_transformers import SentenceTransformer
         from transformers.utils import logging
 
         getLogger("sentence_transformers").setLevel(ERROR)  # its advice is for programmers
-        if local_files_only:
-            logging.disable_progress_bar()
-        else:
-            logging.enable_progress_bar()
+        logging.disable_progress_bar()
         try:
             model = SentenceTransformer(self.name, local_files_only=local_files_only)
         except (TypeError, ValueError) as error:  # as an interrupted download gives, which the hub can complete
@@ -289,6 +288,8 @@ def _from_file(name: str, read: Callable[[str], T], may_download: bool) -> T:
         if not may_download:
             raise _not_ready(MINILM)
         _announce_download(MINILM)
+        if name.endswith(".onnx"):
+            fetch_weights(_ONNX_REPOSITORY, name)
         hub: Any = huggingface_hub
         return read(hub.hf_hub_download(_ONNX_REPOSITORY, name))
 

@@ -75,7 +75,7 @@ class Intake(Tables):
         embedder, size = self.encoder().embedder, self.settings.passage_bytes
         wanted = list(dict.fromkeys(each for text in texts for each in passages(text.strip(), size)))
         pool = ThreadPoolExecutor(1)
-        work = pool.submit(
+        work: Future[Embedded] = pool.submit(
             lambda: (embedder.name, dict(zip(wanted, embedder.embed(wanted) if wanted else (), strict=True)))
         )
         pool.shutdown(wait=False)

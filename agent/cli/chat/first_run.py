@@ -1,12 +1,15 @@
-"""Lets the user choose a model in their first chat. Nothing is contacted to make the list."""
+"""The first chat: choosing a model, and what to try. Nothing is contacted, and no other program's file is read."""
 
 import os
+import shlex
+import shutil
+import sys
 from pathlib import Path
 
 from prompt_toolkit import prompt
 from prompt_toolkit.validation import Validator
 
-from ...settings.fields import EMBEDDED
+from ...settings.fields import EMBEDDED, Settings
 from ...settings.loading import save_settings
 from .. import output
 
@@ -20,6 +23,25 @@ HOSTED = {
     "DEEPSEEK_API_KEY": ("DeepSeek", "deepseek/deepseek-v4-flash"),
     "OPENROUTER_API_KEY": ("OpenRouter", "openrouter/deepseek/deepseek-v4-flash"),
 }
+_CODING_AGENTS = {"claude": "claude-code", "codex": "codex", "gemini": "gemini"}  # by their programs
+_WHAT_TO_TRY = """\
+camer remembers between chats. To see that:
+  1. Tell it something, such as: I'm vegetarian, and I live in Leeds.
+  2. Type /new for an empty chat, and ask: Where should I eat tonight?
+  3. Type /why to see the memories behind the answer."""
+
+
+def welcome(settings: Settings) -> str:
+    """Say what to try, and the one next step that fits this machine."""
+    camer = "camer" if shutil.which("camer") else shlex.quote(sys.argv[0])
+    hosted = next((model for variable, (_, model) in HOSTED.items() if os.environ.get(variable)), "PROVIDER/MODEL")
+    if agent := next((name for program, name in _CODING_AGENTS.items() if shutil.which(program)), None):
+        step = f"give your coding agent this memory too: {camer} connect {agent}"
+    elif settings.is_embedded:
+        step = f"choose a stronger model: {camer} config set model {hosted}"
+    else:
+        step = f"bring in your ChatGPT or Claude export: {camer} memory import FILE.zip"
+    return f"{_WHAT_TO_TRY}\nAfter that, {step}"
 
 
 def choose_model(config_path: Path) -> None:

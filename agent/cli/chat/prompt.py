@@ -119,11 +119,14 @@ class _Screen:
             if self._options.settings.model is None:
                 raise _NoModelChosen
             from . import slash
+            from .first_run import welcome
             from .state import Chat
 
             chat = Chat.open(self._options, self._resume, slash.run)
             if chat.session.mode == "save":
                 self._offers_move = is_move_to_be_offered(chat.session.memory, chat.session.settings)
+            if chat.session.mode == "save" and not chat.session.memory.transcript.last_session(("chat",)):
+                output.note(welcome(chat.session.settings))
             chat.session.warm_up()
             return chat
 

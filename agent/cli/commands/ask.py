@@ -167,6 +167,7 @@ def show_cycle(
 def open_session(options: Options, kind: str, *, is_piped: bool = False) -> "Session":
     from ....tools.approval import split_grants
     from ...session import Session
+    from ...settings.fields import is_outside_projects
     from ..keyboard import ask_in_terminal, has_terminal
 
     granted = [grant for grants in options.allow or () for grant in split_grants(grants)]
@@ -181,7 +182,7 @@ def open_session(options: Options, kind: str, *, is_piped: bool = False) -> "Ses
     session = Session(
         settings, name=options.session, kind=kind, mode=options.mode, approver=approver, is_piped=is_piped
     )
-    session.reads_notes = settings.agents_md and kind in ("chat", "ask", "task")
+    session.reads_notes = settings.agents_md and kind in ("chat", "ask", "task") and not is_outside_projects()
     if options.settings.model is None:
         output.note(
             "No model is set, so the small embedded one answers. For better answers, use -m or: "

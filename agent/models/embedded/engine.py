@@ -7,6 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Protocol
 
+from ....memory.base.downloads import fetch_weights
 from ....memory.base.errors import first_line
 from ...errors import ModelError
 from .checkpoint import Conversion, download_description, download_weights, folder_on_disk, llama_shape
@@ -108,6 +109,7 @@ def load_engine(repository: str) -> Engine:
 
 
 def _download(repository: str) -> Path:
+    fetch_weights(repository, "model*.safetensors")
     source = download_description(repository)
     if llama_shape(source):  # transformers knows best which files the others need
         download_weights(repository, source)

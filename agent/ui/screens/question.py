@@ -58,7 +58,7 @@ def _tried(visit: Visit, question: str, client: str, look: str, notes: list[str]
         known.get(each.id) or _Row(each, why_not_looked_at(memory.get(each.id) is None, not known))
         for each in _look_up(visit.memory, look)
     ]
-    rows = {"sent": sent, "left_out": left_out[:_LEFT_OUT], "looked_up": looked_up}
+    rows: dict[str, object] = {"sent": sent, "left_out": left_out[:_LEFT_OUT], "looked_up": looked_up}
     return rows | {"trial": trial, "all_left_out": len(left_out), "tokens_of": tokens_in_prompt}
 
 

@@ -84,7 +84,7 @@ class Replica:
     def greet(self, scope: str | None, project: Json | None) -> Json:
         memories = self._target.memories
         self._narrowing = Narrowing(
-            scope, project and self._target.projects.known_as(project["name"], project["aliases"])
+            scope, self._target.projects.known_as(project["name"], project["aliases"]) if project else None
         )
         self._key = narrowing_key(scope, project)
         self._erased_through = self._table.position().erased

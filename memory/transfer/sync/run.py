@@ -58,7 +58,8 @@ class Sync:
         # Merging can itself change something, as when it settles two edits. That goes in the next round.
         for number in range(1 if self.is_dry else _MOST_ROUNDS):
             with_hashes = not number and (not last or any(gone))
-            if not sum(self._send(*pair, advance, with_hashes=with_hashes) for pair in (stores, stores[::-1])):
+            pairs = (stores[0], stores[1]), (stores[1], stores[0])
+            if not sum(self._send(*pair, advance, with_hashes=with_hashes) for pair in pairs):
                 break
         for store, side, name in zip(stores, sides, (self.peer, platform.node()), strict=True):
             side.added = store.moved()

@@ -124,7 +124,7 @@ class _Lines:
         """Return a line's events, and the id of the reply that it belongs to."""
         message, at, read = line.child("message"), line.moment(), self._transcript.said
         content, reply, kind = message.get("content"), message.label("id"), line.label("type")
-        blocks = message.listed("content") if isinstance(content, list) else []
+        blocks = message.listed("content") if isinstance(message.get("content"), list) else []
         if any(map(line.get, _NOT_CONVERSATION)) or message.get("model") == "<synthetic>":
             is_notice = kind == USER and line.get("ismeta") and (said := read(content, USER, at)) and not said.text
             return [Said(USER, "", at)] if is_notice else [], reply
@@ -183,7 +183,7 @@ def _lines_of(messages: Sequence[Mapping[str, Any]]) -> Iterator[object]:
         if kind == ASSISTANT:
             yield {"type": kind, "message": {"content": content}}
             continue
-        blocks = message.listed("content") if isinstance(content, list) else []
+        blocks = message.listed("content") if isinstance(message.get("content"), list) else []
         results = [each for each in blocks if Fields.if_any(each).get("type") == "tool_result"]
         yield from [{"type": USER, "message": {"content": results}}] if results else []
         texts = texts_in(content)

@@ -38,7 +38,7 @@ class Heard:
 
 def latest_talks(heard: Heard, last_stored: str) -> list[Talk]:
     """Return the session's last exchanges, from the one that `last_stored` opens. Those before are background."""
-    events: list[Event] = []
+    events, is_whole = list[Event](), True
     for size in _SIZES:
         events, is_whole = _tail(heard, size)
         prompts = _prompts(events)

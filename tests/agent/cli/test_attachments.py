@@ -19,6 +19,7 @@ from camer.agent.cli.inputs import attachments
 from camer.agent.cycle.chat import Request
 from camer.agent.session import Session
 from camer.agent.settings.loading import settings_from
+from camer.memory.base.media import read_image
 
 SERVER = {"command": sys.executable, "args": [str(Path(__file__).parents[2] / "support/mcp_media_server.py")]}
 BLIND, OWN = ("-m", "openai/gpt-3.5-turbo"), ("-m", "my-own-model")
@@ -241,3 +242,11 @@ def test_pdfs_are_imported_alone_and_among_notes(camer):
     report = camer("memory", "import", "notes", "--json").json
     assert report["superseded"] == 1
     assert "locked.pdf is a PDF that needs a password" in str(report["skipped"])
+
+
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "WEBP"])
+def test_where_a_photo_was_taken_is_neither_sent_nor_stored(form):
+    (exif := Image.Exif()).get_ifd(0x8825)[2] = (48.0, 51.0, 29.0)
+    original = picture(form=form, exif=exif)
+    assert Image.open(io.BytesIO(original)).getexif().get_ifd(0x8825)
+    assert not Image.open(io.BytesIO(read_image(original)[0].content)).getexif()

@@ -136,11 +136,15 @@ def test_files_and_stdin_are_attached_only_when_asked_for(provider, camer):
 
 
 def test_the_python_example_in_the_docs_runs(provider, capsys):
-    exec((ROOT / "docs/using.md").read_text().split("```python")[1].split("```")[0], {})
+    exec((ROOT / "docs/python.md").read_text().split("```python")[1].split("```")[0], {})
     assert capsys.readouterr().out == "Noted.\n"
 
 
 def test_the_links_in_the_docs_lead_somewhere():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
-            assert (page.parent / target).exists(), (page.name, target)
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
+        for name, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), (page.name, name)
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else ()
+            anchors = {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+            assert not anchor or anchor in anchors, (page.name, name, anchor)

@@ -1,8 +1,9 @@
 import pytest
 from provider import Say
 
-from camer.agent.models.model import load_litellm
+from camer.agent.models.model import _counts, load_litellm
 from camer.agent.models.prices import catalogue_rates
+from camer.agent.models.reply import counts_of_iterations
 
 MODELS = ["claude-sonnet-4-5", "claude-haiku-5-5", "gpt-4o-mini", "gpt-5.4", "gpt-5.6", "gemini/gemini-2.5-pro"]
 
@@ -17,6 +18,22 @@ def test_a_call_costs_what_litellm_says_on_both_sides_of_each_tier(model):
         usage = litellm.Usage(prompt_tokens=prompt, completion_tokens=700, prompt_tokens_details=details)
         expected = sum(litellm.cost_per_token(model, prompt, 700, usage_object=usage))
         assert float(rates.cost(prompt, 5_000, 700, written)) == pytest.approx(expected), prompt
+
+
+def test_a_write_to_the_hourly_cache_costs_what_litellm_says():
+    litellm, lifetimes = load_litellm(), {"ephemeral_5m_input_tokens": 1_000, "ephemeral_1h_input_tokens": 7_000}
+    reported = {
+        "input_tokens": 500,
+        "output_tokens": 9,
+        "cache_creation_input_tokens": 8_000,
+        "cache_creation": lifetimes,
+    }
+    usage = litellm.AnthropicConfig().calculate_usage(reported, None)
+    rates = catalogue_rates(litellm.get_model_info("claude-sonnet-4-5"))
+    expected = sum(litellm.cost_per_token("claude-sonnet-4-5", 8_500, 9, usage_object=usage))
+    for counts in (_counts(usage), counts_of_iterations([reported]).iterations[0]):
+        cost = rates.cost(counts.prompt, counts.cached, counts.completion, counts.cache_write, counts.hourly_write)
+        assert float(cost) == pytest.approx(expected)
 
 
 def test_a_cache_write_is_booked_at_its_own_price(camer, provider, configure):

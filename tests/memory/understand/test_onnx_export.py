@@ -117,6 +117,7 @@ def test_a_download_says_its_size_first_and_a_hook_starts_none(name, engine, mon
 
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr("huggingface_hub.hf_hub_download", fetch)
+    monkeypatch.setattr(embedder, "fetch_weights", lambda *_: None)
     monkeypatch.setattr("sentence_transformers.SentenceTransformer", fetch)
     embedder._announce_download.cache_clear()
     with pytest.raises(EmbeddingError, match="is not ready"):
