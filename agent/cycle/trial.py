@@ -1,5 +1,6 @@
 """A cycle as far as its prompt, to show what a question would be sent with. Give it a memory that saves nothing."""
 
+import secrets
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -38,10 +39,8 @@ class _TrialCycle(ChatCycle):
 
 def try_in_a_chat(memory: Memory, settings: Settings, model: Model, folder: Path, question: str) -> Trial:
     """Build the first prompt of `camer ask` in this folder. MCP servers are not started, so it lacks their tools."""
-    cycle, approvals = (
-        _TrialCycle(memory, settings, "", Request(question, is_new=False), (0, 0)),
-        Approvals(settings.allow, None),
-    )
+    cycle = _TrialCycle(memory, settings, secrets.token_hex(8), Request(question, is_new=False), (0, 0))
+    approvals = Approvals(settings.allow, None)
     parts, profile = cycle.parts, model.profile
     if profile.window and parts.message.tokens > profile.window:
         sizes = f"{parts.message.tokens:,} tokens, and {model.name} takes {profile.window:,}"

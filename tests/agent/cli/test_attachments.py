@@ -247,6 +247,7 @@ def test_pdfs_are_imported_alone_and_among_notes(camer):
 @pytest.mark.parametrize("form", ["JPEG", "PNG", "WEBP"])
 def test_where_a_photo_was_taken_is_neither_sent_nor_stored(form):
     (exif := Image.Exif()).get_ifd(0x8825)[2] = (48.0, 51.0, 29.0)
+    exif[0x010F] = "A camera"
     original = picture(form=form, exif=exif)
     assert Image.open(io.BytesIO(original)).getexif().get_ifd(0x8825)
     assert not Image.open(io.BytesIO(read_image(original)[0].content)).getexif()
