@@ -1,4 +1,4 @@
-PYTHON ?= $(firstword $(shell for minor in 11 12 13 14; do command -v python3.$$minor; done) python3)
+PYTHON ?= $(firstword $(shell for minor in 11 12 13 14; do python3.$$minor -c '' 2>/dev/null && echo python3.$$minor && break; done; true) python3)
 BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 # Tests of one xdist_group run in one worker, so that what they share is loaded once.
@@ -27,8 +27,7 @@ format: .venv/installed-dev
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit("camer needs Python 3.11 to 3.14, and this is " + sys.version.split()[0] + ". Name another: make chat PYTHON=python3.12")'
-	@echo "Making a Python environment in .venv..." >&2
-	@$(PYTHON) -m venv .venv
+	@$(PYTHON) -m venv --without-pip .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
 	@$(BIN)/python -I agent/install.py

@@ -11,6 +11,7 @@ import tempfile
 import time
 import urllib.request
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 _CPU_BUILDS = "https://download.pytorch.org/whl/cpu"
@@ -37,7 +38,8 @@ def run(what: str, *command: str) -> bool:
             try:
                 child.wait(_SECONDS_BETWEEN_LINES)
             except subprocess.TimeoutExpired:
-                latest = log.read_text(errors="replace").strip().rpartition("\n")[2].strip()
+                said = map(str.strip, reversed(log.read_text(errors="replace").splitlines()))
+                latest = next((line for line in said if line and not line.startswith("WARNING")), "")
                 print(f"  {time.monotonic() - started:3.0f} s  {latest[:68]}".rstrip(), file=sys.stderr, flush=True)
         if child.returncode:
             print(log.read_text(errors="replace")[-4_000:], file=sys.stderr)
@@ -51,6 +53,8 @@ def _reaches_cpu_builds() -> bool:
 
 
 def install(target: str) -> bool:
+    if not (find_spec("pip") or run("Making a Python environment in .venv", sys.executable, "-m", "ensurepip")):
+        return False
     pinned = ("--constraint", "constraints.txt")
     pip = (sys.executable, "-m", "pip", "install", "--no-compile", "--progress-bar", "off", *pinned)
     has_card = any(Path(device).exists() for device in ("/dev/nvidiactl", "/dev/dxg"))
