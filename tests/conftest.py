@@ -107,7 +107,7 @@ def pytest_collection_modifyitems(items):
 def pytest_generate_tests(metafunc):
     is_patched = "monkeypatch" in inspect.signature(metafunc.function).parameters  # that reaches only this process
     if metafunc.definition.get_closest_marker("also_warm") and "camer" in metafunc.fixturenames and not is_patched:
-        warm = pytest.param("warm", marks=pytest.mark.xdist_group("warm"))
+        warm = pytest.param("warm", marks=[pytest.mark.xdist_group("warm"), pytest.mark.heavy])
         metafunc.parametrize("camer", ["here", warm], indirect=True)
     if metafunc.definition.get_closest_marker("contract"):
         if "store" not in metafunc.fixturenames:

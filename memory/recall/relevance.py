@@ -36,7 +36,7 @@ _IF_MISREAD = 0.04  # The reader misses some requests, so the best match gets th
 _BEARS_ON, _MANY_WORDS, _BARE_QUESTION, _MAY_LAST = 0.25, 0.6, 0.6, 0.3
 
 IRRELEVANT = "not relevant enough"
-UNRELATED = "the best of a poor choice, and about something else"
+UNRELATED = "about something else"
 SENSITIVE = "sensitive, and not clearly what the question is about"
 
 

@@ -18,7 +18,11 @@ from provider import Fail, Provider, Say, call
 
 from camer.agent.bench.speed.processes import await_helper, stop_helper
 
-pytestmark = [pytest.mark.skipif(sys.platform != "linux", reason="they read /proc"), pytest.mark.xdist_group("helper")]
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="they read /proc"),
+    pytest.mark.xdist_group("helper"),
+    pytest.mark.heavy,
+]
 
 FIRST_KEY, MODEL = "key-of-the-first-caller", "openai/gpt-4o-mini"
 

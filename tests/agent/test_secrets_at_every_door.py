@@ -130,6 +130,7 @@ EXCHANGE = [{"role": "user", "content": SAID}, {"role": "assistant", "content": 
 
 def echo_by_hook(camer, provider):
     lines = [{"type": each["role"], "uuid": each["role"], "sessionId": "one", "message": each} for each in EXCHANGE]
+    lines[1]["parentUuid"] = "user"
     Path("session.jsonl").write_text("\n".join(map(json.dumps, lines)))
     event = {"session_id": "one", "cwd": str(Path.cwd()), "transcript_path": "session.jsonl"}
     for name, said in (("UserPromptSubmit", {"prompt": SAID}), ("Stop", {"last_assistant_message": ECHO})):

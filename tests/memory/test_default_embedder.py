@@ -27,6 +27,7 @@ def saved_model(camer):
     return camer("config", "--json").json["memory.embedding_model"]["value"]
 
 
+@pytest.mark.heavy
 def test_a_new_store_gets_the_default_and_one_of_preset_paper_gets_minilm(camer, new_default, model_in_use):
     camer("memory", "add", BEES)
     assert model_in_use() == new_default

@@ -71,6 +71,7 @@ def test_the_store_holds_all_that_its_full_export_listed(old_store, camer):
     )
     # The two stores were not made in the same second, nor with the same salt.
     unlike = ("source",) if isinstance(old_store, Path) else ("source", "at", "session", "forgotten", "salts")
+    assert (before[0].pop("camer_export"), now[0]["camer_export"]) == (2, 3)
     assert [old for new, old in zip(now, before, strict=True) if not has_all_of(new, old, unlike)] == []
     assert [each["ok"] for each in camer("doctor", "--json").json["checks"] if each["name"] == "store"] == [True]
     assert camer("cost", "--json").json["calls"] == 6

@@ -97,6 +97,7 @@ def lines(draw):
     return line
 
 
+@pytest.mark.heavy
 def test_bash_runs_no_command_that_the_parser_did_not_see(tmp_path):
     bash = shutil.which("bash")
     if not bash or subprocess.run([bash, "-c", "((BASH_VERSINFO >= 4))"]).returncode:

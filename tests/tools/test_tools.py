@@ -239,6 +239,7 @@ def test_a_wrong_tool_or_module_is_named(camer, provider, configure):
 
 
 @pytest.mark.xdist_group("mcp")  # groups start first, and this wait should not end the run
+@pytest.mark.heavy
 def test_mcp_servers_that_are_missing_hang_or_die_leave_the_rest_working(provider, configure):
     servers = {name: {"command": sys.executable, "args": [MCP_SERVER]} for name in ("sums", "frail")}
     servers["absent"] = {"command": "./no-such-server"}

@@ -70,7 +70,7 @@ def sync(
         job = Sync(name, options.flags["scope"], project, is_dry)
         sides = job.run(memory.replica, there, agree, lambda count: advance[0](count))
         memory.profile.news()  # they were announced where they were said
-    told: dict[str, Any] = dict(zip(("here", "there"), sides, strict=True))
+    told = {"here": sides[0], "there": sides[1]}
     options.emit({key: vars(side) for key, side in told.items()}, lambda: _show(told, name, is_dry=is_dry))
     for caveat in dict.fromkeys(each for side in sides for each in side.caveats):
         output.note(caveat)

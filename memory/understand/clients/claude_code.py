@@ -190,8 +190,8 @@ def _lines_of(messages: Sequence[Mapping[str, Any]]) -> Iterator[object]:
         for queued in filter(None, map(_QUEUED.match, texts)):
             yield {"type": "queue-operation", "operation": "enqueue", "content": queued[1]}
         # What follows a slash command is the prompt that it stands for.
-        own = [text for before, text in zip(["", *texts], texts, strict=False) if not is_expanded(before)]
-        plan = next(filter(None, map(plan_in, own)), "")
+        own: list[str] = [text for before, text in zip(["", *texts], texts, strict=False) if not is_expanded(before)]
+        plan = next((found for text in own if (found := plan_in(text))), "")
         yield from [{"type": USER, "message": {"content": own}, "planContent": plan}] if kind == USER else []
 
 

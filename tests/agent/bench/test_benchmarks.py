@@ -18,6 +18,8 @@ from camer.memory.settings import from_preset
 
 MODEL = ("-m", "openai/gpt-4o-mini")
 
+pytestmark = pytest.mark.heavy
+
 
 def test_the_reconstruction_has_the_published_shape():
     topics = load_topics()

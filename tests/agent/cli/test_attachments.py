@@ -95,6 +95,7 @@ def test_a_photo_taken_sideways_is_sent_upright(camer, provider):
 
 
 @pytest.mark.parametrize("model", [BLIND, ("-m", "embedded")])
+@pytest.mark.heavy
 def test_a_model_that_cannot_see_is_not_asked_about_a_picture(camer, provider, model):
     picture("photo.png")
     assert "cannot see images" in camer("ask", "Look.", "-f", "photo.png", *model, code=2).err

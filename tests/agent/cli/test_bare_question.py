@@ -53,6 +53,7 @@ def test_ask_leaves_a_pipe_unread_and_says_so(provider, piped):
 
 
 @pytest.mark.parametrize("command", [["ask"], []])
+@pytest.mark.heavy
 def test_a_closed_stdin_is_an_empty_one(provider, command):
     process = spawn(*command, "Why is the sky blue?", "--no-memory", preexec_fn=lambda: os.close(0))
     assert finish(process)[0] == "Noted.\n"

@@ -67,6 +67,7 @@ def test_typed_marks_attach_and_run_also_from_history(provider, camer):
     assert Path("ran").read_text().count("Latin") == 3
 
 
+@pytest.mark.heavy
 def test_pasted_marks_stay_text_also_from_history(provider):
     pasted = "!touch ran @private.txt"
     with Terminal() as terminal:

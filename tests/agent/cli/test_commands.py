@@ -6,6 +6,8 @@ import pytest
 from processes import ROOT
 from provider import Fail, call
 
+from camer.memory.base.tokens import count_tokens
+
 pytestmark = pytest.mark.also_warm
 
 HOSTILE = "[bold red]x[/bold red] [/oops] \x1b[2J\x1b]0;title\x07 \x9b31m :smile:"
@@ -89,7 +91,7 @@ def test_undo_takes_back_the_exchange_and_only_its_own_memories(provider, camer)
     assert (after["id"], after["at"]) == (before[0]["id"], before[0]["at"])
     assert camer("sessions", "--json").json == []
     usage = camer("ask", "Anything new?", "--json").json["usage"]
-    assert usage["full_context_tokens"] == usage["sent_tokens"] - usage["memory_tokens"]
+    assert usage["full_context_tokens"] == usage["session_context_tokens"] + count_tokens("I live in Berlin.")
     assert camer("cost", "--json").json["calls"] == 3
 
 

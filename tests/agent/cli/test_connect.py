@@ -282,6 +282,7 @@ VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(s
 
 
 @given(st.dictionaries(st.text(), VALUES, min_size=1), st.sampled_from([None, 2, "\t"]), st.booleans(), st.data())
+@pytest.mark.heavy
 def test_any_member_of_any_json_can_be_removed_and_put_back(settings, indent, escaped, data):
     document = JsonDocument(json.dumps(settings, indent=indent, ensure_ascii=escaped))
     key = data.draw(st.sampled_from(list(settings)))

@@ -23,6 +23,7 @@ def listed(camer, *flags):
     return [record["text"] for record in camer("memory", "list", "--json", *flags).json]
 
 
+@pytest.mark.heavy
 def test_forgotten_text_is_in_no_file_that_camer_writes(camer, provider, configure, home, store):
     configure(memory={"active_limit": 20})
     Path("zanzibar.txt").write_text("Notes on the trip. " * 20 + "We land in ZANZIBAR at noon.")

@@ -6,6 +6,7 @@ import sys
 import sysconfig
 import zipfile
 
+import pytest
 from forking import Forked
 from processes import CAMER, ROOT, finish, spawn, wait_until
 from provider import Say
@@ -13,6 +14,7 @@ from provider import Say
 PACKAGES = ("agent", "memory", "prompts", "tools")
 
 
+@pytest.mark.heavy
 def test_eight_processes_share_a_new_store_and_the_next_one_recalls_them(provider, camer):
     facts = [f"Locker {number} holds the spare {thing}." for number, thing in enumerate("abcdefgh")]
     for process in [Forked("ask", fact) for fact in facts]:
@@ -60,6 +62,7 @@ def test_the_shell_completes_commands():
     assert finish(spawn(env=os.environ | asked))[0].split() == ["search"]
 
 
+@pytest.mark.heavy
 def test_the_wheel_holds_every_file_and_runs_from_any_folder(provider, tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     for package in PACKAGES:

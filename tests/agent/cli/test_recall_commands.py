@@ -34,7 +34,7 @@ def test_explain_and_why_show_the_reasons_and_what_was_left_out(camer, provider)
     used, left_out = camer("memory", "search", "What is my dog called?", "--explain", "--json").json
     assert (used["lane"], used["in_prompt"], used["gate"] > 0.25) == ("weighted", True, True)
     assert "dog" in used["shared_keywords"]
-    assert (left_out["in_prompt"], left_out["note"]) == (False, "not relevant enough")
+    assert (left_out["in_prompt"], left_out["note"]) == (False, "about something else")
     shown = camer("chat", stdin="What is my dog called?\n/why\n").out
     assert all(part in shown for part in ("standing", "shared keywords: dog", "evidence: ", "left out", "boiler"))
 

@@ -1,3 +1,4 @@
+import pytest
 from processes import Terminal
 from provider import Say
 
@@ -6,6 +7,7 @@ from camer.agent.settings.loading import load_config
 PASTE = "\x1b[200~{}\x1b[201~"
 
 
+@pytest.mark.heavy
 def test_a_chat_in_a_terminal(provider, camer):
     provider.script(
         "# Hello\n\nSome **bold** List<String> [red]x[/red] \x1b]0;owned\x07\n\n```\nkept  as is\n```",

@@ -79,6 +79,7 @@ RULES = (
 )
 
 
+@pytest.mark.heavy
 def test_a_brief_is_short_however_much_there_is_and_the_other_rules_follow(camer):
     session, sentences = CodingAgent(camer), filler(200)
     for rule in RULES:

@@ -129,6 +129,7 @@ def test_a_cut_off_prompt_that_is_sent_again_later_gets_its_reply(agent, camer):
 
 
 @pytest.mark.parametrize("client", ["claude-code", "codex"])
+@pytest.mark.heavy
 def test_the_context_stays_within_the_clients_cap(agent, configure, store, client):
     configure(memory={"max_tokens": 20_000}, agents_see="all")
     with Memory.open(store) as memory:

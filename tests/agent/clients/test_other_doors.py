@@ -54,6 +54,7 @@ def run_example(name, message, monkeypatch):
     runpy.run_path(str(ROOT / "examples" / name))
 
 
+@pytest.mark.heavy
 def test_a_fact_told_through_one_door_is_recalled_through_the_others(provider, camer, monkeypatch, configure):
     configure(agents_see="all")
     question, pets = "What are my pets called?", ["Biscuit", "Miso", "Kiwi", "Nemo"]

@@ -114,6 +114,7 @@ def all_that_agents_get(camer, provider, server, questions, ids):
 
 
 @pytest.mark.contract
+@pytest.mark.heavy
 def test_nothing_said_outside_the_repository_reaches_a_coding_agent_by_any_door(camer, provider, store):
     chance = random.Random(str(store)[:4])
     repository("shop"), repository("blog")
@@ -227,12 +228,14 @@ def test_an_agent_learns_nothing_of_the_other_times_that_its_own_words_were_said
         assert "build" not in mcp_call(server, "search", until="2025")
 
 
+@pytest.mark.heavy
 def test_an_agents_memories_are_found_among_many_nearer_ones_that_it_may_not_have(camer, memory):
     CodingAgent(camer).turn("Billing runs on the heron cluster.")
     memory.add_many({"text": f"Invoice {number} was sent late to the customer."} for number in range(1_300))
     assert "heron" in CodingAgent(camer, session="two").turn("Where did I say that invoices are sent from?")
 
 
+@pytest.mark.heavy
 def test_claude_desktop_is_a_chat_and_any_other_mcp_client_is_told_of_the_setting(camer):
     async def search_as(name):
         command = StdioServerParameters(command=CAMER, args=["mcp"], env=dict(os.environ))

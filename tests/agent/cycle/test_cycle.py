@@ -128,6 +128,7 @@ def test_counts_that_the_provider_left_out_are_marked_as_estimated(provider):
     assert (estimated.estimated_calls, estimated.prompt_tokens) == (1, estimated.sent_tokens)
 
 
+@pytest.mark.heavy
 def test_savings_compare_what_was_sent_with_the_whole_history(provider, camer):
     history = 0
     for session in ("one", "two"):
@@ -149,9 +150,9 @@ def test_savings_compare_what_was_sent_with_the_whole_history(provider, camer):
     assert camer("cost", "--json").json["calls"] == 24
 
 
-def test_a_negative_saving_is_shown_as_negative(provider, camer):
+def test_taking_more_than_a_plain_client_is_said_in_words(provider, camer):
     camer("memory", "add", "My dog is called Biscuit.")
-    assert "saved -" in camer("ask", "What is my dog called?").err
+    assert "more than a chat with no memory" in camer("ask", "What is my dog called?").err
 
 
 def test_the_window_holds_the_last_exchanges_that_fit(provider):

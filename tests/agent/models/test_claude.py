@@ -57,6 +57,7 @@ def step(name, calls):
 
 
 @pytest.mark.parametrize("command", ["ask", "task"])
+@pytest.mark.heavy
 def test_trimming_old_steps_breaks_no_call_and_later_thinking_counts_again(claude, camer, configure, command):
     configure(step_tokens=1200)
     read_files(claude, 9)
@@ -217,6 +218,7 @@ def test_a_refusal_is_shown_as_one_and_not_tried_again(claude, camer, explanatio
     assert len(claude.requests) == 1
 
 
+@pytest.mark.heavy
 def test_pings_are_no_stall_until_the_replys_time_is_up(claude, camer, configure):
     claude.script(Say("Loaded."), Ponder(5, "Forty-two."), Ponder(60, "Never."))
     camer("ask", "Load everything first.")

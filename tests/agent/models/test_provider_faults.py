@@ -33,6 +33,7 @@ def assert_only_the_message_is_kept(camer):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@pytest.mark.heavy
 def test_a_fault_names_its_cause_and_loses_nothing(provider, camer, configure, reply, cause, requests):
     camer("ask", "--no-save", "Load everything first.")
     provider.requests.clear()

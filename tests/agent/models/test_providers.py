@@ -254,6 +254,7 @@ def test_an_overflow_is_known_in_each_providers_words(provider, camer, words):
     assert "too long for" in camer("ask", "Hello.", code=1).err
 
 
+@pytest.mark.heavy
 def test_after_one_overflow_later_turns_fit_at_once(provider, camer, configure):
     configure(recent_tokens=50_000)
     too_long = Fail(400, "prompt is too long")

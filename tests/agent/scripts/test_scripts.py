@@ -140,6 +140,7 @@ def test_the_memory_check_example(camer, provider):
     camer("run", ROOT / "examples/memory_check.yaml")
 
 
+@pytest.mark.heavy
 def test_the_language_coach_example_makes_a_memory_long_term(camer, provider):
     provider.otherwise = lambda _: f"Translate sentence {len(provider.requests)}."
     camer("run", ROOT / "examples/language_coach.yaml", "--store", "coach.db")

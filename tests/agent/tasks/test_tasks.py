@@ -35,6 +35,7 @@ def test_subtasks_are_worked_through_and_remembered(camer, provider, store):
     assert camer("memory", "stats", "--json").json["clock"] == 1
 
 
+@pytest.mark.heavy
 def test_a_long_task_keeps_its_goal_and_an_early_fact_in_a_prompt_that_levels_off(camer, provider, record_property):
     goal, fact = "Find out why the nightly backup fails.", "The backup volume vol-7731 is mounted read-only."
     for step in range(1, 60):

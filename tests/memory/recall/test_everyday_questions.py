@@ -125,6 +125,7 @@ def test_old_questions_leave_room_for_their_answer(memory):
 
 
 @pytest.mark.parametrize("times", [12, 500])
+@pytest.mark.heavy
 def test_a_programs_notices_take_two_places(memory, times):
     memory.add("Nightly snapshots go to the drive under the stairs.")
     memory.add_many(
@@ -140,6 +141,7 @@ def test_a_few_readings_are_no_notices(memory):
     assert len(memory.recall("What has my blood pressure been?").hits) == 4
 
 
+@pytest.mark.heavy
 def test_weight_puts_first_the_matter_that_keeps_coming_up(camer):
     scores = camer("bench", "weight", "--trials", 2, "--json").json
     assert (scores["with weight"]["first"], scores["without"]["first"] < 1) == (1, True)

@@ -116,6 +116,7 @@ def test_what_a_file_says_cannot_be_pinned(memory, speaker):
 
 
 @pytest.mark.contract
+@pytest.mark.heavy
 def test_the_lanes_keep_to_their_bounds(memory):
     for number, subject in enumerate(filler(30)):
         memory.add(f"Garden log {number}: the tomatoes in bed {number} need water. " + f"{subject} " * 9)
@@ -135,6 +136,7 @@ def test_a_turn_activates_only_the_best_twenty(memory):
 
 
 @pytest.mark.parametrize(("centring", "reinforced"), [(1, False), (0, True)])
+@pytest.mark.heavy
 def test_a_memory_is_not_reinforced_for_being_generic(store, centring, reinforced):
     generic = "I have a question about my school homework."
     lines = [f"{generic} {line}" for line in filler(330)]

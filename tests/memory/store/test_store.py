@@ -84,6 +84,7 @@ def test_a_folder_is_refused(tmp_path):
         Memory.open(tmp_path)
 
 
+@pytest.mark.heavy
 def test_kill_9_loses_no_acknowledged_write(store):
     acknowledged, moments = [], random.Random(1)
     for attempt in range(4):

@@ -136,6 +136,7 @@ for chosen in random.Random(0).sample(range(1, total - 20), int(sys.argv[1])):
 """
 
 
+@pytest.mark.heavy
 def test_a_killed_sync_leaves_both_whole_and_the_next_finishes():
     with Memory.open("a.db") as first, Memory.open("b.db") as second:
         first.add("My locker code is quokka.")

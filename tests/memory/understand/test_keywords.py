@@ -38,6 +38,7 @@ def test_the_tuned_path_gives_the_reference_vectors():
     assert np.sum(tuned.embed(VARIED) * reference.embed(VARIED), axis=1).min() > 0.9999
 
 
+@pytest.mark.heavy
 def test_many_texts_embedded_side_by_side_get_the_vectors_that_each_gets_alone():
     program = """
 import threading, numpy as np

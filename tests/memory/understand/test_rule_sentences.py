@@ -26,6 +26,7 @@ def has_rule(text):
 
 
 @pytest.mark.parametrize("name", SETS)
+@pytest.mark.heavy
 def test_most_rules_are_noticed_and_few_lookalikes_are_taken_for_one(name):
     taken = [text for text in SETS[name]["others"] if has_rule(text)]
     missed = [text for text in SETS[name]["rules"] if not has_rule(text)]

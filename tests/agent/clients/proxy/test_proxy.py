@@ -201,6 +201,7 @@ def test_two_servers_lose_and_double_no_turn(provider, store, camer):
     assert camer("memory", "stats", "--json").json["clock"] == 16
 
 
+@pytest.mark.heavy
 def test_a_database_that_is_down_gives_503_and_recovers(provider, postgres, camer):
     url = postgres.new_database()
     server = Forked("serve", "--port", 0, "--store", url)
