@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,6 +56,24 @@ class Pool:
     """For each of the query's identifiers that a memory has: 1 if only one has it, and less if more do."""
     imagined: int
     """How many unrelated memories a small store is thought to have too, so that its best is not good by default."""
+
+
+class KnownVectors:
+    """The vectors that one recall has read, since each read from a distant server costs a round trip."""
+
+    def __init__(self, search: VectorSearch, pool: Pool) -> None:
+        self._search, self._mean = search, pool.mean
+        self._known: dict[int, Vectors] = dict(zip(pool.found.ids.tolist(), pool.vectors, strict=True))
+
+    def of(self, ids: Sequence[int]) -> Vectors:
+        if new := sorted(set(ids) - self._known.keys()):
+            self._known.update(zip(new, self._search.of(np.array(new)), strict=True))
+        return np.array([self._known[each] for each in ids])
+
+    def centred(self, ids: Sequence[int]) -> Vectors:
+        """Return them as unit vectors, without what all memories share."""
+        vectors = self.of(ids) - self._mean
+        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
 
 
 def gather(

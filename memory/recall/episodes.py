@@ -14,6 +14,7 @@ from ..records import ASSISTANT, TOOL, Hit, Record
 from ..store.indexes import Lexicon, VectorSearch
 from ..store.memories import Line, MemoryTable
 from ..understand.reader import skim
+from .candidates import KnownVectors
 
 LEFT_OFF = "where the work was left"
 
@@ -184,7 +185,8 @@ class Episodes:
     memories: MemoryTable
     vectors: VectorSearch
     lexicon: Lexicon
-    mean: Vectors
+    known: KnownVectors
+    _found: dict[int, list[_Piece]] = field(default_factory=dict[int, list[_Piece]])
 
     def sequels(self, hits: Sequence[Record]) -> Iterator[tuple[Record, str]]:
         """Yield the outcome of each hit's episode and the later episodes on its matter, each with the reason."""
@@ -217,11 +219,17 @@ class Episodes:
                 yield from ((each, note) for each in _records(self.memories, lines))
 
     def _around(self, memory: int) -> list[_Piece]:
+        if memory not in self._found:
+            self._found[memory] = self._read_around(memory)
+        return self._found[memory]
+
+    def _read_around(self, memory: int) -> list[_Piece]:
         """Return the episode that a memory is part of. Only work with the assistant has one."""
         pieces = _pieces(self.memories.conversation_around(memory))
         own = max((place for place, piece in enumerate(pieces) if memory in piece.ids), default=None)
         if own is None or not any(piece.replies for piece in pieces):
             return []
+        self.known.of([line.id for piece in pieces for line in piece.gist])  # in one read
         matter = self._direction(pieces[own : own + 1])
 
         def goes_on(piece: _Piece) -> bool:
@@ -242,30 +250,25 @@ class Episodes:
         ]
         if not near:
             return []
-        closeness = self._centred([row.id for row in near]) @ matter
+        closeness = self.known.centred([row.id for row in near]) @ matter
         found: list[list[_Piece]] = []
         order: list[int] = np.argsort(-closeness).tolist()
-        looked_at = set(covered)
+        looked_at, counts = set(covered), self.lexicon.frequencies(sorted(words))
         for place in order[:_LATER_LOOKED_AT]:
             if near[place].id in looked_at or not (later := self._around(near[place].id)):
                 continue
             later = [piece for piece in later if not piece.ids <= looked_at]
             looked_at.update(*(piece.ids for piece in later))
             if later and not any(piece.is_sensitive for piece in later):
-                counts = self.lexicon.frequencies(sorted(words & _terms(later)))
-                rare = min(sum(count <= _RARE for count in counts.values()), _MOST_RARE_TERMS)
+                rare = min(sum(0 < counts[term] <= _RARE for term in words & _terms(later)), _MOST_RARE_TERMS)
                 if self._direction(later) @ matter + _FOR_A_RARE_TERM * rare > _TAKES_UP:
                     found.append(later)
         latest = max(found, key=lambda each: (_when(each[-1].gist[-1]), each[-1].gist[-1].id), default=None)
         return [latest, *(each for each in found[:1] if each is not latest)] if latest else []
 
     def _direction(self, pieces: Sequence[_Piece]) -> Vectors:
-        total = self._centred([line.id for piece in pieces for line in piece.gist]).sum(axis=0)
+        total = self.known.centred([line.id for piece in pieces for line in piece.gist]).sum(axis=0)
         return total / max(float(np.linalg.norm(total)), 1e-9)
-
-    def _centred(self, ids: Sequence[int]) -> Vectors:
-        vectors = self.vectors.of(np.array(ids)) - self.mean
-        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
 
 
 def _outcome(episode: Sequence[_Piece]) -> list[Line]:

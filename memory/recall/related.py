@@ -3,18 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..base.words import terms
-from ..method import Ints, Vectors
+from ..method import Ints
 from ..records import ASSISTANT, Hit, Record
 from ..store.indexes import Lexicon
 from ..store.memories import MemoryTable
 from ..understand import speech
 from ..understand.values import give_rival_values
-from .candidates import Index, Pool
+from .candidates import Index, KnownVectors, Pool
 from .episodes import Episodes, chore_reports, left_off
 from .query import Query
 
@@ -46,6 +47,10 @@ class Related:
     query: Query
     scored: Mapping[int, Hit]
 
+    @cached_property
+    def _vectors(self) -> KnownVectors:
+        return KnownVectors(self.index.vectors, self.pool)
+
     def later(self, hits: Sequence[Hit]) -> dict[int, list[Hit]]:
         """Return the later statements on each hit's matter, in order of date. They go wherever the hit goes."""
         among = np.union1d(self.pool.circle, [*self.pool.found.ids, *(hit.record.id for hit in hits)])
@@ -73,7 +78,7 @@ class Related:
     def sequels(self, hits: Sequence[Hit]) -> list[Hit]:
         """Return how the hits' episodes turned out, and the later episodes on their matters."""
         with self.index.memories.reading():
-            episodes = Episodes(self.index.memories, self.index.vectors, self.index.lexicon, self.pool.mean)
+            episodes = Episodes(self.index.memories, self.index.vectors, self.index.lexicon, self._vectors)
             return [self._hit(each, note) for each, note in episodes.sequels([hit.record for hit in hits])]
 
     def left_off(self) -> list[Hit]:
@@ -90,7 +95,7 @@ class Related:
         if record.id in self.scored:
             return replace(self.scored[record.id], note=note)
         plain = self.query.plain
-        cosine = plain(self.index.vectors.of(np.array([record.id]))[0]) @ plain(self.query.vector)
+        cosine = plain(self._vectors.of([record.id])[0]) @ plain(self.query.vector)
         return Hit(record, "deep", 0.0, float(cosine), note=note)
 
     def _later_statements(self, records: Sequence[Record], among: Ints) -> dict[int, list[Record]]:
@@ -126,8 +131,8 @@ class Related:
         if not len(stated):
             return [[] for _ in anchors]
         own = np.array([each.id for each in anchors])
-        vectors = self._centred(stated)
-        similarities = np.where(own[:, None] == stated, -1, self._centred(own) @ vectors.T)
+        vectors = self._vectors.centred(stated.tolist())
+        similarities = np.where(own[:, None] == stated, -1, self._vectors.centred(own.tolist()) @ vectors.T)
         nearest = np.argsort(-similarities, axis=1)[:, :_NEAREST]
         similarity = np.take_along_axis(similarities, nearest, axis=1)
 
@@ -143,10 +148,6 @@ class Related:
             [_Near(memory, value) for memory, value in zip(ids, values, strict=True) if value >= least]
             for ids, values in zip(stated[nearest].tolist(), closeness.tolist(), strict=True)
         ]
-
-    def _centred(self, ids: Ints) -> Vectors:
-        vectors = self.index.vectors.of(ids) - self.pool.mean
-        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
 
 
 def _bonus(earlier: Record, later: Record) -> float:
