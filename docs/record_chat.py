@@ -31,7 +31,7 @@ STEPS = [
         "Staging is on 5433, so change the port:\n\n```toml\nport = 5433\n```",
         "port = 5433",
     ),
-    ("/why", None, "weighted"),
+    ("/why", None, "lane"),
 ]
 
 
@@ -44,6 +44,12 @@ def record() -> list[str]:
             if name.startswith("CAMER_") or name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")) or name == "NO_COLOR":
                 del os.environ[name]
         os.environ.update(CAMER_HOME=f"{folder}/home", CAMER_MODEL="openai/scripted", CAMER_API_BASE=provider.url)
+        with Terminal() as terminal:  # so that the recording is not of a first chat, with its advice
+            provider.script("Hello.")
+            terminal.send("Hello!")
+            terminal.see("Hello.")
+            terminal.send("/quit")
+            terminal.exit_code()
         with Terminal() as terminal:
             terminal.child.setwinsize(ROWS, COLUMNS)
             terminal.screen.resize(ROWS, COLUMNS)
