@@ -50,9 +50,7 @@ def record() -> list[str]:
             terminal.see("Hello.")
             terminal.send("/quit")
             terminal.exit_code()
-        with Terminal() as terminal:
-            terminal.child.setwinsize(ROWS, COLUMNS)
-            terminal.screen.resize(ROWS, COLUMNS)
+        with Terminal(size=(COLUMNS, ROWS)) as terminal:
             for step, (typed, reply, done) in enumerate(STEPS):
                 if reply:
                     provider.script(Say(reply, usage=None))

@@ -24,6 +24,7 @@ SHARES = (1, 1 / 2, 1 / 8, 0)
 
 _SHARE_FOR_CODE = 1 / 4
 _SMALL_MODELS_HITS = 10
+_BEARS_ON_THE_MESSAGE = 0.005  # a hit's chance
 
 
 @dataclass
@@ -77,8 +78,11 @@ class Parts:
     def sent_hits(self) -> list[Hit]:
         """Return the hits that there is room for. Pins, rules and safety facts are always sent."""
         small, others = self.profile.is_small, [hit for hit in self.hits if not hit.is_essential]
-        settled = [] if small or self.overflows else [hit for hit in others if hit.is_settled]
-        others = [hit for hit in others if not hit.is_settled][: _SMALL_MODELS_HITS if small else None]
+        settled, others = [hit for hit in others if hit.is_settled], [hit for hit in others if not hit.is_settled]
+        if small or self.overflows:  # of the profile, only what recall would have brought anyway
+            bearing = (hit for hit in settled if hit.gate is not None and hit.score >= _BEARS_ON_THE_MESSAGE)
+            settled, others = [], [*sorted(bearing, key=lambda hit: -hit.score)[: _SMALL_MODELS_HITS // 2], *others]
+        others = others[: _SMALL_MODELS_HITS if small else None]
         essential = [hit for hit in self.hits if hit.is_essential]
         return essential + settled + others[: int(len(others) * SHARES[self.overflows] + 0.9)]
 

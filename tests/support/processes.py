@@ -60,8 +60,8 @@ class _Keyboard(fdspawn):
 class Terminal:
     """A pseudo-terminal, with a screen to read. With `cold`, camer starts with nothing imported, as for a user."""
 
-    def __init__(self, *arguments, cold=False):
-        self.screen = pyte.Screen(120, 100)
+    def __init__(self, *arguments, cold=False, size=(120, 100)):
+        self.screen = pyte.Screen(*size)
         self.raw = ""
         self._stream = pyte.Stream(self.screen)
         self._lines = [""] * self.screen.lines
