@@ -44,10 +44,10 @@ def record() -> list[str]:
             if name.startswith("CAMER_") or name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")) or name == "NO_COLOR":
                 del os.environ[name]
         os.environ.update(CAMER_HOME=f"{folder}/home", CAMER_MODEL="openai/scripted", CAMER_API_BASE=provider.url)
-        with Terminal() as terminal:  # so that the recording is not of a first chat, with its advice
-            provider.script("Hello.")
-            terminal.send("Hello!")
-            terminal.see("Hello.")
+        with Terminal() as terminal:  # so that the recording has none of the notices that come only once
+            for line in ("I live in Leeds.", "/new", "Thanks!", "/forget 1"):
+                provider.script(*["OK."] * (line[0] != "/"))
+                terminal.send(line)
             terminal.send("/quit")
             terminal.exit_code()
         with Terminal(size=(COLUMNS, ROWS)) as terminal:

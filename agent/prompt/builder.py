@@ -23,7 +23,7 @@ from .steps import Steps
 SHARES = (1, 1 / 2, 1 / 8, 0)
 
 _SHARE_FOR_CODE = 1 / 4
-_SMALL_MODELS_HITS = 10
+_SMALL_MODELS_HITS, _ENTRIES_IF_SHORT = 10, 3
 _BEARS_ON_THE_MESSAGE = 0.005  # a hit's chance
 
 
@@ -81,7 +81,7 @@ class Parts:
         settled, others = [hit for hit in others if hit.is_settled], [hit for hit in others if not hit.is_settled]
         if small or self.overflows:  # of the profile, only what recall would have brought anyway
             bearing = (hit for hit in settled if hit.gate is not None and hit.score >= _BEARS_ON_THE_MESSAGE)
-            settled, others = [], [*sorted(bearing, key=lambda hit: -hit.score)[: _SMALL_MODELS_HITS // 2], *others]
+            settled = sorted(bearing, key=lambda hit: -hit.score)[: int(_ENTRIES_IF_SHORT * SHARES[self.overflows])]
         others = others[: _SMALL_MODELS_HITS if small else None]
         essential = [hit for hit in self.hits if hit.is_essential]
         return essential + settled + others[: int(len(others) * SHARES[self.overflows] + 0.9)]
