@@ -16,16 +16,21 @@ PLAIN_CLIENT = "a chat with no memory"
 ALL_MEMORY = "sending all that camer remembers"
 BASELINES = (
     "A chat with no memory resends its own session, and knows no other. Its cost is an estimate, with the provider's "
-    "cache used on both sides. Sending all that camer remembers is cut to what the model can take."
+    "cache used on both sides. Sending all that camer remembers is cut to the model's window."
 )
 MARKS = "~ has calls whose tokens we estimated. + has calls of unknown price on top, which are not compared."
-SUPPLIED = "Your agents' own models pay for these tokens, so they are not in the cost. A hook's are estimated."
+SUPPLIED = "Your agents' own models pay for these tokens, so they are not in the cost. Counts for hooks are estimates."
 
 
 def dollars(amount: Decimal | None) -> str:
     if amount is None:
         return "unknown"
     return f"${amount:,.2f}" if amount >= 1 or not amount else f"${amount:.{4 if amount >= Decimal('0.001') else 6}f}"
+
+
+def about(amount: Decimal) -> str:
+    """Format an estimate: in cents, or below a dime with two digits."""
+    return f"about ${amount:,.2f}" if amount >= Decimal("0.1") else f"about ${Decimal(f'{amount:.1e}').normalize():f}"
 
 
 def spent(usage: "Usage") -> str:
@@ -50,7 +55,7 @@ def money_difference(usage: "Usage", plain_usd: Decimal) -> str:
     if not (usage.priced_usd or plain_usd):
         return ""
     added = round(usage.priced_usd - plain_usd, 6)
-    return f"about {dollars(abs(added))} {'more' if added > 0 else 'less'}" if added else "about the same"
+    return f"{about(abs(added))} {'more' if added > 0 else 'less'}" if added else "about the same"
 
 
 def against_a_plain_client(usage: "Usage", plain_usd: Decimal) -> str:
@@ -64,9 +69,9 @@ def against_a_plain_client(usage: "Usage", plain_usd: Decimal) -> str:
 
 def against_all_memory(usage: "Usage") -> str:
     sent, baseline = usage.sent_tokens, usage.windowed_context_tokens
-    cut = ", cut to fit" * (baseline < usage.full_context_tokens)
+    other = "filling the model's window from memory" if baseline < usage.full_context_tokens else ALL_MEMORY
     share = f" ({min(1 - sent / baseline, 0.99):.0%})" if sent < 0.99 * baseline else ""
-    return f"{_tokens(sent, baseline)}{share} {'as' if sent == baseline else 'than'} {ALL_MEMORY}{cut}"
+    return f"{_tokens(sent, baseline)}{share} {'as' if sent == baseline else 'than'} {other}"
 
 
 def _tokens(sent: int, baseline: int) -> str:

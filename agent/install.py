@@ -38,8 +38,8 @@ def run(what: str, *command: str) -> bool:
             try:
                 child.wait(_SECONDS_BETWEEN_LINES)
             except subprocess.TimeoutExpired:
-                said = map(str.strip, reversed(log.read_text(errors="replace").splitlines()))
-                latest = next((line for line in said if line and not line.startswith("WARNING")), "")
+                said = reversed(log.read_text(errors="replace").splitlines())
+                latest = next((line for line in said if line and not line.startswith(("WARNING", " "))), "")
                 print(f"  {time.monotonic() - started:3.0f} s  {latest[:68]}".rstrip(), file=sys.stderr, flush=True)
         if child.returncode:
             print(log.read_text(errors="replace")[-4_000:], file=sys.stderr)

@@ -29,7 +29,7 @@ def when(at: datetime) -> str:
 def usage_line(budget: "Budget") -> str:
     """Sum up tokens, cost and both comparisons. Each row fits 80 columns."""
     usage = budget.spent
-    counted = f" (provider: {usage.prompt_tokens:,})" if usage.prompt_tokens and not usage.estimated_calls else ""
+    counted = f" (billed: {usage.prompt_tokens:,})" if usage.prompt_tokens and not usage.estimated_calls else ""
     rows = [f"sent {usage.sent_tokens:,} tokens{counted} · cost {spent(usage) if usage.calls else '$0.00'}"]
     if usage.full_context_tokens:
         rows.append(against_a_plain_client(usage, budget.plain_usd))

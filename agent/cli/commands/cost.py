@@ -30,7 +30,7 @@ ROWS_SHOWN = 31
 _KEY_WIDTH, _TEXT_WIDTH = 24, 80
 _PARTS = {
     "instructions": "instruction_tokens",
-    "tools": "tool_tokens",
+    "tools on offer": "tool_tokens",
     "memories": "memory_tokens",
     "recent exchanges": "recent_tokens",
     "messages and steps": "message_tokens",
@@ -146,7 +146,7 @@ def show_total(total: "Spending", month: Decimal = Decimal(0), budget: float | N
         (
             PLAIN_CLIENT,
             f"{usage.session_context_tokens:,}",
-            f"about {dollars(total.session_context_cached_usd)}" if priced else "unknown",
+            amounts.about(total.session_context_cached_usd) if priced else "unknown",
         ),
         (ALL_MEMORY, f"{usage.windowed_context_tokens:,}", ""),
     ]
@@ -175,7 +175,7 @@ def show_lines(by: str, lines: Sequence["Spending"]) -> None:
     headers = (by, "cost", "calls", "sent", "tokens*", "money*")
     output.say()
     output.table(headers, rows, right=headers[1:5])
-    output.say(f"* Beside {PLAIN_CLIENT}.")
+    output.say(f"* Compared with {PLAIN_CLIENT}.")
     if any(mark in row[1] for row in rows for mark in "~+"):
         _explain(amounts.MARKS)
     if len(lines) > len(shown):

@@ -75,8 +75,8 @@ def test_the_report_claims_money_against_the_plain_client_alone(camer, book):
     book("2025-01-01T12:01")
     lines = camer("cost", "--since", "2025-01-01", "--until", "2 January 2025").out.splitlines()
     rows = [" ".join(line.split()) for line in lines]
-    assert "That is 400 tokens more and about $0.000400 more than a chat with no memory," in rows
-    assert {"a chat with no memory 1,600 about $0.0020", "sending all that camer remembers 16,000"} < set(rows)
+    assert "That is 400 tokens more and about $0.0004 more than a chat with no memory," in rows
+    assert {"a chat with no memory 1,600 about $0.002", "sending all that camer remembers 16,000"} < set(rows)
     assert "Period 2025-01-01 to 2025-01-02" in rows and not re.search(r"\s-\d", "".join(rows))
     assert max(map(len, lines)) <= 80
 
@@ -84,8 +84,8 @@ def test_the_report_claims_money_against_the_plain_client_alone(camer, book):
 @pytest.mark.parametrize(
     ("session", "plain_usd", "said"),
     [
-        (2_090, "0.4", "410 tokens more and about $0.1000 more than"),
-        (90_000, "0.2", "87,500 tokens fewer but about $0.3000 more than"),
+        (2_090, "0.4", "410 tokens more and about $0.10 more than"),
+        (90_000, "0.2", "87,500 tokens fewer but about $0.30 more than"),
         (90_000, "2.5", "87,500 tokens fewer and about $2.00 less than"),
         (2_500, "0.5", "as many tokens as"),
     ],
@@ -95,9 +95,9 @@ def test_the_line_after_a_reply_gives_tokens_and_money_in_one_phrase(session, pl
     (budget := Budget(None, None)).spend(Usage(1, 0, 0, Decimal("0.5"), 2_600, message_tokens=2_500, **counts))
     budget.compare(Decimal(plain_usd))
     assert usage_line(budget).splitlines() == [
-        "sent 2,500 tokens (provider: 2,600) · cost $0.5000",
+        "sent 2,500 tokens (billed: 2,600) · cost $0.5000",
         f"{said} a chat with no memory",
-        "97,500 tokens fewer (98%) than sending all that camer remembers, cut to fit",
+        "97,500 tokens fewer (98%) than filling the model's window from memory",
     ]
 
 
