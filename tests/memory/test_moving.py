@@ -102,7 +102,7 @@ def test_a_search_that_has_scored_its_hits_survives_a_move(memory, store, other_
     memory.editor.edit(memory.get(*memory.add(BEES)), "I keep bees in the garden.")
     move_before(monkeypatch, Scored, store, other_model)
     assert [hit.record.text for hit in memory.search(BEES, with_later=True)] == ["I keep bees in the garden.", BEES]
-    assert memory.embedder.name == other_model
+    assert memory.search(BEES) and memory.embedder.name == other_model
 
 
 def test_a_folder_is_recorded_so_that_it_is_found_from_anywhere(camer, other_model):
