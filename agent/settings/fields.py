@@ -148,9 +148,11 @@ class StoreSettings(Strict):
         via = Via(door, reach="project" if door in _TYPED_AT else "chats", is_chat=is_chat)
         return self.open_memory().through(via, None if is_outside_projects() else checkout_of(Path()), mode)
 
-    def for_client(self, memory: "Memory", via: Via, checkout: "Checkout | None" = None) -> "Memory":
+    def for_client(
+        self, memory: "Memory", via: Via, checkout: "Checkout | None" = None, mode: "Mode" = "save"
+    ) -> "Memory":
         """Return the memory as another program gets it. A coding agent gets code matters alone."""
-        return memory.through(via, checkout, code_only=via.reach == "agents" and self.agents_see == "code")
+        return memory.through(via, checkout, mode, code_only=via.reach == "agents" and self.agents_see == "code")
 
 
 class Settings(StoreSettings, ServerSettings, ToolSettings, LimitSettings, PromptSettings, ModelSettings):

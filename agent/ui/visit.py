@@ -53,7 +53,7 @@ class Visit:
 
     @property
     def memory(self) -> Memory:
-        return self._site.memory_in(self.scope or None)
+        return self.memory_in(self.scope or None)
 
     def memory_in(self, scope: str | None) -> Memory:
         return self._site.memory_in(scope)

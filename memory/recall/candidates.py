@@ -13,6 +13,7 @@ from ..settings import MemorySettings
 from ..store.indexes import Dates, Lexicon, Totals, VectorSearch
 from ..store.memories import MemoryTable
 from ..store.rows import Rows
+from ..understand.reader import unit
 from .query import Query
 from .redundancy import notice_pattern
 
@@ -72,8 +73,7 @@ class KnownVectors:
 
     def centred(self, ids: Sequence[int]) -> Vectors:
         """Return them as unit vectors, without what all memories share."""
-        vectors = self.of(ids) - self._mean
-        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+        return unit(self.of(ids) - self._mean)
 
 
 def gather(

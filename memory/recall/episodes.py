@@ -13,7 +13,7 @@ from ..method import Vectors
 from ..records import ASSISTANT, TOOL, Hit, Record
 from ..store.indexes import Lexicon, VectorSearch
 from ..store.memories import Line, MemoryTable
-from ..understand.reader import skim
+from ..understand.reader import skim, unit
 from .candidates import KnownVectors
 
 LEFT_OFF = "where the work was left"
@@ -267,8 +267,7 @@ class Episodes:
         return [latest, *(each for each in found[:1] if each is not latest)] if latest else []
 
     def _direction(self, pieces: Sequence[_Piece]) -> Vectors:
-        total = self.known.centred([line.id for piece in pieces for line in piece.gist]).sum(axis=0)
-        return total / max(float(np.linalg.norm(total)), 1e-9)
+        return unit(self.known.centred([line.id for piece in pieces for line in piece.gist]).sum(axis=0))
 
 
 def _outcome(episode: Sequence[_Piece]) -> list[Line]:

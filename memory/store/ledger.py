@@ -111,11 +111,13 @@ class Ledger(Table):
 
     def supplied(self, selected: Selected) -> list[Supplied]:
         """Return what hooks and MCP have added to other programs' prompts, the most first. It has no sessions."""
+        if selected.session:
+            return []
         values: list[object] = []
         condition = _where(self._owner.user, replace(selected, session=None), *_bounds(selected), values)
         sql = f"""SELECT door, client, project, count(*), sum(tokens) FROM supplied WHERE {condition}
                   GROUP BY door, client, project ORDER BY 5 DESC, 4"""
-        return [] if selected.session else [Supplied(*row) for row in self._all(sql, *values)]
+        return [Supplied(*row) for row in self._all(sql, *values)]
 
     def _count(self, db: Connection, call: int, at: float, sign: int = 1) -> None:
         for seconds, labels in _SPANS.items():

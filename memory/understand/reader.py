@@ -108,7 +108,7 @@ class Reader:
 
     def plain(self, vectors: Vectors) -> Vectors:
         """Return unit vectors without that part."""
-        return _unit(vectors - origin) if (origin := self.origin).any() else vectors
+        return unit(vectors - origin) if (origin := self.origin).any() else vectors
 
     def read(self, sentence: str) -> Reading:
         return self.read_all([sentence])[0]
@@ -135,7 +135,7 @@ class Reader:
     def topic_cosines(self, sentence: str, others: Sequence[str], kind: Literal["rule", "fact"]) -> list[float]:
         """Return how near in topic a sentence is to each of some rules or facts, apart from their being of one kind."""
         mean = 0 if (network := self._network()) is None else network[f"{kind}_mean"]
-        vectors = _unit(self._embedded([sentence, *others]) - mean)
+        vectors = unit(self._embedded([sentence, *others]) - mean)
         return (vectors[1:] @ vectors[0]).tolist()
 
     def topic_of(self, sentence: str) -> Vectors:
@@ -194,15 +194,15 @@ def features_of(sentence: str) -> Ints:
 def network_inputs(sentences: Sequence[str], vectors: Vectors, word_logits: Vectors, mean: Vectors) -> Vectors:
     """Return each sentence's centred embedding, its reading by letters and its length, on like scales."""
     lengths = np.log([len(each[:_LONGEST_READ].encode(errors="replace")) + 1 for each in sentences])
-    return np.column_stack([5 * _unit(vectors - mean), word_logits / 4, lengths - 4]).astype(np.float32)
+    return np.column_stack([5 * unit(vectors - mean), word_logits / 4, lengths - 4]).astype(np.float32)
 
 
 def _word_logits(sentence: str) -> Vectors:
     model, features = _arrays(WORD_WEIGHTS), features_of(sentence)
-    return _unit(model["rarity"][features]) @ model["weights"][features] * np.float32(LOGIT_STEP) + model["bias"]
+    return unit(model["rarity"][features]) @ model["weights"][features] * np.float32(LOGIT_STEP) + model["bias"]
 
 
-def _unit(vectors: Vectors) -> Vectors:
+def unit(vectors: Vectors) -> Vectors:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 

@@ -93,22 +93,22 @@ def _done(visit: Visit, *notices: str, undo: Undo | None) -> Response:
 def _page(visit: Visit, fault: str = "", **draft: str) -> Response:
     """Show the screen. With a `fault`, the form that was refused is open, and has what was typed."""
     memory = visit.memory
-    checkout, code_only = visit.checkout(visit.chosen_project), visit.settings.agents_see == "code"
+    checkout = visit.checkout(visit.chosen_project)
     return visit.show(
         "profile",
         400 if fault else 200,
         overview=memory.profile.overview(),
         pins=memory.catalog.pinned(),
         scopes=memory.catalog.choices().scopes,
-        to_chat=_sent_unasked(visit, Via("chat", reach="project", is_chat=True), checkout, code_only=False),
-        to_agent=_sent_unasked(visit, Via("hook", reach="agents"), checkout, code_only=code_only),
+        to_chat=_sent_unasked(visit, Via("chat", reach="project", is_chat=True), checkout),
+        to_agent=_sent_unasked(visit, Via("hook", reach="agents"), checkout),
         tokens_of=count_tokens,
         fault=fault,
         draft=draft,
     )
 
 
-def _sent_unasked(visit: Visit, via: Via, checkout: Checkout | None, *, code_only: bool) -> str:
-    memory = visit.memory.through(via, checkout, "no-save", code_only=code_only)
+def _sent_unasked(visit: Visit, via: Via, checkout: Checkout | None) -> str:
+    memory = visit.settings.for_client(visit.memory, via, checkout, "no-save")
     pins = [Hit(record, "pinned", 1.0, 0.0) for record in memory.catalog.pinned()]
     return "\n\n".join(filter(None, render_hits([*pins, *memory.profile.unasked(with_open_items=not via.is_chat)])))

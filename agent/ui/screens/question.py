@@ -41,9 +41,7 @@ def question(visit: Visiting, q: Text = "", client: Literal["chat", "agent"] = "
 def _tried(visit: Visit, question: str, client: str, look: str, notes: list[str]) -> dict[str, object]:
     settings, checkout = visit.settings, visit.checkout(visit.chosen_project)
     if client == "agent":
-        memory = visit.memory.through(
-            Via("hook", reach="agents"), checkout, "no-save", code_only=settings.agents_see == "code"
-        )
+        memory = settings.for_client(visit.memory, Via("hook", reach="agents"), checkout, "no-save")
         trial = try_in_a_coding_agent(memory, settings, question)
     else:
         try:
